@@ -1,0 +1,78 @@
+"""Calls of the libraries' constructors and methods, read from their syntax."""
+
+from typing import NamedTuple
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, MemberExpr, RefExpr, TypeInfo
+from mypy.types import FunctionLike, Instance, TypeType, get_proper_type
+
+from lcel.mypy.host import Host
+from lcel.mypy.names import is_library_method, library_base, library_name
+
+
+class Call(NamedTuple):
+    """`name` is the class or function called, or `.method`.
+
+    `receiver` is what a method is called on, unless that is a class. `owner` is then its name.
+    """
+
+    expr: CallExpr
+    name: str
+    receiver: Expression | None = None
+    owner: str | None = None
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether `*` or `**` hides some of the arguments."""
+        return any(kind.is_star() for kind in self.expr.arg_kinds)
+
+    @property
+    def positional(self) -> list[Expression]:
+        pairs = zip(self.expr.args, self.expr.arg_kinds)
+        return [arg for arg, kind in pairs if kind == nodes.ARG_POS]
+
+    @property
+    def keywords(self) -> dict[str, Expression]:
+        return {name: arg for name, arg in zip(self.expr.arg_names, self.expr.args) if name}
+
+    def argument(self, name: str, position: int | None = None) -> Expression | None:
+        """The argument for a parameter, unless it is left out or None."""
+        by_position = dict(enumerate(self.positional))
+        found = self.keywords.get(name) or (None if position is None else by_position.get(position))
+        return None if isinstance(found, nodes.NameExpr) and found.name == "None" else found
+
+
+def callee_name(call: CallExpr) -> str:
+    """The full name of the class or function called, through an alias such as `RunnableMap`."""
+    if not isinstance(call.callee, RefExpr):
+        return ""
+    if isinstance(call.callee.node, nodes.TypeAlias):
+        target = get_proper_type(call.callee.node.target)
+        return target.type.fullname if isinstance(target, Instance) else ""
+    return call.callee.fullname
+
+
+def library_call(host: Host, expr: Expression) -> Call | None:
+    """The expression, if it calls something that one of the libraries defines."""
+    if not isinstance(expr, CallExpr):
+        return None
+    if fullname := callee_name(expr):
+        name = library_name(fullname)
+        return Call(expr, name) if name else None
+    if not isinstance(expr.callee, MemberExpr):
+        return None
+    receiver, method = expr.callee.expr, expr.callee.name
+    held = get_proper_type(host.type_of(receiver))
+    if isinstance(held, Instance) and _defines(held.type, method):
+        return Call(expr, f".{method}", receiver)
+    if isinstance(held, FunctionLike) and held.is_type_obj():
+        owner = held.type_object()
+    elif isinstance(held, TypeType) and isinstance(held.item, Instance):
+        owner = held.item.type
+    else:
+        return None
+    return Call(expr, f".{method}", None, owner.name) if _defines(owner, method) else None
+
+
+def _defines(info: TypeInfo, method: str) -> bool:
+    return library_base(info, "Runnable") is not None and is_library_method(info, method)

@@ -1,0 +1,175 @@
+"""The libraries' constructors and methods, one rule for each."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import Type, get_proper_type
+
+from lcel.mypy import functions, literals, routing
+from lcel.mypy.calls import Call, library_call
+from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
+from lcel.mypy.steps import branches, function_step, plain_step
+from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.wording import label
+
+CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
+
+
+def any_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
+    """The output of any step: the rule that every walk goes by."""
+    call = library_call(walk.host, step)
+    if call and call.name in RULES:
+        return RULES[call.name](walk, call, flow)
+    return plain_step(walk, step, flow)
+
+
+def _lambda(walk: Walk, call: Call, flow: Flow) -> Shape:
+    function = call.argument("func", 0) or call.argument("afunc", 1)
+    return function_step(walk, function, flow) if function else ANY
+
+
+def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
+    step = call.argument("transform", 0)
+    function = step and functions.signatures(walk.host, get_proper_type(walk.host.type_of(step)))
+    return functions.transform(walk, step, function, flow) if step and function else ANY
+
+
+def _coerced(walk: Walk, call: Call, flow: Flow) -> Shape:
+    return walk.sequence(call.expr.args, flow) if len(call.positional) == 1 else ANY
+
+
+def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
+    steps: list[Expression | None] = [call.receiver, call.argument("first")]
+    if middle := call.argument("middle"):
+        listed = literals.items(walk.host, middle)
+        steps += [nodes.TempNode(ANY)] if listed is None else listed
+    for step, kind in zip(call.expr.args, call.expr.arg_kinds):
+        if kind.is_star() or kind.is_positional():
+            steps.append(nodes.TempNode(ANY) if kind.is_star() else step)
+    return walk.sequence(filter(None, [*steps, call.argument("last")]), flow)
+
+
+def _parallel(walk: Walk, call: Call, flow: Flow) -> Shape:
+    names = [None if name == "steps__" else name for name in call.expr.arg_names]
+    return branches(walk, list(zip(names, call.expr.args)), flow)
+
+
+def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
+    if effect := call.argument("func", 0):
+        function_step(walk, effect, flow)
+    return flow.shape
+
+
+def _after_receiver(walk: Walk, call: Call, flow: Flow) -> Flow:
+    if call.receiver is None:
+        return flow
+    return Flow(walk.step(call.receiver, flow), label(call.receiver))
+
+
+def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
+    flow = _after_receiver(walk, call, flow)
+    if not walk.require(call.expr, flow, Row({})):
+        flow = flow._replace(shape=ANY)
+    names = [None if call.name == "RunnableAssign" else name for name in call.expr.arg_names]
+    added = as_row(branches(walk, list(zip(names, call.expr.args)), flow)) or Row({}, rest=ANY)
+    return extend(flow.shape if added.rest is None else ANY, added.fields)
+
+
+def _pick(walk: Walk, call: Call, flow: Flow) -> Shape:
+    flow, keys = _after_receiver(walk, call, flow), call.argument("keys", 0)
+    if key := literals.text(walk.host, keys):
+        return part(flow.shape, key) if walk.require(call.expr, flow, Row({key: ANY})) else ANY
+    names = [literals.text(walk.host, each) for each in literals.items(walk.host, keys) or []]
+    if not names or None in names:
+        return ANY
+    picked = {name: part(flow.shape, name) for name in names if name is not None}
+    # A key that the caller leaves out is left out of the result, and is no error.
+    row = as_row(flow.shape)
+    if row and row.rest is None and not walk.sample:
+        walk.require(call.expr, flow, Row(dict.fromkeys(picked, ANY)))
+    return Row(picked)
+
+
+def _unchanged(walk: Walk, call: Call, flow: Flow) -> Shape:
+    return _after_receiver(walk, call, flow).shape
+
+
+def _reconfigured(walk: Walk, call: Call, flow: Flow) -> Shape:
+    # Another template or another step may take this one's place, with needs of its own.
+    return _unchanged(walk.fork(), call, Flow(ANY, flow.source))
+
+
+def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
+    if call.is_spread:
+        inner = walk.fork()
+        inner.needs = walk.needs
+        output = _unchanged(inner, call, flow._replace(head=True))
+        walk.problems += inner.problems
+        return output
+    bound = {name: literals.value(walk.host, value) for name, value in call.keywords.items()}
+    return _unchanged(walk, call, flow._replace(keywords={**bound, **flow.keywords}))
+
+
+def _map(walk: Walk, call: Call, flow: Flow) -> Shape:
+    fits = walk.require(call.expr, flow, Each(ANY))
+    item = flow._replace(shape=part(flow.shape, None) if fits else ANY)
+    return Each(_unchanged(walk, call, item._replace(source=f"each item from {flow.source}")))
+
+
+def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
+    primary = walk.fork()
+    output = _unchanged(primary, call, flow)
+    # A fallback may be there for just the inputs that lack a key.
+    walk.needs.found += [need for need in primary.needs.found if isinstance(need, Type)]
+    walk.problems += [] if walk.sample else primary.problems
+    if key := call.argument("exception_key"):
+        name = literals.text(walk.host, key)
+        flow = flow._replace(shape=extend(flow.shape, {name: ANY}) if name else ANY)
+    fallbacks = call.argument("fallbacks", 0)
+    outputs = [walk.step(each, flow) for each in literals.items(walk.host, fallbacks) or []]
+    walk.keywords = primary.keywords
+    walk.unfinished |= primary.unfinished
+    return either([output, *outputs])
+
+
+def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
+    inner = call.argument("runnable", 0)
+    added = literals.text(walk.host, call.argument("history_messages_key"))
+    if key := literals.text(walk.host, call.argument("input_messages_key")):
+        walk.require(call.expr, flow, Row({key: ANY}))
+    given = extend(flow.shape, {added: walk.host.named("builtins.list", ANY)}) if added else ANY
+    return walk.step(inner, Flow(given, flow.source, head=True)) if inner else ANY
+
+
+#: These take steps as arguments, and those below only wrap the step they are called on.
+COMPOSERS: dict[str, CallRule] = {
+    "RunnableLambda": _lambda,
+    "chain": _lambda,
+    "RunnableGenerator": _generator,
+    "coerce_to_runnable": _coerced,
+    "RunnableSequence": _sequence,
+    ".pipe": _sequence,
+    "RunnableParallel": _parallel,
+    "RunnablePassthrough": _passthrough,
+    "RunnableAssign": _assign,
+    ".assign": _assign,
+    "RunnablePick": _pick,
+    ".pick": _pick,
+    "RunnableBranch": routing.branch,
+    "RouterRunnable": routing.router,
+    "RunnableWithMessageHistory": _history,
+    ".with_fallbacks": _fallbacks,
+}
+WRAPPERS: dict[str, CallRule] = {
+    ".bind": _bind,
+    ".map": _map,
+    ".with_config": _unchanged,
+    ".with_retry": _unchanged,
+    ".with_listeners": _unchanged,
+    ".with_alisteners": _unchanged,
+    ".configurable_fields": _reconfigured,
+    ".configurable_alternatives": _reconfigured,
+}
+RULES = COMPOSERS | WRAPPERS

@@ -1,0 +1,172 @@
+"""Steps that are functions, classes or other callable objects, judged by their signatures."""
+
+from mypy import nodes
+from mypy.erasetype import erase_typevars
+from mypy.expandtype import expand_type
+from mypy.nodes import Expression, TempNode
+from mypy.types import (
+    CallableType,
+    FunctionLike,
+    Instance,
+    Type,
+    TypeVarType,
+    UnionType,
+    get_proper_type,
+)
+
+from lcel.mypy import summary as summaries
+from lcel.mypy.host import Host
+from lcel.mypy.names import library_instance
+from lcel.mypy.shapes import (
+    ANY,
+    Roughly,
+    Row,
+    Shape,
+    arguments,
+    depends_on_input,
+    either,
+    is_unknown,
+    members,
+)
+from lcel.mypy.summary import Keywords
+from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.wording import describe, label
+
+INJECTED = ("config", "run_manager")
+STREAMS = ("typing.Iterable", "typing.AsyncIterable")
+ITERATORS = ("typing.Iterator", "typing.AsyncIterator")
+
+
+def signatures(host: Host, function: Shape) -> FunctionLike | None:
+    """How a value can be called, if that is known."""
+    if isinstance(function, Instance):
+        remaining = function.extra_attrs and function.extra_attrs.attrs.get("__mypy_partial")
+        function = get_proper_type(remaining or host.member(function, "__call__").type)
+    return function if isinstance(function, FunctionLike) else None
+
+
+def bare_function(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+    """The output of a function put straight in a pipe, where a generator maps a stream."""
+    signature = function.items[0]
+    generator = _is_generator(signature)
+    if generator is None and _chunk(signature.ret_type, ITERATORS) is not None:
+        if not signature.arg_types or _chunk(signature.arg_types[0], ITERATORS) is None:
+            return ANY
+        generator = True
+    return (transform if generator else call)(walk, step, function, flow)
+
+
+def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+    """The output of a function from a stream of chunks to a stream of chunks."""
+    signature = _erased(function.items[0])
+    taken = get_proper_type(signature.arg_types[0]) if signature.arg_types else ANY
+    need = _chunk(taken, STREAMS)
+    if need is not None and not arguments(taken, "typing.Collection"):
+        # A chunk may be of a subclass of the whole, as `AIMessageChunk` is.
+        walk.require(step, flow, Roughly(need))
+    elif len(members(taken)) == 1 and not is_unknown(taken):
+        walk.blame(
+            step,
+            f"{label(step)} is a generator, so it gets an iterator of chunks and not "
+            f'"{describe(walk.host, taken)}"; for one whole value, wrap it in RunnableLambda',
+        )
+    walk.supply(step, flow, _keywords(signature))
+    return _chunk(signature.ret_type, STREAMS) or ANY
+
+
+def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+    """The output of a function that is called with the whole input."""
+    usable = [item for item in function.items if _takes_input(item)]
+    if not usable:
+        walk.blame(step, f"{label(step)} has no parameter for what {flow.source} gives")
+        return ANY
+    signature = usable[0]
+    fits = walk.require(step, flow, either(_erased(item).arg_types[0] for item in usable))
+    if len(function.items) == 1:
+        walk.supply(step, flow, _keywords(_erased(signature)))
+    if len(function.items) == 1 and not signature.variables:
+        result = signature.ret_type
+    else:
+        result = _solve(walk, step, function, flow) if fits else ANY
+    if _is_generator(signature):
+        return _chunk(result, STREAMS) or ANY
+    if _is_generator(signature) is None and _chunk(result, ITERATORS):
+        return ANY
+    return settle(walk, step, result, flow)
+
+
+def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
+    """What a function's result amounts to, once it is awaited and a returned Runnable has run."""
+    results = members(either(map(_awaited, members(result))))
+    sure = len(results) == 1 and len(members(flow.shape)) == 1
+    outputs = []
+    for each in results:
+        if isinstance(each, Type) and (runnable := library_instance(each, "Runnable")):
+            summary = summaries.declared(walk.host, runnable)
+            each = (walk if sure else walk.fork()).apply(step, flow.plain(), summary)
+        outputs.append(each)
+    return either(outputs)
+
+
+def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Type:
+    """The result of a generic or overloaded function for this input."""
+    walk.unfinished |= depends_on_input(flow.shape)
+    extra = _required(function.items[0]) if len(function.items) == 1 else []
+    values: list[Expression] = [TempNode(walk.as_type(flow.shape)), *(TempNode(ANY) for _ in extra)]
+    kinds = [nodes.ARG_POS] + [nodes.ARG_NAMED] * len(extra)
+    attempt = walk.host.attempt(nodes.CallExpr(TempNode(function), values, kinds, [None, *extra]))
+    return ANY if attempt.errors else attempt.type
+
+
+def _erased(signature: CallableType) -> CallableType:
+    """The signature with its own type variables at their widest."""
+    bounds = {
+        each.id: UnionType.make_union(each.values) if each.values else _loose(each.upper_bound)
+        for each in signature.variables
+        if isinstance(each, TypeVarType)
+    }
+    own = {each.id for each in signature.variables}
+    erased = get_proper_type(erase_typevars(expand_type(signature, bounds), own))
+    assert isinstance(erased, CallableType)
+    return erased.with_unpacked_kwargs()
+
+
+def _loose(bound: Type) -> Type:
+    return ANY if is_unknown(get_proper_type(bound)) else bound
+
+
+def _takes_input(signature: CallableType) -> bool:
+    return any(kind.is_positional(star=True) for kind in signature.arg_kinds[:1])
+
+
+def _required(signature: CallableType) -> list[str]:
+    further = zip(signature.arg_names[1:], signature.arg_kinds[1:])
+    return [name for name, kind in further if name and kind.is_required()]
+
+
+def _keywords(signature: CallableType) -> Keywords:
+    further = zip(signature.arg_names[1:], signature.arg_kinds[1:], signature.arg_types[1:])
+    fields = {name: need for name, kind, need in further if name and not kind.is_star()}
+    required = {*_required(signature)} - {*INJECTED}
+    row = Row(fields, tuple(name for name in fields if name not in required))
+    # A parameter of `Callable[[A, B], C]` has a name that the type does not give.
+    return Keywords(row, signature.is_kw_arg or None in signature.arg_names[1:])
+
+
+def _is_generator(signature: CallableType) -> bool | None:
+    """Whether the function's body yields; None if only its type is known."""
+    definition = signature.definition
+    if isinstance(definition, nodes.Decorator):
+        definition = definition.func
+    if not isinstance(definition, nodes.FuncItem) or signature.is_type_obj():
+        return None
+    return definition.is_generator or definition.is_async_generator
+
+
+def _chunk(stream: Type, kinds: tuple[str, ...]) -> Type | None:
+    found = (arguments(get_proper_type(stream), kind) for kind in kinds)
+    return next((args[0] for args in found if args), None)
+
+
+def _awaited(result: Shape) -> Shape:
+    return args[0] if (args := arguments(result, "typing.Awaitable")) else result

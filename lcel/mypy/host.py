@@ -1,0 +1,113 @@
+"""The plugin's dealings with mypy's checker. Whatever is private to mypy is used here only."""
+
+from functools import lru_cache
+from typing import NamedTuple, cast
+
+from mypy.checker import TypeChecker
+from mypy.errorcodes import ErrorCode
+from mypy.errors import ErrorInfo
+from mypy.messages import format_type_bare
+from mypy.nodes import CallExpr, Context, Expression, MemberExpr, OpExpr, TempNode
+from mypy.plugin import CheckerPluginInterface
+from mypy.types import CallableType, Instance, TupleType, Type
+
+from lcel.mypy.bindings import Bindings
+from lcel.mypy.shapes import ANY
+
+PIPELINE = ErrorCode("pipeline", "Check that each step gets what it needs", "General")
+
+
+class Attempt(NamedTuple):
+    """What mypy makes of an expression: its type, its errors and the types of its parts."""
+
+    type: Type
+    errors: list[ErrorInfo]
+    parts: dict[Expression, Type]
+
+
+class Host:
+    """The checker, as it stands at the call that a hook was asked about."""
+
+    def __init__(self, api: CheckerPluginInterface) -> None:
+        self._checker = cast(TypeChecker, api)
+
+    @property
+    def bindings(self) -> Bindings:
+        return _bindings(self._checker)
+
+    def is_checking(self) -> bool:
+        """False in a function that has no annotations, or that mypy will come back to."""
+        return self._checker.in_checked_function() and not self._checker.current_node_deferred
+
+    def named(self, fullname: str, *args: Type) -> Instance:
+        return self._checker.named_generic_type(fullname, list(args))
+
+    def tuple_of(self, items: list[Type]) -> TupleType:
+        return TupleType(items, self.named("builtins.tuple", ANY))
+
+    def text(self, value: Type) -> str:
+        return format_type_bare(value, self._checker.options)
+
+    def attempt(
+        self,
+        expr: Expression,
+        expected: Type | None = None,
+        given: dict[Expression, Type] | None = None,
+    ) -> Attempt:
+        """Check an expression, with the types of some parts `given`, and report nothing."""
+        checker, given = self._checker, given or {}
+        checker._type_maps.append({})
+        outer = checker.expr_checker.type_overrides
+        checker.expr_checker.type_overrides = outer | given
+        with checker.msg.filter_errors(save_filtered_errors=True) as watcher:
+            found = checker.expr_checker.accept(expr, expected, always_allow_any=True)
+        checker.expr_checker.type_overrides = outer
+        errors = [error for error in watcher.filtered_errors() if error.severity == "error"]
+        return Attempt(found, errors, checker._type_maps.pop())
+
+    def type_of(self, expr: Expression) -> Type:
+        """The type of an expression. mypy reports its errors itself."""
+        checker = self._checker
+        # Checking each level of nested steps again would take exponential time. But the type
+        # that mypy has stored may come from another visit to the lambda around the expression.
+        if isinstance(expr, CallExpr | OpExpr) and not checker.expr_checker.in_lambda_expr:
+            if not checker.has_type(expr):
+                checker.store_types(self.attempt(expr).parts)
+            if checker.has_type(expr):
+                return checker.lookup_type(expr)
+        return self.attempt(expr).type
+
+    def member(self, owner: Type, name: str) -> Attempt:
+        return self.attempt(MemberExpr(TempNode(owner), name))
+
+    def expected(self, expr: Context) -> Type | None:
+        """The type that the code around the hooked expression declares for it."""
+        context = self._checker.expr_checker.type_context[-1]
+        # After an error in a `return`, mypy tries again with no context and forgets the error.
+        if context is None and expr in self.bindings.returned and self._checker.return_types:
+            context = self._checker.return_types[-1]
+        return context
+
+    def takes(self, signature: CallableType, call: CallExpr) -> bool:
+        """Whether the number and the names of the call's arguments suit the signature."""
+        loose = signature.copy_modified(
+            arg_types=[ANY] * len(signature.arg_types), ret_type=ANY, variables=[]
+        )
+        blanks: list[Expression] = [TempNode(ANY) for _ in call.args]
+        probe = CallExpr(TempNode(loose), blanks, call.arg_kinds, call.arg_names)
+        return not self.attempt(probe).errors
+
+    def report(self, message: str, where: Context, *, hooked: Context) -> None:
+        """Report a bug at `where`, from a hook on the expression `hooked`."""
+        # mypy watches an operator with two filters. An error seen by them has it try the reflected
+        # method, give the pipe the type Any and add messages of its own.
+        watchers = self._checker.errors._watchers
+        lifted = [watchers.pop() for _ in range(2 if isinstance(hooked, OpExpr) else 0)]
+        self._checker.msg.fail(message, where, code=PIPELINE)
+        watchers.extend(reversed(lifted))
+
+
+@lru_cache(maxsize=1)
+def _bindings(checker: TypeChecker) -> Bindings:
+    # mypy makes a new checker whenever it reads a module anew, under dmypy too.
+    return Bindings(checker.tree)

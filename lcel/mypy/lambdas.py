@@ -1,0 +1,197 @@
+"""Lambdas as steps: the parameter takes the type of what flows in, and mypy checks the body."""
+
+from mypy import nodes
+from mypy.errors import ErrorInfo
+from mypy.nodes import Expression, LambdaExpr
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import CallableType, Type, TypedDictType, get_proper_type
+
+from lcel.mypy import literals
+from lcel.mypy.functions import INJECTED, settle
+from lcel.mypy.host import Attempt
+from lcel.mypy.names import library_instance
+from lcel.mypy.shapes import (
+    ANY,
+    Input,
+    Row,
+    Shape,
+    as_row,
+    depends_on_input,
+    either,
+    is_unknown,
+    members,
+    part,
+)
+from lcel.mypy.summary import Keywords
+from lcel.mypy.walk import Flow, Walk
+
+# The errors that mean the body would raise. The others are about style, or about rules for
+# TypedDicts that a row need not keep.
+FAILURES = {"arg-type", "attr-defined", "call-arg", "call-overload", "index", "operator"}
+FAILURES |= {"pipeline", "str-format", "type-var", "union-attr"}
+KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
+TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
+
+
+def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
+    """The output of a lambda."""
+    if not step.arguments or not step.arg_kinds[0].is_positional(star=True):
+        walk.blame(step, f"the lambda has no parameter for what {flow.source} gives")
+        return ANY
+    if any(kind.is_star() for kind in step.arg_kinds):
+        return ANY
+    walk.supply(step, flow, _keywords(step))
+    walk.unfinished |= depends_on_input(flow.shape)
+    body = Body(walk, step, flow)
+    if not body.require_keys():
+        return ANY
+    attempt = body.check(walk.as_type(flow.shape))
+    if error := body.first_failure(attempt):
+        walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
+        return ANY
+    result = body.shape(step.expr(), attempt)
+    # Which of several Runnables a lambda returns may depend on what its input holds.
+    return settle(walk if len(members(result)) == 1 else walk.fork(), step, result, flow)
+
+
+def tests_type(step: LambdaExpr) -> bool:
+    """Whether the lambda asks what class something has."""
+    return any(
+        isinstance(expr, nodes.NameExpr) and expr.name in TYPE_TESTS
+        for expr in get_subexpressions(step)
+    )
+
+
+def tests_keys(step: LambdaExpr) -> bool:
+    """Whether the lambda asks which keys its input has."""
+    for expr in get_subexpressions(step):
+        match expr:
+            case nodes.MemberExpr(name="get" | "keys"):
+                return True
+            case nodes.ComparisonExpr(operators=["in" | "not in"], operands=[_, nodes.NameExpr()]):
+                return True
+    return False
+
+
+class Body:
+    """The body of a lambda, with what flows into its first parameter."""
+
+    def __init__(self, walk: Walk, step: LambdaExpr, flow: Flow) -> None:
+        self.walk, self.step, self.flow = walk, step, flow
+        self.parts = get_subexpressions(step.expr())
+
+    def path(self, expr: Expression) -> tuple[str, ...] | None:
+        """The keys by which the expression reads the input: `("a", "b")` for `x["a"]["b"]`."""
+        if isinstance(expr, nodes.NameExpr) and expr.node is self.step.arguments[0].variable:
+            return ()
+        if isinstance(expr, nodes.IndexExpr) and isinstance(expr.index, nodes.StrExpr):
+            base = self.path(expr.base)
+            return None if base is None else (*base, expr.index.value)
+        return None
+
+    def require_keys(self) -> bool:
+        """Require the keys that the body reads whichever way its conditions go."""
+        guarded = {each for expr in self.parts for each in _guarded(expr)}
+        for expr in self.parts:
+            if expr not in guarded and (need := self._need(expr)) is not None:
+                if not self.walk.require(self.step, self.flow, need):
+                    return False
+        return True
+
+    def _need(self, expr: Expression) -> Shape | None:
+        if handed := self._handed_on(expr):
+            return handed[1]
+        need: Shape = ANY
+        for key in reversed(self.path(expr) or ()):
+            need = Row({key: need})
+        return None if need is ANY else need
+
+    def _handed_on(self, expr: Expression) -> tuple[Expression, Type] | None:
+        """For `helper(x)` where the helper takes a TypedDict: `x`, and that type."""
+        match expr:
+            case nodes.CallExpr(args=[argument, *_], arg_names=[None, *_]) if (
+                isinstance(expr.callee, nodes.RefExpr) and self.path(argument) == ()
+            ):
+                helper = get_proper_type(self.walk.host.type_of(expr.callee))
+                if isinstance(helper, CallableType) and helper.arg_types and not helper.variables:
+                    need = get_proper_type(helper.arg_types[0])
+                    return (argument, need) if isinstance(need, TypedDictType) else None
+        return None
+
+    def check(self, parameter: Type) -> Attempt:
+        host = self.walk.host
+        types = [parameter, *[ANY] * (len(self.step.arguments) - 1)]
+        function = host.named("builtins.function")
+        expected = CallableType(types, self.step.arg_kinds, self.step.arg_names, ANY, function)
+        # mypy would compare these by its own, stricter rules for TypedDicts.
+        given = dict(filter(None, map(self._handed_on, self.parts)))
+        attempt = host.attempt(self.step, expected, given)
+        # The content of a message is text unless the program shows that it expects blocks.
+        contents = {expr: host.named("builtins.str") for expr in _contents(attempt)}
+        return host.attempt(self.step, expected, given | contents) if contents else attempt
+
+    def first_failure(self, attempt: Attempt) -> ErrorInfo | None:
+        """The first error that this input brings about. mypy reports the others itself."""
+        may_lack_keys = self.walk.sample or tests_keys(self.step)
+        errors = [error for error in attempt.errors if _is_failure(error, may_lack_keys)]
+        anyway = {(error.line, error.column) for error in self.check(ANY).errors} if errors else ()
+        return next((error for error in errors if (error.line, error.column) not in anyway), None)
+
+    def shape(self, expr: Expression, attempt: Attempt) -> Shape:
+        """The shape of a part of the body, which may be a part of the input."""
+        found = get_proper_type(attempt.parts.get(expr, ANY))
+        if (path := self.path(expr)) is not None:
+            read = self.flow.shape
+            for key in path:
+                read = part(read, key)
+            # mypy's type has been narrowed by the conditions around the expression.
+            if isinstance(read, Input | Row) and (is_unknown(found) or as_row(found)):
+                return read
+        if isinstance(expr, nodes.ConditionalExpr):
+            reached = [each for each in (expr.if_expr, expr.else_expr) if each in attempt.parts]
+            return either(self.shape(each, attempt) for each in reached)
+        written = literals.display(self.walk.host, expr, lambda each: self.shape(each, attempt))
+        if written is not None:
+            return written
+        return ANY if is_unknown(found) else found
+
+
+def _contents(attempt: Attempt) -> list[Expression]:
+    return [
+        expr
+        for expr, found in attempt.parts.items()
+        if isinstance(expr, nodes.MemberExpr)
+        and expr.name == "content"
+        and len(members(found)) > 1
+        and library_instance(attempt.parts.get(expr.expr, ANY), "BaseMessage")
+    ]
+
+
+def _guarded(expr: Expression) -> list[Expression]:
+    """The parts of an expression that may never be evaluated."""
+    match expr:
+        case nodes.ConditionalExpr():
+            return get_subexpressions(expr.if_expr) + get_subexpressions(expr.else_expr)
+        case nodes.OpExpr(op="and" | "or"):
+            return get_subexpressions(expr.right)
+        case nodes.GeneratorExpr() | nodes.DictionaryComprehension():
+            outermost = get_subexpressions(expr.sequences[0])
+            return [each for each in get_subexpressions(expr) if each not in outermost]
+        case LambdaExpr():
+            return get_subexpressions(expr)
+    return []
+
+
+def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
+    if any(words in error.message for words in KEY_ERRORS):
+        return not may_lack_keys
+    # `object` is what mypy makes of values of mixed types, which says nothing about any one.
+    return (
+        error.code is not None and error.code.code in FAILURES and '"object"' not in error.message
+    )
+
+
+def _keywords(step: LambdaExpr) -> Keywords:
+    further = {each.variable.name: each.kind for each in step.arguments[1:]}
+    optional = (name for name, kind in further.items() if name in INJECTED or kind.is_optional())
+    return Keywords(Row(dict.fromkeys(further, ANY), tuple(optional)), takes_any=False)

@@ -1,0 +1,92 @@
+"""Values that the source spells out: strings, lists and dicts, in place or behind a name."""
+
+from collections.abc import Callable
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import get_proper_type
+
+from lcel.mypy.calls import callee_name
+from lcel.mypy.host import Host
+from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal
+
+TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
+TIDYING_METHODS = ("strip", "lstrip", "rstrip")
+
+
+def text(host: Host, expr: Expression | None) -> str | None:
+    """The string that an expression stands for, give or take white space around its lines."""
+    if expr is None:
+        return None
+    match expr := host.bindings.resolve(expr):
+        case nodes.StrExpr():
+            return expr.value
+        case nodes.OpExpr(op="+"):
+            left, right = text(host, expr.left), text(host, expr.right)
+            return None if left is None or right is None else left + right
+        case nodes.CallExpr(args=[inner]) if callee_name(expr) in TIDYING_FUNCTIONS:
+            return text(host, inner)
+        case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]):
+            return text(host, method.expr) if method.name in TIDYING_METHODS else None
+        case nodes.RefExpr(node=nodes.Var(is_final=True)):
+            known = literal(get_proper_type(host.type_of(expr)))
+            return known.value if known and isinstance(known.value, str) else None
+    return None
+
+
+def items(host: Host, expr: Expression | None) -> list[Expression] | None:
+    """The items of a list or tuple display."""
+    found = expr and host.bindings.resolve(expr)
+    if not isinstance(found, nodes.ListExpr | nodes.TupleExpr):
+        return None
+    return None if any(isinstance(item, nodes.StarExpr) for item in found.items) else found.items
+
+
+def entries(host: Host, expr: Expression) -> list[tuple[str | None, Expression]] | None:
+    """The keys and values of `{...}` or `dict(...)`, with None for the key of `**spread`."""
+    if isinstance(expr, nodes.CallExpr) and callee_name(expr) == "builtins.dict":
+        return list(zip(expr.arg_names, expr.args))
+    if not isinstance(expr, nodes.DictExpr):
+        return None
+    keys = [text(host, key) for key, _ in expr.items]
+    if any(key is None and written for key, (written, _) in zip(keys, expr.items)):
+        return None
+    return [(key, value) for key, (_, value) in zip(keys, expr.items)]
+
+
+def merge(parts: list[tuple[str | None, Shape]]) -> Shape:
+    """The row that `entries` with these shapes make."""
+    row: Shape = Row({})
+    for key, value in parts:
+        spread = as_row(value)
+        if key is not None:
+            row = extend(row, {key: value})
+        elif spread and spread.rest is None:
+            row = extend(row, spread.fields)
+        elif row == Row({}):
+            row = extend(value, {})
+        else:
+            row = extend(ANY, spread.fields if spread else {})
+    return row
+
+
+def display(host: Host, expr: Expression, inner: Callable[[Expression], Shape]) -> Shape | None:
+    """The shape of a dict or list display, with `inner` for what it holds."""
+    if (found := entries(host, expr)) is not None:
+        return merge([(key, inner(value)) for key, value in found])
+    if isinstance(expr, nodes.ListExpr) and (listed := items(host, expr)) is not None:
+        return Each(either(map(inner, listed)))
+    return None
+
+
+def value(host: Host, expr: Expression) -> Shape:
+    """The shape of an argument. A dict that is written out keeps the type of each key."""
+    written = expr
+    if (
+        isinstance(expr, nodes.NameExpr)
+        and isinstance(expr.node, nodes.Var)
+        and expr.node.is_inferred
+    ):
+        written = host.bindings.resolve(expr)
+    shape = display(host, written, lambda inner: value(host, inner))
+    return host.type_of(expr) if shape is None else shape

@@ -1,0 +1,83 @@
+"""Hooks for prompts and chat models, whose types follow from the values they are given."""
+
+from mypy import nodes
+from mypy.nodes import CallExpr
+from mypy.plugin import FunctionContext, MethodContext
+from mypy.types import FunctionLike, Instance, Type, TypeType, get_proper_type
+
+from lcel.mypy import summary as summaries
+from lcel.mypy import templates
+from lcel.mypy.building import report
+from lcel.mypy.calls import Call, library_call
+from lcel.mypy.combinators import any_step
+from lcel.mypy.host import Host
+from lcel.mypy.names import library_instance
+from lcel.mypy.rows import plain_dict
+from lcel.mypy.shapes import ANY, Row
+from lcel.mypy.summary import Summary
+from lcel.mypy.walk import Flow, Walk
+
+PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
+PROMPT_MAKERS = ("from_template", "from_messages", "partial")
+FORMATTERS = ("format", "format_messages", "format_prompt")
+
+
+def prompt(ctx: FunctionContext | MethodContext) -> Type:
+    """A new prompt, which needs its template's variables."""
+    host, result = Host(ctx.api), get_proper_type(ctx.default_return_type)
+    call = library_call(host, ctx.context) if isinstance(ctx.context, CallExpr) else None
+    if call is None or not isinstance(result, Instance) or not summaries.is_template(result):
+        return result
+    if call.name == ".partial":
+        row = templates.fill(_variables(host, call), _given(call))
+    elif (call.owner or call.name) in PROMPT_CLASSES:
+        row = templates.built(host, call)
+    else:
+        return result
+    output = summaries.declared(host, result).output
+    return summaries.store(host, result, Summary((templates.need(row),), output))
+
+
+def formatted(ctx: MethodContext) -> Type:
+    """`prompt.format(...)`, whose keywords must fill the template."""
+    host = Host(ctx.api)
+    call = library_call(host, ctx.context) if isinstance(ctx.context, CallExpr) else None
+    if call and call.receiver and host.is_checking():
+        walk = Walk(host, any_step)
+        walk.require(call.receiver, Flow(_given(call), "the call"), _variables(host, call))
+        report(walk, call.expr)
+    return ctx.default_return_type
+
+
+def structured(ctx: MethodContext) -> Type:
+    """`model.with_structured_output(X)`, which gives an `X`."""
+    host, result = Host(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    if result is None or not isinstance(ctx.context, CallExpr):
+        return ctx.default_return_type
+    call = Call(ctx.context, "with_structured_output")
+    schema, raw = call.argument("schema", 0), call.argument("include_raw")
+    held = get_proper_type(host.type_of(schema)) if schema else ANY
+    output: Type = ANY
+    if raw and not (isinstance(raw, nodes.NameExpr) and raw.name == "False"):
+        output = plain_dict(host)
+    elif (
+        isinstance(schema, nodes.RefExpr)
+        and isinstance(schema.node, nodes.TypeInfo)
+        and schema.node.typeddict_type
+    ):
+        output = schema.node.typeddict_type
+    elif isinstance(held, FunctionLike) and held.is_type_obj() and not held.items[0].variables:
+        # Any other class only describes a schema, and the reply is a dict.
+        output = held.items[0].ret_type if held.type_object().get("model_validate") else ANY
+    elif isinstance(held, TypeType):
+        output = held.item
+    return summaries.with_arguments(result, summaries.runnable_arguments(result)[0], output)
+
+
+def _variables(host: Host, call: Call) -> Row:
+    known = Walk(host, any_step).stored(call.receiver) if call.receiver else None
+    return templates.variables_of(known)
+
+
+def _given(call: Call) -> Row:
+    return Row(dict.fromkeys(call.keywords, ANY), rest=ANY if call.is_spread else None)

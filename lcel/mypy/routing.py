@@ -1,0 +1,90 @@
+"""Branches and routers: steps of which only one runs."""
+
+from functools import partial
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import CallableType, Instance, LiteralType, UnionType, get_proper_type
+
+from lcel.mypy import literals
+from lcel.mypy.calls import Call
+from lcel.mypy.lambdas import tests_keys, tests_type
+from lcel.mypy.shapes import ANY, Roughly, Row, Shape, as_row, literal, members, part
+from lcel.mypy.walk import Flow, Problem, Walk
+
+
+def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
+    """`RunnableBranch((condition, step), ..., default)`."""
+    if call.is_spread or not call.positional:
+        return ANY
+    *pairs, default = call.positional
+    conditions, arms = [], []
+    for pair in pairs:
+        match literals.items(walk.host, pair):
+            case [condition, arm]:
+                conditions.append(condition)
+                arms.append(arm)
+            case _:
+                return ANY
+    tests = [walk.host.bindings.resolve(each) for each in conditions]
+    by_type = any(_tests_type(walk, each) for each in tests)
+    by_key = any(isinstance(each, nodes.LambdaExpr) and tests_keys(each) for each in tests)
+    lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
+    narrowed = flow._replace(shape=ANY if by_type else _narrowed(flow.shape))
+    for index, condition in enumerate(conditions):
+        # Only the first condition is sure to be asked.
+        if index == 0:
+            walk.step(condition, flow.plain())
+        elif not lenient:
+            walk.problems += _problems(walk, condition, narrowed.plain())
+    return walk.alternatives([_route(arm, narrowed) for arm in (*arms, default)], lenient=lenient)
+
+
+def router(walk: Walk, call: Call, flow: Flow) -> Shape:
+    """`RouterRunnable({key: step, ...})`, whose input names the key."""
+    table = call.argument("runnables", 0)
+    entries = table and literals.entries(walk.host, walk.host.bindings.resolve(table))
+    routes = {key: step for key, step in entries or [] if key is not None}
+    if not entries or len(routes) < len(entries):
+        walk.require(call.expr, flow, Row({"key": ANY, "input": ANY}))
+        route = part(get_proper_type(walk.host.type_of(table)), "") if table else ANY
+        return walk.fork().step(nodes.TempNode(walk.as_type(route)), Flow(ANY, flow.source))
+    keys = UnionType([LiteralType(key, walk.host.named("builtins.str")) for key in routes])
+    if not walk.require(call.expr, flow, Row({"key": Roughly(keys), "input": ANY})):
+        return ANY
+    if (chosen := literal(part(flow.shape, "key"))) and isinstance(chosen.value, str):
+        routes = {chosen.value: routes[chosen.value]}
+    inner = Flow(_narrowed(part(flow.shape, "input")), flow.source)
+    return walk.alternatives([_route(step, inner) for step in routes.values()], lenient=True)
+
+
+def _route(step: Expression, flow: Flow) -> partial[Shape]:
+    return partial(Walk.step, step=step, flow=flow)
+
+
+def _problems(walk: Walk, step: Expression, flow: Flow) -> list[Problem]:
+    fork = walk.fork()
+    fork.step(step, flow)
+    return fork.problems
+
+
+def _tests_type(walk: Walk, condition: Expression) -> bool:
+    if isinstance(condition, nodes.LambdaExpr):
+        return tests_type(condition)
+    function = get_proper_type(walk.host.type_of(condition))
+    return isinstance(function, CallableType) and bool(function.type_guard or function.type_is)
+
+
+def _narrowed(shape: Shape) -> Shape:
+    """What is still known of a value after a condition that may have told its kinds apart."""
+    match members(shape):
+        case [Row(fields, optional, rest)]:
+            return Row({key: _narrowed(value) for key, value in fields.items()}, optional, rest)
+        case [only] if (row := as_row(only)) and row.rest is None:
+            narrowed = _narrowed(row)
+            return only if narrowed == row else narrowed
+        case [Instance() as only] if not only.type.fullname.startswith("builtins."):
+            return Roughly(only)
+        case [only]:
+            return only
+    return ANY

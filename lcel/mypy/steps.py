@@ -1,0 +1,113 @@
+"""The syntax of steps: what each kind of expression does with what flows into it."""
+
+from collections.abc import Callable
+
+from mypy import nodes
+from mypy.nodes import Expression, TempNode
+from mypy.types import Instance, NoneType, Type, get_proper_type
+
+from lcel.mypy import functions, literals
+from lcel.mypy.calls import callee_name
+from lcel.mypy.host import Attempt
+from lcel.mypy.lambdas import lambda_step
+from lcel.mypy.names import library_instance
+from lcel.mypy.shapes import ANY, Row, Shape, arguments, depends_on_input, either, members, part
+from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.wording import describe, label
+
+
+def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
+    """The output of any step but a call to one of the libraries."""
+    if isinstance(step, nodes.OpExpr) and step.op == "|" and _is_pipe(walk, step):
+        return walk.sequence([step.left, step.right], flow)
+    if isinstance(step, nodes.ConditionalExpr):
+        return either(walk.step(each, flow) for each in (step.if_expr, step.else_expr))
+    written = walk.host.bindings.resolve(step)
+    if rule := _syntax_rule(walk, written):
+        return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
+    return either(_by_type(walk, step, each, flow) for each in members(walk.host.type_of(step)))
+
+
+def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
+    """The output of the function in a `RunnableLambda`, which always gets one whole value."""
+    if _syntax_rule(walk, walk.host.bindings.resolve(step)):
+        return walk.step(step, flow)
+    function = functions.signatures(walk.host, get_proper_type(walk.host.type_of(step)))
+    return functions.call(walk, step, function, flow) if function else ANY
+
+
+def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flow) -> Shape:
+    """The row that steps side by side make of one input."""
+    return literals.merge([(key, walk.step(step, flow.plain())) for key, step in entries])
+
+
+def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:
+    return library_instance(walk.host.type_of(step), "Runnable") is not None
+
+
+def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] | None:
+    """The rule for a step whose type says too little."""
+    if isinstance(step, nodes.LambdaExpr):
+        return lambda walk, flow: lambda_step(walk, step, flow)
+    if (entries := literals.entries(walk.host, step)) is not None:
+        return lambda walk, flow: branches(walk, entries, flow)
+    if isinstance(step, nodes.CallExpr) and callee_name(step) in GETTERS:
+        return lambda walk, flow: _getter(walk, step, flow)
+    return None
+
+
+def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
+    if isinstance(held, Type) and (runnable := library_instance(held, "Runnable")):
+        return walk.runnable(step, runnable, flow)
+    if function := functions.signatures(walk.host, held):
+        return functions.bare_function(walk, step, function, flow)
+    if isinstance(held, NoneType) or (isinstance(held, Instance) and _is_plain_value(held)):
+        found = describe(walk.host, held)
+        walk.blame(step, f'a step must be a Runnable, a function or a dict, not "{found}"')
+    return ANY
+
+
+def _is_plain_value(held: Instance) -> bool:
+    vague = held.type.fullname in ("builtins.object", "builtins.function", "builtins.type")
+    unknown = held.type.fallback_to_any or held.type.is_protocol
+    return not (vague or unknown or arguments(held, "typing.Mapping") or held.type.get("__call__"))
+
+
+def _getter(walk: Walk, step: nodes.CallExpr, flow: Flow) -> Shape:
+    if any(kind != nodes.ARG_POS for kind in step.arg_kinds):
+        return ANY
+    found = [GETTERS[callee_name(step)](walk, step, key, flow) for key in step.args]
+    return found[0] if len(found) == 1 else walk.host.tuple_of([*map(walk.as_type, found)])
+
+
+def _item(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
+    if name := literals.text(walk.host, key):
+        return part(flow.shape, name) if walk.require(step, flow, Row({name: ANY})) else ANY
+    if not isinstance(key, nodes.IntExpr):
+        return ANY
+    read = nodes.IndexExpr(TempNode(walk.as_type(flow.shape)), key)
+    return _read(walk, step, walk.host.attempt(read), flow)
+
+
+def _attribute(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
+    path = literals.text(walk.host, key)
+    if path is None:
+        return ANY
+    read: Expression = TempNode(walk.as_type(flow.shape))
+    for name in path.split("."):
+        read = nodes.MemberExpr(read, name)
+    return _read(walk, step, walk.host.attempt(read), flow)
+
+
+def _read(walk: Walk, step: Expression, attempt: Attempt, flow: Flow) -> Shape:
+    walk.unfinished |= depends_on_input(flow.shape)
+    for error in attempt.errors:
+        walk.blame(step, f"{label(step)} cannot take what {flow.source} gives: {error.message}")
+    return ANY if attempt.errors else attempt.type
+
+
+GETTERS = {
+    f"{module}.{name}": rule
+    for module in ("operator", "_operator")
+    for name, rule in {"itemgetter": _item, "attrgetter": _attribute}.items()
+}

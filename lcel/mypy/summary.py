@@ -1,0 +1,193 @@
+"""What is known of a finished pipeline, and how it is kept in the pipeline's type.
+
+The summary rides in `Instance.extra_attrs`. There it survives mypy's cache and daemon, and an
+annotation drops it. The type arguments say as much of it as types can.
+"""
+
+from typing import Any, NamedTuple, cast
+
+from mypy.maptype import map_instance_to_supertype
+from mypy.typeops import get_all_type_vars
+from mypy.types import (
+    CallableType,
+    Instance,
+    LiteralType,
+    TupleType,
+    Type,
+    TypedDictType,
+    TypeVarType,
+    UnionType,
+    get_proper_type,
+)
+from mypy.typevars import fill_typevars
+
+from lcel.mypy.host import Host
+from lcel.mypy.names import is_library_method, library_base, library_instance
+from lcel.mypy.rows import ROW_CLASS, as_type, is_row, plain_dict
+from lcel.mypy.shapes import (
+    ANY,
+    Both,
+    Each,
+    Either,
+    Input,
+    Roughly,
+    Row,
+    RowOrValue,
+    Shape,
+    as_row,
+    extend,
+    members,
+)
+
+SUMMARY = "lcel summary"
+
+
+class Keywords(NamedTuple):
+    """The further parameters of a function. With `takes_any` it has `**kwargs` too."""
+
+    row: Row
+    takes_any: bool
+
+
+class Summary(NamedTuple):
+    """A pipeline, seen from outside.
+
+    `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
+    if it holds steps, such as lambdas, that can only be checked once its input is known.
+    """
+
+    needs: tuple[Shape, ...]
+    output: Shape
+    keywords: Keywords | None = None
+    unfinished: bool = False
+
+
+def runnable_arguments(runnable: Instance) -> tuple[Type, ...]:
+    """The input and output types that the class gives to `Runnable`."""
+    base = library_base(runnable.type, "Runnable")
+    return map_instance_to_supertype(runnable, base).args if base else (ANY, ANY)
+
+
+def declared(host: Host, runnable: Instance) -> Summary:
+    """What annotations alone say of a Runnable."""
+    need, output = runnable_arguments(runnable)
+    if not is_library_method(runnable.type, "invoke"):
+        invoke = get_proper_type(host.member(runnable, "invoke").type)
+        if isinstance(invoke, CallableType) and invoke.arg_types and not invoke.variables:
+            need, output = invoke.arg_types[0], invoke.ret_type
+    # A template that was not read may have a single variable, and then takes a bare value.
+    if is_template(runnable):
+        need = ANY
+    # mypy may have joined the rows of several pipelines into the keys that they share.
+    shown = get_proper_type(output)
+    return Summary((need,), extend(ANY, shown.items) if is_row(shown) else output)
+
+
+def is_template(value: Type) -> bool:
+    names = ("BasePromptTemplate", "PromptTemplate", "ChatPromptTemplate")
+    return any(library_instance(value, name) for name in names)
+
+
+def load(runnable: Instance) -> Summary | None:
+    """The summary that `store` put in the type."""
+    stored = runnable.extra_attrs and runnable.extra_attrs.attrs.get(SUMMARY)
+    return cast(Summary, _decode(stored)) if stored else None
+
+
+def store(host: Host, runnable: Instance, summary: Summary) -> Instance:
+    """The type `runnable`, with the summary in it."""
+    stored = _encode(host, summary)
+    # mypy never expands extra attributes, so a type variable in them would outlive its class.
+    return runnable if get_all_type_vars(stored) else runnable.copy_with_extra_attr(SUMMARY, stored)
+
+
+def with_arguments(runnable: Instance, need: Type, output: Type) -> Instance:
+    """A `Runnable[need, output]` of the same class, as far as the class's parameters allow."""
+    generic = fill_typevars(runnable.type)
+    assert isinstance(generic, Instance)
+    values = {each.id: value for each, value in zip(runnable.type.defn.type_vars, runnable.args)}
+    slots = runnable_arguments(generic)
+    for slot, value in zip(map(get_proper_type, slots), (need, output)):
+        if isinstance(slot, TypeVarType):
+            values[slot.id] = ANY if slots[0] == slots[1] else value
+    return runnable.copy_modified(args=list(values.values()))
+
+
+def input_type(host: Host, needs: tuple[Shape, ...]) -> Type:
+    """The type to show for a pipeline's input."""
+    rows = [as_row(member) for need in needs for member in members(need)]
+    if len(needs) == 1 and isinstance(needs[0], Type) and not any(rows):
+        return needs[0]
+    if len(rows) != len(needs) or not rows or not all(rows):
+        return ANY
+    items = {
+        key: input_type(host, (need,))
+        for row in filter(None, rows)
+        for key, need in row.fields.items()
+        if key not in row.optional
+    }
+    if not items:
+        return ANY
+    # Either a TypedDict or a plain dict may be declared for it, and neither is a kind of the other.
+    row = TypedDictType(items, {*items}, {*items}, host.named(ROW_CLASS))
+    return UnionType([row, plain_dict(host)])
+
+
+def output_type(host: Host, output: Shape) -> Type:
+    """The type to show for a pipeline's output: `Any` for a row that is not known in full."""
+
+    def shown(shape: Shape) -> Shape:
+        match shape:
+            case Row(fields, optional, None):
+                return Row({key: shown(value) for key, value in fields.items()}, optional)
+            case Row():
+                return ANY
+            case Each(item):
+                return Each(shown(item))
+            case Either(options):
+                return Either(tuple(map(shown, options)))
+        return shape
+
+    return as_type(host, shown(output))
+
+
+# A summary is made of named tuples, tuples, dicts, constants and types, and only a type can be
+# stored. So each of the others becomes a tuple type whose first item is a literal naming it.
+RECORDS = {
+    record.__name__: record
+    for record in (Summary, Keywords, Input, Row, Each, Either, Both, Roughly, RowOrValue)
+}
+
+
+def _encode(host: Host, value: object) -> Type:
+    def tagged(tag: str, *items: Type) -> Type:
+        return host.tuple_of([text(tag), *items])
+
+    def text(value: str) -> Type:
+        return LiteralType(value, host.named("builtins.str"))
+
+    match value:
+        case Type():
+            return tagged("type", value)
+        case str():
+            return text(value)
+        case tuple():
+            return tagged(type(value).__name__, *(_encode(host, item) for item in value))
+        case dict():
+            return tagged("dict", *(_encode(host, item) for item in value.items()))
+    return tagged(repr(value))
+
+
+def _decode(stored: Type) -> Any:
+    stored = get_proper_type(stored)
+    if isinstance(stored, LiteralType):
+        return stored.value
+    assert isinstance(stored, TupleType)
+    tag, items = _decode(stored.items[0]), stored.items[1:]
+    if tag == "type":
+        return items[0]
+    if tag in RECORDS:
+        return RECORDS[tag](*map(_decode, items))
+    if tag in ("tuple", "dict"):
+        return (tuple if tag == "tuple" else dict)(map(_decode, items))
+    return {"None": None, "True": True, "False": False}[tag]

@@ -1,0 +1,103 @@
+"""Prompts: the variables of a template are the row that it needs."""
+
+from string import Formatter
+
+from mypy import nodes
+from mypy.nodes import Expression
+
+from lcel.mypy import literals
+from lcel.mypy.calls import Call, callee_name
+from lcel.mypy.host import Host
+from lcel.mypy.names import library_name
+from lcel.mypy.shapes import ANY, Roughly, Row, RowOrValue, Shape, as_row
+from lcel.mypy.summary import Summary
+
+NOTHING = Row({})
+
+
+def variables(template: str) -> list[str]:
+    """The names in a template's braces. A template that cannot be read has none to check.
+
+    >>> variables("{{literal}} {city!r} in {year:>4}")
+    ['city', 'year']
+    """
+    try:
+        return [name for _, name, _, _ in Formatter().parse(template) if name]
+    except ValueError:
+        return []
+
+
+def built(host: Host, call: Call) -> Row:
+    """The variables of the prompt that a constructor builds, as far as they can be read."""
+    position = 1 if call.name == ".from_messages" else None
+    style = call.argument("template_format", position)
+    if call.is_spread or (style and literals.text(host, style) != "f-string"):
+        return NOTHING
+    if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
+        found = _joined([_message(host, each) for each in literals.items(host, messages) or []])
+    else:
+        found = _text(host, call.argument("template", 0))
+    if filled := call.argument("partial_variables"):
+        return fill(found, literals.value(host, filled))
+    return found
+
+
+def fill(row: Row, values: Shape) -> Row:
+    """The variables that are left once `values` are given in advance."""
+    given = as_row(values)
+    known = given is not None and given.rest is None
+    return row._replace(
+        optional=(*row.optional, *(given.fields if given and known else row.fields))
+    )
+
+
+def need(row: Row) -> Shape:
+    """What a prompt with these variables asks of its input."""
+    return row if len(row.fields.keys() - row.optional) > 1 else RowOrValue(row)
+
+
+def variables_of(prompt: Summary | None) -> Row:
+    """The inverse of `need`."""
+    match prompt:
+        case Summary(needs=[Row() as row] | [RowOrValue(row)]):
+            return row
+    return NOTHING
+
+
+def _text(host: Host, template: Expression | None) -> Row:
+    return Row(dict.fromkeys(variables(literals.text(host, template) or ""), ANY))
+
+
+def _message(host: Host, message: Expression) -> Row:
+    message = host.bindings.resolve(message)
+    match literals.items(host, message):
+        case [role, content] if literals.text(host, role) == "placeholder":
+            return _placeholders(host, list(_text(host, content).fields), optional=True)
+        case [role, content] if literals.text(host, role):
+            return _text(host, content)
+    if not isinstance(message, nodes.CallExpr):
+        return _text(host, message)
+    call = Call(message, library_name(callee_name(message)) or "")
+    if call.name == "MessagesPlaceholder" and not call.is_spread:
+        name = literals.text(host, call.argument("variable_name", 0))
+        flag = call.argument("optional")
+        optional = flag is not None and not (
+            isinstance(flag, nodes.NameExpr) and flag.name == "False"
+        )
+        return _placeholders(host, [name] if name else [], optional=optional)
+    match message.callee:
+        case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):
+            if (library_name(owner) or "").endswith("PromptTemplate") and len(message.args) == 1:
+                return _text(host, message.args[0])
+    return _text(host, message)
+
+
+def _placeholders(host: Host, names: list[str], *, optional: bool) -> Row:
+    messages = Roughly(host.named("builtins.list", ANY))
+    return Row(dict.fromkeys(names, messages), tuple(names) if optional else ())
+
+
+def _joined(rows: list[Row]) -> Row:
+    fields = {key: value for row in rows for key, value in row.fields.items()}
+    required = {key for row in rows for key in row.fields if key not in row.optional}
+    return Row(fields, tuple(key for key in fields if key not in required))

@@ -1,0 +1,194 @@
+"""The one walk: given a step's expression and what flows into it, find what flows out.
+
+The walk reads syntax where types fall short (lambdas, dict steps, the libraries' constructors)
+and otherwise goes by the expression's type. It reports nothing: it collects problems and needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import Instance, Type
+
+from lcel.mypy import summary as summaries
+from lcel.mypy.calls import library_call
+from lcel.mypy.host import Host
+from lcel.mypy.needs import Needs, contradiction
+from lcel.mypy.rows import as_type
+from lcel.mypy.shapes import ANY, Both, Input, Shape, either, is_unknown, members, substitute
+from lcel.mypy.summary import Keywords, Summary
+from lcel.mypy.wording import describe, explain, label, listing, sentence, suggestion
+
+
+class Flow(NamedTuple):
+    """What reaches a step: a value, the name of its source, and keywords bound on the way.
+
+    At the `head` of a pipeline, a later `bind` or `invoke` may add keywords.
+    """
+
+    shape: Shape
+    source: str
+    keywords: Mapping[str, Shape] = {}
+    head: bool = False
+
+    def plain(self) -> Flow:
+        """The same value, for a step that is handed no keywords."""
+        return Flow(self.shape, self.source)
+
+
+START = Flow(Input(), "the input", head=True)
+
+
+class Problem(NamedTuple):
+    step: Expression
+    message: str
+
+
+Rule: TypeAlias = Callable[["Walk", Expression, Flow], Shape]
+
+
+class Walk:
+    """One pass over a pipeline, by `rule`, which knows the syntax of steps.
+
+    In the walk of a `sample`, the input is one call's argument, so not every route will be taken.
+    """
+
+    def __init__(self, host: Host, rule: Rule, *, sample: bool = False) -> None:
+        self.host = host
+        self.rule = rule
+        self.sample = sample
+        self.problems: list[Problem] = []
+        self.needs = Needs(self.as_type)
+        self.keywords: Keywords | None = None
+        self.unfinished = False
+
+    def fork(self) -> Walk:
+        """A walk whose findings can be weighed before they are taken over."""
+        return Walk(self.host, self.rule, sample=self.sample)
+
+    def as_type(self, shape: Shape) -> Type:
+        return as_type(self.host, shape)
+
+    def summary(self, output: Shape) -> Summary:
+        return Summary(tuple(self.needs.found), output, self.keywords, self.unfinished)
+
+    def blame(self, step: Expression, message: str) -> None:
+        if all(problem.step is not step for problem in self.problems):
+            self.problems.append(Problem(step, sentence(message)))
+
+    def require(self, step: Expression, flow: Flow, need: Shape) -> bool:
+        """Hold a step's need against what flows into it, and say whether it is met."""
+        earlier, name = self.needs.found[:], label(step, taking=True)
+        if mismatch := self.needs.require(flow.shape, need):
+            self.blame(step, explain(self.host, name, flow.source, mismatch))
+            return False
+        for new in self.needs.found[len(earlier) :]:
+            if other := contradiction(earlier, new):
+                self.needs.found = earlier
+                mine, theirs = describe(self.host, new), describe(self.host, other)
+                message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
+                self.blame(step, f"{name} {message}")
+                return False
+        return True
+
+    def supply(self, step: Expression, flow: Flow, takes: Keywords | None) -> None:
+        """Hold the keywords that were bound against those that a step takes."""
+        if takes is None:
+            return
+        name, row = label(step, taking=True), takes.row
+        for key, given in flow.keywords.items():
+            if key not in row.fields and not takes.takes_any:
+                self.blame(step, f'{name} takes no keyword "{key}"{suggestion(key, row.fields)}')
+            elif self.needs.require(given, need := row.fields.get(key, ANY)):
+                wanted, found = describe(self.host, need), describe(self.host, given)
+                self.blame(step, f'{name} needs keyword "{key}" to be "{wanted}", not "{found}"')
+        settled = (*row.optional, *flow.keywords)
+        if flow.head:
+            self.keywords = takes._replace(row=row._replace(optional=settled))
+        elif unset := [key for key in row.fields if key not in settled]:
+            self.blame(step, f"{name} also needs {listing(unset)}, which nothing gives; use bind()")
+
+    def step(self, step: Expression, flow: Flow) -> Shape:
+        """The output of a step."""
+        # A part of the pipeline that starts with the input has been summarised by its own hook.
+        # Using that keeps a long pipe linear.
+        at_start = flow.shape == Input() and not flow.keywords
+        if at_start and (summary := self.stored(step)):
+            return self.apply(step, flow, summary)
+        return self.rule(self, step, flow)
+
+    def sequence(self, steps: Iterable[Expression], flow: Flow) -> Shape:
+        """The output of the steps, run one after another."""
+        for step in steps:
+            flow = Flow(self.step(step, flow), label(step))
+        return flow.shape
+
+    def alternatives(self, routes: Iterable[Callable[[Walk], Shape]], *, lenient: bool) -> Shape:
+        """The output of whichever route is taken. If `lenient`, one that works is enough."""
+        forks = [(fork := self.fork(), route(fork)) for route in routes]
+        working = [(fork, output) for fork, output in forks if not fork.problems]
+        if lenient:
+            forks = working or forks[:1]
+        for fork, _ in forks:
+            self.problems += fork.problems
+        if forks and all(fork.needs.found for fork, _ in forks):
+            self.needs.record(Input(), either(Both(tuple(fork.needs.found)) for fork, _ in forks))
+        self.unfinished = True
+        return either(output for _, output in forks)
+
+    def apply(self, step: Expression, flow: Flow, summary: Summary) -> Shape:
+        """The output of a step that is known by its summary."""
+        fits = self.require(step, flow, Both(summary.needs))
+        self.supply(step, flow, summary.keywords)
+        self.unfinished |= summary.unfinished
+        return substitute(summary.output, flow.shape if fits else ANY)
+
+    def runnable(self, step: Expression, runnable: Instance, flow: Flow) -> Shape:
+        """The output of a Runnable that was built elsewhere."""
+        summary = self.stored(step) or summaries.declared(self.host, runnable)
+        before = len(self.problems)
+        output = self.apply(step, flow, summary)
+        informative = not isinstance(flow.shape, Input) and not is_unknown(flow.shape)
+        if summary.unfinished and informative and len(self.problems) == before:
+            definition = self.host.bindings.resolve(step)
+            if not isinstance(definition, nodes.RefExpr):
+                return self.elsewhere(step, definition, flow)
+        return output
+
+    def elsewhere(self, step: Expression, definition: Expression, flow: Flow) -> Shape:
+        """Walk a step's definition, and blame its use for what only this input brings about."""
+        inner = self.fork()
+        inner.needs = self.needs
+        output = self.rule(inner, definition, flow)
+        self.unfinished |= inner.unfinished
+        if inner.problems:
+            anyway = self.fork()
+            self.rule(anyway, definition, START._replace(shape=ANY))
+            known = {problem.step for problem in anyway.problems}
+            for culprit, message in inner.problems:
+                if culprit not in known:
+                    self.blame(step, message if step is definition else _within(step, message))
+        return output
+
+    def stored(self, step: Expression) -> Summary | None:
+        """The summary in the type of a step, if it is sure to be that step's own.
+
+        A variable or a container takes its type from the first value put in it, summary and all.
+        """
+        origin = self.host.bindings.resolve(step)
+        if not isinstance(origin, nodes.RefExpr | nodes.OpExpr | nodes.CallExpr):
+            return None
+        if self.host.bindings.of(origin):
+            return None
+        match members(self.host.type_of(step)):
+            case [Instance() as runnable] if summary := summaries.load(runnable):
+                foreign = isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin)
+                return None if foreign else summary
+        return None
+
+
+def _within(step: Expression, message: str) -> str:
+    return f"in {label(step)}: {message[:1].lower()}{message[1:]}"

@@ -1,0 +1,107 @@
+"""Messages, in the words of the program that is being checked."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import Type
+
+from lcel.mypy.host import Host
+from lcel.mypy.needs import Mismatch
+from lcel.mypy.rows import as_type, is_row
+from lcel.mypy.shapes import Both, Each, Either, Roughly, Row, RowOrValue, Shape, as_row, literal
+
+
+def label(step: Expression, *, taking: bool = False) -> str:
+    """What to call a step. A pipe goes by its last step, or by its first when `taking` input."""
+    match step:
+        case nodes.OpExpr(op="|"):
+            return label(step.left if taking else step.right, taking=taking)
+        case nodes.TempNode():
+            return "the step"
+        case nodes.LambdaExpr():
+            return "the lambda"
+        case nodes.DictExpr():
+            return "the dict step"
+        case nodes.CallExpr(callee=nodes.NameExpr(name="RunnableLambda"), args=[function, *_]):
+            return label(function)
+    return f'"{_code(step)}"'
+
+
+def _code(expr: Expression) -> str:
+    match expr:
+        case nodes.NameExpr():
+            return expr.name
+        case nodes.MemberExpr():
+            return f"{_code(expr.expr)}.{expr.name}"
+        case nodes.CallExpr(args=[nodes.StrExpr(value=key)]) if key.isidentifier():
+            return f"{_code(expr.callee)}('{key}')"
+        case nodes.CallExpr(args=[nodes.NameExpr(name=name)], arg_names=[None]):
+            return f"{_code(expr.callee)}({name})"
+        case nodes.CallExpr():
+            return f"{_code(expr.callee)}({'...' if expr.args else ''})"
+        case nodes.IndexExpr():
+            return f"{_code(expr.base)}[...]"
+    return "(...)"
+
+
+def describe(host: Host, shape: Shape) -> str:
+    """A shape as a type would be written, with `{key: type}` for a row."""
+    if isinstance(shape, RowOrValue):
+        shape = shape.row
+    if is_row(shape):
+        shape = as_row(shape) or shape
+    match shape:
+        case Row(fields, optional, rest):
+            shown = [f"{k}: {describe(host, v)}" for k, v in fields.items() if k not in optional]
+            return (
+                "{" + ", ".join([*shown, *["..."] * (rest is not None)]) + "}" if shown else "dict"
+            )
+        case Each(item):
+            return f"list[{describe(host, item)}]"
+        case Either(options):
+            return " | ".join(dict.fromkeys(describe(host, option) for option in options))
+        case Both(parts):
+            return " and ".join(describe(host, each) for each in parts)
+    return host.text(shape if isinstance(shape, Type) else as_type(host, shape))
+
+
+def explain(host: Host, step: str, source: str, mismatch: Mismatch) -> str:
+    """Why `step` cannot take what `source` gives."""
+    have, need, path, missing = mismatch
+    if missing is not None:
+        keys = row.fields if (row := as_row(have)) else {}
+        found = f"only {listing(keys)}" if keys else "no keys"
+        wanted = _place((*path, missing))
+        return f"{step} needs {wanted}, but {source} gives {found}{suggestion(missing, keys)}"
+    if isinstance(need, Roughly) and (value := literal(have)):
+        have = value
+    wanted, given = describe(host, need), describe(host, have)
+    place = f"{_place(path)} to be " if path else ""
+    return f'{step} needs {place}"{wanted}", but {source} gives "{given}"'
+
+
+def _place(path: tuple[str | None, ...]) -> str:
+    return " in ".join("each item" if key is None else f'key "{key}"' for key in reversed(path))
+
+
+def listing(names: Iterable[str]) -> str:
+    """
+    >>> print(listing(["a", "b", "c"]))
+    "a", "b" and "c"
+    """
+    *most, last = (f'"{name}"' for name in names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """
+    >>> print(suggestion("topic", ["n", "topics"]))
+     (nearest: "topics")
+    """
+    return "".join(f' (nearest: "{near}")' for near in get_close_matches(name, known, n=1))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
