@@ -1,0 +1,73 @@
+"""LangChain's Runnable core, small and fast, with pipelines that mypy checks.
+
+>>> (RunnableLambda(str.split) | {"count": len, "first": min}).invoke("to be")
+{'count': 2, 'first': 'be'}
+"""
+
+from importlib import import_module
+
+from lcel.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from lcel.chunks import AddableDict, aadd, add
+from lcel.combinators.binding import RunnableBinding
+from lcel.combinators.coerce import coerce_to_runnable
+from lcel.combinators.configurable import (
+    ConfigurableField,
+    ConfigurableFieldMultiOption,
+    ConfigurableFieldSingleOption,
+    ConfigurableFieldSpec,
+)
+from lcel.combinators.each import RunnableEach
+from lcel.combinators.function import RunnableLambda, chain
+from lcel.combinators.generator import RunnableGenerator
+from lcel.combinators.parallel import RunnableMap, RunnableParallel
+from lcel.combinators.recovery import ExponentialJitterParams, RunnableRetry, RunnableWithFallbacks
+from lcel.combinators.routing import RouterInput, RouterRunnable, RunnableBranch
+from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
+from lcel.combinators.sequence import RunnableSequence
+from lcel.config import RunnableConfig, ensure_config, get_config_list, merge_configs, patch_config
+from lcel.runnable import Runnable
+from lcel.runtime.hops import run_in_executor
+from lcel.runtime.imports import when_imported
+from lcel.runtime.threads import ContextThreadPoolExecutor
+from lcel.serializable import RunnableSerializable
+
+__all__ = [
+    "AddableDict",
+    "AsyncCallbackHandler",
+    "BaseCallbackHandler",
+    "ConfigurableField",
+    "ConfigurableFieldMultiOption",
+    "ConfigurableFieldSingleOption",
+    "ConfigurableFieldSpec",
+    "ContextThreadPoolExecutor",
+    "ExponentialJitterParams",
+    "RouterInput",
+    "RouterRunnable",
+    "Runnable",
+    "RunnableAssign",
+    "RunnableBinding",
+    "RunnableBranch",
+    "RunnableConfig",
+    "RunnableEach",
+    "RunnableGenerator",
+    "RunnableLambda",
+    "RunnableMap",
+    "RunnableParallel",
+    "RunnablePassthrough",
+    "RunnablePick",
+    "RunnableRetry",
+    "RunnableSequence",
+    "RunnableSerializable",
+    "RunnableWithFallbacks",
+    "aadd",
+    "add",
+    "chain",
+    "coerce_to_runnable",
+    "ensure_config",
+    "get_config_list",
+    "merge_configs",
+    "patch_config",
+    "run_in_executor",
+]
+
+when_imported("langchain_core.runnables.base", lambda: import_module("lcel.langchain"))

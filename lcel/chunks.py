@@ -1,0 +1,146 @@
+"""The algebra of chunks: a stream stands for the value that its chunks add up to."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from itertools import chain
+from typing import Any, Final, TypeAlias, TypeVar
+
+T = TypeVar("T")
+Chunk: TypeAlias = Any
+Forgiven: TypeAlias = type[Exception] | tuple[()]
+
+
+class AddableDict(dict[str, Any]):
+    """A dict that adds key by key. A missing key or a `None` adds nothing.
+
+    >>> AddableDict(text="a", n=1) + AddableDict(text="b")
+    {'text': 'ab', 'n': 1}
+    """
+
+    def __add__(self, other: Mapping[str, Any]) -> AddableDict:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        rows = _ByKey(())
+        rows.add(self)
+        rows.add(other)
+        return rows.total()
+
+    def __radd__(self, other: Mapping[str, Any]) -> AddableDict:
+        return AddableDict(other) + self if isinstance(other, Mapping) else NotImplemented
+
+
+JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
+    str: "".join,
+    bytes: b"".join,
+    tuple: lambda parts: tuple(chain.from_iterable(parts)),
+}
+"""For immutable types whose `+` copies: how to add many chunks at once, in linear time."""
+
+
+class Sum:
+    """A running total of chunks, in linear time. The total of no chunks is `None`.
+
+    Where `+` raises a `forgiven` error, the later chunk replaces what came before. That is how
+    a stream of snapshots, such as a growing JSON object, stands for its last one.
+    """
+
+    __slots__ = ("_forgiven", "_kind", "_pile", "_value")
+
+    def __init__(self, forgiven: Forgiven = TypeError) -> None:
+        self._forgiven = forgiven
+        self._value: Chunk = None
+        self._kind: type | None = None
+        self._pile: _Pile | None = None
+
+    def add(self, chunk: Chunk) -> None:
+        kind = type(chunk)
+        if self._pile is not None and kind is self._kind:
+            self._pile.add(chunk)
+            return
+        total, self._pile = self.total(), None
+        if total is None:
+            self._value = chunk
+        elif kind is type(total) and (pile := _pile_of(kind, self._forgiven)):
+            pile.add(total)
+            pile.add(chunk)
+            self._value, self._kind, self._pile = None, kind, pile
+        else:
+            try:
+                self._value = total + chunk
+            except self._forgiven:
+                self._value = chunk
+
+    def total(self) -> Chunk:
+        return self._value if self._pile is None else self._pile.total()
+
+
+class _Joined:
+    def __init__(self, join: Callable[[list[Chunk]], Chunk]) -> None:
+        parts: list[Chunk] = []
+        self.add, self.total = parts.append, lambda: join(parts)
+
+
+class _Extended:
+    def __init__(self) -> None:
+        items: list[object] = []
+        self.add, self.total = items.extend, items.copy
+
+
+class _ByKey:
+    def __init__(self, forgiven: Forgiven) -> None:
+        self._forgiven = forgiven
+        self._sums: dict[str, Sum] = {}
+
+    def add(self, row: Mapping[str, Chunk]) -> None:
+        for key, chunk in row.items():
+            if key not in self._sums:
+                self._sums[key] = Sum(self._forgiven)
+            if chunk is not None:
+                self._sums[key].add(chunk)
+
+    def total(self) -> AddableDict:
+        return AddableDict({key: each.total() for key, each in self._sums.items()})
+
+
+_Pile: TypeAlias = _Joined | _Extended | _ByKey
+"""Chunks of one type, kept so that adding one more does not copy the rest."""
+
+
+def _pile_of(kind: type, forgiven: Forgiven) -> _Pile | None:
+    if kind is AddableDict:
+        return _ByKey(forgiven)
+    if kind is list:
+        return _Extended()
+    return _Joined(JOINS[kind]) if kind in JOINS else None
+
+
+def gather(chunks: Iterable[Chunk], forgiven: Forgiven = TypeError) -> Chunk:
+    """The whole value that a step is given when it cannot work chunk by chunk."""
+    whole = Sum(forgiven)
+    for chunk in chunks:
+        whole.add(chunk)
+    return whole.total()
+
+
+async def agather(chunks: AsyncIterable[Chunk], forgiven: Forgiven = TypeError) -> Chunk:
+    whole = Sum(forgiven)
+    async for chunk in chunks:
+        whole.add(chunk)
+    return whole.total()
+
+
+def add(addables: Iterable[T]) -> T | None:
+    """Add up chunks with `+`, or give `None` if there are none.
+
+    >>> add(["to", "ken"])
+    'token'
+    """
+    total: T | None = gather(addables, ())
+    return total
+
+
+async def aadd(addables: AsyncIterable[T]) -> T | None:
+    """`add` for an async stream."""
+    total: T | None = await agather(addables, ())
+    return total

@@ -1,0 +1,126 @@
+"""Keywords, config and types that are attached to a step ahead of its calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from lcel.builtin import variants
+from lcel.combinators.coerce import coerced
+from lcel.combinators.wrapper import Wrapper
+from lcel.composable import Input, Output, Step
+from lcel.config import RunnableConfig, Scope, boundary, checked, completed, merged
+from lcel.runnable import Runnable
+from lcel.runtime.operations import Keywords, Operations, Variants, around, select
+from lcel.runtime.redirects import redirected
+from lcel.shapes import FrozenDict, call
+
+ConfigFactory: TypeAlias = Callable[[RunnableConfig], RunnableConfig]
+
+
+class RunnableBinding(Wrapper[Input, Output]):
+    """Call `bound` with preset keywords and config, which the call's own are merged over.
+
+    Each of `config_factories` sees the merged config at each call, and adds to it.
+    A binding has no run of its own.
+    """
+
+    bound: Runnable[Input, Output]
+    kwargs: Mapping[str, Any]
+    config: Mapping[str, Any]
+    config_factories: tuple[ConfigFactory, ...]
+    custom_input_type: object
+    custom_output_type: object
+    _run_kind = None
+
+    def __init__(
+        self,
+        *,
+        bound: Step[Input, Output],
+        kwargs: Mapping[str, Any] | None = None,
+        config: Mapping[str, Any] | None = None,
+        config_factories: Iterable[ConfigFactory] | None = None,
+        custom_input_type: object = None,
+        custom_output_type: object = None,
+        name: str | None = None,
+    ) -> None:
+        step = coerced(bound)
+        self._freeze(
+            [step],
+            bound=step,
+            kwargs=FrozenDict(kwargs or {}),
+            config=FrozenDict(checked(config)),
+            config_factories=tuple(config_factories or ()),
+            custom_input_type=custom_input_type,
+            custom_output_type=custom_output_type,
+            name=name,
+        )
+
+    @property
+    def _wrapped(self) -> Runnable:
+        return self.bound
+
+    def _rewrapped(self, changed: Runnable, change: Callable[[Runnable], Runnable]) -> Self:
+        return self._replace(bound=changed)
+
+    def _default_name(self) -> str:
+        return self.bound.get_name()
+
+    def _inherited(self) -> Scope:
+        # Inside another step, what this binding says beats what is merely inherited.
+        return merged(boundary.current(), self.config)
+
+    def _operations(self, observed: bool) -> Operations:
+        return self._binding(variants(self.bound), observed)
+
+    def _binding(self, inner: Variants, observed: bool) -> Operations:
+        config, keywords, factories = self.config, self.kwargs, self.config_factories
+
+        def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
+            scope = given = merged(config, scope) if config else scope
+            for factory in factories:
+                scope = merged(scope, checked(factory(completed(given))))
+            return *select(inner, scope), {**keywords, **kwargs}
+
+        known = [inner(observed)]
+        return around(known, redirected(redirect, known))
+
+    def __repr__(self) -> str:
+        if self.name or self.config_factories or not (self.kwargs or self.config):
+            return super().__repr__()
+        types = {"input_type": self.custom_input_type, "output_type": self.custom_output_type}
+        methods = {
+            ".bind": self.kwargs,
+            ".with_config": self.config,
+            ".with_types": {key: value for key, value in types.items() if value is not None},
+        }
+        return repr(self.bound) + "".join(call(m, **given) for m, given in methods.items() if given)
+
+    if not TYPE_CHECKING:  # Its signature is that of `Runnable.with_retry`.
+
+        def with_retry(self, **policy):
+            """The retry goes inside, so that a name or a listener covers all of its attempts."""
+            if type(self) is not RunnableBinding:
+                return super().with_retry(**policy)
+            return self._replace(bound=self.bound.with_retry(**policy))
+
+
+def bound(
+    step: Runnable[Input, Output],
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    config: Mapping[str, Any] | None = None,
+    config_factories: Iterable[ConfigFactory] = (),
+    input_type: object = None,
+    output_type: object = None,
+) -> RunnableBinding[Input, Output]:
+    """`step` with more attached. Bindings never stack: a later one is merged over an earlier."""
+    base = step if type(step) is RunnableBinding else RunnableBinding(bound=step)
+    scope = checked(config)
+    return base._replace(
+        kwargs={**base.kwargs, **(kwargs or {})},
+        config=merged(base.config, scope) if base.config and scope else base.config or scope,
+        config_factories=(*base.config_factories, *config_factories),
+        custom_input_type=base.custom_input_type if input_type is None else input_type,
+        custom_output_type=base.custom_output_type if output_type is None else output_type,
+    )

@@ -1,0 +1,43 @@
+"""One step on each item of a list."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lcel.builtin import Combinator, operations
+from lcel.combinators.coerce import coerced
+from lcel.composable import T0, T1, Step
+from lcel.config import Scope
+from lcel.runnable import Runnable
+from lcel.runtime.batches import arun_batch, run_batch
+from lcel.runtime.entry import listed
+from lcel.runtime.operations import Keywords, Operations, Value, around, from_values
+
+
+class RunnableEach(Combinator[Sequence[T0], list[T1]]):
+    """Run `bound` on each item of the input, as one batch. It is what `.map()` gives."""
+
+    bound: Runnable[T0, T1]
+
+    def __init__(self, *, bound: Step[T0, T1], name: str | None = None) -> None:
+        step = coerced(bound)
+        self._freeze([step], bound=step, name=name)
+
+    def _default_name(self) -> str:
+        return f"RunnableEach<{self.bound.get_name()}>"
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.name else f"{self.bound!r}.map()"
+
+    def _operations(self, observed: bool) -> Operations:
+        step, name = operations(self.bound, observed), self.get_name()
+
+        def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            items = listed(value, name)
+            return run_batch(step, items, [scope] * len(items), kwargs)
+
+        async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            items = listed(value, name)
+            return await arun_batch(step, items, [scope] * len(items), kwargs)
+
+        return around([step], from_values(invoke, ainvoke))

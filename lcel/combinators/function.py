@@ -1,0 +1,318 @@
+"""A function as a step."""
+
+# mypy thinks that `Callable[[A], B]` covers `Callable[Concatenate[A, ...], B]`, yet needs both.
+# mypy: disable-error-code="overload-cannot-match"
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from functools import partial
+from inspect import iscoroutine
+from threading import Event
+from types import FunctionType
+from typing import Any, Concatenate, Final, overload
+
+from lcel.builtin import Builtin, variants
+from lcel.chunks import agather, gather
+from lcel.composable import T0, T1, Input, Invocable, Output
+from lcel.config import DEFAULT_RECURSION_LIMIT, Scope
+from lcel.runnable import Runnable, is_runnable
+from lcel.runtime.functions import (
+    ASYNC_GENERATOR,
+    GENERATOR,
+    Function,
+    calling,
+    flavour,
+    name_of,
+    not_a_step,
+    sides,
+    wanted_by,
+)
+from lcel.runtime.hops import in_thread
+from lcel.runtime.operations import (
+    NO_KEYWORDS,
+    AInvoke,
+    Invoke,
+    Keywords,
+    Operations,
+    Value,
+    from_streams,
+    paired,
+    select,
+)
+from lcel.runtime.redirects import redirected
+from lcel.runtime.streams import Ready, closed
+from lcel.shapes import call
+
+MYPY = False  # mypy takes this for true, and other checkers for false.
+
+
+class RunnableLambda(Builtin[Input, Output]):
+    """A step that calls a function on its whole input.
+
+    The function may be async or a generator, and may take `config` and `run_manager`. If it
+    returns a Runnable, that is run on the same input. `afunc` is a twin for the async methods.
+
+    >>> (RunnableLambda(str.split) | len).invoke("two words")
+    2
+    """
+
+    func: Function | None
+    afunc: Function | None
+
+    # fmt: off
+    if not MYPY:  # Without this, pyright would not let a lambda use its parameter.
+        @overload
+        def __init__(
+            self,
+            func: Callable[[Input], Awaitable[Output]] | Callable[[Any], Awaitable[Output]],
+            afunc: None = None, name: str | None = None,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            func: Callable[[Input], Invocable[Input, Output]]
+            | Callable[[Any], Invocable[Any, Output]],
+            afunc: Function | None = None, name: str | None = None,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self, func: Callable[[Input], Iterator[Output]] | Callable[[Any], Iterator[Output]],
+            afunc: Function | None = None, name: str | None = None,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            func: Callable[[Input], AsyncIterator[Output]] | Callable[[Any], AsyncIterator[Output]],
+            afunc: None = None, name: str | None = None,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self, func: Callable[[Input], Output] | Callable[[Any], Output],
+            afunc: Function | None = None, name: str | None = None,
+        ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[[Input], Awaitable[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[[Input], Invocable[Input, Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[[Input], Iterator[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[[Input], AsyncIterator[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[[Input], Output],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[Concatenate[Input, ...], Awaitable[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[Concatenate[Input, ...], Invocable[Input, Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[Concatenate[Input, ...], Iterator[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[Concatenate[Input, ...], AsyncIterator[Output]],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, func: Callable[Concatenate[Input, ...], Output],
+        afunc: Function | None = None, name: str | None = None,
+    ) -> None: ...
+    # fmt: on
+    def __init__(
+        self, func: Function, afunc: Function | None = None, name: str | None = None
+    ) -> None:
+        if func is None:
+            raise not_a_step(func, "RunnableLambda needs a function")
+        sync, twin = sides(func, afunc, "RunnableLambda")
+        self._freeze(func=sync, afunc=twin, name=name or name_of(func))
+
+    def _operations(self, observed: bool) -> Operations:
+        func, afunc = self.func, self.afunc
+        return paired(func and _sync(func), afunc and _async(afunc), self.get_name())
+
+    def __repr__(self) -> str:
+        functions = [each for each in (self.func, self.afunc) if each is not None]
+        named = {} if self.name == name_of(functions[0]) else {"name": self.name}
+        return call(type(self).__name__, *functions, **named)
+
+
+@overload
+def chain(func: Callable[Concatenate[T0, ...], Awaitable[T1]]) -> Runnable[T0, T1]: ...
+@overload
+def chain(func: Callable[Concatenate[T0, ...], Invocable[T0, T1]]) -> Runnable[T0, T1]: ...
+@overload
+def chain(func: Callable[Concatenate[T0, ...], Iterator[T1]]) -> Runnable[T0, T1]: ...
+@overload
+def chain(func: Callable[Concatenate[T0, ...], AsyncIterator[T1]]) -> Runnable[T0, T1]: ...
+@overload
+def chain(func: Callable[Concatenate[T0, ...], T1]) -> Runnable[T0, T1]: ...
+def chain(func: Function) -> Runnable:
+    """Decorate a function to make it a `RunnableLambda`."""
+    step = RunnableLambda(func)
+    if isinstance(func, FunctionType) and step.name and step.name not in func.__globals__:
+        # The step is about to take the function's name, so tell pickle where the function is.
+        func.__qualname__ += ".func" if step.func else ".afunc"
+    return step
+
+
+# What a function's result means.
+
+_INERT: Final = frozenset({str, int, float, bool, bytes, list, tuple, dict, set, type(None)})
+"""Results of these types are plainly values. Asking the same of others takes ten times longer."""
+
+
+def _follow(result: Value, value: Value, scope: Scope) -> Value:
+    if is_runnable(result):
+        return _returned(result).invoke(value, scope, NO_KEYWORDS)
+    if iscoroutine(result):
+        result.close()
+        raise TypeError(
+            f"A function returned the coroutine {result.__name__}(...), which cannot be awaited "
+            "under invoke, batch or stream. Await ainvoke, abatch or astream instead."
+        )
+    return result
+
+
+async def _afollow(result: Value, value: Value, scope: Scope) -> Value:
+    if iscoroutine(result):
+        result = await result
+    if is_runnable(result):
+        return await _returned(result).ainvoke(value, scope, NO_KEYWORDS)
+    return result
+
+
+def _returned(step: Runnable) -> Operations:
+    """The operations of a step that a function returned, which counts as one recursion."""
+
+    def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
+        depth = scope.get("recursions", 0) + 1
+        if depth > (limit := scope.get("recursion_limit", DEFAULT_RECURSION_LIMIT)):
+            raise RecursionError(
+                f"Functions kept returning Runnables, past the recursion_limit of {limit}. If "
+                "they do come to an end, raise it: invoke(..., {'recursion_limit': 100})."
+            )
+        return *select(variants(step), {**scope, "recursions": depth}), kwargs
+
+    return redirected(redirect)
+
+
+# The operations of each kind of function.
+
+
+def _sync(function: Function) -> Operations:
+    call = calling(function)
+    if flavour(function) == GENERATOR:
+
+        def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+            yield from call(gather(chunks), scope, kwargs)
+
+        return from_streams(transform, None)._replace(whole=True)
+    step = _returning(call, partial(in_thread, call))._replace(blocks=True)
+    return step if wanted_by(function) else fused([function], step)
+
+
+def _async(function: Function) -> Operations:
+    call = calling(function)
+    if flavour(function) != ASYNC_GENERATOR:
+        return _returning(call, call)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        async with closed(call(await agather(chunks), scope, kwargs)) as stream:
+            async for chunk in stream:
+                yield chunk
+
+    return from_streams(call, atransform)._replace(whole=True)
+
+
+def _returning(call: Invoke, acall: AInvoke) -> Operations:
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        result = call(value, scope, kwargs)
+        return result if type(result) in _INERT else _follow(result, value, scope)
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        result = await acall(value, scope, kwargs)
+        return result if type(result) in _INERT else await _afollow(result, value, scope)
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        result = call(value := gather(chunks), scope, kwargs)
+        if is_runnable(result):
+            yield from _returned(result).transform(iter((value,)), scope, NO_KEYWORDS)
+        else:
+            yield _follow(result, value, scope)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        result = await acall(value := await agather(chunks), scope, kwargs)
+        if iscoroutine(result):
+            result = await result
+        if type(result) in _INERT or not is_runnable(result):
+            yield result
+            return
+        async with closed(_returned(result).atransform(Ready((value,)), scope, {})) as stream:
+            async for chunk in stream:
+                yield chunk
+
+    return Operations(invoke, ainvoke, transform, atransform, whole=True)
+
+
+def fused(functions: Sequence[Function], step: Operations) -> Operations:
+    """`step`, invoking plain `functions` one after another in one loop, and in one hop."""
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for function in functions:
+            if kwargs:
+                result, kwargs = function(value, **kwargs), NO_KEYWORDS
+            else:
+                result = function(value)
+            value = result if type(result) in _INERT else _follow(result, value, scope)
+        return value
+
+    def hop(start: int, value: Value, kwargs: Keywords, left: Event) -> tuple[int, Value, Value]:
+        """Go on until a result needs the event loop, or the caller has left."""
+        while True:
+            result, kwargs = functions[start](value, **kwargs), NO_KEYWORDS
+            start += 1
+            awaits = type(result) not in _INERT and (is_runnable(result) or iscoroutine(result))
+            if awaits or start == len(functions) or left.is_set():
+                return start, result, value
+            value = result
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        done, left = 0, Event()
+        try:
+            while done < len(functions):
+                done, result, value = await in_thread(hop, done, value, kwargs, left)
+                value, kwargs = await _afollow(result, value, scope), NO_KEYWORDS
+        finally:
+            left.set()
+        return value
+
+    only = functions[0] if len(functions) == 1 else None
+    return step._replace(invoke=invoke, ainvoke=ainvoke, function=only)

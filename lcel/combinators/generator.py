@@ -1,0 +1,71 @@
+"""A generator function as a step that streams in and out."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Concatenate, overload
+
+from lcel.builtin import Builtin
+from lcel.composable import Input, Output
+from lcel.runtime.functions import YIELDS, Function, calling, flavour, name_of, not_a_step, sides
+from lcel.runtime.operations import Operations, from_streams, paired
+from lcel.shapes import call
+
+
+class RunnableGenerator(Builtin[Input, Output]):
+    """A step that takes an iterator of chunks and yields chunks. `invoke` adds them up.
+
+    >>> def upper(chunks):
+    ...     for chunk in chunks:
+    ...         yield chunk.upper()
+    >>> list(RunnableGenerator(upper).transform(iter("ab")))
+    ['A', 'B']
+
+    With no `atransform`, the async methods pull a sync generator on a thread.
+    """
+
+    func: Function | None
+    afunc: Function | None
+
+    @overload
+    def __init__(
+        self,
+        transform: Callable[Concatenate[Iterator[Input], ...], Iterator[Output]],
+        atransform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterator[Output]]
+        | None = None,
+        *,
+        name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        transform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterator[Output]],
+        *,
+        name: str | None = None,
+    ) -> None: ...
+    def __init__(
+        self, transform: Function, atransform: Function | None = None, *, name: str | None = None
+    ) -> None:
+        if not callable(transform):
+            raise not_a_step(transform, "RunnableGenerator needs a generator function")
+        if not flavour(transform) & YIELDS:
+            raise TypeError(
+                f"RunnableGenerator needs a function that yields, but {transform!r} does not. "
+                "For a function that returns its result, use RunnableLambda."
+            )
+        func, afunc = sides(transform, atransform, "RunnableGenerator")
+        self._freeze(func=func, afunc=afunc, name=name or name_of(transform))
+
+    def _operations(self, observed: bool) -> Operations:
+        sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
+        step = paired(
+            sync and from_streams(sync, None, forgiven=()),
+            twin and from_streams(twin, twin, forgiven=()),
+            self.get_name(),
+        )
+        return step._replace(roams=False)
+
+    def __repr__(self) -> str:
+        functions = [each for each in (self.func, self.afunc) if each is not None]
+        named = {} if self.name == name_of(functions[0]) else {"name": self.name}
+        return call(type(self).__name__, *functions, **named)

@@ -1,0 +1,98 @@
+"""Steps side by side."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextvars import copy_context
+
+from lcel.builtin import Combinator, operations
+from lcel.chunks import AddableDict
+from lcel.combinators.coerce import coerced
+from lcel.composable import AnyStep, Input, Output
+from lcel.config import Scope
+from lcel.runnable import Runnable
+from lcel.runtime.batches import limit_of
+from lcel.runtime.contexts import aconfined, confined
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around, instant
+from lcel.runtime.sharing import AShared, Shared
+from lcel.runtime.streams import closed
+from lcel.runtime.tasks import afan_out, ainterleaved
+from lcel.runtime.threads import fan_out, interleaved
+from lcel.shapes import FrozenDict, call
+
+
+class RunnableParallel(Combinator[Input, Output]):
+    """Give one input to several steps at once, and their outputs back as a dict.
+
+    >>> RunnableParallel(loud=str.upper, size=len).invoke("ab")
+    {'loud': 'AB', 'size': 2}
+
+    When a branch fails, async siblings are cancelled and those on threads are waited for.
+    A streamed chunk holds one key. Keywords are not passed on to the branches.
+    """
+
+    steps__: Mapping[str, Runnable[Input]]
+
+    def __init__(self, steps__: Mapping[str, AnyStep] | None = None, **kwargs: AnyStep) -> None:
+        if not isinstance(steps__, Mapping | None):
+            raise TypeError(
+                f"RunnableParallel needs a name for each step, but got {steps__!r}. "
+                "Write RunnableParallel(a=step, b=other) or RunnableParallel({'a': step})."
+            )
+        steps = FrozenDict({k: coerced(step) for k, step in {**(steps__ or {}), **kwargs}.items()})
+        self._freeze(steps.values(), steps__=steps)
+
+    def _default_name(self) -> str:
+        return f"RunnableParallel<{','.join(map(str, self.steps__))}>"
+
+    def __repr__(self) -> str:
+        return call(type(self).__name__, self.steps__)
+
+    def _operations(self, observed: bool) -> Operations:
+        keys, count = list(self.steps__), len(self.steps__)
+        branches = [operations(self.steps__[key], observed, f"map:key:{key}") for key in keys]
+
+        def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
+            def branch(index: int) -> Value:
+                return branches[index].invoke(value, scope, NO_KEYWORDS)
+
+            return dict(zip(keys, fan_out(branch, count, limit_of(scope, count))))
+
+        async def ainvoke(value: Value, scope: Scope, _: Keywords) -> Value:
+            def branch(index: int) -> Value:
+                return branches[index].ainvoke(value, scope, NO_KEYWORDS)
+
+            return dict(zip(keys, await afan_out(branch, count, limit_of(scope, count))))
+
+        def transform(chunks: Iterator[Value], scope: Scope, _: Keywords) -> Iterator[Value]:
+            source = Shared(chunks)
+            streams = [
+                confined(copy_context(), branch.transform, source.reader(), scope, NO_KEYWORDS)
+                for branch in branches
+            ]
+            source.release()
+            with closed(interleaved(streams, limit_of(scope, count))) as outputs:
+                for index, chunk in outputs:
+                    yield AddableDict({keys[index]: chunk})
+
+        async def atransform(
+            chunks: AsyncIterator[Value], scope: Scope, _: Keywords
+        ) -> AsyncIterator[Value]:
+            source = AShared(chunks)
+            streams = [
+                aconfined(copy_context(), branch.atransform, source.reader(), scope, NO_KEYWORDS)
+                for branch in branches
+            ]
+            source.release()
+            merged = ainterleaved(streams, limit_of(scope, count))
+            async with closed(source), closed(merged) as outputs:
+                async for index, chunk in outputs:
+                    yield AddableDict({keys[index]: chunk})
+
+        if not branches:
+            return instant(lambda *_: {})
+        whole = all(branch.whole for branch in branches)
+        return around(branches, Operations(invoke, ainvoke, transform, atransform, whole=whole))
+
+
+RunnableMap = RunnableParallel

@@ -1,0 +1,250 @@
+"""Retries and fallbacks. Each is one plan, which serves every mode.
+
+Each input of a batch is settled on its own. A stream recovers until its first chunk and never
+after, so no output is repeated. Only an `Exception` is handled: interrupts and cancellation pass.
+The errors of all other attempts are on the `__context__` chain of the one that is raised.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, Final, Self, TypeAlias
+
+from returns.result import Failure
+from typing_extensions import TypedDict
+
+from lcel.builtin import operations
+from lcel.combinators.binding import RunnableBinding
+from lcel.combinators.coerce import coerced
+from lcel.combinators.wrapper import Wrapper
+from lcel.composable import AnyStep, Input, Output, Step
+from lcel.runnable import Errors, Runnable
+from lcel.runtime.notices import CHAIN
+from lcel.runtime.operations import Operations, Value, around
+from lcel.runtime.outcomes import linked
+from lcel.runtime.plans import Attempt, Planning, Sleep, planned
+from lcel.runtime.runs import reported, tagged
+from lcel.shapes import FrozenDict, call, chosen
+
+RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
+
+
+class ExponentialJitterParams(TypedDict, total=False):
+    """The wait after attempt n is `initial * exp_base ** (n - 1)` seconds, plus up to `jitter`,
+    but at most `max`. By default that is 1 to 2 seconds, then 2 to 3, then 4 to 5, and so on."""
+
+    initial: float
+    max: float
+    exp_base: float
+    jitter: float
+
+
+_BACKOFF: Final = {"initial": 1.0, "max": math.inf, "exp_base": 2.0, "jitter": 1.0}
+
+
+def waits(initial: float, max: float, exp_base: float, jitter: float) -> Iterator[float]:
+    while True:
+        yield min(initial + random.uniform(0, jitter), max)
+        initial *= exp_base
+
+
+def retrying(
+    step_for: Callable[[int], Operations],
+    attempts: int,
+    should_retry: Callable[[Exception], object],
+    backoff: Mapping[str, float] | None,
+    value: Value,
+) -> Planning:
+    outcome = yield Attempt(step_for(1), value)
+    if type(outcome) is not Failure:
+        return outcome
+    errors: list[Any] = [outcome.failure()]
+    pauses = waits(**backoff) if backoff else None
+    while len(errors) < attempts and should_retry(errors[-1]):
+        if pauses:
+            yield Sleep(next(pauses))
+        outcome = yield Attempt(step_for(len(errors) + 1), value)
+        if type(outcome) is not Failure:
+            return outcome
+        errors.append(outcome.failure())
+    return linked(errors[-1], reversed(errors))
+
+
+class RunnableRetry(RunnableBinding[Input, Output]):
+    """Call `bound` until it succeeds. After `max_attempt_number` calls, raise the last error.
+
+    It is what `.with_retry()` gives.
+    """
+
+    retry_exception_types: tuple[type[BaseException], ...] | Callable[[Exception], bool]
+    wait_exponential_jitter: bool
+    exponential_jitter_params: Mapping[str, float] | None
+    max_attempt_number: int
+
+    def __init__(
+        self,
+        *,
+        bound: Step[Input, Output],
+        retry_exception_types: RetryOn = (Exception,),
+        wait_exponential_jitter: bool = True,
+        exponential_jitter_params: ExponentialJitterParams | None = None,
+        max_attempt_number: int = 3,
+        **binding: Any,
+    ) -> None:
+        if not isinstance(max_attempt_number, int) or max_attempt_number < 1:
+            raise ValueError(
+                f"A retry got a limit of {max_attempt_number!r} attempts, but the first call "
+                "counts as one. Write stop_after_attempt=1 to call once without retrying."
+            )
+        if isinstance(retry_exception_types, type) or not callable(retry_exception_types):
+            retry_exception_types = exception_types(retry_exception_types, "A retry")
+        super().__init__(bound=bound, **binding)
+        vars(self).update(
+            retry_exception_types=retry_exception_types,
+            wait_exponential_jitter=wait_exponential_jitter,
+            exponential_jitter_params=_backoff(exponential_jitter_params),
+            max_attempt_number=max_attempt_number,
+        )
+
+    def _operations(self, observed: bool) -> Operations:
+        if self.kwargs or self.config or self.config_factories:
+            return self._binding(cache(self._retrying), observed)
+        return self._retrying(observed)
+
+    def _retrying(self, observed: bool) -> Operations:
+        step, on = operations(self.bound, observed), self.retry_exception_types
+
+        @cache
+        def step_for(number: int) -> Operations:
+            return tagged(step, f"retry:attempt:{number}") if observed and number > 1 else step
+
+        should_retry = (lambda error: isinstance(error, on)) if isinstance(on, tuple) else on
+        backoff = {**_BACKOFF, **(self.exponential_jitter_params or {})}
+        policy = (
+            self.max_attempt_number,
+            should_retry,
+            backoff if self.wait_exponential_jitter else None,
+        )
+        retry = around(
+            [step], planned(partial(retrying, step_for, *policy), [step], reads_input=False)
+        )
+        return reported(retry, self.get_name(), CHAIN) if observed else retry
+
+    def __repr__(self) -> str:
+        policy = {
+            "retry_if_exception_type": self.retry_exception_types,
+            "wait_exponential_jitter": self.wait_exponential_jitter,
+            "exponential_jitter_params": self.exponential_jitter_params,
+            "stop_after_attempt": self.max_attempt_number,
+        }
+        if self.name or self.kwargs or self.config or self.config_factories:
+            return Wrapper.__repr__(self)
+        return repr(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
+
+
+def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:
+    for key, value in (params or {}).items():
+        if key not in _BACKOFF or not isinstance(value, int | float) or not value >= 0:
+            raise ValueError(
+                f"exponential_jitter_params has {key!r}: {value!r}, but its keys are "
+                f"{', '.join(_BACKOFF)}, and each takes a number from 0."
+            )
+    return params and FrozenDict(params)
+
+
+def falling_back(
+    steps: Sequence[Operations],
+    handled: tuple[type[BaseException], ...],
+    exception_key: str | None,
+    value: Value,
+) -> Planning:
+    if exception_key is not None and not isinstance(value, Mapping):
+        raise ValueError(
+            f"With exception_key={exception_key!r} the input must be a dict, to hold the error, "
+            f"but got {reprlib.repr(value)}. Pass a dict, or leave exception_key out."
+        )
+    errors: list[BaseException] = []
+    for step in steps:
+        outcome = yield Attempt(step, value)
+        if type(outcome) is not Failure:
+            return outcome
+        if not isinstance(error := outcome.failure(), handled):
+            return linked(error, errors)
+        errors.append(error)
+        if exception_key is not None:
+            value = {**value, exception_key: error}
+    return linked(errors[0], errors)
+
+
+class RunnableWithFallbacks(Wrapper[Input, Output]):
+    """Try `runnable`, then each of `fallbacks`. If all fail, raise the first error.
+
+    With `exception_key`, a fallback gets a copy of the input dict with the previous error under
+    that key. It is what `.with_fallbacks()` gives.
+    """
+
+    runnable: Runnable[Input, Output]
+    fallbacks: tuple[Runnable[Input, Output], ...]
+    exceptions_to_handle: tuple[type[BaseException], ...]
+    exception_key: str | None
+
+    def __init__(
+        self,
+        *,
+        runnable: AnyStep,
+        fallbacks: Sequence[AnyStep],
+        exceptions_to_handle: Errors = (Exception,),
+        exception_key: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(fallbacks, Sequence):
+            raise TypeError(
+                f"Fallbacks come in a list, but got {fallbacks!r}. Write .with_fallbacks([step])."
+            )
+        steps = tuple(map(coerced, (runnable, *fallbacks)))
+        self._freeze(
+            steps,
+            runnable=steps[0],
+            fallbacks=steps[1:],
+            exceptions_to_handle=exception_types(exceptions_to_handle, "A fallback"),
+            exception_key=exception_key,
+            name=name,
+        )
+
+    @property
+    def runnables(self) -> tuple[Runnable[Input, Output], ...]:
+        return (self.runnable, *self.fallbacks)
+
+    @property
+    def _wrapped(self) -> Runnable:
+        return self.runnable
+
+    def _rewrapped(self, changed: Runnable, change: Callable[[Runnable], Runnable]) -> Self:
+        return self._replace(runnable=changed, fallbacks=[*map(change, self.fallbacks)])
+
+    def _operations(self, observed: bool) -> Operations:
+        steps = [operations(step, observed) for step in self.runnables]
+        plan = partial(falling_back, steps, self.exceptions_to_handle, self.exception_key)
+        return around(steps[:1], planned(plan, steps, reads_input=self.exception_key is not None))
+
+    def __repr__(self) -> str:
+        if self.name:
+            return super().__repr__()
+        options = {key: vars(self)[key] for key in ("exceptions_to_handle", "exception_key")}
+        options = chosen(options, Runnable.with_fallbacks)
+        return repr(self.runnable) + call(".with_fallbacks", [*self.fallbacks], **options)
+
+
+def exception_types(given: object, owner: str) -> tuple[type[BaseException], ...]:
+    kinds = tuple(given) if isinstance(given, list | tuple | set) else (given,)
+    for kind in kinds:
+        if not (isinstance(kind, type) and (issubclass(kind, Exception) or kind is BaseException)):
+            raise TypeError(
+                f"{owner} handles only subclasses of Exception, but got {kind!r}. "
+                "Write a tuple of classes, such as (KeyError, OSError)."
+            )
+    return kinds

@@ -1,0 +1,67 @@
+"""Errors as values in a pipe: into a `Result`, and out of it again."""
+
+from __future__ import annotations
+
+import reprlib
+from functools import partial
+from typing import Any
+
+from returns.result import Failure, Success
+
+from lcel.builtin import Combinator, operations
+from lcel.combinators.recovery import exception_types
+from lcel.composable import Input
+from lcel.runnable import Errors, Runnable
+from lcel.runtime.operations import Operations, Value, around, astreaming, instant, streaming
+from lcel.runtime.outcomes import unwrap
+from lcel.runtime.plans import Attempt, Planning, planned
+from lcel.shapes import call
+
+
+def settling(step: Operations, errors: tuple[type[BaseException], ...], value: Value) -> Planning:
+    outcome = yield Attempt(step, value)
+    if isinstance(outcome, Failure) and not isinstance(outcome.failure(), errors):
+        return outcome
+    return Success(outcome)
+
+
+class RunnableResult(Combinator[Input, Any]):
+    """What `.as_result()` gives. Success is known only at the end, so a stream has one chunk."""
+
+    bound: Runnable[Input]
+    errors: tuple[type[BaseException], ...]
+
+    def __init__(self, *, bound: Runnable[Input], errors: Errors) -> None:
+        self._freeze([bound], bound=bound, errors=exception_types(errors, "as_result"))
+
+    def __repr__(self) -> str:
+        return repr(self.bound) + call(".as_result", *self.errors)
+
+    def _operations(self, observed: bool) -> Operations:
+        step = operations(self.bound, observed)
+        result = planned(partial(settling, step, self.errors), [step], reads_input=True)
+        whole = result._replace(
+            transform=streaming(result.invoke), atransform=astreaming(result.ainvoke)
+        )
+        return around([step], whole)
+
+
+class RunnableUnwrap(Combinator[Any, Any]):
+    """The step that `.unwrap_result()` appends."""
+
+    def __init__(self) -> None:
+        self._freeze()
+
+    def _operations(self, observed: bool) -> Operations:
+        return instant(lambda result, *_: _unwrapped(result))
+
+
+def _unwrapped(result: Value) -> Value:
+    if isinstance(result, Success) or (
+        isinstance(result, Failure) and isinstance(result.failure(), BaseException)
+    ):
+        return unwrap(result)
+    raise TypeError(
+        f"unwrap_result() needs a Success, or a Failure that holds an exception, but got "
+        f"{reprlib.repr(result)}. Call it on a step that ends in .as_result(...)."
+    )

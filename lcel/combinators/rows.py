@@ -1,0 +1,202 @@
+"""Passing a value through, and adding or picking the keys of a dict."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from lcel.builtin import Combinator, operations
+from lcel.chunks import AddableDict, Sum
+from lcel.combinators.parallel import RunnableParallel
+from lcel.composable import T0, AnyStep, Input, Output
+from lcel.config import Scope
+from lcel.runnable import Runnable
+from lcel.runtime.functions import Function, calling, sides
+from lcel.runtime.hops import in_thread
+from lcel.runtime.operations import (
+    AInvoke,
+    Invoke,
+    Keywords,
+    Operations,
+    Value,
+    around,
+    chunk_by_chunk,
+    paired,
+)
+from lcel.runtime.streams import ANoted, Ready, closed, noted
+
+
+class RunnablePassthrough(Combinator[T0, T0]):
+    """Give the input back, chunk by chunk. `func` is shown the whole of it, for its side effect.
+
+    >>> RunnablePassthrough(print).invoke("seen")
+    seen
+    'seen'
+    """
+
+    func: Function | None
+    afunc: Function | None
+    input_type: object
+
+    def __init__(
+        self,
+        func: Function | None = None,
+        afunc: Function | None = None,
+        *,
+        input_type: object = None,
+        name: str | None = None,
+    ) -> None:
+        func, afunc = sides(func, afunc, "RunnablePassthrough")
+        self._freeze(func=func, afunc=afunc, input_type=input_type, name=name)
+
+    def _operations(self, observed: bool) -> Operations:
+        if self.func is None and self.afunc is None:
+            return chunk_by_chunk(lambda value: value)
+        sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
+        return paired(
+            sync and _tap(sync, partial(in_thread, sync))._replace(blocks=True),
+            twin and _tap(twin, twin),
+            f"The function of {self.get_name()}",
+        )
+
+    if TYPE_CHECKING:
+
+        @classmethod
+        def assign(cls, **kwargs: AnyStep) -> RunnableAssign[Any, Any]:
+            """A step that adds keys to a dict, each computed from that dict."""
+
+    else:
+
+        class _Assign:
+            """A `classmethod` that, on an instance with a function, does not drop the function."""
+
+            def __get__(self, step, kind):
+                if step is not None and (step.func or step.afunc):
+                    return partial(Runnable.assign, step)
+                return lambda **kwargs: RunnableAssign(kwargs)
+
+        assign = _Assign()
+
+
+def _tap(effect: Invoke, aeffect: AInvoke) -> Operations:
+    """Pass the input on, and call `effect` with it unless its stream fails or is cut short."""
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        effect(value, scope, kwargs)
+        return value
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        await aeffect(value, scope, kwargs)
+        return value
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        whole = Sum()
+        yield from noted(chunks, whole.add)
+        effect(whole.total(), scope, kwargs)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        whole = Sum()
+        async for chunk in ANoted(chunks, whole.add):
+            yield chunk
+        await aeffect(whole.total(), scope, kwargs)
+
+    return Operations(invoke, ainvoke, transform, atransform, roams=False)
+
+
+class RunnableAssign(Combinator[Input, Output]):
+    """Add the outputs of `mapper` to a copy of the input dict. A new key replaces an old one.
+
+    >>> RunnablePassthrough.assign(size=lambda row: len(row["word"])).invoke({"word": "fig"})
+    {'word': 'fig', 'size': 3}
+
+    A stream gives the input's chunks first, and then those of the new keys.
+    """
+
+    mapper: RunnableParallel
+
+    def __init__(
+        self, mapper: RunnableParallel | Mapping[str, AnyStep], *, name: str | None = None
+    ) -> None:
+        if isinstance(mapper, Mapping) or not hasattr(mapper, "steps__"):
+            mapper = RunnableParallel(mapper)
+        self._freeze([mapper], mapper=mapper, name=name)
+
+    def _default_name(self) -> str:
+        return f"RunnableAssign<{','.join(self.mapper.steps__)}>"
+
+    def _operations(self, observed: bool) -> Operations:
+        mapper, new_keys, name = (
+            operations(self.mapper, observed),
+            self.mapper.steps__,
+            self.get_name(),
+        )
+
+        def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            return {**_row(value, name), **mapper.invoke(value, scope, kwargs)}
+
+        async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            return {**_row(value, name), **await mapper.ainvoke(value, scope, kwargs)}
+
+        def kept(chunk: Value) -> AddableDict:
+            return AddableDict({k: v for k, v in _row(chunk, name).items() if k not in new_keys})
+
+        def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+            inputs: list[Value] = []
+            yield from filter(None, map(kept, noted(chunks, inputs.append)))
+            yield from mapper.transform(iter(inputs), scope, kwargs)
+
+        async def atransform(
+            chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+        ) -> AsyncIterator[Value]:
+            inputs: list[Value] = []
+            async for chunk in ANoted(chunks, inputs.append):
+                if row := kept(chunk):
+                    yield row
+            async with closed(mapper.atransform(Ready(inputs), scope, kwargs)) as outputs:
+                async for chunk in outputs:
+                    yield chunk
+
+        return around([mapper], Operations(invoke, ainvoke, transform, atransform, roams=False))
+
+
+class RunnablePick(Combinator[Input, Output]):
+    """Give one key's value, or for a list of keys a dict of those present. With none: `None`.
+
+    >>> RunnablePick(["a", "z"]).invoke({"a": 1, "b": 2})
+    {'a': 1}
+    """
+
+    keys: str | list[str]
+
+    def __init__(self, keys: str | Sequence[str], *, name: str | None = None) -> None:
+        if not isinstance(keys, str | list | tuple):
+            raise TypeError(f"pick needs a key or a list of keys, but got {keys!r}.")
+        self._freeze(keys=keys if isinstance(keys, str) else list(keys), name=name)
+
+    def _default_name(self) -> str:
+        return f"RunnablePick<{self.keys if isinstance(self.keys, str) else ','.join(self.keys)}>"
+
+    def _operations(self, observed: bool) -> Operations:
+        keys, name = self.keys, self.get_name()
+
+        def pick(value: Value) -> Value:
+            row = _row(value, name)
+            if isinstance(keys, str):
+                return row.get(keys)
+            return AddableDict({key: row[key] for key in keys if key in row}) or None
+
+        return chunk_by_chunk(pick, skip=None)
+
+
+def _row(value: Value, name: str) -> Mapping[str, Value]:
+    # A message is a `dict` underneath, for LangChain's sake, and says that it is no row.
+    if isinstance(value, dict | Mapping) and getattr(value, "_is_row", True):
+        return value
+    raise ValueError(
+        f"{name} needs a dict, but got {reprlib.repr(value)} ({type(value).__name__}). "
+        "Put a step before it that makes one, such as {'input': RunnablePassthrough()}."
+    )

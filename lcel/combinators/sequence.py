@@ -1,0 +1,234 @@
+"""Steps in a row."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack
+from contextvars import copy_context
+from itertools import groupby
+from typing import Any, Final, overload
+
+from returns.result import Failure
+
+from lcel.builtin import Combinator, operations
+from lcel.combinators.coerce import coerced
+from lcel.combinators.function import fused
+from lcel.composable import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
+from lcel.config import Scope
+from lcel.runnable import Runnable
+from lcel.runtime.contexts import aconfined, confined
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around
+from lcel.runtime.plans import Ask, Attempt, Planning, in_rounds
+from lcel.runtime.streams import Ready, acollapsed, aprimed, closed, collapsed, primed
+from lcel.shapes import call
+
+MAX_STREAMING: Final = 128
+"""How many steps in a row may stream into each other. Each pull goes through all their frames."""
+
+
+class RunnableSequence(Combinator[Input, Output]):
+    """Steps that each take the output of the one before. Keywords go to the first alone.
+
+    A sequence is flat: one that is made from others holds their steps.
+    """
+
+    # fmt: off
+    @overload
+    def __init__(
+        self, a: Step[Input, T1], b: Step[T1, Output], /, *, name: str | None = None
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, a: Step[Input, T1], b: Step[T1, T2], c: Step[T2, Output], /,
+        *, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, a: Step[Input, T1], b: Step[T1, T2], c: Step[T2, T3], d: Step[T3, Output], /,
+        *, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, a: Step[Input, T1], b: Step[T1, T2], c: Step[T2, T3], d: Step[T3, T4],
+        e: Step[T4, Output], /, *, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, a: Step[Input, T1], b: Step[T1, T2], c: Step[T2, T3], d: Step[T3, T4],
+        e: Step[T4, T5], f: Step[T5, Output], /, *, name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        *steps: *tuple[
+            Step[Input, Any], AnyStep, AnyStep, AnyStep, AnyStep, AnyStep,
+            *tuple[AnyStep, ...], Step[Any, Output],
+        ],
+        name: str | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, *, first: Step[Input, Any], middle: Iterable[AnyStep] | None = None,
+        last: Step[Any, Output], name: str | None = None,
+    ) -> None: ...
+    # fmt: on
+    def __init__(  # type: ignore[misc]  # mypy cannot match `*steps` to the long overload.
+        self,
+        *steps: Any,
+        name: str | None = None,
+        first: Any = None,
+        middle: Iterable[Any] | None = None,
+        last: Any = None,
+    ) -> None:
+        if first is not None or middle is not None or last is not None:
+            if steps:
+                raise TypeError("Give a sequence its steps, or first, middle and last: not both.")
+            steps = (first, *(middle or ()), last)
+        parts = tuple(map(coerced, steps))
+        if len(parts) < 2 and not (parts and type(parts[0]) is RunnableSequence):
+            raise ValueError(
+                f"A sequence needs at least two steps, but got {len(parts)}. "
+                "Use a single step as it is, or through coerce_to_runnable."
+            )
+        # Flattening waits for `steps`: done at each `|`, it would make a long pipe quadratic.
+        self._parts: tuple[Runnable, ...]
+        self._freeze(parts, _parts=parts, name=name)
+
+    def _depth_of(self, child: Runnable) -> int:
+        return child._depth if type(child) is RunnableSequence else super()._depth_of(child)
+
+    @property
+    def steps(self) -> tuple[Runnable, ...]:
+        steps, pending = [], list(reversed(self._parts))
+        while pending:
+            part = pending.pop()
+            if type(part) is RunnableSequence:
+                pending += reversed(part._parts)
+            else:
+                steps.append(part)
+        vars(self)["_parts"] = flat = tuple(steps)
+        return flat
+
+    @property
+    def first(self) -> Runnable[Input, Any]:
+        return self.steps[0]
+
+    @property
+    def middle(self) -> tuple[Runnable, ...]:
+        return self.steps[1:-1]
+
+    @property
+    def last(self) -> Runnable[Any, Output]:
+        return self.steps[-1]
+
+    def _shape(self) -> dict[str, Any]:
+        return {"steps": self.steps, **vars(self)}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "_parts": self.steps}
+
+    def __repr__(self) -> str:
+        if self.name:
+            return call(type(self).__name__, *self.steps, name=self.name)
+        return f"({' | '.join(map(repr, self.steps))})"
+
+    def _operations(self, observed: bool) -> Operations:
+        numbered = enumerate(self.steps, 1)
+        return piped([operations(step, observed, f"seq:step:{n}") for n, step in numbered])
+
+
+def joined(*steps: Any, name: str | None = None) -> RunnableSequence:
+    """What `|` and `pipe` give. A sequence that grows keeps its name."""
+    for step in steps:
+        if name is None and type(step) is RunnableSequence:
+            name = step.name
+    return RunnableSequence(*steps, name=name)
+
+
+def piped(steps: Sequence[Operations]) -> Operations:
+    """The operations of `steps` in a row."""
+    stages = list(_fusing(steps))
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for stage in stages:
+            value, kwargs = stage.invoke(value, scope, kwargs), NO_KEYWORDS
+        return value
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for stage in stages:
+            value, kwargs = await stage.ainvoke(value, scope, kwargs), NO_KEYWORDS
+        return value
+
+    def plan(value: Value) -> Planning:
+        outcome = yield Attempt(stages[0], value)
+        for stage in stages[1:]:
+            if isinstance(outcome, Failure):
+                break
+            outcome = yield Ask(stage, outcome.unwrap())
+        return outcome
+
+    # A generator must see one context from start to end, or it could not reset a variable that
+    # it set. So if any step may pull from elsewhere, each stream takes its own context along.
+    roams = any(step.roams and not step.whole for step in steps[1:])
+    flows = [_with_own_context(step) for step in steps] if roams else steps
+    streaks = (len(list(row)) for whole, row in groupby(step.whole for step in steps) if not whole)
+    longest_streak = max(streaks, default=0)
+
+    # Before a step that needs its whole input the stream is drained, in this flat loop. Before
+    # any other it is primed, so that steps start in order, and even one that ignores its input
+    # does not hide a failure to produce it.
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        _check_streak(longest_streak)
+        with ExitStack() as streams:
+            for number, step in enumerate(flows):
+                if number:
+                    chunks = iter(collapsed(chunks)) if step.whole else primed(chunks)
+                    if step.whole:
+                        streams.close()
+                streams.push(closed(chunks := step.transform(chunks, scope, kwargs)))
+                kwargs = NO_KEYWORDS
+            yield from chunks
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        _check_streak(longest_streak)
+        async with AsyncExitStack() as streams:
+            for number, step in enumerate(flows):
+                if number:
+                    chunks = (
+                        Ready(await acollapsed(chunks)) if step.whole else await aprimed(chunks)
+                    )
+                    if step.whole:
+                        await streams.aclose()
+                streams.push_async_exit(closed(chunks := step.atransform(chunks, scope, kwargs)))
+                kwargs = NO_KEYWORDS
+            async for chunk in chunks:
+                yield chunk
+
+    step = Operations(invoke, ainvoke, transform, atransform, whole=steps[0].whole)
+    if len(stages) == 1:
+        step = step._replace(invoke=stages[0].invoke, ainvoke=stages[0].ainvoke)
+    return around(steps, in_rounds(plan, stages, step))
+
+
+def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
+    for plain, neighbours in groupby(steps, lambda step: step.function is not None):
+        group = list(neighbours)
+        functions = [step.function for step in group if step.function is not None]
+        yield from [fused(functions, group[0])] if plain else group
+
+
+def _with_own_context(step: Operations) -> Operations:
+    return step._replace(
+        transform=lambda *args: confined(copy_context(), step.transform, *args),
+        atransform=lambda *args: aconfined(copy_context(), step.atransform, *args),
+    )
+
+
+def _check_streak(length: int) -> None:
+    if length > MAX_STREAMING:
+        raise ValueError(
+            f"This sequence has {length} streaming steps in a row, and the limit for a stream is "
+            f"{MAX_STREAMING}. Merge some of them into one generator, or use invoke."
+        )

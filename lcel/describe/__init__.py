@@ -1,0 +1,1 @@
+"""Functions over shapes: types, schemas, structure and drawings."""

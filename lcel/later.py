@@ -1,0 +1,27 @@
+"""The one back edge: the layers further down that the fluent methods of `Runnable` reach.
+
+Each is imported when a method first asks for it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lcel import describe as describe
+    from lcel import observe as observe
+    from lcel.combinators import binding as binding
+    from lcel.combinators import configurable as configurable
+    from lcel.combinators import each as each
+    from lcel.combinators import parallel as parallel
+    from lcel.combinators import recovery as recovery
+    from lcel.combinators import results as results
+    from lcel.combinators import rows as rows
+    from lcel.combinators import sequence as sequence
+else:
+
+    def __getattr__(name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        package = "lcel" if name in ("describe", "observe") else "lcel.combinators"
+        globals()[name] = module = import_module(f"{package}.{name}")
+        return module

@@ -1,0 +1,1 @@
+"""Consumers of the run tree: listeners, events, logs, traces and progress."""

@@ -1,0 +1,1 @@
+"""How work runs: contexts, threads, tasks, streams, plans and runs. It knows no combinator."""

@@ -1,0 +1,85 @@
+"""The one adapter: operations for any object with a Runnable's public methods."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+from returns.result import Failure, Success
+
+from lcel.config import Scope, completed
+from lcel.runtime.operations import Keywords, Operations, Value
+from lcel.runtime.outcomes import Outcome, aattempt, attempt
+from lcel.runtime.streams import closed
+
+MODES = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream", "transform", "atransform")
+
+
+def overridden(kind: type, *bases: type) -> set[str]:
+    """The calling methods that `kind` does not simply inherit from one of `bases`."""
+    return {
+        mode
+        for mode in MODES
+        if not any(getattr(kind, mode) is getattr(base, mode) for base in bases)
+    }
+
+
+def adapted(step: Any, own: set[str]) -> Operations:
+    """Operations that call `step`, a user's subclass or another library's Runnable.
+
+    `own` names the methods that it implements itself.
+    """
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        return step.invoke(value, completed(scope), **kwargs)
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        return await step.ainvoke(value, completed(scope), **kwargs)
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        yield from step.transform(chunks, completed(scope), **kwargs)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        async with closed(step.atransform(chunks, completed(scope), **kwargs)) as stream:
+            async for chunk in stream:
+                yield chunk
+
+    def in_one_call(method: Any, values: Sequence[Value], scopes: Sequence[Scope], kw: Any) -> Any:
+        return method(list(values), [*map(completed, scopes)], return_exceptions=True, **kw)
+
+    def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
+        outcome = attempt(in_one_call, step.batch, values, scopes, kwargs)
+        return _spread(outcome, len(values), step)
+
+    async def abatch(
+        values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        outcome = await aattempt(in_one_call, step.abatch, values, scopes, kwargs)
+        return _spread(outcome, len(values), step)
+
+    return Operations(
+        invoke,
+        ainvoke,
+        transform,
+        atransform,
+        batch if "batch" in own else None,
+        abatch if "abatch" in own else None,
+        blocks="ainvoke" not in own,
+        whole=own.isdisjoint(("transform", "atransform")),
+        named=True,
+    )
+
+
+def _spread(outcome: Outcome, count: int, step: object) -> list[Outcome]:
+    """An outcome for each input, from the outcome of a `batch` with `return_exceptions`."""
+    if isinstance(outcome, Failure):
+        return [outcome] * count
+    results = list(outcome.unwrap())
+    if len(results) != count:
+        raise ValueError(
+            f"{type(step).__name__}.batch gave {len(results)} results for {count} inputs, so they "
+            "cannot be matched up. Return one result, or one exception, for each input."
+        )
+    return [Failure(each) if isinstance(each, Exception) else Success(each) for each in results]

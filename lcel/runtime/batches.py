@@ -1,0 +1,198 @@
+"""Running one step on many inputs."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextvars import Context, copy_context
+from functools import partial
+from typing import NamedTuple
+
+from returns.result import Success
+
+from lcel.config import Scope, anonymous, boundary
+from lcel.runtime.contexts import enter, within
+from lcel.runtime.operations import AInvoke, Invoke, Keywords, Operations, Value
+from lcel.runtime.outcomes import Outcome, aattempt, attempt, errors_of, raise_first
+from lcel.runtime.streams import closed
+from lcel.runtime.tasks import afan_out, ainterleaved
+from lcel.runtime.threads import DEFAULT_THREADS, as_completed, fan_out
+
+
+def limit_of(scope: Scope, default: int = DEFAULT_THREADS) -> int:
+    limit: int = scope.get("max_concurrency", default)
+    return limit
+
+
+def async_limit_of(scope: Scope, blocks: bool, count: int) -> int:
+    """Tasks are cheap, so by default every input gets one, unless each would hold a thread."""
+    return limit_of(scope, DEFAULT_THREADS if blocks else count)
+
+
+def run_batch(
+    step: Operations,
+    values: Sequence[Value],
+    scopes: Sequence[Scope],
+    kwargs: Keywords,
+    return_exceptions: bool = False,
+) -> list[Value]:
+    if not values:
+        return []
+    if step.batch:
+        return _settled(
+            _together(scopes).run(step.batch, values, scopes, kwargs), return_exceptions
+        )
+    invoke = _catching(step.invoke) if return_exceptions else step.invoke
+    return fan_out(_by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]))
+
+
+async def arun_batch(
+    step: Operations,
+    values: Sequence[Value],
+    scopes: Sequence[Scope],
+    kwargs: Keywords,
+    return_exceptions: bool = False,
+) -> list[Value]:
+    if not values:
+        return []
+    if step.abatch:
+        outcomes = await within(_together(scopes), step.abatch(values, scopes, kwargs))
+        return _settled(outcomes, return_exceptions)
+    ainvoke = _acatching(step.ainvoke) if return_exceptions else step.ainvoke
+    work = _by_index(ainvoke, values, scopes, kwargs)
+    limit = async_limit_of(scopes[0], step.blocks, len(values))
+    return await afan_out(work, len(values), limit)
+
+
+def _by_index(
+    invoke: Invoke, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+) -> Callable[[int], Value]:
+    published = boundary.current()
+
+    def work(index: int) -> Value:
+        scope = scopes[index]
+        if scope is not published:
+            boundary.publish(anonymous(scope))
+        return invoke(values[index], scope, kwargs)
+
+    return work
+
+
+def _together(scopes: Sequence[Scope]) -> Context:
+    """The context for one call on all inputs. None of them may lend its config to the others."""
+    first = scopes[0]
+    return enter(first) if all(scope is first for scope in scopes) else copy_context()
+
+
+def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
+    if not return_exceptions:
+        raise_first(errors_of(outcomes))
+    return [each.unwrap() if type(each) is Success else each.failure() for each in outcomes]
+
+
+def _catching(invoke: Invoke) -> Invoke:
+    def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        try:
+            return invoke(value, scope, kwargs)
+        except Exception as error:
+            return error
+
+    return catching
+
+
+def _acatching(ainvoke: AInvoke) -> AInvoke:
+    async def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        try:
+            return await ainvoke(value, scope, kwargs)
+        except Exception as error:
+            return error
+
+    return catching
+
+
+# Results in the order that they finish.
+
+
+class Call(NamedTuple):
+    step: Operations
+    value: Value
+    scope: Scope
+    kwargs: Keywords
+
+
+def run_as_completed(
+    calls: Iterator[Call], limit: int, return_exceptions: bool
+) -> Iterator[tuple[int, Value]]:
+    """Calls are drawn on the consumer's thread, one for each worker that is free."""
+    numbered, context = enumerate(calls), copy_context()
+
+    def run(index: int, call: Call) -> tuple[int, Value]:
+        invoke = _catching(call.step.invoke) if return_exceptions else call.step.invoke
+        return index, enter(call.scope).run(invoke, *call[1:])
+
+    def next_job() -> Callable[[], tuple[int, Value]] | None:
+        job = next(numbered, None)
+        return job and partial(context.copy().run, run, *job)
+
+    return as_completed(next_job, limit)
+
+
+async def arun_as_completed(
+    calls: Iterator[Call], limit: int, return_exceptions: bool
+) -> AsyncIterator[tuple[int, Value]]:
+    numbered = enumerate(calls)
+
+    async def worker() -> AsyncIterator[tuple[int, Value]]:
+        for index, call in numbered:
+            ainvoke = _acatching(call.step.ainvoke) if return_exceptions else call.step.ainvoke
+            yield index, await within(enter(call.scope), ainvoke(*call[1:]))
+
+    async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
+        async for _, result in results:
+            yield result
+
+
+# Calls to different steps at once, as plans and redirects make them for a batch.
+
+
+def run_calls(calls: Sequence[Call]) -> list[Outcome]:
+    """The outcome of each call. Calls to a step that has a batch operation go as one."""
+    groups = _grouped(calls, lambda step: step.batch)
+
+    def work(number: int) -> list[Outcome]:
+        group = [calls[index] for index in groups[number]]
+        step, value, scope, kwargs = group[0]
+        if step.batch is None:
+            return [enter(scope).run(attempt, step.invoke, value, scope, kwargs)]
+        _, values, scopes, _ = zip(*group)
+        return _together(scopes).run(step.batch, values, scopes, kwargs)
+
+    limit = limit_of(calls[0].scope) if calls else 1
+    return _ungrouped(groups, fan_out(work, len(groups), limit))
+
+
+async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
+    groups = _grouped(calls, lambda step: step.abatch)
+
+    async def work(number: int) -> list[Outcome]:
+        group = [calls[index] for index in groups[number]]
+        step, value, scope, kwargs = group[0]
+        if step.abatch is None:
+            return [await within(enter(scope), aattempt(step.ainvoke, value, scope, kwargs))]
+        _, values, scopes, _ = zip(*group)
+        return await within(_together(scopes), step.abatch(values, scopes, kwargs))
+
+    blocks = any(call.step.blocks for call in calls)
+    limit = async_limit_of(calls[0].scope, blocks, len(groups)) if calls else 1
+    return _ungrouped(groups, await afan_out(work, len(groups), limit))
+
+
+def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for index, call in enumerate(calls):
+        groups.setdefault(batch_of(call.step) or index, []).append(index)
+    return list(groups.values())
+
+
+def _ungrouped(groups: list[list[int]], results: list[list[Outcome]]) -> list[Outcome]:
+    placed = {i: each for group, some in zip(groups, results) for i, each in zip(group, some)}
+    return [placed[index] for index in range(len(placed))]

@@ -1,0 +1,84 @@
+"""Where a call comes in: from a user's config and inputs to a step's operations."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sized
+from itertools import chain, islice, repeat
+from typing import NamedTuple
+
+from lcel.config import Configs, Scope, anonymous, scopes_for
+from lcel.runtime.batches import (
+    Call,
+    arun_as_completed,
+    arun_batch,
+    async_limit_of,
+    limit_of,
+    run_as_completed,
+    run_batch,
+)
+from lcel.runtime.operations import Keywords, Operations, Value, Variants, select
+from lcel.runtime.threads import DEFAULT_THREADS
+
+
+def listed(inputs: Iterable[Value], method: str) -> list[Value]:
+    if type(inputs) is not list and (
+        isinstance(inputs, Mapping) or not isinstance(inputs, Iterable)
+    ):
+        raise TypeError(
+            f"{method} takes a list of inputs, but got one {type(inputs).__name__}. "
+            "Put it in a list, or use the step on its own with invoke."
+        )
+    return list(inputs)
+
+
+class Batches(NamedTuple):
+    """The four batch methods of a step."""
+
+    variants: Variants
+    inherited: Scope
+    config: Configs
+    kwargs: Keywords
+    return_exceptions: bool
+
+    def run(self, inputs: Iterable[Value]) -> list[Value]:
+        step, scopes = self._prepare(len(values := listed(inputs, "batch")))
+        return run_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+
+    async def arun(self, inputs: Iterable[Value]) -> list[Value]:
+        step, scopes = self._prepare(len(values := listed(inputs, "abatch")))
+        return await arun_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+
+    def as_completed(self, inputs: Iterable[Value]) -> Iterator[tuple[int, Value]]:
+        calls, _, scope = self._calls(inputs)
+        return run_as_completed(calls, limit_of(scope), self.return_exceptions)
+
+    def aas_completed(self, inputs: Iterable[Value]) -> AsyncIterator[tuple[int, Value]]:
+        calls, step, scope = self._calls(inputs)
+        if isinstance(inputs, Sized):
+            limit = min(async_limit_of(scope, step.blocks, len(inputs)), len(inputs))
+        else:
+            limit = limit_of(scope, DEFAULT_THREADS)
+        return arun_as_completed(calls, limit, self.return_exceptions)
+
+    def _prepare(self, count: int) -> tuple[Operations, list[Scope]]:
+        """The operations that suit all `count` inputs, and the scope of each."""
+        scopes = scopes_for(self.config, count, self.inherited)
+        if not scopes or not isinstance(self.config, list | tuple):
+            step, scope = select(self.variants, scopes[0] if scopes else self.inherited)
+            return step, scopes if step.named else [scope] * count
+        step, _ = select(self.variants, next((s for s in scopes if s.get("callbacks")), scopes[0]))
+        return step, scopes if step.named else [*map(anonymous, scopes)]
+
+    def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
+        """A call for each input, made when it is asked for, since `inputs` may have no end."""
+        if isinstance(self.config, list | tuple):
+            inputs = list(
+                islice(inputs, None if isinstance(inputs, Sized) else len(self.config) + 1)
+            )
+            step, scopes = self._prepare(len(inputs))
+        else:
+            step, scopes = self._prepare(min(len(inputs), 2) if isinstance(inputs, Sized) else 2)
+        last = scopes[-1] if scopes else self.inherited
+        pairs = zip(inputs, chain(scopes, repeat(last)))
+        calls = (Call(step, value, scope, self.kwargs) for value, scope in pairs)
+        return calls, step, scopes[0] if scopes else last

@@ -1,0 +1,191 @@
+"""Operations: the closures that do a Runnable's work, and how to derive one from another."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from threading import Event
+from typing import Any, Final, NamedTuple, NoReturn, TypeAlias
+
+from lcel.chunks import Forgiven, agather, gather
+from lcel.config import Scope, anonymous
+from lcel.runtime.hops import in_thread, off_loop
+from lcel.runtime.outcomes import Outcome
+from lcel.runtime.streams import END, Ready, closed
+
+Value: TypeAlias = Any
+"""Types are checked where steps are joined. To the runtime a value is opaque."""
+
+Keywords: TypeAlias = Mapping[str, Value]
+NO_KEYWORDS: Final[Keywords] = {}
+
+Invoke: TypeAlias = Callable[[Value, Scope, Keywords], Value]
+AInvoke: TypeAlias = Callable[[Value, Scope, Keywords], Awaitable[Value]]
+Transform: TypeAlias = Callable[[Iterator[Value], Scope, Keywords], Iterator[Value]]
+ATransform: TypeAlias = Callable[[AsyncIterator[Value], Scope, Keywords], AsyncIterator[Value]]
+Batch: TypeAlias = Callable[[Sequence[Value], Sequence[Scope], Keywords], list[Outcome]]
+ABatch: TypeAlias = Callable[[Sequence[Value], Sequence[Scope], Keywords], Awaitable[list[Outcome]]]
+
+
+class Operations(NamedTuple):
+    """What a step does in each mode, and what its neighbours need to know about it."""
+
+    invoke: Invoke
+    ainvoke: AInvoke
+    transform: Transform
+    atransform: ATransform
+
+    batch: Batch | None = None
+    """Set only where a step inside wants all inputs in one call. Else a batch is a fan-out."""
+    abatch: ABatch | None = None
+
+    blocks: bool = False
+    """Its async forms need a thread."""
+    whole: bool = False
+    """It needs all of its input before it can start."""
+    roams: bool = True
+    """It may pull its input from another context or thread than the one it is pulled in."""
+    named: bool = False
+    """It has a use for the scope's `run_name` and `run_id`."""
+    async_only: str | None = None
+    """The name of a step that is sure to run and has no sync form."""
+    function: Callable[..., Value] | None = None
+    """The plain function that it merely calls, so that neighbours can fuse."""
+
+
+Variants: TypeAlias = Callable[[bool], Operations]
+"""A step's operations, given whether a handler is attached. Without one there are no runs."""
+
+
+def select(variants: Variants, scope: Scope) -> tuple[Operations, Scope]:
+    """The operations that suit `scope`, and the scope to call them with."""
+    operations = variants(bool(scope.get("callbacks")))
+    return operations, scope if operations.named else anonymous(scope)
+
+
+def around(inner: Sequence[Operations], operations: Operations) -> Operations:
+    """`operations`, which always run all of `inner`, with the traits that follow from that."""
+    operations = operations._replace(blocks=operations.blocks or any(o.blocks for o in inner))
+    name = next((o.async_only for o in inner if o.async_only), None)
+    return operations if name is None else async_only(name, operations)
+
+
+def async_only(name: str, operations: Operations) -> Operations:
+    """`operations`, with sync forms that refuse before any step runs, retries or falls back."""
+
+    def refuse(*_: object) -> NoReturn:
+        raise TypeError(
+            f"{name} is async, so it cannot run under invoke, batch or stream. Await ainvoke, "
+            "abatch or astream instead, or give it a sync twin: RunnableLambda(func, afunc)."
+        )
+
+    return operations._replace(invoke=refuse, transform=refuse, batch=None, async_only=name)
+
+
+def paired(sync: Operations | None, twin: Operations | None, name: str) -> Operations:
+    """The sync forms of `sync` and the async forms of `twin`, where one of them may be missing."""
+    if twin is None:
+        assert sync is not None
+        return sync
+    if sync is None:
+        return async_only(name, twin)
+    return twin._replace(invoke=sync.invoke, transform=sync.transform)
+
+
+# From values to streams.
+
+
+def streaming(invoke: Invoke) -> Transform:
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        yield invoke(gather(chunks), scope, kwargs)
+
+    return transform
+
+
+def astreaming(ainvoke: AInvoke) -> ATransform:
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        yield await ainvoke(await agather(chunks), scope, kwargs)
+
+    return atransform
+
+
+def from_values(invoke: Invoke, ainvoke: AInvoke) -> Operations:
+    """A step that takes its whole input and gives one chunk."""
+    return Operations(invoke, ainvoke, streaming(invoke), astreaming(ainvoke), whole=True)
+
+
+def instant(invoke: Invoke) -> Operations:
+    """`from_values` for work so quick that it may run on the event loop."""
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        return invoke(value, scope, kwargs)
+
+    return from_values(invoke, ainvoke)
+
+
+def chunk_by_chunk(convert: Callable[[Value], Value], skip: object = END) -> Operations:
+    """A quick step that treats each chunk as it does a whole value. A stream omits `skip`."""
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        for chunk in chunks:
+            if (output := convert(chunk)) is not skip:
+                yield output
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        async for chunk in chunks:
+            if (output := convert(chunk)) is not skip:
+                yield output
+
+    step = instant(lambda value, scope, kwargs: convert(value))
+    return Operations(step.invoke, step.ainvoke, transform, atransform, roams=False)
+
+
+# From streams to values.
+
+
+def invoking(transform: Transform, forgiven: Forgiven = TypeError) -> Invoke:
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        with closed(transform(iter((value,)), scope, kwargs)) as chunks:
+            return gather(chunks, forgiven)
+
+    return invoke
+
+
+def ainvoking(atransform: ATransform, forgiven: Forgiven = TypeError) -> AInvoke:
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        async with closed(atransform(Ready((value,)), scope, kwargs)) as chunks:
+            return await agather(chunks, forgiven)
+
+    return ainvoke
+
+
+def from_streams(
+    transform: Transform, atransform: ATransform | None, forgiven: Forgiven = TypeError
+) -> Operations:
+    """A step that streams. Without an `atransform`, its async forms run on threads."""
+    invoke = invoking(transform, forgiven)
+    if atransform is not None:
+        return Operations(invoke, ainvoking(atransform, forgiven), transform, atransform)
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        left = Event()
+
+        def until_left(*args: Any) -> Iterator[Value]:
+            with closed(transform(*args)) as chunks:
+                yield from takewhile(lambda _: not left.is_set(), chunks)
+
+        try:
+            return await in_thread(invoking(until_left, forgiven), value, scope, kwargs)
+        finally:
+            left.set()
+
+    def on_threads(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        return off_loop(lambda inputs: transform(inputs, scope, kwargs), chunks)
+
+    return Operations(invoke, ainvoke, transform, on_threads, blocks=True)

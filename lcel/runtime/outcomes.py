@@ -1,0 +1,94 @@
+"""Errors as values: capture one, carry it, then raise that same exception."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any, Final, TypeAlias, TypeVar
+
+from returns.result import Failure, Success
+
+T = TypeVar("T")
+Outcome: TypeAlias = Success[Any] | Failure[BaseException]
+
+logger: Final = logging.getLogger("lcel")
+
+
+def attempt(function: Callable[..., object], *args: object) -> Outcome:
+    """The outcome of a call. `KeyboardInterrupt` and cancellation are no outcome: they pass."""
+    try:
+        return Success(function(*args))
+    except Exception as error:
+        return Failure(error)
+
+
+async def aattempt(function: Callable[..., Awaitable[object]], *args: object) -> Outcome:
+    try:
+        return Success(await function(*args))
+    except Exception as error:
+        return Failure(error)
+
+
+def capture(function: Callable[..., object], *args: object) -> Outcome:
+    """`attempt` for work on another thread, where even an interrupt must be carried back.
+
+    A future cannot be trusted with the error: `Future.result()` takes a falsy exception
+    for success, and an asyncio future refuses `StopIteration`.
+    """
+    try:
+        return Success(function(*args))
+    except BaseException as error:
+        return Failure(error)
+
+
+def unwrap(outcome: Success[T] | Failure[BaseException]) -> T:
+    """The value, or raise the held exception as it was caught."""
+    if type(outcome) is Success:
+        return outcome.unwrap()
+    error = outcome.failure()
+    context = error.__context__
+    try:
+        raise error
+    finally:
+        # If our caller is itself handling an exception, `raise` has just overwritten this.
+        if context is not None:
+            error.__context__ = context
+
+
+def errors_of(outcomes: Iterable[Outcome]) -> list[BaseException]:
+    return [outcome.failure() for outcome in outcomes if type(outcome) is Failure]
+
+
+def linked(error: BaseException, others: Iterable[BaseException]) -> Failure[BaseException]:
+    """`error` as a failure, with `others` added to the end of its `__context__` chain.
+
+    Only one error can be raised. This keeps the rest within reach, and in the traceback.
+    """
+    handling = sys.exception()  # Our caller's own business, so it stays last and untouched.
+    chain = {id(error): error}
+    for start in (error.__context__, *others):
+        link = start
+        while link is not None and link is not handling and id(link) not in chain:
+            chain[id(link)] = link
+            link = link.__context__
+    links = list(chain.values())
+    for later, earlier in zip(links, [*links[1:], None if handling is error else handling]):
+        later.__context__ = earlier
+    return Failure(error)
+
+
+def raise_first(errors: Sequence[BaseException]) -> None:
+    """If there are any errors, raise the first with the rest linked to it."""
+    if errors:
+        unwrap(linked(errors[0], errors[1:]))
+
+
+def keep(errors: list[BaseException], leaving: BaseException) -> None:
+    """Keep the errors of work that was still running when its caller left with `leaving`."""
+    if isinstance(leaving, Exception):
+        linked(leaving, errors)
+        return
+    for error in errors:  # Nobody looks inside a cancellation or a `close()`.
+        if isinstance(error, Exception):
+            logger.warning("A step failed after its caller had left.", exc_info=error)

@@ -1,0 +1,77 @@
+"""Redirects change how a step is called without reading its input, so they keep streaming."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import TypeAlias
+
+from returns.result import Success
+
+from lcel.config import Scope
+from lcel.runtime.batches import Call, arun_calls, run_calls
+from lcel.runtime.contexts import aconfined, confined, enter, within
+from lcel.runtime.operations import Keywords, Operations, Value
+from lcel.runtime.outcomes import Outcome, attempt
+
+Redirect: TypeAlias = Callable[[Scope, Keywords], tuple[Operations, Scope, Keywords]]
+
+
+def redirected(redirect: Redirect, known: Sequence[Operations] = ()) -> Operations:
+    """The operations of a step that calls whatever `redirect` says, as it says.
+
+    `known` lists every step that it can choose, where that is known in advance.
+    """
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        step, scope, kwargs = redirect(scope, kwargs)
+        return enter(scope).run(step.invoke, value, scope, kwargs)
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        step, scope, kwargs = redirect(scope, kwargs)
+        return await within(enter(scope), step.ainvoke(value, scope, kwargs))
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        step, scope, kwargs = redirect(scope, kwargs)
+        return confined(enter(scope), step.transform, chunks, scope, kwargs)
+
+    def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        step, scope, kwargs = redirect(scope, kwargs)
+        return aconfined(enter(scope), step.atransform, chunks, scope, kwargs)
+
+    def call_for(value: Value, scope: Scope, kwargs: Keywords) -> Call:
+        step, scope, kwargs = redirect(scope, kwargs)
+        return Call(step, value, scope, kwargs)
+
+    def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
+        calls = [attempt(call_for, *each, kwargs) for each in zip(values, scopes)]
+        return _among(calls, run_calls(_successes(calls)))
+
+    async def abatch(
+        values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        calls = [attempt(call_for, *each, kwargs) for each in zip(values, scopes)]
+        return _among(calls, await arun_calls(_successes(calls)))
+
+    return Operations(
+        invoke,
+        ainvoke,
+        transform,
+        atransform,
+        batch if any(step.batch for step in known) else None,
+        abatch if any(step.abatch for step in known) else None,
+        blocks=not known or any(step.blocks for step in known),
+        whole=bool(known) and all(step.whole for step in known),
+        named=True,
+    )
+
+
+def _successes(calls: list[Outcome]) -> list[Call]:
+    return [call.unwrap() for call in calls if type(call) is Success]
+
+
+def _among(calls: list[Outcome], outcomes: list[Outcome]) -> list[Outcome]:
+    """`outcomes`, with the failure of each input that could not be redirected in its place."""
+    rest = iter(outcomes)
+    return [next(rest) if type(call) is Success else call for call in calls]

@@ -1,0 +1,249 @@
+"""The run tree: the one wrapper that reports a step to handlers.
+
+Each run has a context of its own, and its handlers are called in it. So a handler may set a
+context variable when a run starts, as a tracer does, and only that run's work will see it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack
+from contextvars import copy_context
+from functools import partial
+from itertools import repeat
+from typing import Any, Final, TypeVar
+from uuid import UUID, uuid4
+
+from returns.result import Success
+
+from lcel.callbacks import AnyManager, CallbackManager, as_manager
+from lcel.chunks import Sum, gather
+from lcel.config import ROOT, Scope, anonymous, boundary
+from lcel.runtime.contexts import aconfined, confined, within
+from lcel.runtime.notices import Notice, Pending, RunKind, afinish, finish, tell, together
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
+from lcel.runtime.outcomes import Outcome, capture
+from lcel.runtime.streams import ANoted, Ready, acollapsed, closed, collapsed, noted
+
+T = TypeVar("T")
+
+_STILL_STREAMING: Final = {"input": ""}
+
+
+class _Run:
+    """One call of one step. Its `scope` is the one for the step's children."""
+
+    __slots__ = ("_about", "_kind", "_name", "_place", "scope")
+
+    def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
+        above = as_manager(scope.get("callbacks"))
+        run_id = scope.get("run_id") or uuid4()
+        tags, metadata = above.tags, above.metadata
+        if "tags" in scope:
+            tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
+        if "metadata" in scope:
+            metadata = {**metadata, **scope["metadata"]}
+        self._name, self._kind = scope.get("run_name", name), kind
+        self._place = CallbackManager(above.handlers, run_id, tags, metadata)
+        self._about = {
+            "run_id": run_id,
+            "parent_run_id": above.parent_run_id,
+            "tags": [*above.step_tags, *tags],
+        }
+        self.scope = {**anonymous(scope), "callbacks": self._place}
+
+    def start(self, value: Value) -> Pending:
+        named = {"name": self._name, "metadata": {**self._place.metadata}}
+        return self._tell(self._kind.start(self._name, value), named)
+
+    def end(self, output: Value, details: Keywords = NO_KEYWORDS) -> Pending:
+        return self._tell(self._kind.end(output), details)
+
+    def fail(self, error: BaseException, details: Keywords = NO_KEYWORDS) -> Pending:
+        return self._tell(self._kind.error(error), details)
+
+    def settle(self, outcome: Outcome) -> Pending:
+        if isinstance(outcome, Success):
+            return self.end(outcome.unwrap())
+        return self.fail(outcome.failure())
+
+    def chunk(self, chunk: Value) -> Pending:
+        notice = self._kind.chunk(chunk)
+        return None if notice is None else tell(self._place.handlers, notice, self._about)
+
+    def taps(self, method: str) -> list[Callable[[Any], Any]]:
+        """A handler sees chunks by wrapping the output: `tap_output_iter(run_id, chunks)`."""
+        found = (getattr(handler, method, None) for handler in self._place.handlers)
+        return [partial(tap, self._place.parent_run_id) for tap in found if tap]
+
+    def _tell(self, notice: Notice, details: Keywords) -> Pending:
+        # A handler that calls a Runnable must not hear that call too, and so on for ever.
+        boundary.publish(ROOT)
+        about = {**self._about, **details} if details else self._about
+        return tell(self._place.handlers, notice, about)
+
+
+def reported(step: Operations, name: str, kind: RunKind) -> Operations:
+    """`step`, with each call of it reported as a run that starts once and ends once.
+
+    A stream that is closed early has ended; one that is cancelled has failed.
+    """
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        run = _Run(name, kind, scope)
+        try:
+            finish(run.start(value))
+            boundary.publish(run.scope)
+            output = step.invoke(value, run.scope, kwargs)
+        except BaseException as error:
+            finish(run.fail(error))
+            raise
+        finish(run.end(output))
+        return output
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        run = _Run(name, kind, scope)
+        try:
+            await afinish(run.start(value))
+            boundary.publish(run.scope)
+            output = await step.ainvoke(value, run.scope, kwargs)
+        except BaseException as error:
+            await afinish(run.fail(error))
+            raise
+        await afinish(run.end(output))
+        return output
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
+        value = _STILL_STREAMING.copy()
+        if step.whole:
+            value = gather(whole := collapsed(chunks))
+            chunks = iter(whole)
+        try:
+            finish(run.start(value))
+            boundary.publish(run.scope)
+            with ExitStack() as streams:
+                stream = step.transform(noted(chunks, inputs.add), run.scope, kwargs)
+                streams.push(closed(stream))
+                for tap in run.taps("tap_output_iter"):
+                    streams.push(closed(stream := tap(stream)))
+                for chunk in stream:
+                    outputs.add(chunk)
+                    finish(run.chunk(chunk))
+                    yield chunk
+        except GeneratorExit:
+            pass
+        except BaseException as error:
+            finish(run.fail(error, {"inputs": inputs.total()}))
+            raise
+        finish(run.end(outputs.total(), {"inputs": inputs.total()}))
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
+        value = _STILL_STREAMING.copy()
+        if step.whole:
+            value = gather(whole := await acollapsed(chunks))
+            chunks = Ready(whole)
+        try:
+            await afinish(run.start(value))
+            boundary.publish(run.scope)
+            async with AsyncExitStack() as streams:
+                stream = step.atransform(ANoted(chunks, inputs.add), run.scope, kwargs)
+                streams.push_async_exit(closed(stream))
+                for tap in run.taps("tap_output_aiter"):
+                    streams.push_async_exit(closed(stream := tap(stream)))
+                async for chunk in stream:
+                    outputs.add(chunk)
+                    await afinish(run.chunk(chunk))
+                    yield chunk
+        except GeneratorExit:
+            pass
+        except BaseException as error:
+            await afinish(run.fail(error, {"inputs": inputs.total()}))
+            raise
+        await afinish(run.end(outputs.total(), {"inputs": inputs.total()}))
+
+    def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
+        assert step.batch
+        runs = [_Run(name, kind, scope) for scope in scopes]
+        try:
+            finish(_each(_Run.start, runs, values))
+            outcomes = step.batch(values, [run.scope for run in runs], kwargs)
+        except BaseException as error:
+            finish(_each(_Run.fail, runs, repeat(error)))
+            raise
+        finish(_each(_Run.settle, runs, outcomes))
+        return outcomes
+
+    async def abatch(
+        values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        assert step.abatch
+        runs = [_Run(name, kind, scope) for scope in scopes]
+        try:
+            await afinish(_each(_Run.start, runs, values))
+            outcomes = await step.abatch(values, [run.scope for run in runs], kwargs)
+        except BaseException as error:
+            await afinish(_each(_Run.fail, runs, repeat(error)))
+            raise
+        await afinish(_each(_Run.settle, runs, outcomes))
+        return outcomes
+
+    return step._replace(
+        invoke=lambda *args: copy_context().run(invoke, *args),
+        ainvoke=lambda *args: within(copy_context(), ainvoke(*args)),
+        transform=lambda *args: confined(copy_context(), transform, *args),
+        atransform=lambda *args: aconfined(copy_context(), atransform, *args),
+        batch=step.batch and batch,
+        abatch=step.abatch and abatch,
+        roams=True,
+        named=True,
+        function=None,
+    )
+
+
+def _each(
+    event: Callable[[_Run, Value], Pending], runs: list[_Run], details: Iterable[Value]
+) -> Pending:
+    return together([capture(copy_context().run, event, *pair) for pair in zip(runs, details)])
+
+
+def tagged(step: Operations, tag: str) -> Operations:
+    """`step`, with `tag` on its own run but not on its children's."""
+
+    def marked(scope: Scope) -> Scope:
+        return {**scope, "callbacks": _child(scope, tag)}
+
+    def for_one(operation: Callable[..., T]) -> Callable[..., T]:
+        return lambda value, scope, kwargs: operation(value, marked(scope), kwargs)
+
+    def for_many(operation: Callable[..., T]) -> Callable[..., T]:
+        return lambda values, scopes, kwargs: operation(values, [*map(marked, scopes)], kwargs)
+
+    return step._replace(
+        invoke=for_one(step.invoke),
+        ainvoke=for_one(step.ainvoke),
+        transform=for_one(step.transform),
+        atransform=for_one(step.atransform),
+        batch=step.batch and for_many(step.batch),
+        abatch=step.abatch and for_many(step.abatch),
+    )
+
+
+def _child(scope: Scope, *step_tags: str) -> CallbackManager:
+    handlers, parent_run_id, tags, metadata, _ = as_manager(scope.get("callbacks"))
+    return CallbackManager(handlers, parent_run_id, tags, metadata, step_tags)
+
+
+class RunManager:
+    """What a function's `run_manager` parameter receives: the run that it is part of."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.run_id: UUID = _child(scope).parent_run_id or uuid4()
+
+    def get_child(self, tag: str | None = None) -> AnyManager:
+        """The `callbacks` for a call that is to be a child of this run, with `tag` on it."""
+        return boundary.export_manager(_child(self._scope, *filter(None, [tag])))
