@@ -5,7 +5,7 @@ once, and has to know which values the program treats as plain dicts or replaces
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mypy import nodes
@@ -14,7 +14,7 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance, get_proper_type
 
 MUTATORS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
-BLOCKS = (
+CHILDREN = (
     "defs",
     "items",
     "impl",
@@ -28,64 +28,88 @@ BLOCKS = (
 
 
 class Binding(NamedTuple):
-    """`target` is set to `value`, or if not `exact` to something taken from it."""
+    """`target` is set to `value` by a plain assignment in `block`, or else to something from it."""
 
     target: NameExpr | MemberExpr
     value: Expression
-    exact: bool
+    block: Sequence[nodes.Statement] | None = None
 
 
 class Bindings:
-    """The assignments of one module."""
+    """The assignments of one module, and the uses that its values are put to."""
 
     def __init__(self, module: nodes.MypyFile) -> None:
         self._by_name: dict[str, list[Binding]] = defaultdict(list)
-        self._changed: list[Expression] = []
-        self._indexed: list[Expression] = []
-        self.returned: set[Expression] = set()
-        self.annotated: set[Expression] = set()
-        for statement in _statements(module):
-            self._read_statement(statement)
+        self._uses: dict[str, list[Expression]] = defaultdict(list)
+        self.subclassed: set[nodes.TypeInfo] = set()
+        for block in _blocks(module.defs):
+            for statement in block:
+                self._read_statement(statement, block)
         for expr in get_subexpressions(module):
             self._read_expression(expr)
-        targets = [each.target for named in self._by_name.values() for each in named]
-        #: Expressions whose variable is given another value elsewhere.
-        self.replaced = self._origins(each for each in targets if len(self.of(each)) > 1)
-        #: Expressions whose value is changed in place.
-        self.changed = self._origins(self._changed)
-        #: Expressions whose value is read with a computed key.
-        self.indexed = self._origins(self._indexed)
+        bindings = [each for named in self._by_name.values() for each in named]
+        #: Values whose variable is given another value elsewhere.
+        self.replaced = self._origins(each.value for each in bindings if self.of(each.target)[1:])
+        #: Values that are changed in place.
+        self.changed = self._origins(self._uses["changed"])
+        #: Values that are read with a computed key.
+        self.indexed = self._origins(self._uses["indexed"])
+        #: Values that are handed to a function, which might change them.
+        self.lent = self._origins(self._uses["lent"])
+        #: Values that stand in a `return` or an annotated assignment.
+        self.declared = {*self._uses["returned"], *self._uses["annotated"]}
+        #: Values that are returned, there and then or under a local name.
+        self.returned = {*self._uses["returned"]}
+        for name in self._uses["returned"]:
+            if isinstance(name, NameExpr) and name.kind == nodes.LDEF:
+                self.returned.update(each.value for each in self.of(name))
+        #: Values whose variable goes on to hold a longer pipe, and that variable.
+        self.grown = {
+            each.value: each.target
+            for each in bindings
+            if any(_is_pipe(later.value) or not later.block for later in self.of(each.target)[1:])
+        }
 
     def of(self, ref: Expression) -> list[Binding]:
         """Every assignment in this module to a name or an attribute."""
         if not isinstance(ref, NameExpr | MemberExpr) or not (var := _variable(ref)):
             return []
         found = [each for each in self._by_name.get(ref.name, []) if _may_set(each.target, var)]
-        return [Binding(ref, ref, exact=False), *found] if var.is_argument and found else found
+        return [Binding(ref, ref), *found] if var.is_argument and found else found
 
-    def definition(self, ref: Expression) -> Expression | None:
-        """The one expression that a name ever stands for."""
-        value = self._only_value(ref)
-        return None if value is None or value in self.changed or self._leads_back(value) else value
+    def is_straight(self, ref: Expression) -> bool:
+        """Whether a name is only assigned in one block, so that each use has one value."""
+        found = self.of(ref)
+        return all(each.block and each.block is found[0].block for each in found)
 
     def resolve(self, expr: Expression) -> Expression:
-        """The expression itself, or its definition if it is a name that has one."""
-        value = self.definition(expr)
-        return expr if value is None else self.resolve(value)
+        """The expression that a name stands for, or else `expr` itself."""
+        value = self._value(expr)
+        if value is None or value in self.changed or self._leads_back(value):
+            return expr
+        mutable = isinstance(value, nodes.DictExpr | nodes.ListExpr)
+        return expr if mutable and value in self.lent else self.resolve(value)
 
-    def _only_value(self, ref: Expression) -> Expression | None:
-        match self.of(ref):
+    def _value(self, ref: Expression) -> Expression | None:
+        found = self.of(ref)
+        if not found or not (block := found[0].block) or not self.is_straight(ref):
+            return None
+        match found[0].target.node:
             # An annotated attribute may be a field, which a constructor sets out of our sight.
-            case [Binding(NameExpr(node=Var(is_initialized_in_class=True, is_inferred=False)))]:
+            case Var(is_initialized_in_class=True, is_inferred=False):
                 return None
-            case [Binding(_, value, True)]:
-                return value
-        return None
+        if len(found) == 1:
+            return found[0].value
+        around = next((each for each in block if _spans(each, ref)), None)
+        if around is None or isinstance(around, nodes.SymbolNode | nodes.ClassDef):
+            return None
+        earlier = [each.value for each in found if each.target.line < around.line]
+        return earlier[-1] if earlier else None
 
     def _leads_back(self, start: Expression) -> bool:
         seen, pending = set(), [start]
         while pending:
-            for value in map(self._only_value, get_subexpressions(pending.pop())):
+            for value in map(self._value, get_subexpressions(pending.pop())):
                 if value is not None and value not in seen:
                     seen.add(value)
                     pending.append(value)
@@ -100,13 +124,13 @@ class Bindings:
                 pending += [*_sources(expr), *(each.value for each in self.of(expr))]
         return found
 
-    def _read_statement(self, statement: nodes.Node) -> None:
+    def _read_statement(self, statement: nodes.Statement, block: list[nodes.Statement]) -> None:
         match statement:
             case nodes.AssignmentStmt() if not isinstance(statement.rvalue, nodes.TempNode):
                 for target in statement.lvalues:
-                    self._bind(target, statement.rvalue, exact=True)
+                    self._bind(target, statement.rvalue, block)
                 if statement.unanalyzed_type:
-                    self.annotated.add(statement.rvalue)
+                    self._uses["annotated"].append(statement.rvalue)
             case nodes.OperatorAssignmentStmt():
                 self._bind(statement.lvalue, statement.rvalue)
             case nodes.ForStmt():
@@ -117,7 +141,10 @@ class Bindings:
             case nodes.DelStmt():
                 self._bind(statement.expr, statement.expr)
             case nodes.ReturnStmt(expr=Expression() as value):
-                self.returned.add(value)
+                self._uses["returned"].append(value)
+            case nodes.ClassDef() if statement.info:
+                bases = statement.info.mro[1:]
+                self.subclassed.update(each for each in bases if each.module_name != "builtins")
 
     def _read_expression(self, expr: Expression) -> None:
         match expr:
@@ -127,32 +154,52 @@ class Bindings:
                 for target, source in zip(expr.indices, expr.sequences):
                     self._bind(target, source)
             case nodes.IndexExpr() if not isinstance(expr.index, nodes.StrExpr | nodes.IntExpr):
-                self._indexed.append(expr.base)
+                self._uses["indexed"].append(expr.base)
             case MemberExpr() if expr.name in MUTATORS:
-                self._changed.append(expr.expr)
+                self._uses["changed"].append(expr.expr)
+            case nodes.CallExpr(callee=RefExpr(node=nodes.FuncDef())):
+                self._uses["lent"] += [each for each in expr.args if isinstance(each, RefExpr)]
 
-    def _bind(self, target: Expression | None, value: Expression, *, exact: bool = False) -> None:
+    def _bind(
+        self,
+        target: Expression | None,
+        value: Expression,
+        block: list[nodes.Statement] | None = None,
+    ) -> None:
         match target:
             case NameExpr() | MemberExpr():
-                self._by_name[target.name].append(Binding(target, value, exact))
+                self._by_name[target.name].append(Binding(target, value, block))
             case nodes.TupleExpr() | nodes.ListExpr():
                 for item in target.items:
                     self._bind(item, value)
             case nodes.StarExpr():
                 self._bind(target.expr, value)
             case nodes.IndexExpr():
-                self._changed.append(target.base)
+                self._uses["changed"].append(target.base)
 
 
-def _statements(node: object) -> Iterator[nodes.Node]:
-    # A plugin cannot subclass the visitors of a compiled mypy.
-    if isinstance(node, list):
-        for item in node:
-            yield from _statements(item)
-    elif isinstance(node, nodes.Statement | nodes.MypyFile):
-        yield node
-        for name in BLOCKS:
-            yield from _statements(getattr(node, name, None))
+def _blocks(block: list[nodes.Statement]) -> Iterator[list[nodes.Statement]]:
+    """The block and all those inside it. A plugin cannot subclass a compiled mypy's visitors."""
+    yield block
+    for statement in block:
+        yield from _inner_blocks(statement)
+
+
+def _inner_blocks(node: object) -> Iterator[list[nodes.Statement]]:
+    if isinstance(node, nodes.Block):
+        yield from _blocks(node.body)
+    elif isinstance(node, list | nodes.Statement):
+        children = node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]
+        for child in children:
+            yield from _inner_blocks(child)
+
+
+def _spans(statement: nodes.Statement, expr: Expression) -> bool:
+    return statement.line <= expr.line <= (statement.end_line or statement.line)
+
+
+def _is_pipe(expr: Expression) -> bool:
+    return isinstance(expr, nodes.OpExpr) and expr.op == "|"
 
 
 def _variable(ref: NameExpr | MemberExpr) -> Var | None:
@@ -179,7 +226,7 @@ def _sources(expr: Expression) -> list[Expression]:
     match expr:
         case nodes.AwaitExpr():
             return [expr.expr]
-        case nodes.IndexExpr() if not isinstance(expr.index, nodes.StrExpr):
+        case nodes.IndexExpr():
             return [expr.base]
         case nodes.ConditionalExpr():
             return [expr.if_expr, expr.else_expr]

@@ -14,9 +14,9 @@ from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy import summary as summaries
 from lcel.mypy.calls import library_call
-from lcel.mypy.combinators import COMPOSERS, RULES, any_step
+from lcel.mypy.combinators import COMPOSERS, WRAPPERS, any_step
 from lcel.mypy.host import Host
-from lcel.mypy.names import is_ours, library_instance
+from lcel.mypy.names import is_ours, library_base, library_instance
 from lcel.mypy.rows import is_row, opened
 from lcel.mypy.shapes import ANY, Shape, members
 from lcel.mypy.steps import function_step
@@ -40,22 +40,18 @@ class Builder:
         if not host.is_checking() or returns is None or not isinstance(expr, CallExpr | OpExpr):
             return signature
         call = library_call(host, expr)
-        if isinstance(expr, CallExpr) and not (call and call.name in RULES):
-            return signature
-        if call and call.name not in COMPOSERS:
+        if call and call.name in WRAPPERS:
             self._result = self._result or pipeline_type(host, expr, returns)
             return signature.copy_modified(ret_type=self._result)
-        # Trying a single overload keeps nested steps from being checked again and again.
-        if self._result or (call and not host.takes(signature, call.expr)):
-            return _unmatchable(signature) if self._result else signature
-        if isinstance(expr, OpExpr) and _defers_to_ours(host, expr, returns):
+        if isinstance(expr, CallExpr) and not (call and call.name in COMPOSERS):
+            return signature
+        # With one overload left to try, nested steps are not checked again and again.
+        if self._result or (isinstance(expr, OpExpr) and _defers_to_ours(host, expr, returns)):
             return _unmatchable(signature)
+        if call and not host.takes(signature, call.expr):
+            return signature
         self._result = pipeline_type(host, expr, returns)
-        erased = _erased(signature)
-        types = [
-            t if name in SETTINGS else ANY for name, t in zip(erased.arg_names, erased.arg_types)
-        ]
-        return erased.copy_modified(arg_types=types, ret_type=self._result, unpack_kwargs=False)
+        return _taking_any_steps(signature).copy_modified(ret_type=self._result)
 
 
 def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Type:
@@ -63,20 +59,34 @@ def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Typ
     if expected := _expected(host, expr):
         walk = _walk_as_declared(host, expr, expected)
         # Anywhere else the expected type may be only mypy's guess, such as a neighbour's type.
-        if not walk.problems or expr in host.bindings.returned or expr in host.bindings.annotated:
+        if not walk.problems or expr in host.bindings.declared:
             report(walk, expr)
-            related = returns.type.has_base(expected.type.fullname)
-            if related or is_ours(returns.type) != is_ours(expected.type):
-                return expected
-            return summaries.with_arguments(returns, *summaries.runnable_arguments(expected))
+            return _as_expected(returns, expected)
     walk = Walk(host, any_step)
     summary = walk.summary(_root(walk, expr, START))
     report(walk, expr)
+    return summaries.store(host, expr, _shown(host, expr, returns, summary), summary)
+
+
+def _as_expected(returns: Instance, expected: Instance) -> Instance:
+    related = returns.type.has_base(expected.type.fullname)
+    if related or is_ours(returns.type) != is_ours(expected.type):
+        return expected
+    return summaries.with_arguments(returns, *summaries.runnable_arguments(expected))
+
+
+def _shown(host: Host, expr: Expression, returns: Instance, summary: Summary) -> Instance:
+    """The type that mypy goes by, which has to suit whatever takes this pipeline's place later."""
+    need, output = summaries.input_type(host, summary.needs), summary.output
     if expr in host.bindings.replaced or expr in host.bindings.changed:
-        output = opened(summary.output, remember=False)
-        return summaries.with_arguments(returns, ANY, summaries.output_type(host, output))
-    shown = summaries.input_type(host, summary.needs), summaries.output_type(host, summary.output)
-    return summaries.store(host, summaries.with_arguments(returns, *shown), summary)
+        need, output = ANY, opened(output)
+    if name := host.bindings.grown.get(expr):
+        base = library_base(returns.type, "RunnableSerializable") or library_base(
+            returns.type, "Runnable"
+        )
+        returns = Instance(base or returns.type, [ANY, ANY])
+        output = ANY if host.bindings.is_straight(name) else output
+    return summaries.with_arguments(returns, need, summaries.output_type(host, output))
 
 
 def report(walk: Walk, hooked: Expression) -> None:
@@ -92,7 +102,7 @@ def keep_needs(ctx: MethodContext) -> Type:
     if not inner or not isinstance(result, Instance):
         return result
     output = summaries.declared(host, result).output
-    return summaries.store(host, result, Summary(inner.needs, output, inner.keywords))
+    return summaries.store(host, ctx.context, result, Summary(inner.needs, output, inner.keywords))
 
 
 def decorated(ctx: FunctionContext) -> Type:
@@ -101,9 +111,8 @@ def decorated(ctx: FunctionContext) -> Type:
     match ctx.args, result:
         case [[TempNode() as function]], Instance() as runnable:
             walk = Walk(Host(ctx.api), any_step)
-            return summaries.store(
-                walk.host, runnable, walk.summary(function_step(walk, function, START))
-            )
+            summary = walk.summary(function_step(walk, function, START))
+            return summaries.store(walk.host, ctx.context, runnable, summary)
     return result
 
 
@@ -149,6 +158,13 @@ def _erased(signature: CallableType) -> CallableType:
     erased = get_proper_type(erase_typevars(signature, {each.id for each in signature.variables}))
     assert isinstance(erased, CallableType)
     return erased.copy_modified(variables=[])
+
+
+def _taking_any_steps(signature: CallableType) -> CallableType:
+    erased = _erased(signature)
+    parameters = zip(erased.arg_names, erased.arg_types)
+    types = [declared if name in SETTINGS else ANY for name, declared in parameters]
+    return erased.copy_modified(arg_types=types, unpack_kwargs=False)
 
 
 def _unmatchable(signature: CallableType) -> CallableType:

@@ -23,6 +23,7 @@ from lcel.mypy.shapes import (
     Row,
     Shape,
     arguments,
+    as_row,
     depends_on_input,
     either,
     is_unknown,
@@ -115,7 +116,13 @@ def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> 
     values: list[Expression] = [TempNode(walk.as_type(flow.shape)), *(TempNode(ANY) for _ in extra)]
     kinds = [nodes.ARG_POS] + [nodes.ARG_NAMED] * len(extra)
     attempt = walk.host.attempt(nodes.CallExpr(TempNode(function), values, kinds, [None, *extra]))
-    return ANY if attempt.errors else attempt.type
+    if not attempt.errors:
+        return attempt.type
+    # mypy's rules for rows are stricter than ours, so only its word on other values counts.
+    given = describe(walk.host, flow.shape)
+    if "{" not in given and "object" not in given and not as_row(flow.shape):
+        walk.blame(step, f'{label(step)} cannot take "{given}", which {flow.source} gives')
+    return ANY
 
 
 def _erased(signature: CallableType) -> CallableType:

@@ -77,6 +77,10 @@ class Host:
                 return checker.lookup_type(expr)
         return self.attempt(expr).type
 
+    def recorded(self, expr: Expression) -> Type:
+        """The type that mypy found where the expression stands, with names narrowed as there."""
+        return self._checker.lookup_type(expr) if self._checker.has_type(expr) else ANY
+
     def member(self, owner: Type, name: str) -> Attempt:
         return self.attempt(MemberExpr(TempNode(owner), name))
 
@@ -84,6 +88,7 @@ class Host:
         """The type that the code around the hooked expression declares for it."""
         context = self._checker.expr_checker.type_context[-1]
         # After an error in a `return`, mypy tries again with no context and forgets the error.
+        # Nor has it any context for a value that is named first and then returned.
         if context is None and expr in self.bindings.returned and self._checker.return_types:
             context = self._checker.return_types[-1]
         return context

@@ -4,7 +4,7 @@ from mypy import nodes
 from mypy.errors import ErrorInfo
 from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Type, TypedDictType, get_proper_type
+from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
 from lcel.mypy import literals
 from lcel.mypy.functions import INJECTED, settle
@@ -12,6 +12,7 @@ from lcel.mypy.host import Attempt
 from lcel.mypy.names import library_instance
 from lcel.mypy.shapes import (
     ANY,
+    Each,
     Input,
     Row,
     Shape,
@@ -30,6 +31,8 @@ from lcel.mypy.walk import Flow, Walk
 FAILURES = {"arg-type", "attr-defined", "call-arg", "call-overload", "index", "operator"}
 FAILURES |= {"pipeline", "str-format", "type-var", "union-attr"}
 KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
+# What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
+VAGUE = ('"object"', '"Any | None"', "overloaded function")
 TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
 
@@ -43,9 +46,11 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     walk.supply(step, flow, _keywords(step))
     walk.unfinished |= depends_on_input(flow.shape)
     body = Body(walk, step, flow)
+    if body.changes_input():
+        body = Body(walk, step, flow._replace(shape=ANY))
     if not body.require_keys():
         return ANY
-    attempt = body.check(walk.as_type(flow.shape))
+    attempt = body.check(walk.as_type(_parameter(body.flow.shape)))
     if error := body.first_failure(attempt):
         walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
         return ANY
@@ -89,34 +94,37 @@ class Body:
             return None if base is None else (*base, expr.index.value)
         return None
 
+    def changes_input(self) -> bool:
+        """Whether the body adds keys to a row, or takes them out."""
+        changed = self.walk.host.bindings.changed
+        is_dict = isinstance(self.flow.shape, Input) or as_row(self.flow.shape) is not None
+        return is_dict and any(self.path(expr) == () and expr in changed for expr in self.parts)
+
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""
         guarded = {each for expr in self.parts for each in _guarded(expr)}
-        for expr in self.parts:
-            if expr not in guarded and (need := self._need(expr)) is not None:
-                if not self.walk.require(self.step, self.flow, need):
-                    return False
-        return True
+        needs = {expr: _reading(path) for expr in self.parts if (path := self.path(expr))}
+        sure = [need for expr, need in (needs | self._handed_on()).items() if expr not in guarded]
+        return all(self.walk.require(self.step, self.flow, need) for need in sure)
 
-    def _need(self, expr: Expression) -> Shape | None:
-        if handed := self._handed_on(expr):
-            return handed[1]
-        need: Shape = ANY
-        for key in reversed(self.path(expr) or ()):
-            need = Row({key: need})
-        return None if need is ANY else need
+    def _handed_on(self) -> dict[Expression, Type]:
+        """The places where the input is passed to a function for a TypedDict, and that type."""
+        found: dict[Expression, Type] = {}
+        for call in self.parts:
+            if isinstance(call, nodes.CallExpr) and isinstance(call.callee, nodes.RefExpr):
+                for position, argument in enumerate(call.args):
+                    if self.path(argument) == () and (need := self._formal(call, position)):
+                        found[argument] = need
+        return found
 
-    def _handed_on(self, expr: Expression) -> tuple[Expression, Type] | None:
-        """For `helper(x)` where the helper takes a TypedDict: `x`, and that type."""
-        match expr:
-            case nodes.CallExpr(args=[argument, *_], arg_names=[None, *_]) if (
-                isinstance(expr.callee, nodes.RefExpr) and self.path(argument) == ()
-            ):
-                helper = get_proper_type(self.walk.host.type_of(expr.callee))
-                if isinstance(helper, CallableType) and helper.arg_types and not helper.variables:
-                    need = get_proper_type(helper.arg_types[0])
-                    return (argument, need) if isinstance(need, TypedDictType) else None
-        return None
+    def _formal(self, call: nodes.CallExpr, position: int) -> TypedDictType | None:
+        helper = get_proper_type(self.walk.host.type_of(call.callee))
+        if not isinstance(helper, CallableType) or call.arg_kinds[position].is_star():
+            return None
+        name = call.arg_names[position]
+        formal = helper.argument_by_name(name) if name else helper.argument_by_position(position)
+        need = get_proper_type(formal.typ) if formal and not helper.variables else None
+        return need if isinstance(need, TypedDictType) else None
 
     def check(self, parameter: Type) -> Attempt:
         host = self.walk.host
@@ -124,7 +132,7 @@ class Body:
         function = host.named("builtins.function")
         expected = CallableType(types, self.step.arg_kinds, self.step.arg_names, ANY, function)
         # mypy would compare these by its own, stricter rules for TypedDicts.
-        given = dict(filter(None, map(self._handed_on, self.parts)))
+        given = self._handed_on()
         attempt = host.attempt(self.step, expected, given)
         # The content of a message is text unless the program shows that it expects blocks.
         contents = {expr: host.named("builtins.str") for expr in _contents(attempt)}
@@ -156,6 +164,22 @@ class Body:
         return ANY if is_unknown(found) else found
 
 
+def _reading(path: tuple[str, ...]) -> Shape:
+    return Row({path[0]: _reading(path[1:])}) if path else ANY
+
+
+def _parameter(shape: Shape) -> Shape:
+    """The shape, without the unions that come of putting unlike values in one list or dict."""
+    match shape:
+        case Each(item):
+            return Each(_parameter(item) if len(members(item)) == 1 else ANY)
+        case Row(fields):
+            return shape._replace(fields={key: _parameter(each) for key, each in fields.items()})
+        case Instance(args=[key, _]) if as_row(shape) and part(shape, "") == ANY:
+            return shape.copy_modified(args=[key, ANY])
+    return shape
+
+
 def _contents(attempt: Attempt) -> list[Expression]:
     return [
         expr
@@ -185,10 +209,8 @@ def _guarded(expr: Expression) -> list[Expression]:
 def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
     if any(words in error.message for words in KEY_ERRORS):
         return not may_lack_keys
-    # `object` is what mypy makes of values of mixed types, which says nothing about any one.
-    return (
-        error.code is not None and error.code.code in FAILURES and '"object"' not in error.message
-    )
+    vague = any(words in error.message for words in VAGUE)
+    return error.code is not None and error.code.code in FAILURES and not vague
 
 
 def _keywords(step: LambdaExpr) -> Keywords:

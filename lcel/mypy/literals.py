@@ -71,22 +71,29 @@ def merge(parts: list[tuple[str | None, Shape]]) -> Shape:
 
 
 def display(host: Host, expr: Expression, inner: Callable[[Expression], Shape]) -> Shape | None:
-    """The shape of a dict or list display, with `inner` for what it holds."""
+    """The shape of a dict or list that is written out, with `inner` for what it holds."""
     if (found := entries(host, expr)) is not None:
         return merge([(key, inner(value)) for key, value in found])
+    if isinstance(expr, nodes.ListComprehension):
+        return Each(inner(expr.generator.left_expr))
     if isinstance(expr, nodes.ListExpr) and (listed := items(host, expr)) is not None:
         return Each(either(map(inner, listed)))
     return None
 
 
-def value(host: Host, expr: Expression) -> Shape:
+def value(host: Host, argument: Expression) -> Shape:
     """The shape of an argument. A dict that is written out keeps the type of each key."""
-    written = expr
-    if (
-        isinstance(expr, nodes.NameExpr)
-        and isinstance(expr.node, nodes.Var)
-        and expr.node.is_inferred
-    ):
-        written = host.bindings.resolve(expr)
-    shape = display(host, written, lambda inner: value(host, inner))
-    return host.type_of(expr) if shape is None else shape
+    types = host.attempt(argument).parts
+
+    def shape(expr: Expression) -> Shape:
+        # An annotation on a name says how much of its value is meant to be known.
+        named = isinstance(expr, nodes.NameExpr) and getattr(expr.node, "is_inferred", False)
+        written = display(host, host.bindings.resolve(expr) if named else expr, shape)
+        return types.get(expr) or host.recorded(expr) if written is None else written
+
+    return shape(argument)
+
+
+def is_set(flag: Expression | None) -> bool:
+    """Whether a flag that defaults to False may be true."""
+    return flag is not None and not (isinstance(flag, nodes.NameExpr) and flag.name == "False")

@@ -5,8 +5,8 @@ from mypy.nodes import CallExpr
 from mypy.plugin import FunctionContext, MethodContext
 from mypy.types import FunctionLike, Instance, Type, TypeType, get_proper_type
 
+from lcel.mypy import literals, templates
 from lcel.mypy import summary as summaries
-from lcel.mypy import templates
 from lcel.mypy.building import report
 from lcel.mypy.calls import Call, library_call
 from lcel.mypy.combinators import any_step
@@ -35,7 +35,7 @@ def prompt(ctx: FunctionContext | MethodContext) -> Type:
     else:
         return result
     output = summaries.declared(host, result).output
-    return summaries.store(host, result, Summary((templates.need(row),), output))
+    return summaries.store(host, ctx.context, result, Summary((templates.need(row),), output))
 
 
 def formatted(ctx: MethodContext) -> Type:
@@ -58,7 +58,7 @@ def structured(ctx: MethodContext) -> Type:
     schema, raw = call.argument("schema", 0), call.argument("include_raw")
     held = get_proper_type(host.type_of(schema)) if schema else ANY
     output: Type = ANY
-    if raw and not (isinstance(raw, nodes.NameExpr) and raw.name == "False"):
+    if literals.is_set(raw):
         output = plain_dict(host)
     elif (
         isinstance(schema, nodes.RefExpr)

@@ -13,6 +13,7 @@ from mypy.types import Instance, TupleType, Type, TypedDictType, TypeVarType, ge
 
 from lcel.mypy.names import is_ours, library_base, library_instance, library_name
 from lcel.mypy.shapes import (
+    ANY,
     Both,
     Each,
     Either,
@@ -30,7 +31,7 @@ from lcel.mypy.shapes import (
     part,
 )
 
-LISTS = ("builtins.list", "typing.Sequence", "typing.Collection", "typing.Iterable")
+LISTS = ("builtins.list", "builtins.set", "typing.Sequence", "typing.Collection", "typing.Iterable")
 DICTS = ("builtins.dict", "typing.Mapping", "typing.MutableMapping")
 SCALARS = ("builtins.str", "builtins.bytes", "builtins.int", "builtins.float")
 
@@ -76,7 +77,8 @@ class _Comparison:
         self.assumed: list[tuple[Shape, Shape]] = []
 
     def compare(self, have: Shape, need: Shape) -> Mismatch | None:
-        if (have, need) in self.assumed:
+        # `Any | None` comes of `.get` on a dict of unknown values, whose key may well be there.
+        if (have, need) in self.assumed or (isinstance(have, Type) and ANY in members(have)):
             return None
         self.assumed.append((have, need))
         options = members(need)
@@ -120,8 +122,6 @@ class _Comparison:
         if isinstance(have, Input):
             self.needs.record(have, need)
             return None
-        if isinstance(have, Roughly):
-            return self._one(have.type, Roughly(need) if isinstance(need, Type) else need)
         match need:
             case Roughly(wanted):
                 narrower = literal(have) is None and any(

@@ -30,7 +30,7 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
     by_type = any(_tests_type(walk, each) for each in tests)
     by_key = any(isinstance(each, nodes.LambdaExpr) and tests_keys(each) for each in tests)
     lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
-    narrowed = flow._replace(shape=ANY if by_type else _narrowed(flow.shape))
+    narrowed = flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape))
     for index, condition in enumerate(conditions):
         # Only the first condition is sure to be asked.
         if index == 0:
@@ -54,7 +54,7 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
         return ANY
     if (chosen := literal(part(flow.shape, "key"))) and isinstance(chosen.value, str):
         routes = {chosen.value: routes[chosen.value]}
-    inner = Flow(_narrowed(part(flow.shape, "input")), flow.source)
+    inner = Flow(_narrowed(walk, part(flow.shape, "input")), flow.source)
     return walk.alternatives([_route(step, inner) for step in routes.values()], lenient=True)
 
 
@@ -75,16 +75,16 @@ def _tests_type(walk: Walk, condition: Expression) -> bool:
     return isinstance(function, CallableType) and bool(function.type_guard or function.type_is)
 
 
-def _narrowed(shape: Shape) -> Shape:
+def _narrowed(walk: Walk, shape: Shape) -> Shape:
     """What is still known of a value after a condition that may have told its kinds apart."""
     match members(shape):
-        case [Row(fields, optional, rest)]:
-            return Row({key: _narrowed(value) for key, value in fields.items()}, optional, rest)
-        case [only] if (row := as_row(only)) and row.rest is None:
-            narrowed = _narrowed(row)
-            return only if narrowed == row else narrowed
-        case [Instance() as only] if not only.type.fullname.startswith("builtins."):
-            return Roughly(only)
+        case [only] if (row := as_row(only)) and (row.rest is None or row is only):
+            fields = {key: _narrowed(walk, value) for key, value in row.fields.items()}
+            return only if fields == row.fields else row._replace(fields=fields)
+        case [Instance(type=info)] if (
+            info in walk.host.bindings.subclassed or info.name == "BaseMessage"
+        ):
+            return ANY
         case [only]:
             return only
     return ANY

@@ -7,7 +7,7 @@ row is at run time. A row with further keys is a `dict[str, Any]` that remembers
 
 from typing import TypeGuard
 
-from mypy.nodes import StrExpr, TypeInfo
+from mypy.nodes import IndexExpr, StrExpr, TypeInfo
 from mypy.plugin import ClassDefContext, MethodContext
 from mypy.typeops import make_simplified_union
 from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_proper_type
@@ -52,16 +52,15 @@ def as_type(host: Host, shape: Shape) -> Type:
     return shape if isinstance(shape, Type) and not isinstance(shape, UninhabitedType) else ANY
 
 
-def opened(shape: Shape, *, remember: bool) -> Shape:
-    """The shape with plain dicts for its rows, which may `remember` the types of known keys."""
+def opened(shape: Shape) -> Shape:
+    """The shape, with rows that may have further keys, and so are plain dicts to mypy."""
     match as_row(shape) if is_row(shape) else shape:
         case Row(fields):
-            known = {key: opened(value, remember=True) for key, value in fields.items()}
-            return Row(known if remember else {}, rest=ANY)
+            return Row({key: opened(value) for key, value in fields.items()}, rest=ANY)
         case Each(item):
-            return Each(opened(item, remember=remember))
+            return Each(opened(item))
         case Either(options):
-            return Either(tuple(opened(option, remember=remember) for option in options))
+            return Either(tuple(map(opened, options)))
     return shape
 
 
@@ -76,15 +75,29 @@ def is_row(value: Shape) -> TypeGuard[TypedDictType]:
 
 def read_known_key(ctx: MethodContext) -> Type:
     """`row["key"]`, where the row has further keys."""
-    if isinstance(ctx.type, Instance) and ctx.type.extra_attrs:
-        match get_proper_type(ctx.type.extra_attrs.attrs.get(KNOWN_KEYS)), ctx.args:
-            case TypedDictType() as known, [[StrExpr() as key]] if key.value in known.items:
-                return known.items[key.value]
-    return ctx.default_return_type
+    read = ctx.context
+    if not _known(ctx.type) or not isinstance(read, IndexExpr):
+        return ctx.default_return_type
+    host, held = Host(ctx.api), [_known(ctx.type)]
+    # A variable has the type of its first value, whichever it holds now.
+    if len(assigned := host.bindings.of(read.base)) > 1:
+        now = host.bindings.resolve(read.base)
+        values = [each.value for each in assigned] if now is read.base else [now]
+        held = [_known(host.recorded(value)) for value in values]
+    key = read.index.value if isinstance(read.index, StrExpr) else None
+    found = [known[key] for known in held if key in known]
+    return found[0] if found and found.count(found[0]) == len(held) else ctx.default_return_type
+
+
+def _known(row: Type) -> dict[str, Type]:
+    row = get_proper_type(row)
+    attrs = row.extra_attrs.attrs if isinstance(row, Instance) and row.extra_attrs else {}
+    known = get_proper_type(attrs.get(KNOWN_KEYS))
+    return known.items if isinstance(known, TypedDictType) else {}
 
 
 def untyped_values(ctx: MethodContext) -> Type:
-    """`row.items()`, `row.values()` and `row | {...}` hold `Any`, where a TypedDict has `object`."""
+    """`row.items()`, `row.values()` and `row | {...}` hold `Any`, and not `object`."""
     result = get_proper_type(ctx.default_return_type)
     return (
         result.copy_modified(args=[result.args[0], ANY]) if isinstance(result, Instance) else result

@@ -2,11 +2,18 @@
 
 from typing import NamedTuple
 
-from mypy import nodes
-from mypy.nodes import CallExpr, Expression, MemberExpr
+from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr
 from mypy.plugin import MethodSigContext
 from mypy.subtypes import is_subtype
-from mypy.types import CallableType, Instance, TupleType, Type, UnionType, get_proper_type
+from mypy.typeops import make_simplified_union
+from mypy.types import (
+    CallableType,
+    Instance,
+    TupleType,
+    Type,
+    TypedDictType,
+    get_proper_type,
+)
 
 from lcel.mypy import literals
 from lcel.mypy import summary as summaries
@@ -15,7 +22,7 @@ from lcel.mypy.calls import Call
 from lcel.mypy.combinators import any_step
 from lcel.mypy.host import Host
 from lcel.mypy.rows import is_row, opened
-from lcel.mypy.shapes import ANY, Shape, as_row, members, part
+from lcel.mypy.shapes import ANY, Row, Shape, as_row, members, part
 from lcel.mypy.walk import Flow, Walk
 
 
@@ -44,105 +51,116 @@ MODES = {
 
 def run(ctx: MethodSigContext) -> CallableType:
     """The signature for one call of a pipeline."""
-    host, signature = Host(ctx.api), ctx.default_signature
-    match ctx.context, ctx.type, ctx.args:
-        case CallExpr(callee=MemberExpr() as method) as expr, Instance() as runnable, [
-            [argument],
-            *_,
-        ]:
+    host, signature, expr = Host(ctx.api), ctx.default_signature, ctx.context
+    if not host.is_checking() or not isinstance(expr, CallExpr):
+        return signature
+    match expr.callee, ctx.type, ctx.args:
+        case MemberExpr() as method, Instance() as runnable, [[argument], *_]:
             call = Call(expr, method.name, method.expr)
-        case _:
-            return signature
-    if not host.is_checking() or (call.is_spread and argument not in call.positional):
-        return signature
-    mode, walk = MODES[call.name], Walk(host, any_step, sample=True)
-    summarised = walk.stored(method.expr) is not None
-    value = literals.value(host, argument)
-    flow = Flow(
-        part(value, None) if mode.many else value,
-        "the call",
-        _keywords(host, call, signature),
-        call.is_spread,
-    )
-    output = walk.runnable(method.expr, runnable, flow)
-    if walk.problems and not _suits_annotation(host, argument, signature, runnable, summarised):
-        report(walk, expr)
-    loose = _replace(signature.arg_types[0], int(mode.many), ANY) if mode.many else ANY
-    signature = signature.copy_modified(arg_types=[loose, *signature.arg_types[1:]])
-    errors = call.argument("return_exceptions")
-    if mode.depth is None or not (
-        summarised or errors or is_row(get_proper_type(summaries.runnable_arguments(runnable)[1]))
-    ):
-        return signature
-    result = _result(walk, expr, output, mode.depth)
-    if errors and not (isinstance(errors, nodes.NameExpr) and errors.name == "False"):
-        result = UnionType.make_union([result, host.named("builtins.Exception")])
-    return signature.copy_modified(ret_type=_replace(signature.ret_type, mode.depth, result))
+            if argument in call.positional or argument in call.keywords.values():
+                return _Run(host, call, method.expr, runnable, signature).signature(argument)
+    return signature
 
 
-def _keywords(host: Host, call: Call, signature: CallableType) -> dict[str, Shape]:
-    """The keywords that the method hands on to the first step."""
-    handed = call.keywords.keys() - signature.arg_names
-    return {
-        name: literals.value(host, arg) for name, arg in call.keywords.items() if name in handed
-    }
+class _Run:
+    def __init__(
+        self, host: Host, call: Call, pipeline: Expression, held: Instance, declared: CallableType
+    ) -> None:
+        self.host, self.call, self.pipeline, self.held = host, call, pipeline, held
+        self.declared, self.mode = declared, MODES[call.name]
+        self.walk = Walk(host, any_step, sample=True)
+        self.summary = self.walk.stored(pipeline)
 
+    def signature(self, argument: Expression) -> CallableType:
+        output = self.walk.runnable(self.pipeline, self.held, self._flow(argument))
+        first, *others = self.declared.arg_types
+        if self.summary:
+            report(self.walk, self.call.expr)
+        # Where annotations say all that is known, mypy has the last word on a doubtful argument.
+        if self.summary or not self.walk.problems:
+            first = _replace(first, int(self.mode.many), ANY)
+        return self.declared.copy_modified(
+            arg_types=[first, *others], ret_type=self._returns(output)
+        )
 
-def _suits_annotation(
-    host: Host, argument: Expression, signature: CallableType, runnable: Instance, summarised: bool
-) -> bool:
-    """Whether annotations say all that is needed, and mypy finds the argument to be of that type.
+    def _flow(self, argument: Expression) -> Flow:
+        value = self._input(argument)
+        keywords = {
+            name: literals.value(self.host, given)
+            for name, given in self.call.keywords.items()
+            if name not in self.declared.arg_names
+        }
+        shape = part(value, None) if self.mode.many else value
+        return Flow(shape, "the call", keywords, head=self.call.is_spread)
 
-    It may be so only in the light of the annotation, as `Box(1)` is a `Box[float]`.
-    """
-    summary = summaries.load(runnable) if summarised else None
-    declared = summaries.runnable_arguments(runnable)[0]
-    if summary and (
-        summary.needs != (declared,)
-        or summary.unfinished
-        or summary.keywords
-        and summary.keywords.row.fields
-    ):
-        return False
-    attempt = host.attempt(argument, signature.arg_types[0])
-    return not attempt.errors and is_subtype(attempt.type, signature.arg_types[0])
+    def _input(self, argument: Expression) -> Shape:
+        """The shape of the argument, or its declared type if it is one only in the light of that.
 
+        `Box(1)` is a `Box[int]` on its own, and a `Box[float]` where one is expected.
+        """
+        value, declared = literals.value(self.host, argument), self.declared.arg_types[0]
+        shown = summaries.runnable_arguments(self.held)[0]
+        if (
+            self.summary
+            and self.summary.needs == (shown,)
+            and self.walk.needs.require(value, declared)
+        ):
+            attempt = self.host.attempt(argument, declared)
+            return declared if not attempt.errors and is_subtype(attempt.type, declared) else value
+        return value
 
-def _result(walk: Walk, call: CallExpr, output: Shape, depth: int) -> Type:
-    """The type of an output, as the code around the call goes on to use it."""
-    host = walk.host
-    for expected in members(_inside(host.expected(call) or ANY, depth)):
-        row = as_row(expected)
-        if row and row.rest is None and not walk.needs.require(output, expected):
-            return walk.as_type(expected) if as_row(output) else walk.as_type(output)
-    if call in host.bindings.replaced:
-        output = opened(output, remember=False)
-    elif call in host.bindings.changed or call in host.bindings.indexed:
-        output = opened(output, remember=True)
-    return walk.as_type(output)
+    def _returns(self, output: Shape) -> Type:
+        declared, depth = self.declared.ret_type, self.mode.depth
+        if depth is None:
+            return declared
+        error = self.host.named("builtins.Exception")
+        flag = self.call.argument("return_exceptions")
+        asked = isinstance(flag, NameExpr) and flag.name == "True"
+        # A class's own signature may say more than its type arguments: a model streams chunks.
+        known = self._as_used(output, depth) if self.summary or isinstance(output, Row) else None
+        result = known or _inside(declared, depth)
+        if asked or error in members(_inside(declared, depth)):
+            result = make_simplified_union([result, error])
+        return _replace(declared, depth, result)
+
+    def _as_used(self, output: Shape, depth: int) -> Type:
+        """The type of the output, as the code around the call goes on to use it."""
+        call, bindings = self.call.expr, self.host.bindings
+        for expected in members(_inside(self.host.expected(call) or ANY, depth)):
+            rows = isinstance(expected, TypedDictType) and as_row(output)
+            if rows and not is_row(expected) and not self.walk.needs.require(output, expected):
+                return self.walk.as_type(expected)
+        plain = any(
+            call in uses for uses in (bindings.replaced, bindings.changed, bindings.indexed)
+        )
+        return self.walk.as_type(opened(output) if plain else output)
 
 
 def _inside(wrapper: Type, depth: int) -> Type:
-    wrapper = get_proper_type(wrapper)
-    if depth == 0:
-        return wrapper
-    return (
-        _inside(wrapper.args[-1], depth - 1)
-        if isinstance(wrapper, Instance) and wrapper.args
-        else ANY
-    )
+    """The type that `wrapper` holds `depth` levels down."""
+    held = _held(wrapper)
+    return wrapper if depth == 0 else _inside(held[1][held[0]], depth - 1) if held else ANY
 
 
 def _replace(wrapper: Type, depth: int, inner: Type) -> Type:
     """`wrapper`, with `inner` for the type that it holds `depth` levels down."""
-    wrapper = get_proper_type(wrapper)
     if depth == 0:
         return inner
-    if isinstance(wrapper, TupleType):
-        return wrapper.copy_modified(items=[*wrapper.items[:-1], inner])
-    if not isinstance(wrapper, Instance) or not wrapper.args:
+    wrapper = get_proper_type(wrapper)
+    if not isinstance(wrapper, Instance | TupleType) or not (held := _held(wrapper)):
         return wrapper
-    args = list(wrapper.args)
-    held = -1 if wrapper.type.fullname == "typing.Coroutine" else 0
-    args[held] = _replace(args[held], depth - 1, inner)
-    return wrapper.copy_modified(args=args)
+    index, types = held
+    types[index] = _replace(types[index], depth - 1, inner)
+    if isinstance(wrapper, TupleType):
+        return wrapper.copy_modified(items=types)
+    return wrapper.copy_modified(args=types)
+
+
+def _held(wrapper: Type) -> tuple[int, list[Type]] | None:
+    """Which of its types is the output of a coroutine, iterator, list or pair, and all of them."""
+    wrapper = get_proper_type(wrapper)
+    if isinstance(wrapper, TupleType) and wrapper.items:
+        return -1, list(wrapper.items)
+    if isinstance(wrapper, Instance) and wrapper.args:
+        return -1 if wrapper.type.fullname == "typing.Coroutine" else 0, list(wrapper.args)
+    return None

@@ -64,7 +64,7 @@ class Both(NamedTuple):
 
 
 class Roughly(NamedTuple):
-    """A type for which a wider or a narrower one will do."""
+    """A need for which a wider type will do as well: the value may yet be of this one."""
 
     type: Type
 

@@ -11,7 +11,7 @@ from lcel.mypy.calls import callee_name
 from lcel.mypy.host import Attempt
 from lcel.mypy.lambdas import lambda_step
 from lcel.mypy.names import library_instance
-from lcel.mypy.shapes import ANY, Row, Shape, arguments, depends_on_input, either, members, part
+from lcel.mypy.shapes import ANY, Row, Shape, arguments, depends_on_input, members, part
 from lcel.mypy.walk import Flow, Walk
 from lcel.mypy.wording import describe, label
 
@@ -21,11 +21,12 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     if isinstance(step, nodes.OpExpr) and step.op == "|" and _is_pipe(walk, step):
         return walk.sequence([step.left, step.right], flow)
     if isinstance(step, nodes.ConditionalExpr):
-        return either(walk.step(each, flow) for each in (step.if_expr, step.else_expr))
+        return _agreed([_chosen(walk, each, flow) for each in (step.if_expr, step.else_expr)])
     written = walk.host.bindings.resolve(step)
     if rule := _syntax_rule(walk, written):
         return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
-    return either(_by_type(walk, step, each, flow) for each in members(walk.host.type_of(step)))
+    held = members(walk.host.type_of(step))
+    return _agreed([_by_type(walk, step, each, flow) for each in held])
 
 
 def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
@@ -39,6 +40,16 @@ def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
 def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flow) -> Shape:
     """The row that steps side by side make of one input."""
     return literals.merge([(key, walk.step(step, flow.plain())) for key, step in entries])
+
+
+def _chosen(walk: Walk, step: Expression, flow: Flow) -> Shape:
+    """One side of `a if flag else b`, where the flag may be that `a` is not None."""
+    return walk.step(step, flow) if len(members(walk.host.type_of(step))) == 1 else ANY
+
+
+def _agreed(outputs: list[Shape]) -> Shape:
+    """The output of a step that is one of several. The next may be chosen to go with it."""
+    return outputs[0] if all(each == outputs[0] for each in outputs) else ANY
 
 
 def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:

@@ -7,6 +7,7 @@ annotation drops it. The type arguments say as much of it as types can.
 from typing import Any, NamedTuple, cast
 
 from mypy.maptype import map_instance_to_supertype
+from mypy.nodes import Context
 from mypy.typeops import get_all_type_vars
 from mypy.types import (
     CallableType,
@@ -54,12 +55,14 @@ class Summary(NamedTuple):
 
     `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
     if it holds steps, such as lambdas, that can only be checked once its input is known.
+    It is `replaced` if its variable is assigned again, which another module cannot see.
     """
 
     needs: tuple[Shape, ...]
     output: Shape
     keywords: Keywords | None = None
     unfinished: bool = False
+    replaced: bool = False
 
 
 def runnable_arguments(runnable: Instance) -> tuple[Type, ...]:
@@ -94,9 +97,9 @@ def load(runnable: Instance) -> Summary | None:
     return cast(Summary, _decode(stored)) if stored else None
 
 
-def store(host: Host, runnable: Instance, summary: Summary) -> Instance:
-    """The type `runnable`, with the summary in it."""
-    stored = _encode(host, summary)
+def store(host: Host, expr: Context, runnable: Instance, summary: Summary) -> Instance:
+    """The type `runnable`, with the summary of `expr` in it."""
+    stored = _encode(host, summary._replace(replaced=expr in host.bindings.replaced))
     # mypy never expands extra attributes, so a type variable in them would outlive its class.
     return runnable if get_all_type_vars(stored) else runnable.copy_with_extra_attr(SUMMARY, stored)
 
@@ -116,7 +119,7 @@ def with_arguments(runnable: Instance, need: Type, output: Type) -> Instance:
 def input_type(host: Host, needs: tuple[Shape, ...]) -> Type:
     """The type to show for a pipeline's input."""
     rows = [as_row(member) for need in needs for member in members(need)]
-    if len(needs) == 1 and isinstance(needs[0], Type) and not any(rows):
+    if len(needs) == 1 and isinstance(needs[0], Type):
         return needs[0]
     if len(rows) != len(needs) or not rows or not all(rows):
         return ANY

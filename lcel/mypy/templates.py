@@ -80,10 +80,7 @@ def _message(host: Host, message: Expression) -> Row:
     call = Call(message, library_name(callee_name(message)) or "")
     if call.name == "MessagesPlaceholder" and not call.is_spread:
         name = literals.text(host, call.argument("variable_name", 0))
-        flag = call.argument("optional")
-        optional = flag is not None and not (
-            isinstance(flag, nodes.NameExpr) and flag.name == "False"
-        )
+        optional = literals.is_set(call.argument("optional"))
         return _placeholders(host, [name] if name else [], optional=optional)
     match message.callee:
         case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):

@@ -183,10 +183,12 @@ class Walk:
             return None
         if self.host.bindings.of(origin):
             return None
-        match members(self.host.type_of(step)):
+        if isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin):
+            return None
+        reassigned = len(self.host.bindings.of(step)) > 1
+        match members(self.host.recorded(origin) if reassigned else self.host.type_of(step)):
             case [Instance() as runnable] if summary := summaries.load(runnable):
-                foreign = isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin)
-                return None if foreign else summary
+                return None if summary.replaced and isinstance(origin, nodes.RefExpr) else summary
         return None
 
 
