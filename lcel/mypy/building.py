@@ -13,7 +13,7 @@ from mypy.typeops import get_all_type_vars
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy import summary as summaries
-from lcel.mypy.calls import library_call
+from lcel.mypy.calls import Call, library_call
 from lcel.mypy.combinators import COMPOSERS, WRAPPERS, any_step
 from lcel.mypy.host import Host
 from lcel.mypy.names import is_ours, library_base, library_instance
@@ -26,13 +26,14 @@ from lcel.mypy.wording import explain, label
 
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
 SETTINGS = ("name", "exception_key", "exceptions_to_handle", "get_session_history")
+FORWARDED = ("bind_tools", "with_structured_output")
 
 
 class Builder:
     """The signature hook for one call. mypy offers it each overload in turn."""
 
     def __init__(self) -> None:
-        self._result: Type | None = None
+        self._result: Instance | None = None
 
     def __call__(self, ctx: FunctionSigContext | MethodSigContext) -> CallableType:
         host, signature, expr = Host(ctx.api), ctx.default_signature, ctx.context
@@ -41,7 +42,9 @@ class Builder:
             return signature
         call = library_call(host, expr)
         if call and call.name in WRAPPERS:
-            self._result = self._result or pipeline_type(host, expr, returns)
+            self._result = self._result or _forwarding(
+                host, call, pipeline_type(host, expr, returns)
+            )
             return signature.copy_modified(ret_type=self._result)
         if isinstance(expr, CallExpr) and not (call and call.name in COMPOSERS):
             return signature
@@ -51,10 +54,12 @@ class Builder:
         if call and not host.takes(signature, call.expr):
             return signature
         self._result = pipeline_type(host, expr, returns)
+        if call and call.name == ".with_fallbacks":
+            self._result = _forwarding(host, call, self._result)
         return _taking_any_steps(signature).copy_modified(ret_type=self._result)
 
 
-def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Type:
+def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Instance:
     """Check the pipeline that `expr` builds, and give it a type of the class `returns`."""
     if expected := _expected(host, expr):
         walk = _walk_as_declared(host, expr, expected)
@@ -66,6 +71,15 @@ def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Typ
     summary = walk.summary(_root(walk, expr, START))
     report(walk, expr)
     return summaries.store(host, expr, _shown(host, expr, returns, summary), summary)
+
+
+def _forwarding(host: Host, call: Call, wrapper: Instance) -> Instance:
+    """The type of a wrapper, with the methods of a model that it hands on at run time."""
+    wrapped = host.type_of(call.receiver) if call.receiver else ANY
+    for name in FORWARDED:
+        if not (method := host.member(wrapped, name)).errors:
+            wrapper = wrapper.copy_with_extra_attr(name, method.type)
+    return wrapper
 
 
 def _as_expected(returns: Instance, expected: Instance) -> Instance:
