@@ -1,1 +1,21 @@
-"""Consumers of the run tree: listeners, events, logs, traces and progress."""
+"""Consumers of the run tree: listeners, events, logs, traces and progress.
+
+The modules that need an extra, `otel`, `progress` and `tree`, are imported by name.
+"""
+
+from lcel.observe import events as events
+from lcel.observe import feed as feed
+from lcel.observe import listeners as listeners
+from lcel.observe import log as log
+from lcel.observe.log import RunLog, RunLogPatch
+from lcel.observe.schema import ChunkEvent, CustomEvent, EndEvent, ErrorEvent, StartEvent
+
+__all__ = [
+    "ChunkEvent",
+    "CustomEvent",
+    "EndEvent",
+    "ErrorEvent",
+    "RunLog",
+    "RunLogPatch",
+    "StartEvent",
+]

@@ -1,0 +1,105 @@
+"""Functions that are called when one step starts and ends."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from lcel.combinators.binding import bound
+from lcel.composable import Input, Output
+from lcel.config import RunnableConfig
+from lcel.observe.follower import Follower
+from lcel.observe.run import Run
+from lcel.runnable import Runnable
+
+AnyListener: TypeAlias = Callable[..., object] | None
+
+
+def listened_to(
+    step: Runnable[Input, Output], on_start: AnyListener, on_end: AnyListener, on_error: AnyListener
+) -> Runnable[Input, Output]:
+    listeners = Listeners(
+        _checked("on_start", on_start), _checked("on_end", on_end), _checked("on_error", on_error)
+    )
+    return bound(step, config_factories=[listeners])
+
+
+class Listener(NamedTuple):
+    function: Callable[..., object]
+    wants: str
+    """Which arguments it takes: `"run"`, `"run, config"` or `"run, config=config"`."""
+
+    def __call__(self, run: Run, config: RunnableConfig) -> object:
+        if self.wants == "run":
+            return self.function(run)
+        if self.wants == "run, config":
+            return self.function(run, config)
+        return self.function(run, config=config)
+
+
+def _checked(moment: str, function: AnyListener) -> Listener | None:
+    if function is None:
+        return None
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # A builtin that does not say.
+        return Listener(function, "run")
+    except TypeError:
+        pass
+    else:
+        if "config" in signature.parameters and _takes(signature, 1, config=None):
+            return Listener(function, "run, config=config")
+        if _takes(signature, 1):
+            return Listener(function, "run")
+        if _takes(signature, 2):
+            return Listener(function, "run, config")
+    raise TypeError(
+        f"Got {moment}={function!r}, but a listener is a function of the run, or of the run and "
+        f"its config. Write {moment}=lambda run: ... or {moment}=lambda run, config: ..."
+    )
+
+
+def _takes(signature: inspect.Signature, count: int, **keywords: object) -> bool:
+    try:
+        signature.bind(*range(count), **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+class Listeners(NamedTuple):
+    """A binding's config factory. It is no closure, so that the binding pickles and compares."""
+
+    on_start: Listener | None
+    on_end: Listener | None
+    on_error: Listener | None
+
+    def __call__(self, config: RunnableConfig) -> RunnableConfig:
+        return {"callbacks": [_OneCall(self, config)]}
+
+
+class _OneCall(Follower):
+    """Tells the listeners of the first run that it hears, with the others as its descendants."""
+
+    def __init__(self, listeners: Listeners, config: RunnableConfig) -> None:
+        super().__init__()
+        self._listeners, self._config = listeners, config
+        self._root: Run | None = None
+
+    def _started(self, run: Run, parent: Run | None) -> object:
+        if parent is not None:
+            parent.child_runs.append(run)
+        if self._root is not None:
+            return None
+        self._root = run
+        return self._tell(self._listeners.on_start, run)
+
+    def _ended(self, run: Run) -> object:
+        if run is not self._root:
+            return None
+        _, on_end, on_error = self._listeners
+        return self._tell(on_end if run.exception is None else on_error, run)
+
+    def _tell(self, listener: Listener | None, run: Run) -> object:
+        return listener and listener(run, self._config)
