@@ -25,6 +25,9 @@ from lcel.combinators.routing import RouterInput, RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
 from lcel.combinators.sequence import RunnableSequence
 from lcel.config import RunnableConfig, ensure_config, get_config_list, merge_configs, patch_config
+from lcel.observe.custom import adispatch_custom_event, dispatch_custom_event
+from lcel.observe.run import Run
+from lcel.observe.schema import StreamEvent
 from lcel.runnable import Runnable
 from lcel.runtime.hops import run_in_executor
 from lcel.runtime.imports import when_imported
@@ -43,6 +46,7 @@ __all__ = [
     "ExponentialJitterParams",
     "RouterInput",
     "RouterRunnable",
+    "Run",
     "Runnable",
     "RunnableAssign",
     "RunnableBinding",
@@ -59,10 +63,13 @@ __all__ = [
     "RunnableSequence",
     "RunnableSerializable",
     "RunnableWithFallbacks",
+    "StreamEvent",
     "aadd",
     "add",
+    "adispatch_custom_event",
     "chain",
     "coerce_to_runnable",
+    "dispatch_custom_event",
     "ensure_config",
     "get_config_list",
     "merge_configs",
