@@ -8,6 +8,7 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, ClassVar, Final
 
+from lcel import later
 from lcel.composable import Input, Output
 from lcel.config import Configs, RunnableConfig, Scope, boundary, checked
 from lcel.runnable import Runnable
@@ -42,17 +43,8 @@ class Builtin(Runnable[Input, Output]):
         """Store the shape. This is all that a constructor does, once it has checked it."""
         depth = 0
         for child in children:
-            depth = max(depth, self._depth_of(child))
-        if depth > MAX_DEPTH:
-            raise ValueError(
-                f"This {type(self).__name__} would nest steps {depth} deep, and the limit is "
-                f"{MAX_DEPTH}. Join steps with | instead: a sequence is flat, however long."
-            )
+            depth = max(depth, depth_above(child))
         vars(self).update(attributes, _depth=depth, _compiled={})
-
-    def _depth_of(self, child: Runnable) -> int:
-        depth: int = getattr(child, "_depth", 0)
-        return depth + 1
 
     def _variant(self, observed: bool) -> Operations:
         try:
@@ -114,7 +106,8 @@ class Builtin(Runnable[Input, Output]):
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         if _customised(type(self)):
             return super()._batches(config, kwargs, return_exceptions)
-        return Batches(self._variant, self._inherited(), config, kwargs, return_exceptions)
+        sent = partial(later.remote.sent, self)
+        return Batches(self._variant, sent, self._inherited(), config, kwargs, return_exceptions)
 
     # Functions of the shape.
 
@@ -153,6 +146,17 @@ class Combinator(Builtin[Input, Output], RunnableSerializable[Input, Output]):
 
     def __init__(self) -> None:
         self._freeze()
+
+
+def depth_above(child: Runnable) -> int:
+    """How deep a step is that has `child` directly inside it."""
+    depth: int = getattr(child, "_depth", 0) + 1
+    if depth > MAX_DEPTH:
+        raise ValueError(
+            f"This would nest steps {depth} deep, and the limit is {MAX_DEPTH}. "
+            "Join steps with | instead: a sequence is flat, however long."
+        )
+    return depth
 
 
 def _customised(kind: type) -> bool:

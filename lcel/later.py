@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lcel.combinators import each as each
     from lcel.combinators import parallel as parallel
     from lcel.combinators import recovery as recovery
+    from lcel.combinators import remote as remote
     from lcel.combinators import results as results
     from lcel.combinators import rows as rows
     from lcel.combinators import sequence as sequence

@@ -318,7 +318,8 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         # An override of `batch` may have called us, so this must be a plain fan-out.
         step = adapted(self, overridden(type(self), Runnable) - {"batch", "abatch"})
-        return Batches(lambda _: step, boundary.current(), config, kwargs, return_exceptions)
+        sent = partial(later.remote.sent, self, local=step)
+        return Batches(lambda _: step, sent, boundary.current(), config, kwargs, return_exceptions)
 
 
 def is_runnable(value: object) -> TypeGuard[Runnable]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from lcel import later
 from lcel.builtin import Combinator, operations
 from lcel.combinators.coerce import coerced
 from lcel.composable import T0, T1, Step
@@ -30,14 +31,22 @@ class RunnableEach(Combinator[Sequence[T0], list[T1]]):
         return super().__repr__() if self.name else f"{self.bound!r}.map()"
 
     def _operations(self, observed: bool) -> Operations:
-        step, name = operations(self.bound, observed), self.get_name()
+        bound, name = self.bound, self.get_name()
+        here = operations(bound, observed)
 
-        def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-            items = listed(value, name)
-            return run_batch(step, items, [scope] * len(items), kwargs)
+        def placed(scope: Scope) -> Operations:
+            return later.remote.sent(bound, observed) if "executor" in scope else here
 
-        async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-            items = listed(value, name)
-            return await arun_batch(step, items, [scope] * len(items), kwargs)
+        def running_on(place: Callable[[Scope], Operations]) -> Operations:
+            def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+                items = listed(value, name)
+                return run_batch(place(scope), items, [scope] * len(items), kwargs)
 
-        return around([step], from_values(invoke, ainvoke))
+            async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+                items = listed(value, name)
+                return await arun_batch(place(scope), items, [scope] * len(items), kwargs)
+
+            return from_values(invoke, ainvoke)
+
+        calls, streams = running_on(placed), running_on(lambda _: here)
+        return around([here], streams._replace(invoke=calls.invoke, ainvoke=calls.ainvoke))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextvars import copy_context
 
+from lcel import later
 from lcel.builtin import Combinator, operations
 from lcel.chunks import AddableDict
 from lcel.combinators.coerce import coerced
@@ -49,18 +50,24 @@ class RunnableParallel(Combinator[Input, Output]):
         return call(type(self).__name__, self.steps__)
 
     def _operations(self, observed: bool) -> Operations:
-        keys, count = list(self.steps__), len(self.steps__)
-        branches = [operations(self.steps__[key], observed, f"map:key:{key}") for key in keys]
+        keys, steps, count = [*self.steps__], [*self.steps__.values()], len(self.steps__)
+        tags = [f"map:key:{key}" for key in keys]
+        branches = [operations(step, observed, tag) for step, tag in zip(steps, tags)]
+
+        def placed(index: int, scope: Scope) -> Operations:
+            if "executor" in scope:
+                return later.remote.sent(steps[index], observed, tags[index])
+            return branches[index]
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return branches[index].invoke(value, scope, NO_KEYWORDS)
+                return placed(index, scope).invoke(value, scope, NO_KEYWORDS)
 
             return dict(zip(keys, fan_out(branch, count, limit_of(scope, count))))
 
         async def ainvoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return branches[index].ainvoke(value, scope, NO_KEYWORDS)
+                return placed(index, scope).ainvoke(value, scope, NO_KEYWORDS)
 
             return dict(zip(keys, await afan_out(branch, count, limit_of(scope, count))))
 

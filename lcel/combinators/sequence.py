@@ -6,11 +6,12 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from contextvars import copy_context
 from itertools import groupby
+from types import FunctionType
 from typing import Any, Final, overload
 
 from returns.result import Failure
 
-from lcel.builtin import Combinator, operations
+from lcel.builtin import Combinator, depth_above, operations
 from lcel.combinators.coerce import coerced
 from lcel.combinators.function import fused
 from lcel.composable import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
@@ -84,30 +85,31 @@ class RunnableSequence(Combinator[Input, Output]):
             if steps:
                 raise TypeError("Give a sequence its steps, or first, middle and last: not both.")
             steps = (first, *(middle or ()), last)
-        parts = tuple(map(coerced, steps))
-        if len(parts) < 2 and not (parts and type(parts[0]) is RunnableSequence):
+        if len(steps) < 2 and not (steps and type(steps[0]) is RunnableSequence):
             raise ValueError(
-                f"A sequence needs at least two steps, but got {len(parts)}. "
+                f"A sequence needs at least two steps, but got {len(steps)}. "
                 "Use a single step as it is, or through coerce_to_runnable."
             )
-        # Flattening waits for `steps`: done at each `|`, it would make a long pipe quadratic.
-        self._parts: tuple[Runnable, ...]
-        self._freeze(parts, _parts=parts, name=name)
+        self._hold(steps, name)
 
-    def _depth_of(self, child: Runnable) -> int:
-        return child._depth if type(child) is RunnableSequence else super()._depth_of(child)
+    def _hold(self, steps: Iterable[Any], name: str | None) -> None:
+        """Check and store `steps`. Flattening at each `|` would make a long pipe quadratic,
+        so that waits until they are read, as does wrapping a `def`, which cannot fail."""
+        parts, depth = [], 1
+        for step in steps:
+            if type(step) is RunnableSequence:
+                depth = step._depth if step._depth > depth else depth
+            elif type(step) is not FunctionType:
+                depth = max(depth, depth_above(step := coerced(step)))
+            parts.append(step)
+        vars(self).update(_parts=parts, name=name, _depth=depth, _compiled={})
 
     @property
     def steps(self) -> tuple[Runnable, ...]:
-        steps, pending = [], list(reversed(self._parts))
-        while pending:
-            part = pending.pop()
-            if type(part) is RunnableSequence:
-                pending += reversed(part._parts)
-            else:
-                steps.append(part)
-        vars(self)["_parts"] = flat = tuple(steps)
-        return flat
+        parts: list[Any] | tuple[Runnable, ...] = vars(self)["_parts"]
+        if isinstance(parts, list):
+            vars(self)["_parts"] = parts = tuple(_flattened(parts))
+        return parts
 
     @property
     def first(self) -> Runnable[Input, Any]:
@@ -140,9 +142,21 @@ class RunnableSequence(Combinator[Input, Output]):
 def joined(*steps: Any, name: str | None = None) -> RunnableSequence:
     """What `|` and `pipe` give. A sequence that grows keeps its name."""
     for step in steps:
-        if name is None and type(step) is RunnableSequence:
-            name = step.name
-    return RunnableSequence(*steps, name=name)
+        if type(step) is RunnableSequence:
+            name = name or step.name
+    sequence = object.__new__(RunnableSequence)
+    sequence._hold(steps, name)
+    return sequence
+
+
+def _flattened(parts: list[Any]) -> Iterator[Runnable]:
+    pending = parts[::-1]
+    while pending:
+        part = pending.pop()
+        if type(part) is RunnableSequence:
+            pending += reversed(vars(part)["_parts"])
+        else:
+            yield coerced(part)
 
 
 def piped(steps: Sequence[Operations]) -> Operations:

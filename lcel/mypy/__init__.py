@@ -37,7 +37,6 @@ FUNCTION_HOOKS: dict[str | None, Callable[[FunctionContext], Type]] = {
 }
 METHOD_HOOKS: dict[str, Callable[[MethodContext], Type]] = {
     "with_structured_output": models.structured,
-    **dict.fromkeys(("as_result", "unwrap_result"), building.keep_needs),
     **dict.fromkeys(models.PROMPT_MAKERS, models.prompt),
     **dict.fromkeys(models.FORMATTERS, models.formatted),
 }

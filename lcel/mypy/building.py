@@ -8,7 +8,7 @@ from mypy import nodes
 from mypy.checkexpr import has_erased_component
 from mypy.erasetype import erase_typevars
 from mypy.nodes import CallExpr, Expression, OpExpr, TempNode
-from mypy.plugin import FunctionContext, FunctionSigContext, MethodContext, MethodSigContext
+from mypy.plugin import FunctionContext, FunctionSigContext, MethodSigContext
 from mypy.typeops import get_all_type_vars
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
@@ -106,17 +106,6 @@ def _shown(host: Host, expr: Expression, returns: Instance, summary: Summary) ->
 def report(walk: Walk, hooked: Expression) -> None:
     for step, message in walk.problems:
         walk.host.report(message, step if step.line > 0 else hooked, hooked=hooked)
-
-
-def keep_needs(ctx: MethodContext) -> Type:
-    """`as_result()` and its like, which declare their output and leave the input as it was."""
-    host, result = Host(ctx.api), get_proper_type(ctx.default_return_type)
-    call = library_call(host, ctx.context) if isinstance(ctx.context, CallExpr) else None
-    inner = call and call.receiver and Walk(host, any_step).stored(call.receiver)
-    if not inner or not isinstance(result, Instance):
-        return result
-    output = summaries.declared(host, result).output
-    return summaries.store(host, ctx.context, result, Summary(inner.needs, output, inner.keywords))
 
 
 def decorated(ctx: FunctionContext) -> Type:

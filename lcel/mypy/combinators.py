@@ -166,6 +166,7 @@ WRAPPERS: dict[str, CallRule] = {
     ".bind": _bind,
     ".map": _map,
     ".with_config": _unchanged,
+    ".with_types": _unchanged,
     ".with_retry": _unchanged,
     ".with_listeners": _unchanged,
     ".with_alisteners": _unchanged,

@@ -6,8 +6,9 @@ from typing import NamedTuple, cast
 from mypy.checker import TypeChecker
 from mypy.errorcodes import ErrorCode
 from mypy.errors import ErrorInfo
+from mypy.lookup import lookup_fully_qualified
 from mypy.messages import format_type_bare
-from mypy.nodes import CallExpr, Context, Expression, MemberExpr, OpExpr, TempNode
+from mypy.nodes import CallExpr, Context, Expression, MemberExpr, OpExpr, TempNode, TypeInfo
 from mypy.plugin import CheckerPluginInterface
 from mypy.types import CallableType, Instance, TupleType, Type
 
@@ -41,6 +42,12 @@ class Host:
 
     def named(self, fullname: str, *args: Type) -> Instance:
         return self._checker.named_generic_type(fullname, list(args))
+
+    def defined(self, *fullnames: str) -> TypeInfo | None:
+        """The first of these classes whose module the checked code has imported."""
+        symbols = (lookup_fully_qualified(name, self._checker.modules) for name in fullnames)
+        found = (symbol.node for symbol in symbols if symbol)
+        return next((node for node in found if isinstance(node, TypeInfo)), None)
 
     def tuple_of(self, items: list[Type]) -> TupleType:
         return TupleType(items, self.named("builtins.tuple", ANY))

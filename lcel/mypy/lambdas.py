@@ -9,7 +9,7 @@ from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_t
 from lcel.mypy import literals
 from lcel.mypy.functions import INJECTED, settle
 from lcel.mypy.host import Attempt
-from lcel.mypy.names import library_instance
+from lcel.mypy.names import CONFIGS, library_instance
 from lcel.mypy.shapes import (
     ANY,
     Each,
@@ -50,7 +50,7 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
         body = Body(walk, step, flow._replace(shape=ANY))
     if not body.require_keys():
         return ANY
-    attempt = body.check(walk.as_type(_parameter(body.flow.shape)))
+    attempt = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
     if error := body.first_failure(attempt):
         walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
         return ANY
@@ -126,9 +126,10 @@ class Body:
         need = get_proper_type(formal.typ) if formal and not helper.variables else None
         return need if isinstance(need, TypedDictType) else None
 
-    def check(self, parameter: Type) -> Attempt:
+    def check(self, parameter: Type, config: Type) -> Attempt:
         host = self.walk.host
-        types = [parameter, *[ANY] * (len(self.step.arguments) - 1)]
+        further = (each.variable.name for each in self.step.arguments[1:])
+        types = [parameter, *(config if name == "config" else ANY for name in further)]
         function = host.named("builtins.function")
         expected = CallableType(types, self.step.arg_kinds, self.step.arg_names, ANY, function)
         # mypy would compare these by its own, stricter rules for TypedDicts.
@@ -142,7 +143,9 @@ class Body:
         """The first error that this input brings about. mypy reports the others itself."""
         may_lack_keys = self.walk.sample or tests_keys(self.step)
         errors = [error for error in attempt.errors if _is_failure(error, may_lack_keys)]
-        anyway = {(error.line, error.column) for error in self.check(ANY).errors} if errors else ()
+        anyway = (
+            {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
+        )
         return next((error for error in errors if (error.line, error.column) not in anyway), None)
 
     def shape(self, expr: Expression, attempt: Attempt) -> Shape:
@@ -162,6 +165,13 @@ class Body:
         if written is not None:
             return written
         return ANY if is_unknown(found) else found
+
+
+def _config(walk: Walk) -> Type:
+    """A config's keys. Their values are left open, since a step is given them all filled in."""
+    info = walk.host.defined(*CONFIGS)
+    keys = info.typeddict_type.items if info and info.typeddict_type else None
+    return walk.as_type(Row(dict.fromkeys(keys, ANY))) if keys else ANY
 
 
 def _reading(path: tuple[str, ...]) -> Shape:

@@ -7,6 +7,7 @@ from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
 LIBRARIES = ("lcel", "langchain_core")
+CONFIGS = ("lcel.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
 
 
 def library_name(fullname: str) -> str | None:

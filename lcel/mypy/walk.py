@@ -185,8 +185,11 @@ class Walk:
             return None
         if isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin):
             return None
-        reassigned = len(self.host.bindings.of(step)) > 1
-        match members(self.host.recorded(origin) if reassigned else self.host.type_of(step)):
+        held = self.host.type_of(step)
+        # An annotation is how to overrule the plugin, but naming a prompt's class rules on nothing.
+        if origin is not step and (self.host.bindings.of(step)[1:] or summaries.is_template(held)):
+            held = self.host.type_of(origin)
+        match members(held):
             case [Instance() as runnable] if summary := summaries.load(runnable):
                 return None if summary.replaced and isinstance(origin, nodes.RefExpr) else summary
         return None

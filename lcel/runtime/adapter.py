@@ -51,13 +51,13 @@ def adapted(step: Any, own: set[str]) -> Operations:
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         outcome = attempt(in_one_call, step.batch, values, scopes, kwargs)
-        return _spread(outcome, len(values), step)
+        return spread(outcome, len(values), step)
 
     async def abatch(
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
         outcome = await aattempt(in_one_call, step.abatch, values, scopes, kwargs)
-        return _spread(outcome, len(values), step)
+        return spread(outcome, len(values), step)
 
     return Operations(
         invoke,
@@ -72,7 +72,7 @@ def adapted(step: Any, own: set[str]) -> Operations:
     )
 
 
-def _spread(outcome: Outcome, count: int, step: object) -> list[Outcome]:
+def spread(outcome: Outcome, count: int, step: object) -> list[Outcome]:
     """An outcome for each input, from the outcome of a `batch` with `return_exceptions`."""
     if isinstance(outcome, Failure):
         return [outcome] * count

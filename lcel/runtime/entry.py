@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sized
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sized
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from lcel.runtime.batches import (
     run_as_completed,
     run_batch,
 )
-from lcel.runtime.operations import Keywords, Operations, Value, Variants, select
+from lcel.runtime.operations import Keywords, Operations, Value, Variants
 from lcel.runtime.threads import DEFAULT_THREADS
 
 
@@ -35,6 +35,8 @@ class Batches(NamedTuple):
     """The four batch methods of a step."""
 
     variants: Variants
+    sent: Callable[..., Operations]
+    """Makes the operations for a call whose config has an executor."""
     inherited: Scope
     config: Configs
     kwargs: Keywords
@@ -63,11 +65,14 @@ class Batches(NamedTuple):
     def _prepare(self, count: int) -> tuple[Operations, list[Scope]]:
         """The operations that suit all `count` inputs, and the scope of each."""
         scopes = scopes_for(self.config, count, self.inherited)
-        if not scopes or not isinstance(self.config, list | tuple):
-            step, scope = select(self.variants, scopes[0] if scopes else self.inherited)
-            return step, scopes if step.named else [scope] * count
-        step, _ = select(self.variants, next((s for s in scopes if s.get("callbacks")), scopes[0]))
-        return step, scopes if step.named else [*map(anonymous, scopes)]
+        shared = not isinstance(self.config, list | tuple)
+        first = scopes[0] if scopes else self.inherited
+        observed = any(scope.get("callbacks") for scope in ([first] if shared else scopes))
+        if "executor" in first:
+            return self.sent(observed, fail_fast=not self.return_exceptions), scopes
+        if (step := self.variants(observed)).named:
+            return step, scopes
+        return step, [anonymous(first)] * count if shared else [*map(anonymous, scopes)]
 
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""

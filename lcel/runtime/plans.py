@@ -9,9 +9,9 @@ from __future__ import annotations
 import time
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from returns.result import Failure
+from returns.result import Failure, Success
 
 from lcel.chunks import agather, gather
 from lcel.config import Scope
@@ -22,44 +22,67 @@ from lcel.runtime.sharing import AShared, Shared
 from lcel.runtime.streams import Ready, aprimed, closed, primed
 
 
-class _Request:
-    __slots__ = ("step", "value")
-
-    def __init__(self, step: Operations, value: Value) -> None:
-        self.step, self.value = step, value
-
-
-class Attempt(_Request):
+class Attempt:
     """Run `step` for the plan's output, with the call's keywords.
 
     In a stream it has succeeded once its first chunk arrives or it ends empty. The success then
     holds the open stream, so a plan must return it as it is.
     """
 
+    __slots__ = ("step", "value")
+
+    def __init__(self, step: Operations, value: Value) -> None:
+        self.step, self.value = step, value
+
+    def call(self, scope: Scope, kwargs: Keywords) -> Call:
+        return Call(self.step, self.value, scope, kwargs)
+
+    def run(self, scope: Scope, kwargs: Keywords) -> Outcome:
+        try:
+            return Success(self.step.invoke(self.value, scope, kwargs))
+        except Exception as error:
+            return Failure(error)
+
+    async def arun(self, scope: Scope, kwargs: Keywords) -> Outcome:
+        return await aattempt(self.step.ainvoke, self.value, scope, kwargs)
+
+
+class Ask(Attempt):
+    """Run `step`, without the keywords, for a whole value that the plan wants to see."""
+
     __slots__ = ()
 
+    def call(self, scope: Scope, kwargs: Keywords) -> Call:
+        return super().call(scope, NO_KEYWORDS)
 
-class Ask(_Request):
-    """Run `step` for a whole value that the plan wants to see, such as a condition's."""
+    def run(self, scope: Scope, kwargs: Keywords) -> Outcome:
+        return super().run(scope, NO_KEYWORDS)
 
-    __slots__ = ()
-
-
-class Sleep:
-    __slots__ = ("seconds",)
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    async def arun(self, scope: Scope, kwargs: Keywords) -> Outcome:
+        return await super().arun(scope, NO_KEYWORDS)
 
 
-Planning: TypeAlias = Generator[Attempt | Ask | Sleep, Outcome, Outcome]
+class Sleep(NamedTuple):
+    seconds: float
+
+    def run(self, *_: object) -> None:
+        time.sleep(self.seconds)
+
+    async def arun(self, *_: object) -> None:
+        import asyncio
+
+        await asyncio.sleep(self.seconds)
+
+
+Request: TypeAlias = Attempt | Sleep
+Planning: TypeAlias = Generator[Request, Outcome, Outcome]
 Plan: TypeAlias = Callable[[Value], Planning]
 
 
-def _advance(planning: Planning, outcome: Any) -> Attempt | Ask | Sleep | Outcome:
+def _advance(planning: Planning, reply: Any) -> Request | Outcome:
     """The plan's next request, or its final outcome."""
     try:
-        return planning.send(outcome)
+        return planning.send(reply)
     except StopIteration as finished:
         final: Outcome = finished.value
         return final
@@ -75,59 +98,44 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
     """
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        planning, outcome = plan(value), None
-        while True:
-            match request := _advance(planning, outcome):
-                case Attempt():
-                    outcome = attempt(request.step.invoke, request.value, scope, kwargs)
-                case Ask():
-                    outcome = attempt(request.step.invoke, request.value, scope, NO_KEYWORDS)
-                case Sleep():
-                    time.sleep(request.seconds)
-                case _:
-                    return unwrap(request)
+        planning: Generator[Request, Any, Outcome] = plan(value)
+        try:
+            request = next(planning)
+            while True:
+                request = planning.send(request.run(scope, kwargs))
+        except StopIteration as finished:
+            outcome = finished.value
+        return unwrap(outcome)
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        planning, outcome = plan(value), None
-        while True:
-            match request := _advance(planning, outcome):
-                case Attempt():
-                    outcome = await aattempt(request.step.ainvoke, request.value, scope, kwargs)
-                case Ask():
-                    outcome = await aattempt(request.step.ainvoke, request.value, scope, {})
-                case Sleep():
-                    await _asleep(request.seconds)
-                case _:
-                    return unwrap(request)
+        planning, reply = plan(value), None
+        while isinstance(request := _advance(planning, reply), Request):
+            reply = await request.arun(scope, kwargs)
+        return unwrap(request)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        source = Shared(chunks)
+        source, reply = Shared(chunks), None
 
         def start(step: Operations, value: Value) -> Iterator[Value]:
             inputs = source.reader() if value is source else iter((value,))
             return primed(streams.enter_context(closed(step.transform(inputs, scope, kwargs))))
 
         with ExitStack() as streams:
-            planning, outcome = plan(gather(chunks) if reads_input else source), None
-            while True:
-                match request := _advance(planning, outcome):
-                    case Attempt():
-                        outcome = attempt(start, request.step, request.value)
-                        if type(outcome) is Failure:
-                            source.raise_if_failed()
-                    case Ask():
-                        outcome = attempt(request.step.invoke, request.value, scope, NO_KEYWORDS)
-                    case Sleep():
-                        time.sleep(request.seconds)
-                    case _:
-                        break
+            planning = plan(gather(chunks) if reads_input else source)
+            while isinstance(request := _advance(planning, reply), Request):
+                if type(request) is Attempt:
+                    reply = attempt(start, request.step, request.value)
+                else:
+                    reply = request.run(scope, kwargs)
+                if isinstance(reply, Failure):
+                    source.raise_if_failed()
             source.release()
             yield from unwrap(request)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        source = AShared(chunks)
+        source, reply = AShared(chunks), None
 
         async def start(step: Operations, value: Value) -> AsyncIterator[Value]:
             inputs = source.reader() if value is source else Ready((value,))
@@ -135,32 +143,22 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
             return await aprimed(await streams.enter_async_context(closed(stream)))
 
         async with closed(source), AsyncExitStack() as streams:
-            planning, outcome = plan(await agather(chunks) if reads_input else source), None
-            while True:
-                match request := _advance(planning, outcome):
-                    case Attempt():
-                        outcome = await aattempt(start, request.step, request.value)
-                        if type(outcome) is Failure:
-                            source.raise_if_failed()
-                    case Ask():
-                        outcome = await aattempt(request.step.ainvoke, request.value, scope, {})
-                    case Sleep():
-                        await _asleep(request.seconds)
-                    case _:
-                        break
+            planning = plan(await agather(chunks) if reads_input else source)
+            while isinstance(request := _advance(planning, reply), Request):
+                if type(request) is Attempt:
+                    reply = await aattempt(start, request.step, request.value)
+                else:
+                    reply = await request.arun(scope, kwargs)
+                if isinstance(reply, Failure):
+                    source.raise_if_failed()
             source.release()
             async for chunk in unwrap(request):
                 yield chunk
 
-    operations = Operations(
-        invoke,
-        ainvoke,
-        transform,
-        atransform,
-        blocks=any(step.blocks for step in steps),
-        whole=reads_input or all(step.whole for step in steps),
-    )
-    return in_rounds(plan, steps, operations)
+    blocks = any(step.blocks for step in steps)
+    whole = reads_input or all(step.whole for step in steps)
+    step = Operations(invoke, ainvoke, transform, atransform, blocks=blocks, whole=whole)
+    return in_rounds(plan, steps, step)
 
 
 def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -> Operations:
@@ -169,7 +167,7 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         outcomes: list[Any] = [None] * len(values)
         for pause, calls in _rounds([plan(value) for value in values], outcomes, scopes, kwargs):
-            time.sleep(pause)
+            pause.run()
             for index, outcome in zip(calls, run_calls([*calls.values()])):
                 outcomes[index] = outcome
         return outcomes
@@ -179,7 +177,7 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     ) -> list[Outcome]:
         outcomes: list[Any] = [None] * len(values)
         for pause, calls in _rounds([plan(value) for value in values], outcomes, scopes, kwargs):
-            await _asleep(pause)
+            await pause.arun()
             for index, outcome in zip(calls, await arun_calls([*calls.values()])):
                 outcomes[index] = outcome
         return outcomes
@@ -192,26 +190,18 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
 
 def _rounds(
     plannings: list[Planning], outcomes: list[Outcome], scopes: Sequence[Scope], kwargs: Keywords
-) -> Iterator[tuple[float, dict[int, Call]]]:
+) -> Iterator[tuple[Sleep, dict[int, Call]]]:
     """Each round's pause and calls. The driver puts what the calls give into `outcomes`."""
     unfinished = dict(enumerate(plannings))
     while unfinished:
-        pause, calls = 0.0, {}
+        pause, calls = Sleep(0), {}
         for index, planning in list(unfinished.items()):
             match request := _advance(planning, outcomes[index]):
                 case Attempt():
-                    calls[index] = Call(request.step, request.value, scopes[index], kwargs)
-                case Ask():
-                    calls[index] = Call(request.step, request.value, scopes[index], NO_KEYWORDS)
+                    calls[index] = request.call(scopes[index], kwargs)
                 case Sleep():
-                    pause = max(pause, request.seconds)
+                    pause = max(pause, request)
                 case _:
                     outcomes[index] = request
                     del unfinished[index]
         yield pause, calls
-
-
-async def _asleep(seconds: float) -> None:
-    import asyncio
-
-    await asyncio.sleep(seconds)

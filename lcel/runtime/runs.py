@@ -6,13 +6,14 @@ context variable when a run starts, as a tracer does, and only that run's work w
 
 from __future__ import annotations
 
+import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from contextvars import copy_context
 from functools import partial
 from itertools import repeat
 from typing import Any, Final, TypeVar
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from returns.result import Success
 
@@ -30,6 +31,11 @@ T = TypeVar("T")
 _STILL_STREAMING: Final = {"input": ""}
 
 
+def _new_id() -> UUID:
+    """`uuid4()` in half the time, which is a tenth of all that a run costs."""
+    return UUID(int=int.from_bytes(os.urandom(16)) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62)
+
+
 class _Run:
     """One call of one step. Its `scope` is the one for the step's children."""
 
@@ -37,7 +43,7 @@ class _Run:
 
     def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
         above = as_manager(scope.get("callbacks"))
-        run_id = scope.get("run_id") or uuid4()
+        run_id = scope.get("run_id") or _new_id()
         tags, metadata = above.tags, above.metadata
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
@@ -242,7 +248,7 @@ class RunManager:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self.run_id: UUID = _child(scope).parent_run_id or uuid4()
+        self.run_id: UUID = _child(scope).parent_run_id or _new_id()
 
     def get_child(self, tag: str | None = None) -> AnyManager:
         """The `callbacks` for a call that is to be a child of this run, with `tag` on it."""

@@ -1,0 +1,247 @@
+"""Running a step on `config["executor"]`, which may be a process pool or a cluster.
+
+The step travels with a plain config and a group of inputs. Handlers stay here, and hear of
+each input as one run. The executor does all the scheduling.
+"""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from contextvars import Context
+from functools import cache, partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Final
+from uuid import uuid4
+
+from returns.result import Failure, Success
+
+from lcel.builtin import operations
+from lcel.combinators.binding import RunnableBinding
+from lcel.config import RunnableConfig, Scope, exported
+from lcel.runnable import Runnable
+from lcel.runtime.adapter import spread
+from lcel.runtime.batches import limit_of
+from lcel.runtime.notices import CHAIN
+from lcel.runtime.operations import Keywords, Operations, Value, from_values
+from lcel.runtime.outcomes import Outcome, aattempt, attempt, unwrap
+from lcel.runtime.parcels import Parcel
+from lcel.runtime.runs import reported, tagged
+from lcel.runtime.tasks import afan_out
+from lcel.runtime.threads import DEFAULT_THREADS, fan_out
+from lcel.shapes import children
+
+if TYPE_CHECKING:
+    import asyncio
+
+MAX_GROUP: Final = 1024
+"""The most inputs that travel together."""
+
+
+def sent(
+    step: Runnable,
+    observed: bool,
+    tag: str | None = None,
+    *,
+    local: Operations | None = None,
+    fail_fast: bool = True,
+) -> Operations:
+    """Operations, good for one call, that run `step` on the scope's executor.
+
+    `local` is how it would run here. With `fail_fast`, an error withdraws the queued inputs.
+    """
+    if type(step) is RunnableBinding:  # It stays, as it may hold handlers or the executor itself.
+        inner = cache(lambda observed: sent(step.bound, observed, fail_fast=fail_fast))
+        result = step._binding(inner, observed)
+    else:
+        result = _Trip(step, local or operations(step, False), observed, fail_fast).operations()
+    return tagged(result, tag) if observed and tag else result
+
+
+class _Job:
+    """What a worker gets: one step and a group of inputs, to run one after another."""
+
+    def __init__(
+        self,
+        step: Runnable,
+        method: str,
+        values: Sequence[Value],
+        scopes: Sequence[Scope],
+        kwargs: Keywords,
+    ) -> None:
+        configs = {id(scope): _plain(scope) for scope in {id(s): s for s in scopes}.values()}
+        self.step, self.method, self.kwargs = step, method, kwargs
+        self.inputs = Parcel([Success(value) for value in values])
+        self.configs = [configs[id(scope)] for scope in scopes]
+        self.id = uuid4()  # Dask runs jobs that look alike only once.
+
+    def __call__(self) -> Parcel:
+        # A new context, since a forked worker still has that of the call that forked it.
+        return Context().run(self._run)
+
+    def _run(self) -> Parcel:
+        outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
+        arrived = [index for index, each in enumerate(outcomes) if isinstance(each, Success)]
+        calls: list[tuple[object, object]] = [
+            (outcomes[index].unwrap(), self.configs[index]) for index in arrived
+        ]
+        if bulk := self.method.endswith("batch"):
+            calls = [([value for value, _ in calls], [config for _, config in calls])]
+        call = partial(method, **self.kwargs, **({"return_exceptions": True} if bulk else {}))
+        if self.method.startswith("a"):
+            import asyncio
+
+            results = asyncio.run(_in_turn(call, calls))
+        else:
+            results = [attempt(call, *arguments) for arguments in calls]
+        if bulk:
+            results = spread(results[0], len(arrived), self.step)
+        for index, result in zip(arrived, results):
+            outcomes[index] = result
+        return Parcel(outcomes)
+
+
+async def _in_turn(call: Callable[..., Any], calls: Sequence[Sequence[object]]) -> list[Outcome]:
+    return [await aattempt(call, *arguments) for arguments in calls]
+
+
+def _plain(scope: Scope) -> RunnableConfig:
+    return exported({k: v for k, v in scope.items() if k not in ("callbacks", "executor")})
+
+
+class _Trip:
+    """The jobs that one call sends out."""
+
+    def __init__(self, step: Runnable, local: Operations, observed: bool, fail_fast: bool) -> None:
+        self._step, self._local, self._fail_fast = step, local, fail_fast
+        self._queued: set[Future[Parcel]] = set()
+        self._stopped: Outcome | None = None
+        group = local._replace(batch=self._send, abatch=self._asend)
+        self._group = reported(group, step.get_name(), CHAIN) if observed else group
+
+    def operations(self) -> Operations:
+        def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            return unwrap(self._batch([value], [scope], kwargs)[0])
+
+        async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            return unwrap((await self._abatch([value], [scope], kwargs))[0])
+
+        step = from_values(invoke, ainvoke)
+        return step._replace(batch=self._batch, abatch=self._abatch, named=True)
+
+    def _batch(
+        self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        groups, limit = _groups(len(values), scopes[0])
+
+        def work(n: int) -> list[Outcome]:
+            assert self._group.batch
+            return self._group.batch(values[groups[n]], scopes[groups[n]], kwargs)
+
+        return [*chain.from_iterable(fan_out(work, len(groups), limit))]
+
+    async def _abatch(
+        self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        groups, limit = _groups(len(values), scopes[0])
+
+        def work(n: int) -> Awaitable[list[Outcome]]:
+            assert self._group.abatch
+            return self._group.abatch(values[groups[n]], scopes[groups[n]], kwargs)
+
+        return [*chain.from_iterable(await afan_out(work, len(groups), limit))]
+
+    def _send(
+        self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        job = _Job(self._step, "batch" if self._local.batch else "invoke", values, scopes, kwargs)
+        with self._submitted(job, scopes[0]) as future:
+            with suppress(CancelledError):
+                future.exception()
+            return self._received(future, job)
+
+    async def _asend(
+        self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
+    ) -> list[Outcome]:
+        import asyncio
+
+        job = _Job(
+            self._step, "abatch" if self._local.abatch else "ainvoke", values, scopes, kwargs
+        )
+        with self._submitted(job, scopes[0]) as future:
+            await asyncio.wait([wrapped := asyncio.wrap_future(future)])
+            return self._received(wrapped, job)
+
+    @contextmanager
+    def _submitted(self, job: _Job, scope: Scope) -> Iterator[Future[Parcel]]:
+        future: Future[Parcel] = Future()
+        try:
+            if self._stopped is None:
+                future = scope["executor"].submit(job)
+            else:
+                future.cancel()
+        except Exception as error:
+            future.set_exception(error)
+        self._queued.add(future)
+        try:
+            yield future
+        except BaseException:
+            self._stop(Failure(CancelledError()))
+            raise
+        finally:
+            self._queued.discard(future)
+
+    def _received(
+        self, future: Future[Parcel] | asyncio.Future[Parcel], job: _Job
+    ) -> list[Outcome]:
+        if future.cancelled():
+            return [self._stopped or Failure(CancelledError())] * len(job.configs)
+        if (error := future.exception()) is None:
+            outcomes = future.result().outcomes
+        elif isinstance(error, Exception):
+            _blame_pickling(error, job)
+            outcomes = [Failure(error)] * len(job.configs)
+        else:
+            raise error
+        if self._fail_fast and (failure := next((o for o in outcomes if type(o) is Failure), None)):
+            self._stop(failure)
+        return outcomes
+
+    def _stop(self, failure: Outcome) -> None:
+        """Withdraw the groups that no worker has begun. Their inputs share `failure`."""
+        self._stopped = self._stopped or failure
+        for future in self._queued.copy():
+            future.cancel()
+
+
+def _groups(count: int, scope: Scope) -> tuple[list[slice], int]:
+    """How to cut `count` inputs, and how many groups may be out at once."""
+    limit = limit_of(scope)
+    size = min(-(-count // max(limit, DEFAULT_THREADS)), MAX_GROUP)
+    return [slice(start, start + size) for start in range(0, count, size)], limit
+
+
+def _blame_pickling(error: Exception, job: _Job) -> None:
+    """If the job could not be pickled, raise an error that names the part at fault."""
+    if not isinstance(error, pickle.PicklingError | AttributeError | TypeError):
+        return
+    parts = [(f"The step {step!r}", step) for step in _innermost_first(job.step)]
+    parts += [("The config", job.configs), ("A keyword argument", job.kwargs)]
+    reasons = [(name, attempt(pickle.dumps, part)) for name, part in parts]
+    failed = [(name, str(each.failure())) for name, each in reasons if isinstance(each, Failure)]
+    # An executor with a better pickler may have coped with some, so prefer the one it speaks of.
+    told = f"{error} {error.__cause__} {error.__context__}"
+    for name, reason in sorted(failed, key=lambda failure: failure[1] not in told):
+        raise TypeError(
+            f"{name} cannot be pickled ({reason}), so it cannot go to another process. Define "
+            "functions with def at the top of a module, and open locks, files and connections "
+            "inside them; or use threads, by leaving the executor out."
+        ) from error
+
+
+def _innermost_first(step: Runnable) -> Iterator[Runnable]:
+    for child in children(step):
+        yield from _innermost_first(child)
+    yield step

@@ -1,0 +1,49 @@
+"""Handing users' annotations to pydantic, which refuses `typing.TypedDict` on Python 3.11."""
+
+from __future__ import annotations
+
+import sys
+from types import UnionType, new_class
+from typing import Any, Generic, Union, get_args, get_origin, get_type_hints
+
+from typing_extensions import TypedDict, is_typeddict
+
+from lcel.extras import extra
+
+with extra("pydantic"):
+    from pydantic import TypeAdapter
+
+
+def adapter(annotation: object) -> TypeAdapter[Any]:
+    """What validates values of `annotation`, and gives its JSON Schema."""
+    return TypeAdapter(portable(annotation))
+
+
+def portable(annotation: object) -> Any:
+    """`annotation`, with each `TypedDict` in it swapped for a twin that pydantic accepts."""
+    return annotation if sys.version_info >= (3, 12) else _converted(annotation, {})
+
+
+def _converted(annotation: Any, twins: dict[type, Any]) -> Any:
+    if is_typeddict(annotation):
+        return twins.get(annotation) or _twin(annotation, twins)
+    if (origin := get_origin(annotation)) is None:
+        return annotation
+    old = (origin, *get_args(annotation))
+    generic, *arguments = new = [_converted(part, twins) for part in old]
+    if all(a is b for a, b in zip(old, new)):
+        return annotation
+    generic = Union if generic is UnionType else generic
+    return generic[arguments[0] if len(arguments) == 1 else tuple(arguments)]
+
+
+def _twin(original: Any, twins: dict[type, Any]) -> Any:
+    parameters = getattr(original, "__parameters__", ())
+    bases = (TypedDict, Generic[parameters]) if parameters else (TypedDict,)  # type: ignore[index]
+    # It is noted before its fields are converted, as they may lead back to it.
+    twin = twins[original] = new_class(original.__name__, bases)
+    for name in vars(original).keys() - {"__dict__", "__weakref__", "__orig_bases__"}:
+        setattr(twin, name, getattr(original, name))
+    hints = get_type_hints(original, localns={original.__name__: original}, include_extras=True)
+    twin.__annotations__ = {key: _converted(hint, twins) for key, hint in hints.items()}
+    return twin

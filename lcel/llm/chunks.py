@@ -1,0 +1,179 @@
+"""The pieces of a streamed reply, and how they add up."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, groupby
+from typing import Any, Final
+
+from lcel.chunks import JOINS
+from lcel.llm import json_text
+from lcel.llm.messages import AIMessage, Content, GivenContent
+
+
+class AIMessageChunk(AIMessage):
+    """A piece of a reply. Pieces add up with `+`, and many at once with `lcel.add`.
+
+    >>> (AIMessageChunk("Hel") + AIMessageChunk("lo")).content
+    'Hello'
+
+    `tool_calls` is read from `tool_call_chunks`, with the arguments as far as they have come. Once
+    there is a `finish_reason`, a call that is still unfinished is one of `invalid_tool_calls`.
+    """
+
+    __slots__ = ()
+    type = "AIMessageChunk"
+
+    def __init__(
+        self,
+        content: GivenContent,
+        *,
+        tool_call_chunks: Iterable[Mapping[str, Any]] = (),
+        tool_calls: Iterable[Mapping[str, Any]] = (),
+        **fields: Any,
+    ) -> None:
+        if tool_call_chunks or tool_calls:
+            pieces = [*map(_fragment, tool_call_chunks or map(_as_fragment, tool_calls))]
+            ended = (fields.get("response_metadata") or {}).get("finish_reason")
+            super().__init__(content, **fields | read_calls(pieces, finished=bool(ended)))
+            self._keep(tool_call_chunks=pieces)
+        else:
+            super().__init__(content, **fields)
+        dict.__setitem__(self, "type", "ai")  # No reader of dicts knows a role for chunks.
+
+    @property
+    def tool_call_chunks(self) -> list[dict[str, Any]]:
+        """Fragments of tool calls. Those with the same `index` belong to one call."""
+        return list(self.get("tool_call_chunks", ()))
+
+    def _arguments(self) -> dict[str, Any]:
+        derived = ("tool_calls", "invalid_tool_calls") if "tool_call_chunks" in self else ()
+        return {key: value for key, value in super()._arguments().items() if key not in derived}
+
+    def __add__(self, other: AIMessageChunk) -> AIMessageChunk:
+        return joined([self, other]) if isinstance(other, AIMessageChunk) else NotImplemented
+
+
+def whole(message: AIMessage) -> AIMessage:
+    """The finished message that a sum of chunks stands for."""
+    if not isinstance(message, AIMessageChunk):
+        return message
+    fields = message._arguments()
+    if pieces := fields.pop("tool_call_chunks", None):
+        fields |= read_calls(pieces, finished=True)
+    return AIMessage(**fields)
+
+
+# Tool calls.
+
+
+def _fragment(piece: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {key: piece.get(key) for key in ("name", "args", "id", "index")}
+    return {**fields, "type": "tool_call_chunk"}
+
+
+def _as_fragment(call: Mapping[str, Any]) -> dict[str, Any]:
+    return {**call, "args": json.dumps(call["args"], ensure_ascii=False)}
+
+
+def read_calls(pieces: Iterable[Mapping[str, Any]], *, finished: bool) -> dict[str, Any]:
+    """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
+    valid, invalid = [], []
+    for piece in pieces:
+        call, text = {"name": piece["name"] or "", "id": piece["id"]}, piece["args"] or ""
+        try:
+            valid.append({**call, "args": _arguments(text, finished)})
+        except (ValueError, RecursionError) as error:
+            invalid.append({**call, "args": text, "error": str(error), "type": "invalid_tool_call"})
+    return {"tool_calls": valid, "invalid_tool_calls": invalid}
+
+
+def _arguments(text: str, finished: bool) -> dict[str, Any]:
+    try:
+        arguments = json.loads(text.strip() or "{}", strict=False)
+    except ValueError:
+        if finished:
+            raise
+        arguments = json_text.so_far(text)
+    if not isinstance(arguments, dict):
+        raise ValueError("The arguments are not a JSON object.")
+    return arguments
+
+
+# Adding up. Each function takes all the values at once, so the time is linear.
+
+
+def joined(chunks: Sequence[AIMessageChunk]) -> AIMessageChunk:
+    fields = _by_key(chunks)
+    return AIMessageChunk(**{key: add(fields[key]) for key, add in _SUMS.items() if key in fields})
+
+
+def _by_key(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for row in rows:
+        for key, value in row.items():
+            if value is not None:
+                columns.setdefault(key, []).append(value)
+    return columns
+
+
+def _content(parts: list[Any]) -> Content:
+    if all(isinstance(part, str) for part in parts):
+        return "".join(parts)
+    blocks = _by_index([[part] if isinstance(part, str) else part for part in parts if part])
+    runs = groupby(blocks, lambda block: isinstance(block, str))
+    return [block for is_text, run in runs for block in (["".join(run)] if is_text else run)]
+
+
+def _by_index(lists: list[list[Any]]) -> list[Any]:
+    """The items of `lists`, with those merged that share an `index` and do not differ in `id`."""
+    groups: list[list[Any]] = []
+    growing: dict[object, list[Any]] = {}
+    ids: dict[object, object] = {}
+    for item in chain.from_iterable(lists):
+        index = item.get("index") if isinstance(item, dict) else None
+        if index is None:
+            groups.append([item])
+            continue
+        # Some servers give every tool call the index 0, and tell them apart by id alone.
+        known, id = ids.get(index), item.get("id")
+        if index not in growing or (known and id and known != id):
+            growing[index] = []
+            groups.append(growing[index])
+        growing[index].append(item)
+        ids[index] = id or known
+    return [group[0] if len(group) == 1 else _merged(group) for group in groups]
+
+
+def _merged(values: list[Any], key: str | None = None) -> Any:
+    """Fragments of one value: text and lists are joined, and dicts merged key by key."""
+    kinds = {*map(type, values)}
+    if kinds == {dict}:
+        return {key: _merged(column, key) for key, column in _by_key(values).items()}
+    if kinds == {list}:
+        return _by_index(values)
+    if kinds == {str} and key not in ("type", "index"):
+        # Some servers repeat these in every fragment.
+        return "".join(dict.fromkeys(values) if key in ("id", "name") else values)
+    return values[-1]
+
+
+def _counted(values: list[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {key: _counted(column) for key, column in _by_key(values).items()}
+    return sum(values)
+
+
+_SUMS: Final[dict[str, Callable[[list[Any]], Any]]] = {
+    "content": _content,
+    "id": lambda ids: ids[0],
+    "name": lambda names: names[0],
+    "additional_kwargs": _merged,
+    "response_metadata": lambda rows: {key: each[-1] for key, each in _by_key(rows).items()},
+    "usage_metadata": _counted,
+    "tool_call_chunks": _by_index,
+    "invalid_tool_calls": _by_index,
+}
+
+JOINS[AIMessageChunk] = joined

@@ -1,0 +1,204 @@
+"""Messages from and to the other forms that people write and store them in."""
+
+from __future__ import annotations
+
+import json
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Final, TypeAlias, cast, overload
+
+from lcel.llm.chunks import read_calls
+from lcel.llm.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    Message,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+    is_message,
+    text_of,
+)
+
+MessageLike: TypeAlias = Message | str | tuple[str, Any] | list[str] | Mapping[str, Any]
+"""A message, the user's text, a `(role, content)` pair, or a dict with `role` and `content`."""
+
+_KINDS: Final[dict[str, type[BaseMessage]]] = {
+    "system": SystemMessage,
+    "developer": SystemMessage,
+    "human": HumanMessage,
+    "user": HumanMessage,
+    "ai": AIMessage,
+    "assistant": AIMessage,
+    "tool": ToolMessage,
+}
+_COMMON: Final = ("id", "name", "additional_kwargs", "response_metadata")
+_FIELDS: Final[dict[type[BaseMessage], tuple[str, ...]]] = {
+    AIMessage: (*_COMMON, "tool_calls", "invalid_tool_calls", "usage_metadata"),
+    ToolMessage: (*_COMMON, "tool_call_id", "status", "artifact"),
+}
+
+
+def kind_of(role: object) -> type[BaseMessage]:
+    """The class of message for a role."""
+    if kind := _KINDS.get(str(role).strip().lower()):
+        return kind
+    raise ValueError(f"Got the role {reprlib.repr(role)}. Use one of: {', '.join(_KINDS)}.")
+
+
+def type_of(message: Message) -> str:
+    """The `type` of a message, or for a chunk that of the whole: "ai", not "AIMessageChunk"."""
+    return message.type.removesuffix("MessageChunk").lower()
+
+
+# To messages.
+
+
+def convert_to_messages(messages: Iterable[MessageLike]) -> list[BaseMessage]:
+    """A message for each item. One that is a message already, of any library, stays as it is.
+
+    >>> convert_to_messages(["Hi", ("ai", "Hello"), {"role": "user", "content": "Bye"}])
+    [HumanMessage(content='Hi'), AIMessage(content='Hello'), HumanMessage(content='Bye')]
+    """
+    items = messages.to_messages() if hasattr(messages, "to_messages") else messages
+    if isinstance(items, str | Mapping) or is_message(items) or not isinstance(items, Iterable):
+        raise TypeError(f"Expected a list of messages, but got {reprlib.repr(items)}.")
+    return [as_message(item) for item in items]
+
+
+def as_messages(value: Any) -> list[BaseMessage]:
+    """What a model may be given, as a list: a prompt value, text, a message or a list of them."""
+    alone = isinstance(value, str) or is_message(value)
+    return convert_to_messages([value] if alone else value)
+
+
+def as_message(item: object) -> BaseMessage:
+    if is_message(item):
+        return cast(BaseMessage, item)  # Another library's has the same attributes.
+    match item:
+        case str():
+            return HumanMessage(item)
+        case [str(role), content]:
+            return _from_fields(role, {"content": content})
+        case {"role": role, **fields} | {"type": role, **fields}:
+            return _from_fields(role, fields)
+    raise TypeError(
+        f"Got {reprlib.repr(item)} as a message. Pass a message, some text, a (role, content) "
+        "pair, or a dict with 'role' and 'content'."
+    )
+
+
+def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
+    if role == "remove":
+        return RemoveMessage(fields["id"])
+    kind = AIMessage if role == "AIMessageChunk" else kind_of(role)
+    if "content" not in fields and not fields.get("tool_calls"):
+        raise ValueError(f"The {role} message {reprlib.repr(fields)} has no 'content'.")
+    if kind is ToolMessage and not fields.get("tool_call_id"):
+        raise ValueError("A tool message needs the 'tool_call_id' of the call that it answers.")
+    fields = {key: value for key, value in fields.items() if value is not None and key != "type"}
+    content = fields.pop("content", "")
+    if any("function" in call for call in fields.get("tool_calls", ())):
+        fields |= read_calls(map(from_openai_call, fields["tool_calls"]), finished=True)
+    known = {key: fields.pop(key) for key in _FIELDS.get(kind, _COMMON) if key in fields}
+    known["additional_kwargs"] = {**fields, **known.get("additional_kwargs", {})}
+    return kind(content, **known)
+
+
+def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
+    """OpenAI's form of a tool call, or of a fragment of one, with its `args` as JSON text."""
+    function = call.get("function") or {}
+    args = function.get("arguments")
+    return {
+        "name": function.get("name"),
+        "args": json.dumps(args) if isinstance(args, dict) else args,
+        "id": call.get("id"),
+        "index": call.get("index"),
+    }
+
+
+# From messages. These read attributes only, so they serve any library's messages.
+
+
+@overload
+def convert_to_openai_messages(messages: Message | str) -> dict[str, Any]: ...  # type: ignore[overload-overlap]
+@overload
+def convert_to_openai_messages(messages: Sequence[MessageLike]) -> list[dict[str, Any]]: ...
+def convert_to_openai_messages(messages: Any) -> Any:
+    """The dicts that OpenAI's chat API takes: a list for a list, and one for a single message.
+
+    >>> convert_to_openai_messages([HumanMessage("Hi")])
+    [{'role': 'user', 'content': 'Hi'}]
+    """
+    converted = [_to_openai(message) for message in as_messages(messages)]
+    return converted[0] if type(messages) is str or is_message(messages) else converted
+
+
+def _to_openai(message: Any) -> dict[str, Any]:
+    kind = type_of(message)
+    role = getattr(message, "role", None) or {"human": "user", "ai": "assistant"}.get(kind, kind)
+    content = message.content
+    if not isinstance(content, str):
+        content = [_openai_block(each) for each in content if not _is_the_models_own(each)] or ""
+    fields = {"role": role, "content": content}
+    if kind == "tool":
+        return {**fields, "tool_call_id": message.tool_call_id}
+    if message.name:
+        fields["name"] = message.name
+    if kind == "ai" and (calls := [*message.tool_calls, *message.invalid_tool_calls]):
+        fields["tool_calls"] = [_openai_call(call) for call in calls]
+    return fields
+
+
+def _is_the_models_own(block: str | dict[str, Any]) -> bool:
+    """Reasoning is not sent back, and tool calls go in a field of their own."""
+    kinds = ("reasoning", "thinking", "tool_call", "tool_use")
+    return isinstance(block, dict) and block.get("type") in kinds
+
+
+def _openai_block(block: str | dict[str, Any]) -> dict[str, Any]:
+    match block:
+        case str():
+            return {"type": "text", "text": block}
+        case {"type": "image", "url": url} | {"type": "image_url", "image_url": str(url)}:
+            return {"type": "image_url", "image_url": {"url": url}}
+        case {"type": "image", "base64": data, "mime_type": mime_type}:
+            return {"type": "image_url", "image_url": {"url": f"data:{mime_type};base64,{data}"}}
+    return {key: value for key, value in block.items() if key != "index"}
+
+
+def _openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
+    args = call["args"]
+    text = json.dumps(args, ensure_ascii=False) if isinstance(args, dict) else args
+    function = {"name": call["name"], "arguments": text}
+    return {"type": "function", "id": call["id"], "function": function}
+
+
+def get_buffer_string(
+    messages: Iterable[Message], human_prefix: str = "Human", ai_prefix: str = "AI"
+) -> str:
+    """The chat as text, with the speaker in front of each message."""
+    speakers = {"human": human_prefix, "ai": ai_prefix}
+    return "\n".join(
+        f"{speakers.get(type_of(message), type_of(message).title())}: {text_of(message.content)}"
+        f"{getattr(message, 'tool_calls', None) or ''}"
+        for message in messages
+    )
+
+
+# For storage, in the format of LangChain's history stores.
+
+
+def messages_to_dict(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    """Plain dicts that `messages_from_dict` reads back, in lcel and in LangChain."""
+    return [{"type": type_of(message), "data": _fields_of(message)} for message in messages]
+
+
+def messages_from_dict(messages: Iterable[Mapping[str, Any]]) -> list[BaseMessage]:
+    """The inverse of `messages_to_dict`."""
+    return [_from_fields(message["type"], message["data"]) for message in messages]
+
+
+def _fields_of(message: Message) -> dict[str, Any]:
+    names = ("content", "role", *_FIELDS[AIMessage], *_FIELDS[ToolMessage])
+    return {name: getattr(message, name) for name in names if hasattr(message, name)}

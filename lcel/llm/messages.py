@@ -1,0 +1,324 @@
+"""The messages of a chat.
+
+Each is a `dict` underneath, because that is the one foreign form which LangChain's models and
+LangGraph's `add_messages` accept. It holds only the fields that are set.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NoReturn, NotRequired, Protocol, Self, TypeAlias
+
+from typing_extensions import TypedDict
+
+Content: TypeAlias = str | list[str | dict[str, Any]]
+"""Text, or a list of blocks such as `{"type": "text", "text": "..."}`."""
+
+GivenContent: TypeAlias = str | Sequence[str | Mapping[str, Any]]
+
+
+class ToolCall(TypedDict):
+    """A model's request to run a tool."""
+
+    name: str
+    args: dict[str, Any]
+    id: str | None
+    type: NotRequired[Literal["tool_call"]]
+
+
+class InvalidToolCall(TypedDict):
+    """A request whose arguments are not a JSON object."""
+
+    name: str | None
+    args: str | None
+    id: str | None
+    error: str | None
+    type: NotRequired[Literal["invalid_tool_call"]]
+
+
+class UsageMetadata(TypedDict):
+    """The tokens that one call of a model took."""
+
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    input_token_details: NotRequired[dict[str, int]]
+    output_token_details: NotRequired[dict[str, int]]
+
+
+class Message(Protocol):
+    """A message from lcel or from another library."""
+
+    @property
+    def type(self) -> str: ...
+    @property
+    def content(self) -> Any: ...
+
+
+def is_message(value: object) -> bool:
+    return hasattr(value, "content") and hasattr(value, "type")
+
+
+def text_of(content: Content) -> str:
+    """The text in `content`, without its other blocks: images, reasoning, tool calls."""
+    if isinstance(content, str):
+        return content
+    return "".join(
+        block if isinstance(block, str) else block.get("text", "")
+        for block in content
+        if isinstance(block, str) or block.get("type") == "text"
+    )
+
+
+def immutable(self: object, *args: object, **kwargs: object) -> NoReturn:
+    """Takes the place of each method that would change a message or a prompt value."""
+    raise TypeError(f"A {type(self).__name__} is immutable. Build a new one instead.")
+
+
+class BaseMessage(dict[str, Any]):
+    """One turn of a chat. It is immutable, and equal to one of its class with equal fields.
+
+    >>> HumanMessage([{"type": "text", "text": "Look:"}, {"type": "image_url"}]).text
+    'Look:'
+    """
+
+    __slots__ = ()
+    type: ClassVar[str]
+    _is_row: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        content: GivenContent,
+        *,
+        id: str | None = None,
+        name: str | None = None,
+        additional_kwargs: Mapping[str, Any] | None = None,
+        response_metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        blocks = content if type(content) is str else self._checked(content)
+        dict.__init__(self, type=self.type, content=blocks)
+        if id or name or additional_kwargs or response_metadata:
+            self._keep(
+                id=id and str(id),
+                name=name,
+                additional_kwargs=dict(additional_kwargs or ()),
+                response_metadata=dict(response_metadata or ()),
+            )
+
+    def _checked(self, content: object) -> Content:
+        if isinstance(content, str):
+            return str(content)
+        if isinstance(content, list | tuple) and all(
+            isinstance(block, str | Mapping) and not is_message(block) for block in content
+        ):
+            return [block if isinstance(block, str) else dict(block) for block in content]
+        raise TypeError(
+            f"{type(self).__name__} got the content {reprlib.repr(content)}, but it must be text "
+            "or a list of blocks. Turn it into text first, with str or json.dumps."
+        )
+
+    def _keep(self, **fields: object) -> None:
+        dict.update(self, {key: value for key, value in fields.items() if value})
+
+    @property
+    def content(self) -> Content:
+        content: Content = self["content"]
+        return content
+
+    @property
+    def text(self) -> str:
+        """The content as text, leaving out blocks of other kinds."""
+        return text_of(self["content"])
+
+    @property
+    def id(self) -> str | None:
+        return self.get("id")
+
+    @property
+    def name(self) -> str | None:
+        return self.get("name")
+
+    @property
+    def additional_kwargs(self) -> dict[str, Any]:
+        """What a provider sent that has no field of its own."""
+        return dict(self.get("additional_kwargs", ()))
+
+    @property
+    def response_metadata(self) -> dict[str, Any]:
+        """About a reply: `model_name`, `finish_reason` and the like."""
+        return dict(self.get("response_metadata", ()))
+
+    def model_dump(self) -> dict[str, Any]:
+        """A plain dict of the fields that are set, which `convert_to_messages` reads back."""
+        return dict(self)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+        """A new message of this class, with the fields in `update` changed."""
+        return type(self)(**{**self._arguments(), **(update or {})})
+
+    def pretty_print(self) -> None:
+        """Print the role, the text and any tool calls."""
+        calls = [f"{call['name']}({call['args']})" for call in self.get("tool_calls", ())]
+        print(f"--- {self['type']} ---", *filter(None, [self.text, *calls]), sep="\n")
+
+    def _arguments(self) -> dict[str, Any]:
+        return {key: value for key, value in self.items() if key != "type"}
+
+    __setitem__ = __delitem__ = __ior__ = clear = immutable
+    pop = popitem = setdefault = update = immutable
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(
+            f"Cannot change {name!r}: a message is immutable. "
+            f"Write message.model_copy(update={{{name!r}: ...}}) instead."
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and dict.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:  # type: ignore[override]  # This dict cannot change.
+        return hash((self.type, self.id, self.text))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restored, (type(self), self._arguments())
+
+    def __repr__(self) -> str:
+        fields = (f"{key}={value!r}" for key, value in self._arguments().items())
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+
+def _restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
+    return kind(**arguments)
+
+
+class SystemMessage(BaseMessage):
+    """Instructions for the model."""
+
+    __slots__ = ()
+    type = "system"
+
+
+class HumanMessage(BaseMessage):
+    """What the user says."""
+
+    __slots__ = ()
+    type = "human"
+
+
+class AIMessage(BaseMessage):
+    """What the model says, and the tools that it wants to have run."""
+
+    __slots__ = ()
+    type = "ai"
+
+    def __init__(
+        self,
+        content: GivenContent,
+        *,
+        tool_calls: Iterable[Mapping[str, Any]] = (),
+        invalid_tool_calls: Iterable[Mapping[str, Any]] = (),
+        usage_metadata: Mapping[str, Any] | None = None,
+        id: str | None = None,
+        name: str | None = None,
+        additional_kwargs: Mapping[str, Any] | None = None,
+        response_metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            content,
+            id=id,
+            name=name,
+            additional_kwargs=additional_kwargs,
+            response_metadata=response_metadata,
+        )
+        if tool_calls or invalid_tool_calls or usage_metadata:
+            self._keep(
+                tool_calls=[_tool_call(call) for call in tool_calls or ()],
+                invalid_tool_calls=[dict(call) for call in invalid_tool_calls or ()],
+                usage_metadata=dict(usage_metadata or ()),
+            )
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return list(self.get("tool_calls", ()))
+
+    @property
+    def invalid_tool_calls(self) -> list[InvalidToolCall]:
+        return list(self.get("invalid_tool_calls", ()))
+
+    @property
+    def usage_metadata(self) -> UsageMetadata | None:
+        return self.get("usage_metadata")
+
+
+def _tool_call(call: object) -> ToolCall:
+    match call:
+        case {"name": str(name), "args": {**args}, **rest}:
+            return ToolCall(name=name, args=args, id=rest.get("id"), type="tool_call")
+    raise ValueError(
+        f"Got {reprlib.repr(call)} in tool_calls, but a tool call is "
+        "{'name': 'search', 'args': {...}, 'id': '1'}, with a dict for its args."
+    )
+
+
+class ToolMessage(BaseMessage):
+    """The answer to the tool call `tool_call_id`. `artifact` is kept, but not sent to a model."""
+
+    __slots__ = ()
+    type = "tool"
+
+    def __init__(
+        self,
+        content: object,
+        *,
+        tool_call_id: str,
+        status: Literal["success", "error"] = "success",
+        artifact: object = None,
+        id: str | None = None,
+        name: str | None = None,
+        additional_kwargs: Mapping[str, Any] | None = None,
+        response_metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        if tool_call_id is None:
+            raise ValueError("Got tool_call_id=None. Pass the id of the call that this answers.")
+        super().__init__(
+            [block if isinstance(block, Mapping) else str(block) for block in content]
+            if isinstance(content, list | tuple)
+            else str(content),
+            id=id,
+            name=name,
+            additional_kwargs=additional_kwargs,
+            response_metadata=response_metadata,
+        )
+        dict.update(self, tool_call_id=str(tool_call_id))
+        self._keep(status=status != "success" and status)
+        if artifact is not None:
+            dict.update(self, artifact=artifact)
+
+    @property
+    def tool_call_id(self) -> str:
+        return str(self["tool_call_id"])
+
+    @property
+    def status(self) -> str:
+        return str(self.get("status", "success"))
+
+    @property
+    def artifact(self) -> Any:
+        return self.get("artifact")
+
+
+class RemoveMessage(BaseMessage):
+    """Asks `add_messages` to remove the message that has this `id`."""
+
+    __slots__ = ()
+    type = "remove"
+
+    def __init__(self, id: str) -> None:
+        super().__init__("", id=id)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"id": self.id}

@@ -1,0 +1,12 @@
+"""A model's reply, in the wrapping that handlers and `parse_result` expect."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+
+class Generation(NamedTuple):
+    """One reply: its text, and its message if it came from a chat model."""
+
+    text: str
+    message: Any = None

@@ -1,0 +1,239 @@
+"""Output parsers: steps from a model's reply to a value."""
+
+from __future__ import annotations
+
+import json
+import reprlib
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from io import StringIO
+from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
+
+from lcel.builtin import Combinator
+from lcel.composable import Output
+from lcel.config import Scope
+from lcel.llm import json_text
+from lcel.llm.messages import Message, is_message, text_of
+from lcel.llm.outputs import Generation
+from lcel.llm.schemas import json_schema, validator
+from lcel.runtime.hops import in_thread
+from lcel.runtime.notices import RunKind
+from lcel.runtime.operations import Keywords, Operations, chunk_by_chunk, from_values, instant
+from lcel.serializable import RunnableSerializable
+
+T = TypeVar("T")
+
+
+class OutputParserException(ValueError):
+    """A reply could not be parsed. `llm_output` is its text."""
+
+    def __init__(
+        self,
+        error: object,
+        observation: str | None = None,
+        llm_output: str | None = None,
+        send_to_llm: bool = False,
+    ) -> None:
+        super().__init__(error)
+        self.observation, self.llm_output, self.send_to_llm = observation, llm_output, send_to_llm
+
+
+class BaseOutputParser(Combinator[str | Message, Output]):
+    """A step that reads a whole reply. Define `parse`, and declare any settings as fields.
+
+    >>> class Items(BaseOutputParser[list[str]]):
+    ...     separator: str = ","
+    ...
+    ...     def parse(self, text):
+    ...         return text.split(self.separator)
+    >>> Items(separator=";").invoke("a;b")
+    ['a', 'b']
+    """
+
+    _run_kind = RunKind("parser")
+
+    if not TYPE_CHECKING:  # Type checkers make each subclass's constructor from its fields.
+        __init__ = RunnableSerializable.__init__
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        self._freeze()  # Here, since a subclass's `__init__` need not call ours.
+        return self
+
+    @abstractmethod
+    def parse(self, text: str) -> Output:
+        """The value that `text` stands for. If there is none, raise `OutputParserException`."""
+
+    def parse_result(self, result: Sequence[Generation], *, partial: bool = False) -> Output:
+        """Override this to read the whole of `result[0].message`, and not only its text."""
+        return self.parse(result[0].text)
+
+    def get_format_instructions(self) -> str:
+        """Text for a prompt, which tells the model how to reply."""
+        return ""
+
+    def _read(self, reply: Any) -> Output:
+        message = None if isinstance(reply, str) else reply
+        return self.parse_result([Generation(self._text(reply), message)])
+
+    def _text(self, reply: Any) -> str:
+        if isinstance(reply, str):
+            return str(reply)
+        if is_message(reply):
+            return text_of(reply.content)
+        raise TypeError(
+            f"{self.get_name()} reads a message or text, but got {reprlib.repr(reply)} "
+            f"({type(reply).__name__}). Is the model missing from the pipe?"
+        )
+
+    def _parses_as(self, kind: type[BaseOutputParser[Any]]) -> bool:
+        """Whether no subclass has changed how `kind` parses."""
+        return (type(self).parse, type(self).parse_result) == (kind.parse, kind.parse_result)
+
+    def _operations(self, observed: bool) -> Operations:
+        def invoke(reply: object, scope: Scope, kwargs: Keywords) -> Output:
+            return self._read(reply)
+
+        # A user's `parse` may wait for something, so it stays off the event loop.
+        return from_values(invoke, partial(in_thread, invoke))._replace(blocks=True)
+
+
+class StrOutputParser(BaseOutputParser[str]):
+    """The text of a reply. In a stream, the text of each chunk as it comes."""
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def _operations(self, observed: bool) -> Operations:
+        return chunk_by_chunk(self._text if self._parses_as(StrOutputParser) else self._read)
+
+
+class JsonOutputParser(BaseOutputParser[Any]):
+    """The JSON in a reply, which may be in a code fence or have prose around it.
+
+    >>> JsonOutputParser().invoke('Sure! {"risk": "low"}')
+    {'risk': 'low'}
+
+    A stream gives the object as it grows, and raises at its end if the reply was cut off.
+    `pydantic_object` only describes the format: to validate, use `PydanticOutputParser`.
+    """
+
+    pydantic_object: type | None = None
+
+    def parse(self, text: str) -> Any:
+        with _reading(text, "JSON"):
+            return json_text.read(text)
+
+    def get_format_instructions(self) -> str:
+        return _instructions(self.pydantic_object)
+
+    def _operations(self, observed: bool) -> Operations:
+        if not self._parses_as(JsonOutputParser):
+            return super()._operations(observed)
+
+        def transform(chunks: Iterator[Any], scope: Scope, kwargs: Keywords) -> Iterator[Any]:
+            reply = _GrowingJson(self)
+            for chunk in chunks:
+                yield from reply.add(chunk)
+            yield from reply.finish()
+
+        async def atransform(
+            chunks: AsyncIterator[Any], scope: Scope, kwargs: Keywords
+        ) -> AsyncIterator[Any]:
+            reply = _GrowingJson(self)
+            async for chunk in chunks:
+                for snapshot in reply.add(chunk):
+                    yield snapshot
+            for snapshot in reply.finish():
+                yield snapshot
+
+        step = instant(lambda reply, scope, kwargs: self._read(reply))
+        return Operations(step.invoke, step.ainvoke, transform, atransform, roams=False)
+
+
+class PydanticOutputParser(BaseOutputParser[T]):
+    """The JSON in a reply, validated as `pydantic_object`: a pydantic model or a `TypedDict`.
+
+    A stream gives the one valid result, at its end.
+    """
+
+    pydantic_object: type[T]
+
+    def __init__(self, *, pydantic_object: type[T], **fields: Any) -> None:
+        RunnableSerializable.__init__(self, pydantic_object=pydantic_object, **fields)
+        validator(pydantic_object)  # A type that cannot be validated is refused now.
+
+    def parse(self, text: str) -> T:
+        with _reading(text, "JSON"):
+            value = json_text.read(text)
+        with _reading(text, getattr(self.pydantic_object, "__name__", "valid value")):
+            result: T = validator(self.pydantic_object).validate_json(json.dumps(value))
+        return result
+
+    def get_format_instructions(self) -> str:
+        return _instructions(self.pydantic_object)
+
+    @property
+    def OutputType(self) -> Any:
+        return self.pydantic_object
+
+
+@contextmanager
+def _reading(text: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        why = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        shown = text if len(text) <= 400 else f"{text[:200]} ... {text[-200:]}"
+        problem = f"Cannot read the reply as {what}: {why}\nThe reply: {shown!r}"
+        raise OutputParserException(problem, llm_output=text) from error
+
+
+def _instructions(kind: type | None) -> str:
+    if kind is None:
+        return "Reply with one JSON object and nothing else."
+    return (
+        "Reply with one JSON value and nothing else. It must be valid under the JSON Schema "
+        "below. Fill in real values: do not repeat the schema.\n"
+        f"```json\n{json.dumps(json_schema(kind), ensure_ascii=False)}\n```"
+    )
+
+
+# Streaming JSON.
+
+_GROWTH: Final = 512
+"""A reply is read again once it has grown by this part of its length, so the time is linear."""
+
+
+class _GrowingJson:
+    """The snapshots of one streamed reply. Each method gives one, or none if there is no news."""
+
+    def __init__(self, parser: JsonOutputParser) -> None:
+        self._parser, self._text, self._due = parser, StringIO(newline=""), 0
+        self._last: tuple[Any, ...] = ()
+
+    def add(self, chunk: object) -> tuple[Any, ...]:
+        self._text.write(self._parser._text(chunk))
+        if (length := self._text.tell()) <= self._due:
+            return ()
+        self._due = length + length // _GROWTH
+        value = json_text.growing(self._text.getvalue())
+        return () if value is None else self._news(value)
+
+    def finish(self) -> tuple[Any, ...]:
+        return self._news(self._parser.parse(self._text.getvalue()))
+
+    def _news(self, value: object) -> tuple[Any, ...]:
+        if self._last == (value,):
+            return ()
+        self._last = (_Snapshot(value) if isinstance(value, list) else value,)
+        return self._last
+
+
+class _Snapshot(list[Any]):
+    """A growing list. Plain lists would be joined, and the next step would see items twice."""
+
+    def __add__(self, other: list[Any]) -> list[Any]:
+        return other if isinstance(other, _Snapshot) else list(self) + other

@@ -1,0 +1,13 @@
+"""The human message's variable is missing."""
+
+from langchain_core.language_models import FakeListChatModel
+
+from lcel.llm import ChatPromptTemplate
+
+model = FakeListChatModel(responses=["yes"])
+
+tone = "brief"
+prompt = ChatPromptTemplate.from_messages(
+    [("system", f"Be {tone}. Use {{context}}."), ("human", "{question}")]
+)
+print((prompt | model).invoke({"context": "none"}).content)  # E

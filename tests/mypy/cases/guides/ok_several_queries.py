@@ -1,0 +1,40 @@
+"""Several queries are searched and the documents made unique."""
+
+from operator import itemgetter
+
+from langchain_core.documents import Document
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.retrievers import BaseRetriever
+
+from lcel.llm import ChatPromptTemplate, StrOutputParser
+
+
+class Shelf(BaseRetriever):
+    def _get_relevant_documents(self, query: str, *, run_manager: object) -> list[Document]:
+        return [Document(f"about {query.lower()}", metadata={"source": "shelf"})]
+
+
+def joined(documents: list[Document]) -> str:
+    return "\n".join(document.page_content for document in documents)
+
+
+model = FakeListChatModel(responses=["yes"])
+
+
+def unique(found: list[list[Document]]) -> list[Document]:
+    return list({document.page_content: document for group in found for document in group}.values())
+
+
+queries = (
+    ChatPromptTemplate.from_template("Reword {question}")
+    | model
+    | StrOutputParser()
+    | (lambda text: text.split("\n"))
+)
+search = queries | Shelf().map() | unique
+rag = (
+    {"context": search | joined, "question": itemgetter("question")}
+    | ChatPromptTemplate.from_template("{context} {question}")
+    | model
+)
+print(rag.invoke({"question": "owls"}).content)

@@ -1,0 +1,25 @@
+"""A node of an app hands its whole state to a chain."""
+
+from langchain_core.documents import Document
+from langchain_core.language_models import FakeListChatModel
+from typing_extensions import TypedDict
+
+from lcel.llm import ChatPromptTemplate, StrOutputParser
+
+model = FakeListChatModel(responses=["yes"])
+
+
+class State(TypedDict, total=False):
+    question: str
+    context: list[Document]
+    answer: str
+
+
+answer = ChatPromptTemplate.from_template("{context} {question}") | model | StrOutputParser()
+
+
+def generate(state: State) -> State:
+    return {"answer": answer.invoke(state)}
+
+
+print(generate({"question": "Why?", "context": []}))

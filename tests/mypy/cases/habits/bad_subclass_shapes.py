@@ -1,0 +1,40 @@
+"""The subclass's own invoke says that it gives an int."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lcel import Runnable, RunnableConfig, RunnableLambda, RunnableSerializable
+
+
+def shout(text: str) -> str:
+    return text.upper()
+
+
+class Suffix(RunnableSerializable[str, str]):
+    suffix: str = "!"
+
+    def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> str:
+        return input + self.suffix
+
+
+class Size(Runnable[Any, Any]):
+    def invoke(self, input: Sequence[object], config: RunnableConfig | None = None, **kwargs: Any) -> int:
+        return len(input)
+
+
+class Loud(RunnableLambda[str, str]):
+    def __init__(self, times: int) -> None:
+        super().__init__(lambda text: text.upper() * times)
+
+
+def build() -> Runnable[str, str]:
+    class Local(Runnable[str, str]):
+        def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> str:
+            return input
+
+    return Local() | {"a": shout} | (lambda row: row["a"])
+
+
+print(  # E
+    (Suffix() | Loud(2) | build() | Size() | shout).invoke("a"), RunnableLambda[str, int](len).invoke("a")  # E
+)  # E

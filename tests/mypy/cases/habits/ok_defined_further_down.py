@@ -1,0 +1,18 @@
+"""A function uses pipelines and templates that the module defines later."""
+
+from langchain_core.language_models import FakeListChatModel
+
+from lcel import RunnableLambda
+from lcel.llm import ChatPromptTemplate, StrOutputParser
+
+model = FakeListChatModel(responses=["yes"])
+
+
+def ask(thing: str) -> str:
+    return (PROMPT | model | StrOutputParser() | later).invoke({"thing": thing, "tone": "dry"})
+
+
+TEXT = "Describe {thing}, {tone}"
+PROMPT = ChatPromptTemplate.from_template(TEXT)
+later = RunnableLambda(lambda text: text.title())
+print(ask("tea"))

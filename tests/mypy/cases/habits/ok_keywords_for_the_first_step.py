@@ -1,0 +1,23 @@
+"""A required keyword comes from bind or from the call, also after @chain."""
+
+from lcel import RunnableLambda, chain
+
+
+def shout(text: str) -> str:
+    return text.upper()
+
+
+def truncate(text: str, limit: int) -> str:
+    return text[:limit]
+
+
+@chain
+def greet(name: str) -> str:
+    return f"Hello {name}"
+
+
+step = RunnableLambda(truncate)
+options = {"limit": 1}
+print(step.invoke("abc", limit=2), step.bind(**options).invoke("abc"))
+print((step | shout).bind(limit=1).invoke("abc"), step.with_retry().bind(limit=2).batch(["abc"]))
+print((greet | step.bind(limit=2)).invoke("Ada"))

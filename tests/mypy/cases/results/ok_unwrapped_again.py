@@ -1,0 +1,14 @@
+"""unwrap_result gives back the output, and a missing key may be the expected failure."""
+
+from operator import itemgetter
+
+from lcel import RunnableLambda, RunnableParallel
+
+
+def words(text: str) -> list[str]:
+    return text.split()
+
+
+step = RunnableParallel(parts=itemgetter("text") | RunnableLambda(words)).as_result(KeyError).unwrap_result()
+print(step.invoke({"text": "a b"})["parts"][0])
+print(RunnableLambda(itemgetter("text")).as_result(KeyError).invoke({"body": "a"}))

@@ -1,0 +1,82 @@
+"""Run a type checker over some programs, all at once."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+
+class Error(NamedTuple):
+    module: str
+    line: int
+    message: str
+
+
+def write(folder, sources):
+    """Write `{module name: source}` into a folder, and give the file names."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in sources.items():
+        (folder / f"{name}.py").write_text(source, encoding="utf-8")
+    return [f"{name}.py" for name in sources]
+
+
+def run(folder, *command):
+    done = subprocess.run(
+        [sys.executable, "-m", *map(str, command)], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
+        raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def mypy_flags(folder, cache, *, plugin=True):
+    (folder / "mypy.ini").write_text("[mypy]\nstrict = True\n" + "plugins = lcel.mypy\n" * plugin)
+    return ["--config-file=mypy.ini", f"--cache-dir={cache}", "--no-error-summary"]
+
+
+def read_mypy(output, severity="error"):
+    found = (line.split(":", 3) for line in output.splitlines())
+    return [
+        Error(Path(file).stem, int(line), message.strip())
+        for file, line, kind, message in found
+        if kind.strip() == severity
+    ]
+
+
+def mypy(folder, files, *, cache=".cache", plugin=True):
+    return read_mypy(run(folder, "mypy", *mypy_flags(folder, cache, plugin=plugin), *files))
+
+
+def mypy_alone(folder, files, *, cache=".cache"):
+    return mypy(folder, files, cache=cache, plugin=False)
+
+
+def pyright(folder, files):
+    (folder / "pyrightconfig.json").write_text('{"typeCheckingMode": "standard"}')
+    output = run(folder, "pyright", "--outputjson", "--pythonpath", sys.executable, *files)
+    return [
+        Error(Path(each["file"]).stem, each["range"]["start"]["line"] + 1, each["message"])
+        for each in json.loads(output[output.index("{") :])["generalDiagnostics"]
+        if each["severity"] == "error"
+    ]
+
+
+def ty(folder, files):
+    output = run(folder, "ty", "check", "--output-format=gitlab", f"--python={sys.prefix}", *files)
+    return [
+        Error(Path(where["path"]).stem, where["positions"]["begin"]["line"], each["description"])
+        for each in json.loads(output)
+        if each["severity"] == "major" and (where := each["location"])
+    ]
+
+
+def pyrefly(folder, files):
+    (folder / "pyrefly.toml").write_text(f"python-interpreter-path = {sys.executable!r}\n")
+    output = run(folder, "pyrefly", "check", "--output-format=json", *files)
+    return [
+        Error(Path(each["path"]).stem, each["line"], each["description"])
+        for each in json.loads(output)["errors"]
+    ]

@@ -1,0 +1,72 @@
+"""The programs in `cases/`, under each checker and at run time."""
+
+import runpy
+import warnings
+from pathlib import Path
+
+import pytest
+
+from tests.mypy import checkers
+from tests.mypy.score import CASES, FIRST, cases, on_langchain, score
+
+MESSAGES = Path(__file__).with_name("messages.txt")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cases")
+
+
+@pytest.fixture(scope="module")
+def errors(folder, cache):
+    sources = cases() | on_langchain(folder, cases())
+    return checkers.mypy(folder, checkers.write(folder, sources), cache=cache)
+
+
+def test_the_plugin_catches_every_bug_and_raises_no_false_alarm(errors):
+    found = score(cases(), errors)
+    assert (found.missed, found.false_alarms) == ([], [])
+
+
+def test_the_messages_are_exactly_these(errors):
+    ours = cases()
+    found = [f"{module}:{line}: {message}" for module, line, message in errors if module in ours]
+    assert sorted(found) == MESSAGES.read_text(encoding="utf-8").splitlines()
+
+
+def test_on_langchain_only_its_own_signatures_get_in_the_way(folder, errors):
+    found = score(on_langchain(folder, cases()), errors)
+    assert found.missed == ["theirs_calls__bad_with_config_value_type"]
+    assert {each.module for each in found.false_alarms} == {
+        # Their `chain` is not declared to take a function with a config.
+        "theirs_callables__bad_chain_decorator_input",
+        "theirs_callables__ok_chain_decorator_with_config",
+        # Their `RunnableParallel` has no parameter for its output.
+        "theirs_habits__ok_generic_class_with_a_chain",
+    }
+
+
+@pytest.mark.parametrize(
+    ("checker", "least_caught", "most_false"),
+    [(checkers.mypy_alone, 33, 2), (checkers.pyright, 31, 0)],
+)
+def test_annotations_alone(tmp_path, checker, least_caught, most_false):
+    sources = cases(*FIRST)
+    exact = cases("results")
+    errors = checker(tmp_path, checkers.write(tmp_path, sources | exact))
+    found = score(sources, errors)
+    assert len(found.caught) >= least_caught
+    assert len({each.module for each in found.false_alarms}) <= most_false
+    results = score(exact, errors)
+    assert (results.missed, results.false_alarms) == (["results__bad_unwrapped_again"], [])
+
+
+@pytest.mark.parametrize("case", sorted(CASES.glob("*/*.py")), ids=lambda case: case.stem)
+def test_a_case_raises_only_if_it_has_a_bug(case):
+    with warnings.catch_warnings(action="ignore"):
+        if case.name.startswith("ok_"):
+            runpy.run_path(str(case))
+            return
+        with pytest.raises(Exception) as raised:
+            runpy.run_path(str(case))
+    assert not isinstance(raised.value, ImportError | NameError | SyntaxError)
