@@ -1,0 +1,156 @@
+"""A law is a value: a name, a one-line statement, and a function that tests one case of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Final, TypeAlias
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
+from hypothesis.errors import Flaky, HypothesisException
+
+from lcel.shapes import source
+
+Strategy: TypeAlias = st.SearchStrategy[Any]
+
+
+class LawBroken(AssertionError):
+    """A law does not hold. `code` is a script that breaks it again."""
+
+    def __init__(self, law: Law, case: Mapping[str, object], cause: Exception) -> None:
+        self.law, self.case, self.code = law, case, _script(law, case)
+        why = str(cause) if type(cause) is AssertionError else repr(cause)
+        super().__init__(f"{law.name} is broken: {law.statement}\n{why}\n\n{self.code}")
+
+
+class Law:
+    """Call it to test one case, or `check` it on generated cases. Both raise `LawBroken`."""
+
+    __slots__ = ("given", "holds", "name", "statement")
+
+    def __init__(self, holds: Callable[..., None], given: Mapping[str, Strategy]) -> None:
+        self.holds, self.given = holds, given
+        self.name, self.statement = holds.__name__, (holds.__doc__ or "").partition("\n")[0]
+
+    def __repr__(self) -> str:
+        return f"<Law {self.name}: {self.statement}>"
+
+    def __call__(self, **case: object) -> None:
+        __tracebackhide__ = True
+        if case.keys() != self.given.keys():
+            raise TypeError(f"{self.name} takes {list(self.given)}, but got {list(case)}.")
+        try:
+            self.holds(**case)
+        except HypothesisException:
+            raise
+        except Exception as error:
+            raise LawBroken(self, case, error) from error
+
+    def check(self, *, examples: int = 100, seed: int | None = 0, **given: Strategy) -> None:
+        """Test up to `examples` cases, and shrink one that fails. With no `seed` they vary.
+
+        A keyword replaces the law's own strategy for that argument.
+        """
+        __tracebackhide__ = True
+        broken: list[LawBroken] = []
+
+        @hypothesis.seed(seed)
+        @hypothesis.settings(_SETTINGS, max_examples=examples)
+        @hypothesis.given(st.fixed_dictionaries({**self.given, **given}))
+        def search(case: dict[str, object]) -> None:
+            try:
+                self(**case)
+            except LawBroken as error:
+                broken[:] = [error]
+                raise
+
+        try:
+            search()
+        except Flaky:  # A race breaks a law even if it does not do so twice.
+            if not broken:
+                raise
+        if broken:
+            raise broken[0]
+
+
+_SETTINGS: Final = hypothesis.settings(
+    database=None,
+    deadline=None,
+    derandomize=False,
+    phases=(Phase.generate, Phase.shrink),
+    print_blob=False,
+    report_multiple_bugs=False,
+    suppress_health_check=list(HealthCheck),
+    verbosity=Verbosity.quiet,
+)
+
+
+def law(**given: Strategy) -> Callable[[Callable[..., None]], Law]:
+    """Make a function a `Law`, with a strategy for each argument and its docstring as statement.
+
+    >>> @law(x=st.integers(0, 9))
+    ... def all_are_small(x):
+    ...     '''`x` < 5.'''
+    ...     require(x < 5, f"{x} is not")
+    >>> try:
+    ...     all_are_small.check()
+    ... except LawBroken as broken:
+    ...     print(broken.case)
+    {'x': 5}
+    """
+    return lambda holds: Law(holds, given)
+
+
+def laws_in(*modules: ModuleType) -> tuple[Law, ...]:
+    """The laws that `modules` define, in order."""
+    return tuple(
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, Law) and value.holds.__module__ == module.__name__
+    )
+
+
+# A law uses these two in place of `assert`, which `python -O` would remove.
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise AssertionError(otherwise)
+
+
+def agree(left: object, right: object, where: str = "") -> None:
+    if left != right:
+        raise AssertionError(f"{where}{': ' * bool(where)}{left!r} != {right!r}")
+
+
+# Counterexamples as code.
+
+_VOCABULARY: Final = (
+    "lcel",
+    "lcel.combinators.configurable",
+    "lcel.combinators.results",
+    "lcel.laws.probe",
+    "lcel.laws.steps",
+)
+"""Where the names in a counterexample come from, besides the law's own module."""
+
+
+def _script(law: Law, case: Mapping[str, object]) -> str:
+    arguments = "".join(f"    {name}={source(value)},\n" for name, value in case.items())
+    call = f"{law.name}(\n{arguments})\n"
+    return "".join(_imports(call, (*_VOCABULARY, law.holds.__module__))) + "\n" + call
+
+
+def _imports(code: str, modules: tuple[str, ...]) -> Iterator[str]:
+    unquoted = re.sub(r"""(["']).*?\1""", "", code)
+    wanted = set(re.findall(r"(?<![\w.])[A-Za-z]\w*(?![\w=])", unquoted))
+    for module in modules:
+        names = sorted(name for name in wanted if hasattr(import_module(module), name))
+        wanted.difference_update(names)
+        if names:
+            yield f"from {module} import {', '.join(names)}\n"

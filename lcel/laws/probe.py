@@ -1,0 +1,155 @@
+"""Watching what happens inside a call, and making it go wrong at a chosen point."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from threading import Condition
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
+from uuid import UUID
+
+from lcel import BaseCallbackHandler, RunnableConfig, ensure_config
+
+PATIENCE: Final = 20.0
+"""Seconds to wait for something that must happen. Only a broken law waits that long."""
+
+Kind: TypeAlias = Literal["error", "interrupt", "cancel", "timeout", "close"]
+
+
+class Fault(NamedTuple):
+    """Something that goes wrong when a call reaches its point number `at`, counted from 0.
+
+    A point is the start of a step, a chunk that a step is about to yield, or a notice to a
+    `Witness`. For "close" it is a chunk that the caller has received.
+    """
+
+    kind: Kind
+    at: int
+
+
+class Injected(Exception):
+    """What an "error" fault raises."""
+
+
+class Probe:
+    """What the steps of one call have done. They find it through a context variable."""
+
+    def __init__(self, *faults: Fault) -> None:
+        self.faults = faults
+        self.points: list[str] = []
+        self.raised: list[BaseException] = []
+        self.configs: list[tuple[RunnableConfig, RunnableConfig]] = []
+        """For each step that takes a config: that one, and what a nested call would inherit."""
+        self.unfinished = 0
+        self.stop: Callable[[Kind], object] = lambda kind: None
+        """How to cancel the call or time it out, from any thread."""
+        self.changed = Condition()
+
+    @contextmanager
+    def watching(self) -> Iterator[Probe]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+    def reach(self, point: str) -> None:
+        with self.changed:
+            due = [fault.kind for fault in self.faults if fault.at == len(self.points)]
+            self.points.append(point)
+        for kind in due:
+            if kind == "error":
+                raise self.blame(Injected(point))
+            if kind == "interrupt":
+                raise self.blame(KeyboardInterrupt(point))
+            self.stop(kind)
+
+    async def areach(self, point: str) -> None:
+        """`reach`, and then a turn of the loop, so that a cancellation can land here."""
+        self.reach(point)
+        await asyncio.sleep(0)
+
+    def blame(self, error: BaseException) -> BaseException:
+        self.raised.append(error)
+        return error
+
+    def count(self, change: int) -> None:
+        with self.changed:
+            self.unfinished += change
+            self.changed.notify_all()
+
+    def comes_true(self, condition: Callable[[], object]) -> bool:
+        """Wait for what a thread that could not be stopped has yet to do."""
+        with self.changed:
+            return bool(self.changed.wait_for(condition, PATIENCE))
+
+
+_current: Final = ContextVar[Probe | None]("lcel.laws.probe", default=None)
+
+
+def probe() -> Probe:
+    return _current.get() or Probe()
+
+
+@contextmanager
+def working(name: str, config: RunnableConfig | None = None) -> Iterator[Probe]:
+    """Around the body of a step: its start is a point, and until it ends it is unfinished."""
+    watcher = probe()
+    if config is not None:
+        watcher.configs.append((config, ensure_config()))
+    watcher.count(+1)
+    try:
+        watcher.reach(name)
+        yield watcher
+    finally:
+        watcher.count(-1)
+
+
+@asynccontextmanager
+async def aworking(name: str, config: RunnableConfig | None = None) -> AsyncIterator[Probe]:
+    with working(name, config) as watcher:
+        await asyncio.sleep(0)
+        yield watcher
+
+
+class Event(NamedTuple):
+    """What a handler was told. `value` is the input, the output or the error."""
+
+    kind: Literal["start", "end", "error"]
+    run: UUID
+    value: object
+    details: dict[str, Any]
+
+
+class Witness(BaseCallbackHandler):
+    """A handler that keeps what it hears. Each notice is a point, so a fault can strike here."""
+
+    def __init__(self, raise_error: bool = True) -> None:
+        self.raise_error = raise_error
+        self.events: list[Event] = []
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({'' if self.raise_error else 'raise_error=False'})"
+
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> Any:
+        return self.hear(Event("start", run_id, inputs, kwargs))
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> Any:
+        return self.hear(Event("end", run_id, outputs, kwargs))
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> Any:
+        return self.hear(Event("error", run_id, error, kwargs))
+
+    def hear(self, event: Event) -> object:
+        self.events.append(event)
+        with working(f"on_chain_{event.kind}"):
+            return None
+
+
+class AsyncWitness(Witness):
+    async def hear(self, event: Event) -> None:
+        self.events.append(event)
+        async with aworking(f"on_chain_{event.kind}"):
+            pass

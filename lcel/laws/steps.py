@@ -1,0 +1,1 @@
+"""The small steps that generated pipelines are made of."""
