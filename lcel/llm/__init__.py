@@ -14,6 +14,7 @@ from lcel.llm.conversions import (
     messages_from_dict,
     messages_to_dict,
 )
+from lcel.llm.history import BaseChatMessageHistory, InMemoryChatMessageHistory
 from lcel.llm.messages import (
     AIMessage,
     BaseMessage,
@@ -32,15 +33,19 @@ from lcel.llm.parsers import (
 )
 from lcel.llm.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
 from lcel.llm.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from lcel.llm.tools import StructuredTool, tool
+from lcel.llm.turns import RunnableWithMessageHistory
 
 __all__ = [
     "AIMessage",
     "AIMessageChunk",
+    "BaseChatMessageHistory",
     "BaseMessage",
     "BaseOutputParser",
     "ChatPromptTemplate",
     "ChatPromptValue",
     "HumanMessage",
+    "InMemoryChatMessageHistory",
     "JsonOutputParser",
     "MessagesPlaceholder",
     "OutputParserException",
@@ -48,8 +53,10 @@ __all__ = [
     "PromptValue",
     "PydanticOutputParser",
     "RemoveMessage",
+    "RunnableWithMessageHistory",
     "StrOutputParser",
     "StringPromptValue",
+    "StructuredTool",
     "SystemMessage",
     "ToolCall",
     "ToolMessage",
@@ -58,4 +65,5 @@ __all__ = [
     "get_buffer_string",
     "messages_from_dict",
     "messages_to_dict",
+    "tool",
 ]

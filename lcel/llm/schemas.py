@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
+
+from typing_extensions import is_typeddict
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -17,4 +19,15 @@ def validator(kind: type) -> TypeAdapter[Any]:
 
 
 def json_schema(kind: type) -> dict[str, Any]:
-    return validator(kind).json_schema()
+    schema = validator(kind).json_schema()
+    if is_typeddict(kind) and "properties" in schema:
+        for key, hint in get_type_hints(kind, include_extras=True).items():
+            if note := description_in(hint):
+                schema["properties"][key]["description"] = note
+    return schema
+
+
+def description_in(hint: object) -> str | None:
+    """The text in `Annotated[int, "The year"]`."""
+    notes = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
+    return next((note for note in reversed(notes) if isinstance(note, str)), None)

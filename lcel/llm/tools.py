@@ -1,0 +1,257 @@
+"""Tools: functions that a model is told about, and may ask to have run."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import partial
+from types import FunctionType
+from typing import Any, Final, Literal, Self, TypeAlias, Unpack, overload
+
+from typing_extensions import TypedDict
+
+from lcel.builtin import Combinator
+from lcel.config import Scope, anonymous, completed
+from lcel.llm.messages import ToolMessage, is_message
+from lcel.runtime.functions import Function, name_of, sides
+from lcel.runtime.hops import in_thread
+from lcel.runtime.notices import Notice, RunKind
+from lcel.runtime.operations import Keywords, Operations, Value, from_values, paired
+from lcel.shapes import call, shape
+
+ArgsSchema: TypeAlias = type | dict[str, Any] | None
+ResponseFormat: TypeAlias = Literal["content", "content_and_artifact"]
+
+
+class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
+    """What `@tool` gives. `coroutine` is a twin of `func` for the async methods.
+
+    Given a dict of arguments it gives the function's result, and given a model's tool call, the
+    `ToolMessage` that answers it. Bad arguments raise `ValueError`, and the function does not run.
+    """
+
+    name: str
+    description: str
+    func: Function | None
+    coroutine: Function | None
+    return_direct: bool
+    """For an agent's loop to read: whether this tool's answer ends the turn."""
+    response_format: ResponseFormat
+    parse_docstring: bool
+
+    def __init__(
+        self,
+        func: Function | None = None,
+        coroutine: Function | None = None,
+        name: str | None = None,
+        description: str | None = None,
+        *,
+        args_schema: ArgsSchema = None,
+        return_direct: bool = False,
+        response_format: ResponseFormat = "content",
+        parse_docstring: bool = False,
+    ) -> None:
+        from lcel.llm.arguments import Arguments, read_docstring  # This loads pydantic.
+
+        func, coroutine = sides(func, coroutine, "A tool")
+        function = func or coroutine
+        if function is None or not (name := name or name_of(function)):
+            raise ValueError("A tool needs a function and a name. Write tool('name')(function).")
+        docstring = _docstring(function) or _docstring(args_schema)
+        summary, notes = read_docstring(docstring) if parse_docstring else (docstring, {})
+        if not (description := description or summary):
+            raise ValueError(
+                f"The tool {name} has no description, so a model cannot know when to call it. "
+                "Give the function a docstring, or pass description=."
+            )
+        self._arguments: Arguments
+        self._freeze(
+            func=func,
+            coroutine=coroutine,
+            name=name,
+            description=description,
+            args_schema=args_schema,
+            return_direct=return_direct,
+            response_format=response_format,
+            parse_docstring=parse_docstring,
+            _arguments=Arguments(name, description, function, args_schema, notes),
+            _run_kind=_ToolRun({"name": name, "description": description}),
+        )
+
+    @classmethod
+    def from_function(
+        cls,
+        func: Function | None = None,
+        coroutine: Function | None = None,
+        name: str | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        return cls(func, coroutine, name, **options)
+
+    @property
+    def args_schema(self) -> Any:
+        """The pydantic model of the arguments, or the JSON Schema that was given in its place."""
+        return self._arguments.schema
+
+    @property
+    def tool_call_schema(self) -> dict[str, Any]:
+        """The JSON Schema of the arguments that a model supplies."""
+        return deepcopy(self._arguments.json_schema) | {"description": self.description}
+
+    @property
+    def args(self) -> dict[str, Any]:
+        """The JSON Schema of each argument, by name."""
+        return dict(self.tool_call_schema["properties"])
+
+    @property
+    def InputType(self) -> Any:
+        return dict[str, Any] if isinstance(self.args_schema, dict) else self.args_schema
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the function as it was written, with no checks and no run."""
+        function = self.func or self.coroutine
+        assert function is not None
+        return function(*args, **kwargs)
+
+    def _operations(self, observed: bool) -> Operations:
+        def start(function: Function, value: Value, scope: Scope) -> Value:
+            given, call_id = _opened(value)
+            config = partial(completed, anonymous(scope))
+            args, kwargs = self._arguments.checked(given, config, call_id)
+            return function(*args, **kwargs)
+
+        def running(function: Function, waits: bool) -> Operations:
+            def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+                return self._answer(start(function, value, scope), value)
+
+            async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+                return self._answer(await start(function, value, scope), value)
+
+            if waits:
+                return from_values(invoke, ainvoke)
+            return from_values(invoke, partial(in_thread, invoke))._replace(blocks=True)
+
+        sync, twin = self.func, self.coroutine
+        return paired(sync and running(sync, False), twin and running(twin, True), self.name)
+
+    def _answer(self, result: Any, request: object) -> object:
+        artifact = None
+        if self.response_format == "content_and_artifact":
+            if not isinstance(result, tuple) or len(result) != 2:
+                raise ValueError(
+                    f"{self.name} has response_format='content_and_artifact', so it must return "
+                    f"a pair (content, artifact), but it returned a {type(result).__name__}."
+                )
+            result, artifact = result
+        _, call_id = _opened(request)
+        if call_id is None or _is_an_answer(result):
+            return result
+        content = _content(result)
+        return ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**shape(self) | changes)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(type(self), **shape(self)), ()  # A model made at run time does not pickle.
+
+    def __repr__(self) -> str:
+        return call(type(self).__name__, self.func or self.coroutine, name=self.name)
+
+
+class Options(TypedDict, total=False):
+    description: str | None
+    args_schema: ArgsSchema
+    return_direct: bool
+    response_format: ResponseFormat
+    parse_docstring: bool
+
+
+@overload
+def tool(name_or_callable: Function, **options: Unpack[Options]) -> StructuredTool: ...
+@overload
+def tool(
+    name_or_callable: str | None = None, **options: Unpack[Options]
+) -> Callable[[Function], StructuredTool]: ...
+def tool(name_or_callable: Function | str | None = None, **options: Unpack[Options]) -> Any:
+    """Make a tool of a function, whose name, docstring and annotations tell a model how to use it.
+
+    >>> @tool
+    ... def double(n: int) -> int:
+    ...     '''Double a number.'''
+    ...     return 2 * n
+    >>> double.invoke({"type": "tool_call", "name": "double", "args": {"n": 4}, "id": "c1"})
+    ToolMessage(content='8', name='double', tool_call_id='c1')
+
+    A parameter of the type `RunnableConfig` gets the call's config. `parse_docstring` reads the
+    arguments' descriptions from an `Args:` section. With the `response_format`
+    "content_and_artifact" the function returns a pair, of which the model sees only the first.
+    """
+
+    def decorate(function: Function, name: str | None = None) -> StructuredTool:
+        step = StructuredTool(function, None, name, **options)
+        if isinstance(function, FunctionType) and function.__name__ not in function.__globals__:
+            # The tool is about to take the function's name, so tell pickle where the function is.
+            function.__qualname__ += ".func" if step.func else ".coroutine"
+        return step
+
+    if name_or_callable is None or isinstance(name_or_callable, str):
+        return partial(decorate, name=name_or_callable)
+    return decorate(name_or_callable)
+
+
+def _docstring(thing: object) -> str:
+    if isinstance(thing, dict):
+        return str(thing.get("description", ""))
+    thing = thing.func if isinstance(thing, partial) else thing
+    return inspect.cleandoc(thing.__doc__ or "") if thing is not None else ""
+
+
+def _opened(request: object) -> tuple[object, str | None]:
+    """The arguments in a tool's input, and the id of the call if it is one."""
+    match request:
+        case {"type": "tool_call", "args": arguments, **rest}:
+            return arguments, rest.get("id")
+    return request, None
+
+
+def _is_an_answer(result: Any) -> bool:
+    """A tool may write its own `ToolMessage`, or steer a graph with a `Command`."""
+    return result.type == "tool" if is_message(result) else hasattr(result, "goto")
+
+
+_BLOCKS: Final = ("text", "image", "image_url", "audio", "file", "document", "search_result")
+
+
+def _content(result: Any) -> object:
+    """Text and content blocks as they are, and anything else as JSON."""
+    from pydantic_core import to_jsonable_python
+
+    if is_message(result):
+        return result.content
+    blocks = result if isinstance(result, list) else ()
+    if blocks and all(isinstance(each, dict) and each.get("type") in _BLOCKS for each in blocks):
+        return blocks
+    try:
+        plain = to_jsonable_python(result, fallback=str)
+    except ValueError:  # Bytes that are not text, or a value that contains itself.
+        return str(result)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+class _ToolRun(RunKind):
+    def __init__(self, described: dict[str, str]) -> None:
+        self._described = described
+
+    def start(self, name: str, value: Value) -> Notice:
+        given, call_id = _opened(value)
+        details = {"inputs": given if isinstance(given, dict) else None, "tool_call_id": call_id}
+        return Notice("on_tool_start", (dict(self._described), str(given)), details)
+
+    def end(self, output: Value) -> Notice:
+        return Notice("on_tool_end", (output,))
+
+    def error(self, error: BaseException) -> Notice:
+        return Notice("on_tool_error", (error,))
