@@ -78,7 +78,7 @@ class RunnableSerializable(Runnable[Input, Output], _Declared):
 
     def to_json(self) -> dict[str, Any]:
         """The structure and settings as plain JSON, without secrets, for logs and diffs."""
-        return later.describe.to_json(self)
+        return later.describe.structure.to_json(self)
 
     def configurable_fields(
         self, **kwargs: AnyConfigurableField

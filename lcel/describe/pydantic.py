@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from types import UnionType, new_class
 from typing import Any, Generic, Union, get_args, get_origin, get_type_hints
 
@@ -11,12 +12,45 @@ from typing_extensions import TypedDict, is_typeddict
 from lcel.extras import extra
 
 with extra("pydantic"):
-    from pydantic import TypeAdapter
+    from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, create_model
+    from pydantic.json_schema import GenerateJsonSchema
+
+_ANY_CLASS = ConfigDict(arbitrary_types_allowed=True)
 
 
 def adapter(annotation: object) -> TypeAdapter[Any]:
     """What validates values of `annotation`, and gives its JSON Schema."""
     return TypeAdapter(portable(annotation))
+
+
+def record(name: str, fields: Mapping[str, tuple[object, Mapping[str, Any]]]) -> type[BaseModel]:
+    """A model with a field for each key, from its annotation and the keywords of its `Field`."""
+    definitions: dict[str, Any] = {}
+    for number, (key, (annotation, options)) in enumerate(fields.items()):
+        if not isinstance(key, str) or key.startswith(("_", "model_")) or hasattr(BaseModel, key):
+            key, options = (
+                f"field {number}",
+                {**options, "alias": str(key)},
+            )  # pydantic's own names.
+        definitions[key] = portable(annotation), Field(**options)
+    return create_model(name, __config__=_ANY_CLASS, **definitions)
+
+
+def wrapper(name: str, annotation: object) -> type[BaseModel]:
+    """A model of a whole value."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    body = {"__annotations__": {"root": portable(annotation)}, "model_config": _ANY_CLASS}
+    return type(name, (RootModel,), {"__module__": __name__, **body})
+
+
+class Lenient(GenerateJsonSchema):
+    """Describes a class that has no JSON form as any value, where pydantic would raise."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {"title": schema["cls"].__name__} if "cls" in schema else {}
 
 
 def portable(annotation: object) -> Any:

@@ -1,0 +1,130 @@
+"""Annotations as values: rows, which are dicts with known keys, and short names for types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from types import NoneType
+from typing import (
+    Annotated,
+    Any,
+    Final,
+    NamedTuple,
+    NotRequired,
+    Required,
+    TypeAlias,
+    Union,
+    get_args,
+    get_origin,
+)
+
+from typing_extensions import TypedDict, get_type_hints, is_typeddict
+
+Annotation: TypeAlias = Any
+DICT: Final = dict[str, Any]
+
+
+class Key(NamedTuple):
+    annotation: Annotation = Any
+    required: bool = True
+
+
+Keys: TypeAlias = dict[str, Key]
+
+
+class _Row(NamedTuple):
+    """The mark in `Annotated[dict[str, Any], _Row(...)]`, which nests as any annotation does."""
+
+    keys: tuple[tuple[str, Key], ...]
+
+    def __get_pydantic_core_schema__(self, source: object, handler: Any) -> Any:
+        from lcel.describe.pydantic import portable
+
+        make: Any = TypedDict
+        fields = {
+            name: portable(key.annotation) if key.required else _optional(portable(key.annotation))
+            for name, key in self.keys
+        }
+        return handler.generate_schema(make("Row", fields))
+
+
+def _optional(annotation: Annotation) -> Annotation:
+    return NotRequired[annotation]
+
+
+def row(keys: Keys, declared: Annotation = DICT) -> Annotation:
+    """`declared`, refined with the keys that it is known to have."""
+    return Annotated[declared, _Row(tuple(keys.items()))] if keys else declared
+
+
+def _mark(annotation: Annotation) -> _Row | None:
+    marks = getattr(annotation, "__metadata__", ())
+    return next((mark for mark in marks if isinstance(mark, _Row)), None)
+
+
+def unrefined(annotation: Annotation) -> Annotation:
+    return annotation.__origin__ if _mark(annotation) else annotation
+
+
+def keys_of(annotation: Annotation) -> Keys:
+    """The keys of a row or a `TypedDict`. Anything else has none that are known."""
+    if mark := _mark(annotation):
+        return dict(mark.keys)
+    if not is_typeddict(annotation):
+        return {}
+    own_name = {annotation.__name__: annotation}
+    keys = {}
+    for name, hint in get_type_hints(annotation, None, own_name, include_extras=True).items():
+        # `__required_keys__` is blind to a qualifier that is written in a string.
+        if get_origin(hint) in (Required, NotRequired):
+            keys[name] = Key(*get_args(hint), required=get_origin(hint) is Required)
+        else:
+            keys[name] = Key(hint, name in annotation.__required_keys__)
+    return keys
+
+
+def values_of(annotation: Annotation) -> Annotation | None:
+    """The type of the values, if `annotation` may be a dict that does not list its keys."""
+    kind = get_origin(annotation) or annotation
+    if kind in (Any, dict, Mapping):
+        return (get_args(annotation) or (Any,))[-1]
+    return None
+
+
+def either(annotations: Iterable[Annotation]) -> Annotation:
+    """What is given by one of several steps."""
+    members = tuple(annotations)
+    return Any if not members or Any in members else Union[members]  # noqa: UP007
+
+
+def both(annotations: Iterable[Annotation]) -> Annotation:
+    """What several steps all accept: every key that any needs, else the first known type."""
+    return reduce(_meet, annotations, Any)
+
+
+def _meet(first: Annotation, second: Annotation) -> Annotation:
+    old, new = keys_of(first), keys_of(second)
+    if not (old and new) or first == second:
+        vaguer = first is Any or (new and values_of(first) is not None)
+        return second if vaguer else first
+    for name in old.keys() & new.keys():
+        annotation = _meet(old[name].annotation, new[name].annotation)
+        new[name] = Key(annotation, old[name].required or new[name].required)
+    return row(old | new)
+
+
+def label(annotation: Annotation) -> str:
+    """`annotation` as a person would write it, with no module names."""
+    if mark := _mark(annotation):
+        return "{" + ", ".join(str(name) for name, _ in mark.keys) + "}"
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return label(arguments[0])
+    if origin is Union or origin is type(int | str):
+        return " | ".join(map(label, arguments))
+    if origin and arguments:
+        return f"{label(origin)}[{', '.join(map(label, arguments))}]"
+    if annotation in (NoneType, ...):
+        return "None" if annotation is NoneType else "..."
+    return getattr(annotation, "__name__", None) or re.sub(r"<class '|'>", "", repr(annotation))

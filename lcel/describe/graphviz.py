@@ -1,0 +1,50 @@
+"""A graph as a picture, through the `dot` program."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+from typing import TYPE_CHECKING
+
+from lcel.describe.labels import lines
+
+if TYPE_CHECKING:
+    from lcel.describe.graph import Graph
+
+
+def png(graph: Graph, font: str) -> bytes:
+    if not shutil.which("dot"):
+        raise FileNotFoundError(
+            "draw_png needs Graphviz's `dot` program, which is not on the PATH. Install it "
+            "(apt install graphviz, brew install graphviz), or use draw_mermaid or draw_ascii."
+        )
+    done = subprocess.run(["dot", "-Tpng"], input=dot(graph, font).encode(), capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"Graphviz could not draw this: {done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
+def dot(graph: Graph, font: str) -> str:
+    numbers = {id: number for number, id in enumerate(graph.nodes)}
+    text = [
+        "ranksep=0.3; pad=0.2",
+        f'node [fontname={_text(font)}, fontsize=11, shape=box, style="rounded,filled", height=0.3]',
+        f'edge [fontname={_text(font)}, fontsize=9, color="#555555", arrowsize=0.7]',
+    ]
+    for node in graph.nodes.values():
+        fill, line = ("white", "#aaaaaa") if node.data is None else ("#eef3fb", "#5b7db1")
+        text.append(
+            f'{numbers[node.id]} [label={_text(node.name)}, fillcolor="{fill}", color="{line}"]'
+        )
+    for edge in graph.edges:
+        label = _text(None if edge.data is None else f" {edge.data} ")
+        style = "dashed" if edge.conditional else "solid"
+        text.append(
+            f"{numbers[edge.source]} -> {numbers[edge.target]} [label={label}, style={style}]"
+        )
+    return "digraph {\n" + "\n".join(text) + "\n}\n"
+
+
+def _text(label: object) -> str:
+    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "&": "&amp;"})
+    return '"' + r"\n".join(line.translate(escapes) for line in lines(label)) + '"'

@@ -1,0 +1,50 @@
+"""A graph as a Mermaid flowchart."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from lcel.describe.labels import Carried, lines
+
+if TYPE_CHECKING:
+    from lcel.describe.graph import Graph
+
+_KEYWORDS: Final = frozenset(
+    {"accDescr", "accTitle", "call", "class", "classDef", "click", "default", "direction", "end"}
+    | {"flowchart", "graph", "href", "interpolate", "linkStyle", "style", "subgraph"}
+    | {"_blank", "_parent", "_self", "_top", "constructor", "__proto__"}
+)
+
+
+def flowchart(graph: Graph, with_styles: bool) -> str:
+    """A type goes in the box that gives it, so that plain arrows stay `a --> b`, easy to diff."""
+    ids = {id: _identifier(id) for id in graph.nodes}
+    carried = {edge.source: edge.data for edge in graph.edges if isinstance(edge.data, Carried)}
+    text = []
+    for node in graph.nodes.values():
+        label = _text(node.name)
+        if node.id in carried:
+            label += f"<br><i>{_text(carried[node.id])}</i>"
+        opening, closing = ("([", "])") if node.data is None else ("(", ")")
+        text.append(f'{ids[node.id]}{opening}"{label}"{closing}')
+    for edge in graph.edges:
+        label = "" if edge.data is None or isinstance(edge.data, Carried) else _text(edge.data)
+        arrow = ("-.->" if edge.conditional else "-->") + (label and f'|"{label}"|')
+        text.append(f"{ids[edge.source]} {arrow} {ids[edge.target]};")
+    if with_styles:
+        text.append("classDef default fill:#eef3fb,stroke:#5b7db1,color:#111")
+    return "graph TD;\n" + "".join(f"\t{line}\n" for line in text)
+
+
+def _identifier(name: str) -> str:
+    """`name` in letters, digits and `_`. Other characters are spelled in hex, after a backslash."""
+    unsafe = r"^." if name in _KEYWORDS else r"^\d|[^A-Za-z0-9_]"
+    return re.sub(unsafe, lambda found: f"\\{ord(found[0]):x}_", name)
+
+
+def _text(label: object) -> str:
+    """Punctuation goes in as entity codes: it could end the string, or be HTML or Markdown."""
+    unsafe = r"[!-'*+:-@\[-^`{-~]|\b_|_\b|^\W|(?<=\d)[.)]"
+    escaped = (re.sub(unsafe, lambda found: f"#{ord(found[0])};", line) for line in lines(label))
+    return "<br>".join(escaped) or "#32;"

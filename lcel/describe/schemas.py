@@ -1,0 +1,70 @@
+"""Pydantic models of what a step takes, gives and reads from its config."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from lcel.config import RunnableConfig, checked
+from lcel.describe.annotations import Annotation, keys_of
+from lcel.describe.types import gives, takes
+from lcel.runnable import Runnable
+from lcel.shapes import is_secret
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+
+def input_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
+    return _model(step.get_name("Input"), takes(step, checked(config)))
+
+
+def output_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
+    scope = checked(config)
+    return _model(step.get_name("Output"), gives(step, scope, takes(step, scope)))
+
+
+def config_model(step: Runnable, include: Sequence[str]) -> type[BaseModel]:
+    from lcel.describe.pydantic import record
+
+    standard = keys_of(RunnableConfig)
+    if unknown := [key for key in include if key not in standard]:
+        raise ValueError(f"Got {unknown[0]!r} in include, but a config's keys are {[*standard]}.")
+    # Handlers are described by protocols, which pydantic cannot check.
+    fields: dict[str, tuple[Annotation, dict[str, Any]]] = {
+        key: (Any if key == "callbacks" else standard[key].annotation, {"default": None})
+        for key in include
+        if key != "configurable"
+    }
+    configurable = {
+        spec.id: (
+            spec.annotation,
+            {
+                "default": None if is_secret(spec.id) else spec.default,
+                "title": spec.name,
+                "description": spec.description,
+            },
+        )
+        for spec in step.config_specs
+    }
+    if configurable:
+        fields["configurable"] = record("Configurable", configurable), {"default": None}
+    return record(step.get_name("Config"), fields)
+
+
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    from lcel.describe.pydantic import Lenient
+
+    return model.model_json_schema(schema_generator=Lenient)
+
+
+def _model(name: str, annotation: Annotation) -> type[BaseModel]:
+    from lcel.describe.pydantic import record, wrapper
+
+    if not (keys := keys_of(annotation)):
+        return wrapper(name, annotation)
+    fields = {
+        name: (key.annotation, {} if key.required else {"default_factory": lambda: None})
+        for name, key in keys.items()
+    }
+    return record(name, fields)

@@ -1,0 +1,165 @@
+"""A step's shape as a graph."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from lcel.combinators.binding import RunnableBinding
+from lcel.combinators.configurable import Configurable
+from lcel.combinators.each import RunnableEach
+from lcel.combinators.parallel import RunnableParallel
+from lcel.combinators.recovery import RunnableRetry, RunnableWithFallbacks
+from lcel.combinators.results import RunnableResult
+from lcel.combinators.routing import RouterRunnable, RunnableBranch
+from lcel.combinators.rows import RunnableAssign, RunnablePassthrough
+from lcel.combinators.sequence import RunnableSequence
+from lcel.config import RunnableConfig, Scope, checked, completed
+from lcel.describe.annotations import Annotation, label
+from lcel.describe.graph import Graph, Node, short_name
+from lcel.describe.inside import overrides, wrapped
+from lcel.describe.labels import Carried
+from lcel.describe.signatures import item_type
+from lcel.describe.types import gives, takes
+from lcel.runnable import Runnable, is_runnable
+
+
+class _Part(NamedTuple):
+    """What a step added to the graph: where data enters and leaves, and its type on leaving."""
+
+    entry: Node
+    exit: Node
+    output: Annotation
+
+
+def graph_of(step: Runnable, config: RunnableConfig | None) -> Graph:
+    graph, scope = Graph(), checked(config)
+    given = takes(step, scope)
+    start = graph.add_node(None, name=_name(step, "Input"))
+    part = _Part(*_ends(graph, step, scope, given), gives(step, scope, given))
+    end = graph.add_node(None, name=_name(step, "Output"))
+    graph.add_edge(start, part.entry, _carried(given))
+    graph.add_edge(part.exit, end, _carried(part.output))
+    if part.entry.data is None:  # A fork is an input already, and a join an output.
+        graph.trim_first_node()
+    if part.exit.data is None:
+        graph.trim_last_node()
+    return graph
+
+
+def _add(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> _Part:
+    own = overrides(step, "get_graph")
+    ends = _embedded(graph, step, scope) if own else _ends(graph, step, scope, given)
+    return _Part(*ends, gives(step, scope, given))
+
+
+def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tuple[Node, Node]:
+    """Add the nodes of `step`, and give the first and the last."""
+
+    def fanned(
+        arms: Iterable[tuple[str | None, str | None, Runnable]], each: Annotation
+    ) -> tuple[Node, Node]:
+        """Each arm has the condition on which it runs, if any, and the key that it fills."""
+        fork = graph.add_node(None, name=_name(step, "Input"))
+        parts = [(when, key, _add(graph, arm, scope, each)) for when, key, arm in arms]
+        join = graph.add_node(None, name=_name(step, "Output"))
+        for when, key, part in parts:
+            graph.add_edge(fork, part.entry, when or _carried(each), conditional=when is not None)
+            graph.add_edge(part.exit, join, _carried(part.output, key))
+        if not parts:
+            graph.add_edge(fork, join)
+        return fork, join
+
+    match step:
+        case RunnableSequence():
+            first = last = _add(graph, step.first, scope, given)
+            for each in step.steps[1:]:
+                part = _add(graph, each, scope, last.output)
+                graph.add_edge(last.exit, part.entry, _carried(last.output))
+                last = part
+            return first.entry, last.exit
+        case RunnableParallel():
+            return fanned(_keyed(step.steps__), given)
+        case RunnableAssign():
+            return fanned(
+                [*_keyed(step.mapper.steps__), (None, None, RunnablePassthrough())], given
+            )
+        case RunnableBranch():
+            tests = [_condition(test, n) for n, (test, _) in enumerate(step.branches, 1)]
+            arms = [*(arm for _, arm in step.branches), step.default]
+            return fanned([(when, None, arm) for when, arm in zip([*tests, "else"], arms)], given)
+        case RouterRunnable():
+            return fanned([(f"key {k!r}", None, route) for k, route in step.runnables.items()], Any)
+        case RunnableEach():
+            return fanned([("each item", None, step.bound)], item_type(given))
+        case RunnableWithFallbacks():
+            parts = [_add(graph, each, scope, given) for each in step.runnables]
+            join = graph.add_node(None, name=_name(step, "Output"))
+            for part in parts:
+                graph.add_edge(part.exit, join, _carried(part.output))
+            for failed, fallback in zip(parts, parts[1:]):
+                when = f"fallback{_on(step.exceptions_to_handle)}"
+                graph.add_edge(failed.exit, fallback.entry, when, conditional=True)
+            return parts[0].entry, join
+        case RunnableResult():
+            part, box = (
+                _add(graph, step.bound, scope, given),
+                graph.add_node(step, name="as_result"),
+            )
+            graph.add_edge(part.exit, box, _carried(part.output))
+            return part.entry, box
+        case RunnableBinding() | Configurable():
+            inner, inner_scope = wrapped(step, scope)
+            entry, exit, _ = _add(graph, inner, inner_scope, given)
+            if isinstance(step, RunnableRetry):
+                when = f"retry{_on(step.retry_exception_types)}, {step.max_attempt_number} attempts"
+                graph.add_edge(exit, entry, when, conditional=True)
+            if entry is exit and isinstance(step, RunnableBinding) and "run_name" in step.config:
+                entry = exit = graph.nodes[entry.id] = entry.copy(name=step.config["run_name"])
+            return entry, exit
+    box = graph.add_node(step)
+    return box, box
+
+
+def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
+    """A step that draws itself: a state graph, or one of LangChain's."""
+    own = step.get_graph(completed(scope))
+    own.trim_first_node()
+    own.trim_last_node()
+    first, last = own.first_node(), own.last_node()
+    if first is None or last is None:
+        box = graph.add_node(step)
+        return box, box
+    copies = {
+        id: graph.add_node(node.data if is_runnable(node.data) else None, name=node.name)
+        for id, node in own.nodes.items()
+    }
+    for edge in own.edges:
+        graph.add_edge(copies[edge.source], copies[edge.target], edge.data, edge.conditional)
+    return copies[first.id], copies[last.id]
+
+
+def _keyed(steps: Mapping[str, Runnable]) -> list[tuple[str | None, str | None, Runnable]]:
+    return [(None, str(key), step) for key, step in steps.items()]
+
+
+def _name(step: Runnable, suffix: str) -> str:
+    return short_name(step.get_name(suffix))
+
+
+def _carried(annotation: Annotation, key: str | None = None) -> Carried | None:
+    kind = (
+        None if annotation is Any else textwrap.shorten(label(annotation), 48, placeholder=" ...")
+    )
+    return Carried(": ".join(filter(None, (key, kind)))) or None
+
+
+def _condition(test: Runnable, number: int) -> str:
+    return f"if {test.name or f'condition {number}'}"
+
+
+def _on(errors: object) -> str:
+    if not isinstance(errors, tuple) or errors == (Exception,):
+        return ""
+    return f" on {', '.join(error.__name__ for error in errors)}"

@@ -1,0 +1,169 @@
+"""What a step takes and gives. Needs flow back through a pipe, and outputs flow forward."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any, get_args
+
+from returns.result import Failure, Success
+
+from lcel.combinators.binding import RunnableBinding
+from lcel.combinators.configurable import Configurable
+from lcel.combinators.each import RunnableEach
+from lcel.combinators.function import RunnableLambda
+from lcel.combinators.generator import RunnableGenerator
+from lcel.combinators.parallel import RunnableParallel
+from lcel.combinators.recovery import RunnableWithFallbacks
+from lcel.combinators.results import RunnableResult, RunnableUnwrap
+from lcel.combinators.routing import RouterRunnable, RunnableBranch
+from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
+from lcel.combinators.sequence import RunnableSequence
+from lcel.config import ROOT, Scope, completed
+from lcel.describe.annotations import (
+    DICT,
+    Annotation,
+    Key,
+    both,
+    either,
+    keys_of,
+    row,
+    unrefined,
+    values_of,
+)
+from lcel.describe.inside import overrides, wrapped
+from lcel.describe.signatures import item_type, parameter_type, result_type, type_arguments
+from lcel.runnable import Runnable
+from lcel.runtime.functions import Function
+
+
+def input_type(step: Runnable) -> Annotation:
+    return unrefined(_takes(step, ROOT, Any))
+
+
+def output_type(step: Runnable) -> Annotation:
+    return unrefined(_gives(step, ROOT, _takes(step, ROOT, Any)))
+
+
+def takes(step: Runnable, scope: Scope, needed: Annotation = Any) -> Annotation:
+    """What `step` must be given, if `needed` is what the next step needs."""
+    if not overrides(step, "InputType"):
+        return _takes(step, scope, needed)
+    declared = step.InputType
+    if values_of(declared) is None or isinstance(step, Runnable):
+        return declared
+    return _with_fields(declared, step.get_input_schema(completed(scope)))
+
+
+def gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
+    """What `step` gives, if `given` is what it gets."""
+    if not overrides(step, "OutputType"):
+        return _gives(step, scope, given)
+    declared = step.OutputType
+    if values_of(declared) is None or isinstance(step, Runnable):
+        return declared
+    return _with_fields(declared, step.get_output_schema(completed(scope)))
+
+
+def _with_fields(declared: Annotation, model: Any) -> Annotation:
+    """LangChain's steps declare a plain dict, and list its keys only in their schema."""
+    fields = {name: field for name, field in model.model_fields.items() if name != "root"}
+    keys = {
+        field.alias or name: Key(field.annotation, field.is_required())
+        for name, field in fields.items()
+    }
+    return row(keys, declared)
+
+
+def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
+    match step:
+        case RunnableLambda():
+            return parameter_type(_function(step))
+        case RunnableGenerator():
+            return item_type(parameter_type(_function(step)))
+        case RunnableSequence():
+            return reduce(lambda need, each: takes(each, scope, need), step.steps[::-1], needed)
+        case RunnableParallel():
+            later = keys_of(needed)
+            return both(
+                takes(each, scope, later.get(name, Key()).annotation)
+                for name, each in step.steps__.items()
+            )
+        case RunnablePassthrough():
+            return step.input_type or needed
+        case RunnableAssign():
+            passed = {k: key for k, key in keys_of(needed).items() if k not in step.mapper.steps__}
+            return both([DICT, takes(step.mapper, scope, needed), row(passed)])
+        case RunnablePick(keys=str(name)):
+            return row({name: Key(needed)})
+        case RunnablePick():
+            later = keys_of(needed)
+            return row({name: later.get(name, Key(required=False)) for name in step.keys})
+        case RunnableBranch():
+            tests = [takes(test, scope) for test, _ in step.branches]
+            arms = [takes(arm, scope, needed) for arm in _arms(step)]
+            # Only one arm runs, so a key is required only if every arm requires it.
+            keys = keys_of(both(arms))
+            for name, key in keys.items():
+                always = all(keys_of(arm).get(name, Key(Any, False)).required for arm in arms)
+                keys[name] = key._replace(required=always)
+            differ = keys and any(arm != arms[0] for arm in arms)
+            return both([row(keys) if differ else both(arms), *tests])
+        case RunnableEach():
+            return list[takes(step.bound, scope, item_type(needed))]  # type: ignore[misc]
+        case RunnableWithFallbacks():
+            return takes(step.runnable, scope, needed)
+        case RunnableResult():
+            return takes(step.bound, scope)
+        case RunnableBinding() if step.custom_input_type is not None:
+            return step.custom_input_type
+        case RunnableBinding() | Configurable():
+            return takes(*wrapped(step, scope), needed)
+    return type_arguments(type(step))[0]
+
+
+def _gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
+    match step:
+        case RunnableLambda() | RunnableGenerator():
+            return result_type(_function(step))
+        case RunnableSequence():
+            return reduce(lambda value, each: gives(each, scope, value), step.steps, given)
+        case RunnableParallel():
+            return row({k: Key(gives(each, scope, given)) for k, each in step.steps__.items()})
+        case RunnablePassthrough():
+            return step.input_type or given
+        case RunnableAssign():
+            return row(keys_of(given) | keys_of(gives(step.mapper, scope, given)))
+        case RunnablePick(keys=str(name)):
+            return keys_of(given).get(name, Key()).annotation
+        case RunnablePick():
+            return row({name: key for name, key in keys_of(given).items() if name in step.keys})
+        case RunnableBranch():
+            return either(gives(arm, scope, given) for arm in _arms(step))
+        case RouterRunnable():
+            return either(gives(route, scope, Any) for route in step.runnables.values())
+        case RunnableEach():
+            return list[gives(step.bound, scope, item_type(given))]  # type: ignore[misc]
+        case RunnableWithFallbacks():
+            return either(gives(each, scope, given) for each in step.runnables)
+        case RunnableResult():
+            cases: Any = Success, Failure
+            failures = [cases[1][error] for error in step.errors]
+            return either([cases[0][gives(step.bound, scope, given)], *failures])
+        case RunnableUnwrap():
+            successes = [
+                each for each in get_args(given) if getattr(each, "__origin__", 0) is Success
+            ]
+            return either(get_args(each)[0] for each in successes)
+        case RunnableBinding() if step.custom_output_type is not None:
+            return step.custom_output_type
+        case RunnableBinding() | Configurable():
+            return gives(*wrapped(step, scope), given)
+    return type_arguments(type(step))[1]
+
+
+def _function(step: RunnableLambda | RunnableGenerator) -> Function:
+    return next(function for function in (step.func, step.afunc) if function is not None)
+
+
+def _arms(step: RunnableBranch) -> list[Runnable]:
+    return [*(arm for _, arm in step.branches), step.default]
