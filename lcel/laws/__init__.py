@@ -1,8 +1,36 @@
-"""What lcel means, as laws that can be run. docs/semantics.md states them all."""
+"""What lcel means, as laws that can be run. docs/semantics.md states them all.
+
+>>> LAWS["one_attempt_is_no_retry"].check(examples=10)
+"""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Final
 
 from lcel.extras import extra
 
 with extra("laws"):
-    from lcel.laws.law import Law, LawBroken, law
+    from lcel.laws import (
+        chunks,
+        composition,
+        configs,
+        faults,
+        modes,
+        recovery,
+        reference,
+        rows,
+        runs,
+        strategies,
+    )
+    from lcel.laws.base import Law, LawBroken, law, laws_in
+    from lcel.laws.checking import check_laws
 
-__all__ = ["Law", "LawBroken", "law"]
+__all__ = ["LAWS", "Law", "LawBroken", "check_laws", "law", "reference", "strategies"]
+
+LAWS: Final[Mapping[str, Law]] = MappingProxyType(
+    {
+        each.name: each
+        for each in laws_in(composition, modes, chunks, configs, rows, recovery, runs, faults)
+    }
+)
+"""The laws of the core, by name."""

@@ -43,8 +43,13 @@ class Probe:
         self.configs: list[tuple[RunnableConfig, RunnableConfig]] = []
         """For each step that takes a config: that one, and what a nested call would inherit."""
         self.unfinished = 0
+        self.awaiting: list[str] = []
+        """The unfinished steps that are async, and so can be stopped."""
         self.stop: Callable[[Kind], object] = lambda kind: None
         """How to cancel the call or time it out, from any thread."""
+        self.stopped = False
+        self.left_behind: list[object] = []
+        """The tasks and async steps that had not ended when an async call did."""
         self.changed = Condition()
 
     @contextmanager
@@ -110,8 +115,12 @@ def working(name: str, config: RunnableConfig | None = None) -> Iterator[Probe]:
 @asynccontextmanager
 async def aworking(name: str, config: RunnableConfig | None = None) -> AsyncIterator[Probe]:
     with working(name, config) as watcher:
-        await asyncio.sleep(0)
-        yield watcher
+        watcher.awaiting.append(name)
+        try:
+            await asyncio.sleep(0)
+            yield watcher
+        finally:
+            watcher.awaiting.remove(name)
 
 
 class Event(NamedTuple):
@@ -126,12 +135,13 @@ class Event(NamedTuple):
 class Witness(BaseCallbackHandler):
     """A handler that keeps what it hears. Each notice is a point, so a fault can strike here."""
 
-    def __init__(self, raise_error: bool = True) -> None:
-        self.raise_error = raise_error
+    raise_error = True
+
+    def __init__(self) -> None:
         self.events: list[Event] = []
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({'' if self.raise_error else 'raise_error=False'})"
+        return f"{type(self).__name__}()"
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> Any:
         return self.hear(Event("start", run_id, inputs, kwargs))

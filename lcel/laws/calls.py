@@ -1,0 +1,155 @@
+"""Calling a step in any mode, and seeing the result as a value that can be compared."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Final, NamedTuple
+
+from lcel import Runnable, RunnableConfig
+from lcel.laws.base import agree
+from lcel.laws.probe import Fault, Kind, Probe, probe
+from lcel.laws.reference import Value, total
+from lcel.runtime.streams import closed
+
+SYNC: Final = ("invoke", "stream", "transform", "batch", "batch_as_completed")
+ASYNC: Final = tuple(f"a{mode}" for mode in SYNC)
+MODES: Final = SYNC + ASYNC
+STREAMS: Final = ("stream", "transform", "astream", "atransform")
+
+
+class Raised(NamedTuple):
+    """An exception, as a value that is equal to others like it."""
+
+    kind: type[BaseException]
+    args: tuple[object, ...]
+
+
+def comparable(value: Value) -> Value:
+    return Raised(type(value), value.args) if isinstance(value, BaseException) else value
+
+
+class Seen:
+    """What a caller gets: some chunks or outputs, and then perhaps an error."""
+
+    def __init__(self, items: Callable[[], Iterable[Value]] = tuple) -> None:
+        self.items: list[Value] = []
+        self.error: BaseException | None = None
+        try:
+            for item in items():
+                self.items.append(item)
+        except Exception as error:
+            self.error = error
+
+    @property
+    def whole(self) -> Value:
+        """The error, or else the chunks added up."""
+        return total(self.items) if self.error is None else comparable(self.error)
+
+    def _compared(self) -> list[Value]:
+        return [*map(comparable, self.items + ([] if self.error is None else [self.error]))]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Seen) and self._compared() == other._compared()
+
+    def __repr__(self) -> str:
+        return repr(self._compared())
+
+
+def see(
+    step: Runnable, mode: str, pieces: Sequence[Value], config: Any = None, **kwargs: Value
+) -> Seen:
+    """Call the method named `mode`, under the faults of the current probe.
+
+    `pieces` are the inputs of a batch or the chunks of a transform. Other modes get their sum.
+    """
+    seen, watcher = Seen(), probe()
+
+    def start() -> Any:
+        feed = {"transform": iter, "atransform": _feed}.get(
+            mode, list if "batch" in mode else total
+        )
+        return getattr(step, mode)(feed(pieces), config, **kwargs)
+
+    if mode in ASYNC:
+        asyncio.run(_stoppably(start, mode, seen, watcher))
+    else:
+        with _caught(seen, watcher):
+            _receive(start(), mode, seen, watcher)
+    if "as_completed" in mode:
+        seen.items = [output for _, output in sorted(seen.items, key=lambda pair: pair[0])]
+    return seen
+
+
+def outcome(step: Runnable, mode: str, x: Value, config: Any = None, **kwargs: Value) -> Value:
+    """The whole output for one input, or what was `Raised`."""
+    return see(step, mode, [x], config, **kwargs).whole
+
+
+def behave_alike(
+    left: Runnable, right: Runnable, mode: str, x: Value, config: RunnableConfig | None = None
+) -> None:
+    """Both steps give the same chunks or output, and the same error."""
+    agree(see(left, mode, [x], config), see(right, mode, [x], config), mode)
+
+
+async def _feed(chunks: Iterable[Value]) -> AsyncIterator[Value]:
+    for chunk in chunks:
+        yield chunk
+
+
+@contextmanager
+def _caught(seen: Seen, watcher: Probe) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if not (isinstance(error, Exception) or watcher.stopped or error in watcher.raised):
+            raise  # No fault did this: someone has really pressed Ctrl-C.
+        seen.error = error
+
+
+def _wants_more(seen: Seen, watcher: Probe) -> bool:
+    return Fault("close", len(seen.items)) not in watcher.faults
+
+
+def _receive(result: Any, mode: str, seen: Seen, watcher: Probe) -> None:
+    if mode in ("invoke", "batch"):
+        seen.items = result if mode == "batch" else [result]
+        return
+    with closed(result), suppress(StopIteration):
+        while _wants_more(seen, watcher):
+            seen.items.append(next(result))
+
+
+async def _areceive(result: Any, mode: str, seen: Seen, watcher: Probe) -> None:
+    if mode in ("ainvoke", "abatch"):
+        seen.items = await result if mode == "abatch" else [await result]
+        return
+    async with closed(result):
+        with suppress(StopAsyncIteration):
+            while _wants_more(seen, watcher):
+                seen.items.append(await anext(result))
+
+
+async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: Probe) -> None:
+    """Make an async call that a fault can cancel or time out, and note what it leaves."""
+    loop, (task,), calling = asyncio.get_running_loop(), asyncio.all_tasks(), True
+
+    def stop(kind: Kind) -> None:
+        if calling and kind == "cancel":
+            watcher.stopped = task.cancel()
+        elif calling and kind == "timeout" and not deadline.expired():
+            deadline.reschedule(loop.time())
+
+    def stop_soon(kind: Kind) -> None:
+        with suppress(RuntimeError):  # A thread may reach a point after the loop has closed.
+            loop.call_soon_threadsafe(stop, kind)
+
+    watcher.stop = stop_soon
+    with _caught(seen, watcher):
+        async with asyncio.timeout(None) as deadline:
+            await _areceive(start(), mode, seen, watcher)
+    calling = False
+    watcher.stopped |= deadline.expired()
+    watcher.left_behind = [*watcher.awaiting, *(asyncio.all_tasks() - {task})]

@@ -1,0 +1,48 @@
+"""Laws of adding chunks."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from functools import reduce
+from operator import add as plus
+from typing import Any
+
+from hypothesis import strategies as st
+
+from lcel import RunnableGenerator, RunnableLambda, add
+from lcel.laws import reference, steps
+from lcel.laws.base import agree, law
+from lcel.laws.calls import see
+from lcel.laws.strategies import addables, modes
+
+_TRANSFORMS = modes("transform", "atransform")
+
+
+@law(chunks=addables())
+def add_is_a_fold(chunks: list[Any]) -> None:
+    """`add([a, b, c])` = `a + b + c`, where rows add key by key, and it changes no chunk."""
+    before = deepcopy(chunks)
+    agree(add(chunks), reference.total(chunks))
+    agree(reduce(plus, chunks), reference.total(chunks))
+    agree(chunks, before)
+
+
+@law(chunks=addables(), cut=st.integers(1, 4))
+def add_associates(chunks: list[Any], cut: int) -> None:
+    """`add([add(xs), add(ys)])` = `add(xs + ys)`."""
+    agree(add(add(part) for part in (chunks[:cut], chunks[cut:]) if part), add(chunks))
+
+
+@law(first=addables(), second=addables(), mode=_TRANSFORMS)
+def functions_get_the_sum(first: list[Any], second: list[Any], mode: str) -> None:
+    """A function gets its input's chunks added up. One that cannot be added replaces the rest."""
+    step = RunnableLambda(lambda whole: [whole])
+    agree(see(step, mode, first + second).items, [[reference.total(first + second)]])
+
+
+@law(mode=_TRANSFORMS)
+def nothing_adds_up_to_none(mode: str) -> None:
+    """`add([])` is `None`, and that is what a function gets from an empty stream."""
+    agree(add([]), None)
+    step = RunnableGenerator(steps.spell, steps.aspell) | (lambda whole: [whole])
+    agree(see(step, mode, []).items, [[None]])

@@ -1,0 +1,154 @@
+"""Laws of configs: merging is a monoid, and every step inherits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+from lcel import Runnable, RunnableConfig, RunnableLambda, ensure_config, merge_configs
+from lcel.laws import reference, steps
+from lcel.laws.base import agree, law
+from lcel.laws.calls import behave_alike, outcome, see
+from lcel.laws.probe import Probe
+from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
+
+_READER = RunnableLambda(steps.sign, steps.asign)
+
+
+def _snapshot(config: Mapping[str, object]) -> dict[str, object]:
+    return {key: copy(value) for key, value in config.items()}
+
+
+@law(a=configs(), b=configs(), c=configs())
+def merge_associates(a: RunnableConfig, b: RunnableConfig, c: RunnableConfig) -> None:
+    """`merge(merge(a, b), c)` = `merge(a, merge(b, c))` = `merge(a, b, c)`."""
+    agree(merge_configs(merge_configs(a, b), c), merge_configs(a, merge_configs(b, c)))
+    agree(merge_configs(merge_configs(a, b), c), merge_configs(a, b, c))
+
+
+@law(a=configs())
+def empty_config_is_identity(a: RunnableConfig) -> None:
+    """`merge(a, {})` = `merge({}, a)` = `a`, with its tags sorted and distinct."""
+    normal = {**a, "tags": sorted(set(a["tags"]))} if "tags" in a else a
+    agree(merge_configs(a, {}), normal)
+    agree(merge_configs({}, a), normal)
+    agree(merge_configs(None, a, None), normal)
+
+
+@law(a=configs(), b=configs())
+def merging_twice_changes_nothing(a: RunnableConfig, b: RunnableConfig) -> None:
+    """`merge(a, b, b)` = `merge(a, a, b)` = `merge(a, b)`."""
+    agree(merge_configs(a, b, b), merge_configs(a, b))
+    agree(merge_configs(a, a, b), merge_configs(a, b))
+
+
+@law(a=configs(), b=configs())
+def merge_copies(a: RunnableConfig, b: RunnableConfig) -> None:
+    """Neither merging nor changing the result changes an argument."""
+    before = _snapshot(a), _snapshot(b)
+    for value in merge_configs(a, b).values():
+        if isinstance(value, list | dict):
+            value.clear()
+    agree((a, b), before)
+
+
+@law(a=configs(), b=configs())
+def collections_unite(a: RunnableConfig, b: RunnableConfig) -> None:
+    """Tags unite, sorted. In `metadata` and `configurable` keys unite, and the later value wins."""
+    merged: Mapping[str, Any] = merge_configs(a, b)
+    for key, expected in reference.merge(a, b).items():
+        agree(merged.get(key) or None, expected or None, key)
+
+
+@law(a=configs(), b=configs())
+def handlers_unite(a: Any, b: Any) -> None:
+    """Handlers unite in order, and each appears once."""
+    both = dict.fromkeys([*a.get("callbacks", ()), *b.get("callbacks", ())])
+    agree(merge_configs(a, b).get("callbacks") or [], list(both))
+
+
+@law(a=configs(), b=configs())
+def later_setting_wins(a: RunnableConfig, b: RunnableConfig) -> None:
+    """Any other key takes the later value, but a `recursion_limit` of 25 counts as not set."""
+    merged = merge_configs(a, b)
+    for key in ("run_name", "max_concurrency"):
+        agree(merged.get(key), b.get(key, a.get(key)), key)
+    earlier, later = a.get("recursion_limit", 25), b.get("recursion_limit", 25)
+    agree(merged.get("recursion_limit", 25), earlier if later == 25 else later)
+
+
+@law(a=configs())
+def ensure_is_idempotent(a: RunnableConfig) -> None:
+    """`ensure_config(a)` is `a` with the defaults filled in, so doing it twice adds nothing."""
+    defaults = {"tags": [], "metadata": {}, "configurable": {}, "recursion_limit": 25}
+    agree(ensure_config(a), {"callbacks": None, **defaults, **a})
+    agree(ensure_config(ensure_config(a)), ensure_config(a))
+
+
+@law(step=pipelines(), bound=configs(), given=configs(), mode=modes(), x=texts())
+def call_beats_binding(
+    step: Runnable, bound: RunnableConfig, given: RunnableConfig, mode: str, x: str
+) -> None:
+    """`step.with_config(a).invoke(x, b)` = `step.invoke(x, merge(a, b))`."""
+    step |= _READER
+    expected = see(step, mode, [x], merge_configs(bound, given))
+    agree(see(step.with_config(bound), mode, [x], given), expected)
+
+
+@law(step=pipelines(), inner=configs(), outer=configs(), mode=modes(), x=texts())
+def outer_binding_beats_inner(
+    step: Runnable, inner: RunnableConfig, outer: RunnableConfig, mode: str, x: str
+) -> None:
+    """`step.with_config(a).with_config(b)` = `step.with_config(merge(a, b))`, at any distance."""
+    step |= _READER
+    both = step.with_config(merge_configs(inner, outer))
+    behave_alike(step.with_config(inner).with_config(outer), both, mode, x)
+    behave_alike((steps.same | step.with_config(inner)).with_config(outer), both, mode, x)
+
+
+@law(step=pipelines(), config=configs(), mode=modes(), x=texts())
+def binding_stays_inside(step: Runnable, config: RunnableConfig, mode: str, x: str) -> None:
+    """In `a.with_config(c) | b`, `b` sees nothing of `c`, and nor does the caller afterwards."""
+    before = ensure_config()
+    with Probe().watching() as watcher:
+        seen = see(step.with_config(config) | _READER, mode, [x])
+    if seen.error is None:
+        agree([*map(reference.merge, watcher.configs[-1])], [reference.merge({})] * 2)
+    agree(ensure_config(), before)
+
+
+@law(step=pipelines("anywhere"), config=configs(), mode=modes(), pieces=chunk_streams())
+def nested_calls_inherit(
+    step: Runnable, config: RunnableConfig, mode: str, pieces: list[str]
+) -> None:
+    """Inside any step, on any thread or task, a call with no config gets that step's own."""
+    with Probe().watching() as watcher:
+        see(step, mode, pieces, config)
+    for own, inherited in watcher.configs:
+        agree(reference.merge(inherited), reference.merge(own))
+
+
+@law(outer=configs(), bound=configs(), mode=modes(), x=texts())
+def binding_beats_inherited(
+    outer: RunnableConfig, bound: RunnableConfig, mode: str, x: str
+) -> None:
+    """Called inside a step whose config is `a`, `step.with_config(b)` runs with `merge(a, b)`."""
+    caller = RunnableLambda(lambda x: _READER.with_config(bound).invoke(x))
+    agree(outcome(caller, mode, x, outer), outcome(_READER, mode, x, merge_configs(outer, bound)))
+
+
+@law(step=pipelines("anywhere"), config=configs(), mode=modes(), pieces=chunk_streams())
+def calls_leave_config_alone(
+    step: Runnable, config: RunnableConfig, mode: str, pieces: list[str]
+) -> None:
+    """No call changes the config that it was given, whatever its steps do to theirs."""
+
+    def meddle(x: str, config: RunnableConfig) -> str:
+        config["tags"].append("meddled")
+        config["metadata"]["key"] = config["configurable"]["user"] = "meddled"
+        return x
+
+    before = _snapshot(config)
+    see(meddle | step, mode, pieces, config)
+    agree(config, before)

@@ -1,0 +1,148 @@
+"""Laws that hold when something goes wrong at any point of a call."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from hypothesis import strategies as st
+
+from lcel import Runnable
+from lcel.laws import strategies
+from lcel.laws.base import agree, law, require
+from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
+from lcel.laws.probe import Event, Fault, Injected, Probe, Witness
+from lcel.laws.recovery import causes
+from lcel.laws.runs import well_nested
+from lcel.laws.strategies import chunk_streams, modes, pipelines, texts, witnesses
+
+_ANY_CALL = {
+    "step": pipelines("anywhere"),
+    "mode": modes(),
+    "pieces": chunk_streams(),
+    "faults": strategies.faults(),
+    "handlers": witnesses(),
+}
+_SAFE_CALL = {**_ANY_CALL, "step": pipelines("never")}
+
+
+class _Log(logging.Handler):
+    def __init__(self, watcher: Probe) -> None:
+        super().__init__()
+        self.watcher = watcher
+        self.errors: list[BaseException] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with self.watcher.changed:
+            self.errors += causes(record.exc_info and record.exc_info[1])
+            self.watcher.changed.notify_all()
+
+
+@contextmanager
+def _struck(
+    step: Runnable,
+    mode: str,
+    pieces: Sequence[object],
+    faults: Sequence[Fault],
+    handlers: Sequence[Witness],
+) -> Iterator[tuple[Seen, Probe, _Log]]:
+    """Make a call under `faults`. The block runs as soon as that has returned or raised."""
+    logger, watcher = logging.getLogger("lcel"), Probe(*faults)
+    logger.addHandler(log := _Log(watcher))
+    try:
+        with watcher.watching():
+            seen = see(step, mode, pieces, {"callbacks": handlers})
+        yield seen, watcher, log
+    finally:
+        logger.removeHandler(log)
+
+
+@law(**_ANY_CALL)
+def nothing_is_left_behind(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """However a call ends, it leaves no task, no running step and no open generator."""
+    with _struck(step, mode, pieces, faults, handlers) as (_, watcher, _):
+        agree(watcher.left_behind, [])
+        if mode in SYNC:
+            agree(watcher.unfinished, 0, "unfinished steps")
+        require(watcher.comes_true(lambda: not watcher.unfinished), "a step on a thread is open")
+
+
+@law(**_ANY_CALL | {"handlers": witnesses(1)})
+def runs_end_despite_faults(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """However a call ends, every handler hears each run end once, inside its parent."""
+    with _struck(step, mode, pieces, faults, handlers):
+        for handler in handlers:
+            well_nested(handler.events)
+
+
+@law(**_ANY_CALL | {"step": pipelines("anywhere", recovering=False)})
+def no_error_is_lost(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """An error that no step handles is raised, or on the raised one's chain, or logged."""
+    with _struck(step, mode, pieces, faults, handlers) as (seen, watcher, log):
+
+        def lost() -> list[BaseException]:
+            kept = [*causes(seen.error), *log.errors]
+            return [e for e in watcher.raised if isinstance(e, Exception) and e not in kept]
+
+        watcher.comes_true(lambda: not watcher.unfinished and not lost())
+        agree(lost(), [], "lost errors")
+
+
+@law(**_SAFE_CALL | {"faults": strategies.faults("interrupt", most=1)})
+def interrupts_pass(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """A `KeyboardInterrupt` reaches the caller: nothing retries it or falls back."""
+    with _struck(step, mode, pieces, faults, handlers) as (seen, watcher, _):
+        agree(seen.error, next((e for e in watcher.raised if not isinstance(e, Exception)), None))
+
+
+@law(**_SAFE_CALL | {"mode": modes(*ASYNC), "faults": strategies.faults("cancel", "timeout")})
+def cancellation_passes(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """A call that is cancelled or timed out raises that, and never gives a result instead."""
+    with _struck(step, mode, pieces, faults, handlers) as (seen, watcher, _):
+        agree(isinstance(seen.error, asyncio.CancelledError | TimeoutError), watcher.stopped)
+
+
+@law(**_ANY_CALL | {"step": pipelines()})
+def next_call_works(
+    step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
+) -> None:
+    """After a fault, a call gives what it gave before."""
+    before = see(step, mode, pieces[:1])
+    with _struck(step, mode, pieces, faults, handlers):
+        agree(see(step, mode, pieces[:1]), before)
+
+
+@law(step=pipelines(), mode=modes(*STREAMS), x=texts(), count=st.integers(0, 4))
+def closing_keeps_a_prefix(step: Runnable, mode: str, x: str, count: int) -> None:
+    """A stream that is closed after `n` chunks has given its first `n`, and raises nothing."""
+    whole = see(step, mode, [x])
+    with _struck(step, mode, [x], [Fault("close", count)], []) as (seen, _, _):
+        agree(seen, whole if count > len(whole.items) else Seen(lambda: whole.items[:count]))
+
+
+class _Failing(Witness):
+    def hear(self, event: Event) -> None:
+        self.events.append(event)
+        raise Injected(event.kind)
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def failing_handler_changes_nothing(step: Runnable, mode: str, x: str) -> None:
+    """Unless it sets `raise_error`, a handler's errors are logged and change no result."""
+    handler = _Failing()
+    handler.raise_error = False
+    with _struck(step, mode, [x], [], [handler]) as (seen, _, log):
+        agree(seen, see(step, mode, [x]))
+        agree(sum(isinstance(error, Injected) for error in log.errors), len(handler.events))

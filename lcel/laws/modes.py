@@ -1,0 +1,129 @@
+"""Laws of the calling methods: all ten mean the same."""
+
+from __future__ import annotations
+
+from hypothesis import strategies as st
+
+from lcel import Runnable, RunnableConfig, RunnableLambda
+from lcel.laws import reference, steps
+from lcel.laws.base import agree, law, require
+from lcel.laws.calls import ASYNC, STREAMS, SYNC, Raised, Seen, behave_alike, outcome, see
+from lcel.laws.probe import Probe
+from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
+
+_BATCHES = ("batch", "abatch", "batch_as_completed", "abatch_as_completed")
+
+
+def _invoke(mode: str) -> str:
+    """`invoke` or `ainvoke`, whichever is on the same side as `mode`."""
+    return "ainvoke" if mode in ASYNC else "invoke"
+
+
+@law(step=pipelines("anywhere"), x=texts(), config=configs())
+def invoke_matches_reference(step: Runnable, x: str, config: RunnableConfig) -> None:
+    """`step.invoke(x, config)` = `reference.invoke(step, x, config)`, errors included."""
+    agree(see(step, "invoke", [x], config), Seen(lambda: [reference.invoke(step, x, config)]))
+
+
+@law(step=pipelines(), mode=modes("ainvoke", *_BATCHES), x=texts(), config=configs())
+def values_match_reference(step: Runnable, mode: str, x: str, config: RunnableConfig) -> None:
+    """`ainvoke` and the batch methods give what `reference.invoke` does, unless errors race."""
+    agree(see(step, mode, [x], config), Seen(lambda: [reference.invoke(step, x, config)]))
+
+
+@law(step=pipelines(), mode=modes(*STREAMS), chunks=chunk_streams(), config=configs())
+def streams_match_reference(
+    step: Runnable, mode: str, chunks: list[str], config: RunnableConfig
+) -> None:
+    """A stream has the chunks and the error of `reference.stream`, unless errors race."""
+    given = chunks if "transform" in mode else ["".join(chunks)]
+    agree(see(step, mode, given, config), Seen(lambda: reference.stream(step, given, config)))
+
+
+@law(step=pipelines(), mode=modes(*_BATCHES), xs=chunk_streams())
+def batch_is_invoke_on_each(step: Runnable, mode: str, xs: list[object]) -> None:
+    """`step.batch(xs, return_exceptions=True)` has what `invoke` gives or raises for each `x`."""
+    each = [see(step, _invoke(mode), [x]) for x in xs]
+    expected = Seen(lambda: [one.items[0] if one.error is None else one.error for one in each])
+    agree(see(step, mode, xs, return_exceptions=True), expected, mode)
+
+
+@law(step=pipelines(), mode=modes(*_BATCHES), xs=chunk_streams())
+def batch_raises_an_inputs_error(step: Runnable, mode: str, xs: list[object]) -> None:
+    """`batch(xs)` raises the error of the first input that fails; its siblings, that of any."""
+    outcomes = [outcome(step, _invoke(mode), x) for x in xs]
+    errors = [each for each in outcomes if isinstance(each, Raised)]
+    seen, allowed = see(step, mode, xs), errors[:1] if mode == "batch" else errors
+    if errors:
+        require(seen.error is not None and seen.whole in allowed, f"{seen} is not in {allowed}")
+    else:
+        agree(seen, Seen(lambda: outcomes), mode)
+
+
+@law(
+    step=pipelines(),
+    mode=modes(*_BATCHES),
+    calls=st.lists(st.tuples(texts(), configs()), min_size=1, max_size=3),
+)
+def each_input_has_its_config(
+    step: Runnable, mode: str, calls: list[tuple[str, RunnableConfig]]
+) -> None:
+    """`step.batch(xs, configs)` = `[step.invoke(x, c) for x, c in zip(xs, configs)]`."""
+    each = [see(step, "invoke", [x], config) for x, config in calls]
+    expected = Seen(lambda: [one.items[0] if one.error is None else one.error for one in each])
+    xs, each_config = map(list, zip(*calls))
+    agree(see(step, mode, xs, each_config, return_exceptions=True), expected)
+
+
+@law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
+def stream_adds_up(step: Runnable, mode: str, x: object) -> None:
+    """The chunks of `step.stream(x)` add up to `step.invoke(x)`, unless it fails in mid-stream."""
+    seen, expected = see(step, mode, [x]), outcome(step, _invoke(mode), x)
+    agree(seen.whole, expected, f"{mode} gave {seen}, against {_invoke(mode)}")
+
+
+@law(step=pipelines(), mode=modes(*SYNC), x=texts())
+def async_equals_sync(step: Runnable, mode: str, x: object) -> None:
+    """Each async method gives what its sync twin does, unless errors race."""
+    agree(outcome(step, f"a{mode}", x), outcome(step, mode, x), f"a{mode} against {mode}")
+
+
+@law(step=pipelines("never"), mode=modes("transform", "atransform"), chunks=chunk_streams())
+def chunking_does_not_matter(step: Runnable, mode: str, chunks: list[object]) -> None:
+    """`step.transform(chunks)` adds up to the same, however its input is cut into chunks."""
+    agree(see(step, mode, chunks).whole, outcome(step, mode, reference.total(chunks)), mode)
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def calls_are_independent(step: Runnable, mode: str, x: object) -> None:
+    """A second call gives what the first did."""
+    agree(outcome(step, mode, x), outcome(step, mode, x), mode)
+
+
+@law(step=pipelines("anywhere"), mode=modes("stream", "astream"), x=texts())
+def streams_are_lazy(step: Runnable, mode: str, x: str) -> None:
+    """No step starts until the first chunk is asked for."""
+    with Probe().watching() as watcher:
+        getattr(step, mode)(x)
+    agree(watcher.points, [])
+
+
+@law(a=pipelines(), b=pipelines(), mode=modes(), x=texts())
+def async_step_needs_async_call(a: Runnable, b: Runnable, mode: str, x: str) -> None:
+    """`a | afunc | b` = `a | func | b` when awaited. A sync call refuses before `a` starts."""
+    if mode in ASYNC:
+        return behave_alike(a | steps.amark | b, a | RunnableLambda(steps.mark) | b, mode, x)
+    with Probe().watching() as watcher:
+        agree(type(see(a | steps.amark | b, mode, [x]).error), TypeError)
+    return agree(watcher.points, [])
+
+
+@law(a=pipelines("never"), mode=modes("batch", "abatch"), xs=chunk_streams(), config=configs())
+def own_batch_gets_every_input(
+    a: Runnable, mode: str, xs: list[str], config: RunnableConfig
+) -> None:
+    """In `(a | step).batch(xs)`, a step with a `batch` of its own gets one call, even wrapped."""
+    bulk = steps.Bulk().with_config(config).with_retry().with_fallbacks([a])
+    with Probe().watching() as watcher:
+        see(a | bulk, mode, xs)
+    agree([point for point in watcher.points if "Bulk" in point][-1], f"Bulk of {len(xs)}")

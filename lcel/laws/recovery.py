@@ -1,0 +1,159 @@
+"""Laws of retries, fallbacks and results."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from hypothesis import strategies as st
+
+from lcel import Runnable, RunnableGenerator, RunnableLambda
+from lcel.laws import steps
+from lcel.laws.base import agree, law, require
+from lcel.laws.calls import STREAMS, Raised, behave_alike, comparable, outcome, see
+from lcel.laws.probe import Probe
+from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
+
+_ATTEMPTS = st.integers(1, 4)
+
+
+def retried(step: Runnable, attempts: int, on: type[Exception] = Exception) -> Runnable:
+    return step.with_retry(
+        stop_after_attempt=attempts, retry_if_exception_type=(on,), wait_exponential_jitter=False
+    )
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """`error`, and every error on its `__context__` chain."""
+    while error is not None:
+        yield error
+        error = error.__context__
+
+
+def _work(step: Runnable, mode: str, x: str) -> Counter[str]:
+    """How often each function inside `step` starts or yields."""
+    with Probe().watching() as watcher:
+        see(step, mode, [x])
+    return Counter(watcher.points)
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def one_attempt_is_no_retry(step: Runnable, mode: str, x: str) -> None:
+    """`step.with_retry(stop_after_attempt=1)` = `step`."""
+    behave_alike(retried(step, 1), step, mode, x)
+
+
+@law(step=pipelines("never"), attempts=_ATTEMPTS, mode=modes(), x=texts())
+def success_is_never_retried(step: Runnable, attempts: int, mode: str, x: str) -> None:
+    """Around a step that succeeds, a retry or a fallback runs nothing more."""
+    guarded = retried(step, attempts).with_fallbacks([RunnableLambda(steps.flip)])
+    agree(_work(guarded, mode, x), _work(step, mode, x))
+
+
+@law(failures=st.integers(0, 4), attempts=_ATTEMPTS, mode=modes())
+def retry_stops_at_success_or_limit(failures: int, attempts: int, mode: str) -> None:
+    """A retry calls its step until that succeeds, or `n` times, and then raises the last error."""
+    flaky = steps.Flaky({"x": failures})
+    expected = "x" if failures < attempts else Raised(KeyError, ("x", attempts))
+    agree(outcome(retried(flaky, attempts), mode, "x"), expected)
+    agree(len(flaky.calls), min(failures + 1, attempts))
+
+
+@law(failures=st.integers(0, 10), m=_ATTEMPTS, n=_ATTEMPTS, mode=modes())
+def nested_retries_multiply(failures: int, m: int, n: int, mode: str) -> None:
+    """A retry of `m` attempts around one of `n` = a retry of `m * n`."""
+    nested, flat = steps.Flaky({"x": failures}), steps.Flaky({"x": failures})
+    behave_alike(retried(retried(nested, n), m), retried(flat, m * n), mode, "x")
+    agree(nested.calls, flat.calls)
+
+
+@law(attempts=_ATTEMPTS, mode=modes())
+def unlisted_errors_pass(attempts: int, mode: str) -> None:
+    """An error of a type that is not listed is not retried, fallen back from or made a result."""
+    flaky = steps.Flaky({"x": 1})
+    step = retried(flaky, attempts, ValueError)
+    step = step.with_fallbacks([flaky], exceptions_to_handle=(ValueError,))
+    agree(outcome(step, mode, "x"), Raised(KeyError, ("x", 1)))
+
+
+@law(
+    failures=st.dictionaries(texts(), st.integers(0, 3), min_size=1, max_size=4),
+    attempts=_ATTEMPTS,
+    in_bulk=st.booleans(),
+    mode=modes("batch", "abatch"),
+)
+def inputs_are_retried_alone(
+    failures: dict[str, int], attempts: int, in_bulk: bool, mode: str
+) -> None:
+    """In a retried batch each input gets its own attempts, and its own output or error."""
+    flaky = steps.Flaky(failures)
+    step = retried(flaky | steps.Bulk(ending="") if in_bulk else flaky, attempts)
+    expected = [x if n < attempts else Raised(KeyError, (x, attempts)) for x, n in failures.items()]
+    agree([*map(comparable, see(step, mode, [*failures], return_exceptions=True).items)], expected)
+    agree(Counter(flaky.calls), {x: min(n + 1, attempts) for x, n in failures.items()})
+
+
+@law(a=pipelines(), b=pipelines(), c=pipelines(), mode=modes(), x=texts())
+def fallbacks_associate(a: Runnable, b: Runnable, c: Runnable, mode: str, x: str) -> None:
+    """`a.with_fallbacks([b, c])` = the same three nested, to the left or to the right."""
+    flat = a.with_fallbacks([b, c])
+    behave_alike(a.with_fallbacks([b]).with_fallbacks([c]), flat, mode, x)
+    behave_alike(a.with_fallbacks([b.with_fallbacks([c])]), flat, mode, x)
+
+
+@law(a=pipelines(), b=pipelines(), mode=modes(), x=texts())
+def first_to_give_anything_wins(a: Runnable, b: Runnable, mode: str, x: str) -> None:
+    """`a.with_fallbacks([b])` = `b` if `a` alone fails before its first chunk, and else `a`."""
+    first, second = see(a, mode, [x]), see(b, mode, [x])
+    winner = next((seen for seen in (first, second) if seen.items or seen.error is None), first)
+    agree(see(a.with_fallbacks([b]), mode, [x]), winner)
+
+
+@law(
+    failures=st.integers(0, 2),
+    mode=modes("transform", "atransform"),
+    chunks=chunk_streams(),
+)
+def retry_replays_its_input(failures: int, mode: str, chunks: list[str]) -> None:
+    """A stream that fails before its first chunk is retried on all the chunks of its input."""
+    step = steps.Flaky({"".join(chunks): failures})
+    streaming = RunnableGenerator(steps.spell, steps.aspell) | step
+    agree(see(retried(streaming, 3), mode, chunks).whole, "".join(chunks))
+
+
+@law(attempts=_ATTEMPTS, mode=modes(*STREAMS))
+def output_is_never_repeated(attempts: int, mode: str) -> None:
+    """A stream that fails after its first chunk is not retried."""
+    step = RunnableGenerator(steps.spell_until_a, steps.aspell_until_a)
+    behave_alike(retried(step, attempts), step, mode, "xa")
+
+
+@law(a=pipelines(), b=pipelines("never"), mode=modes(), x=texts())
+def recovery_covers_only_its_step(a: Runnable, b: Runnable, mode: str, x: str) -> None:
+    """`a | recovering(b)` = `a | b` where `b` does not fail: an error from `a` is never handled."""
+    b = RunnableGenerator(steps.spell, steps.aspell) | b | steps.same
+    rescue = RunnableGenerator(steps.rescue)
+    behave_alike(a | retried(b, 2).with_fallbacks([rescue]), a | b, mode, x)
+
+
+@law(attempts=_ATTEMPTS, mode=modes())
+def every_attempt_is_reachable(attempts: int, mode: str) -> None:
+    """When all attempts fail, each one's error is on the `__context__` chain of the one raised."""
+    flaky = steps.Flaky({"x": 9})
+    error = see(retried(flaky, attempts).with_fallbacks([flaky]), mode, ["x"]).error
+    agree(sorted(each.args[1] for each in causes(error)), [*range(1, attempts + 2)])
+
+
+@law(step=pipelines(), kind=st.sampled_from([Exception, KeyError]), mode=modes(), x=texts())
+def unwrap_undoes_as_result(step: Runnable, kind: type[Exception], mode: str, x: str) -> None:
+    """`step.as_result(E).unwrap_result()` gives or raises what `step.invoke` does."""
+    agree(outcome(step.as_result(kind).unwrap_result(), mode, x), outcome(step, "invoke", x))
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def as_result_undoes_unwrap(step: Runnable, mode: str, x: str) -> None:
+    """`step.unwrap_result().as_result()` = `step`, where that gives a `Result` and never raises."""
+    result = outcome(step.as_result(), mode, x)
+    require(not isinstance(result, Raised), f"as_result() let {result} pass")
+    held = RunnableLambda(lambda _: result)
+    agree(outcome(held.unwrap_result().as_result(), mode, x), result)

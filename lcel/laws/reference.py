@@ -1,0 +1,212 @@
+"""The meaning of every combinator, in plain sequential Python.
+
+It reads a pipeline's public attributes and calls the functions at its leaves. It has no threads,
+no event loop and no handlers, and runs none of the library's own code to get its answers.
+A function needs a sync form, and an unknown subclass is a leaf that means whatever it does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from inspect import isgeneratorfunction, signature
+from typing import Any, Final, TypeAlias
+
+from returns.result import Failure, Success
+
+import lcel
+from lcel.combinators.configurable import RunnableConfigurableAlternatives as Alternatives
+from lcel.combinators.configurable import RunnableConfigurableFields as Fields
+from lcel.combinators.results import RunnableResult, RunnableUnwrap
+
+Value: TypeAlias = Any
+Config: TypeAlias = Mapping[str, Any]
+Keywords: TypeAlias = Mapping[str, Value]
+NOTHING: Final[Mapping[str, Any]] = {}
+
+
+def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING) -> Value:
+    """What `step.invoke(x, config, **kw)` gives or raises."""
+    step, config, kw = unwrapped(step, config, kw)
+    match step:
+        case lcel.RunnableSequence():
+            for each in step.steps:
+                x, kw = invoke(each, x, config, kw), NOTHING
+            return x
+        case lcel.RunnableParallel():
+            return {key: invoke(each, x, config) for key, each in step.steps__.items()}
+        case lcel.RunnableEach():
+            return [invoke(step.bound, item, config, kw) for item in x]
+        case lcel.RunnableAssign():
+            return {**x, **invoke(step.mapper, x, config)}
+        case lcel.RunnablePick(keys=str(key)):
+            return x.get(key)
+        case lcel.RunnablePick():
+            return {key: x[key] for key in step.keys if key in x} or None
+        case lcel.RunnablePassthrough():
+            if step.func:
+                call(step.func, x, config, kw)
+            return x
+        case lcel.RunnableBranch() | lcel.RouterRunnable():
+            return invoke(*choice(step, x, config), config, kw)
+        case lcel.RunnableRetry() | lcel.RunnableWithFallbacks():
+            errors: list[Exception] = []
+            for each, inner, extra in attempts(step, errors, config, kw):
+                try:
+                    return invoke(each, {**x, **extra} if extra else x, *inner)
+                except Exception as error:
+                    errors.append(error)
+        case RunnableResult():
+            try:
+                return Success(invoke(step.bound, x, config, kw))
+            except step.errors as error:
+                return Failure(error)
+        case RunnableUnwrap():
+            if isinstance(x, Failure):
+                raise x.failure()
+            return x.unwrap()
+        case lcel.RunnableGenerator():
+            return total(stream(step, [x], config, kw))
+        case lcel.RunnableLambda():
+            y = call(step.func, x, config, kw)
+            if isinstance(y, lcel.Runnable):
+                return invoke(y, x, config)
+            return total(y) if isgeneratorfunction(step.func) else y
+    return step.invoke(x, merge(config), **kw)
+
+
+def stream(
+    step: Any, xs: Iterable[Value], config: Config = NOTHING, kw: Keywords = NOTHING
+) -> Iterator[Value]:
+    """The chunks of `step.transform(xs, config, **kw)`. A parallel's may be interleaved."""
+    step, config, kw = unwrapped(step, config, kw)
+    match step:
+        case lcel.RunnableSequence():
+            for each in step.steps:
+                xs, kw = stream(each, xs, config, kw), NOTHING
+            yield from xs
+        case lcel.RunnableParallel() if step.steps__:
+            xs = Recorded(xs)
+            for key, each in step.steps__.items():
+                yield from (lcel.AddableDict({key: y}) for y in stream(each, xs, config))
+        case lcel.RunnableAssign():
+            for x in (xs := Recorded(xs)):
+                if kept := {key: x[key] for key in x if key not in step.mapper.steps__}:
+                    yield lcel.AddableDict(kept)
+            yield from stream(step.mapper, xs, config)
+        case lcel.RunnablePick():
+            yield from (y for x in xs if (y := invoke(step, x)) is not None)
+        case lcel.RunnablePassthrough():
+            yield from (xs := Recorded(xs))
+            invoke(step, total(xs), config, kw)
+        case lcel.RunnableBranch() | lcel.RouterRunnable():
+            chosen, x = choice(step, total(xs), config)
+            yield from stream(chosen, [x], config, kw)
+        case lcel.RunnableRetry() | lcel.RunnableWithFallbacks():
+            errors: list[Exception] = []
+            xs = Recorded([total(xs)] if getattr(step, "exception_key", None) else xs)
+            for each, inner, extra in attempts(step, errors, config, kw):
+                ys = Recorded(stream(each, [{**total(xs), **extra}] if extra else xs, *inner))
+                if ys.chunks or ys.error is None or ys.error is xs.error:
+                    yield from ys
+                    return
+                errors.append(ys.error)
+        case lcel.RunnableGenerator():
+            yield from call(step.func, iter(xs), config, kw)
+        case lcel.RunnableLambda():
+            y = call(step.func, x := total(xs), config, kw)
+            if isinstance(y, lcel.Runnable):
+                yield from stream(y, [x], config)
+            else:
+                yield from y if isgeneratorfunction(step.func) else [y]
+        case lcel.RunnableParallel() | lcel.RunnableEach() | RunnableResult() | RunnableUnwrap():
+            yield invoke(step, total(xs), config, kw)
+        case _:
+            yield from step.transform(iter(xs), merge(config), **kw)
+
+
+def unwrapped(step: Any, config: Config, kw: Keywords) -> tuple[Any, Config, Keywords]:
+    """Bindings and configurable steps only change which step is called, and how."""
+    given = config.get("configurable", {})
+    if type(step) is lcel.RunnableBinding:
+        return unwrapped(step.bound, merge(step.config, config), {**step.kwargs, **kw})
+    if isinstance(step, Alternatives):
+        steps = {step.default_key: step.default, **step.alternatives}
+        return unwrapped(steps[given.get(step.which.id, step.default_key)], config, kw)
+    if isinstance(step, Fields):
+        fields = {key: given[field.id] for key, field in step.fields.items() if field.id in given}
+        step = type(step.default)(**vars(step.default) | fields)
+    return step, config, kw
+
+
+def choice(step: Any, x: Value, config: Config) -> tuple[Any, Value]:
+    """The step that a branch or a router chooses, and its input."""
+    if isinstance(step, lcel.RouterRunnable):
+        return step.runnables[x["key"]], x["input"]
+    return next((arm for test, arm in step.branches if invoke(test, x, config)), step.default), x
+
+
+def attempts(
+    step: Any, errors: list[Exception], config: Config, kw: Keywords
+) -> Iterator[tuple[Any, tuple[Config, Keywords], Mapping[str, Exception]]]:
+    """Each step to try, given the `errors` so far, with keys for its input. Then, the error."""
+    if isinstance(step, lcel.RunnableRetry):
+        on = step.retry_exception_types
+        for _ in range(step.max_attempt_number):
+            yield step.bound, (merge(step.config, config), {**step.kwargs, **kw}), {}
+            if not (isinstance(errors[-1], on) if isinstance(on, tuple) else on(errors[-1])):
+                break
+        raise errors[-1]
+    for each in (step.runnable, *step.fallbacks):
+        key = step.exception_key
+        yield each, (config, kw), {key: errors[-1]} if key and errors else {}
+        if not isinstance(errors[-1], step.exceptions_to_handle):
+            raise errors[-1]
+    raise errors[0]
+
+
+def call(function: Any, x: Value, config: Config, kw: Keywords) -> Value:
+    if "config" in signature(function).parameters:
+        return function(x, config=merge(config), **kw)
+    return function(x, **kw)
+
+
+def merge(earlier: Config, later: Config = NOTHING) -> dict[str, Any]:
+    """The keys of a config that can change a result."""
+    return {
+        "tags": sorted({*earlier.get("tags", ()), *later.get("tags", ())}),
+        "metadata": {**earlier.get("metadata", {}), **later.get("metadata", {})},
+        "configurable": {**earlier.get("configurable", {}), **later.get("configurable", {})},
+    }
+
+
+def total(chunks: Iterable[Value]) -> Value:
+    """What a stream stands for. Rows add key by key, and a chunk that cannot be added replaces."""
+    whole = None
+    for chunk in chunks:
+        if isinstance(whole, lcel.AddableDict) and isinstance(chunk, lcel.AddableDict):
+            added = {k: total([whole.get(k), v]) for k, v in chunk.items() if v is not None}
+            whole = lcel.AddableDict({**chunk, **whole, **added})
+            continue
+        try:
+            whole = chunk if whole is None else whole + chunk
+        except TypeError:
+            whole = chunk
+    return whole
+
+
+class Recorded:
+    """A stream that can be read again: its chunks, and then the error that it ended with."""
+
+    def __init__(self, chunks: Iterable[Value]) -> None:
+        self.chunks: list[Value] = []
+        self.error: Exception | None = None
+        try:
+            for chunk in chunks:
+                self.chunks.append(chunk)
+        except Exception as error:
+            self.error = error
+
+    def __iter__(self) -> Iterator[Value]:
+        yield from self.chunks
+        if self.error is not None:
+            raise self.error
