@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from types import NoneType
+from types import NoneType, UnionType
 from typing import (
     Annotated,
     Any,
@@ -58,6 +57,11 @@ def row(keys: Keys, declared: Annotation = DICT) -> Annotation:
     return Annotated[declared, _Row(tuple(keys.items()))] if keys else declared
 
 
+def origin_of(annotation: Annotation) -> Annotation:
+    """`list` for `list[int]`, and for `list` too."""
+    return get_origin(annotation) or annotation
+
+
 def _mark(annotation: Annotation) -> _Row | None:
     marks = getattr(annotation, "__metadata__", ())
     return next((mark for mark in marks if isinstance(mark, _Row)), None)
@@ -77,8 +81,8 @@ def keys_of(annotation: Annotation) -> Keys:
     keys = {}
     for name, hint in get_type_hints(annotation, None, own_name, include_extras=True).items():
         # `__required_keys__` is blind to a qualifier that is written in a string.
-        if get_origin(hint) in (Required, NotRequired):
-            keys[name] = Key(*get_args(hint), required=get_origin(hint) is Required)
+        if origin_of(hint) in (Required, NotRequired):
+            keys[name] = Key(get_args(hint)[0], origin_of(hint) is Required)
         else:
             keys[name] = Key(hint, name in annotation.__required_keys__)
     return keys
@@ -86,8 +90,7 @@ def keys_of(annotation: Annotation) -> Keys:
 
 def values_of(annotation: Annotation) -> Annotation | None:
     """The type of the values, if `annotation` may be a dict that does not list its keys."""
-    kind = get_origin(annotation) or annotation
-    if kind in (Any, dict, Mapping):
+    if origin_of(annotation) in (Any, dict, Mapping):
         return (get_args(annotation) or (Any,))[-1]
     return None
 
@@ -118,13 +121,15 @@ def label(annotation: Annotation) -> str:
     """`annotation` as a person would write it, with no module names."""
     if mark := _mark(annotation):
         return "{" + ", ".join(str(name) for name, _ in mark.keys) + "}"
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin, arguments = origin_of(annotation), get_args(annotation)
     if origin is Annotated:
         return label(arguments[0])
-    if origin is Union or origin is type(int | str):
+    if origin in (Union, UnionType):
         return " | ".join(map(label, arguments))
-    if origin and arguments:
+    if arguments:
         return f"{label(origin)}[{', '.join(map(label, arguments))}]"
+    if isinstance(annotation, list):  # The parameters of a `Callable`.
+        return f"[{', '.join(map(label, annotation))}]"
     if annotation in (NoneType, ...):
         return "None" if annotation is NoneType else "..."
-    return getattr(annotation, "__name__", None) or re.sub(r"<class '|'>", "", repr(annotation))
+    return getattr(annotation, "__name__", None) or repr(annotation)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from lcel.describe.labels import lines
+from lcel.describe.labels import caption, lines
 from lcel.extras import extra
 
 with extra("draw"):
@@ -47,11 +47,11 @@ def art(graph: Graph) -> str:
             f"This graph has {len(graph.edges)} edges, and the limit for ASCII art is {MAX_EDGES}. "
             "Draw a part of the pipeline, or use draw_mermaid."
         )
-    loops = defaultdict(list)
+    texts = {id: caption(node) for id, node in graph.nodes.items()}
     for edge in graph.edges:
         if edge.source == edge.target:
-            loops[edge.source] += [f"({line})" for line in lines(edge.data) or ["loops"]]
-    boxes = {id: _box(lines(node.name) + loops[id]) for id, node in graph.nodes.items()}
+            texts[edge.source] += [f"({line})" for line in lines(edge.data) or ["loops"]]
+    boxes = {id: _box(text) for id, text in texts.items()}
     edges = [edge for edge in graph.edges if edge.source != edge.target]
     middles, halves = [], []
     for edge, upward in zip(edges, _closes_a_cycle(graph, edges)):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from typing import TYPE_CHECKING
 
-from lcel.describe.labels import lines
+from lcel.describe.labels import caption, lines
 
 if TYPE_CHECKING:
     from lcel.describe.graph import Graph
@@ -28,23 +28,21 @@ def dot(graph: Graph, font: str) -> str:
     numbers = {id: number for number, id in enumerate(graph.nodes)}
     text = [
         "ranksep=0.3; pad=0.2",
-        f'node [fontname={_text(font)}, fontsize=11, shape=box, style="rounded,filled", height=0.3]',
-        f'edge [fontname={_text(font)}, fontsize=9, color="#555555", arrowsize=0.7]',
+        f"node [fontname={_text([font])}, fontsize=11, height=0.3]",
+        'node [shape=box, style="rounded,filled"]',
+        f'edge [fontname={_text([font])}, fontsize=9, color="#555555", arrowsize=0.7]',
     ]
-    for node in graph.nodes.values():
+    for id, node in graph.nodes.items():
         fill, line = ("white", "#aaaaaa") if node.data is None else ("#eef3fb", "#5b7db1")
-        text.append(
-            f'{numbers[node.id]} [label={_text(node.name)}, fillcolor="{fill}", color="{line}"]'
-        )
+        label = _text(caption(node))
+        text.append(f'{numbers[id]} [label={label}, fillcolor="{fill}", color="{line}"]')
     for edge in graph.edges:
-        label = _text(None if edge.data is None else f" {edge.data} ")
-        style = "dashed" if edge.conditional else "solid"
-        text.append(
-            f"{numbers[edge.source]} -> {numbers[edge.target]} [label={label}, style={style}]"
-        )
+        label = _text([f" {line} " for line in lines(edge.data)])
+        arrow = f"{numbers[edge.source]} -> {numbers[edge.target]}"
+        text.append(f"{arrow} [label={label}, style={'dashed' if edge.conditional else 'solid'}]")
     return "digraph {\n" + "\n".join(text) + "\n}\n"
 
 
-def _text(label: object) -> str:
+def _text(label: list[str]) -> str:
     escapes = str.maketrans({"\\": r"\\", '"': r"\"", "&": "&amp;"})
-    return '"' + r"\n".join(line.translate(escapes) for line in lines(label)) + '"'
+    return '"' + r"\n".join(line.translate(escapes) for line in label) + '"'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
-from lcel.describe.labels import Carried, lines
+from lcel.describe.labels import Carried, caption, lines
 
 if TYPE_CHECKING:
     from lcel.describe.graph import Graph
@@ -23,14 +23,14 @@ def flowchart(graph: Graph, with_styles: bool) -> str:
     carried = {edge.source: edge.data for edge in graph.edges if isinstance(edge.data, Carried)}
     text = []
     for node in graph.nodes.values():
-        label = _text(node.name)
+        label = _text(caption(node))
         if node.id in carried:
-            label += f"<br><i>{_text(carried[node.id])}</i>"
+            label += f"<br><i>{_text(lines(carried[node.id]))}</i>"
         opening, closing = ("([", "])") if node.data is None else ("(", ")")
         text.append(f'{ids[node.id]}{opening}"{label}"{closing}')
     for edge in graph.edges:
-        label = "" if edge.data is None or isinstance(edge.data, Carried) else _text(edge.data)
-        arrow = ("-.->" if edge.conditional else "-->") + (label and f'|"{label}"|')
+        words = [] if isinstance(edge.data, Carried) else lines(edge.data)
+        arrow = ("-.->" if edge.conditional else "-->") + (f'|"{_text(words)}"|' if words else "")
         text.append(f"{ids[edge.source]} {arrow} {ids[edge.target]};")
     if with_styles:
         text.append("classDef default fill:#eef3fb,stroke:#5b7db1,color:#111")
@@ -43,8 +43,8 @@ def _identifier(name: str) -> str:
     return re.sub(unsafe, lambda found: f"\\{ord(found[0]):x}_", name)
 
 
-def _text(label: object) -> str:
+def _text(label: list[str]) -> str:
     """Punctuation goes in as entity codes: it could end the string, or be HTML or Markdown."""
     unsafe = r"[!-'*+:-@\[-^`{-~]|\b_|_\b|^\W|(?<=\d)[.)]"
-    escaped = (re.sub(unsafe, lambda found: f"#{ord(found[0])};", line) for line in lines(label))
+    escaped = (re.sub(unsafe, lambda found: f"#{ord(found[0])};", line) for line in label)
     return "<br>".join(escaped) or "#32;"

@@ -12,7 +12,7 @@ from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from lcel.config import boundary
-from lcel.describe.annotations import Annotation, Key, Keys, row, values_of
+from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
 from lcel.runnable import Runnable
 from lcel.runtime.functions import YIELDS, Function, flavour
 
@@ -47,7 +47,7 @@ def item_type(stream: Annotation) -> Annotation:
 
 def type_arguments(kind: Annotation) -> tuple[Annotation, Annotation]:
     """The `Input` and `Output` that a Runnable class, bare or subscripted, passes to its base."""
-    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    origin, arguments = origin_of(kind), get_args(kind)
     if origin is Runnable or not issubclass(origin, Runnable):
         taken, given = arguments if len(arguments) == 2 else (Any, Any)
         return _known(taken), _known(given)
@@ -79,7 +79,7 @@ def _known(annotation: Annotation) -> Annotation:
 
 
 def _is_a(annotation: Annotation, *kinds: type) -> bool:
-    origin = get_origin(annotation) or annotation
+    origin = origin_of(annotation)
     return isinstance(origin, type) and issubclass(origin, kinds)
 
 

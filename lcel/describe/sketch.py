@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from lcel.combinators.binding import RunnableBinding
@@ -98,7 +99,7 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
             join = graph.add_node(None, name=_name(step, "Output"))
             for part in parts:
                 graph.add_edge(part.exit, join, _carried(part.output))
-            for failed, fallback in zip(parts, parts[1:]):
+            for failed, fallback in pairwise(parts):
                 when = f"fallback{_on(step.exceptions_to_handle)}"
                 graph.add_edge(failed.exit, fallback.entry, when, conditional=True)
             return parts[0].entry, join
@@ -113,10 +114,13 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
             inner, inner_scope = wrapped(step, scope)
             entry, exit, _ = _add(graph, inner, inner_scope, given)
             if isinstance(step, RunnableRetry):
-                when = f"retry{_on(step.retry_exception_types)}, {step.max_attempt_number} attempts"
-                graph.add_edge(exit, entry, when, conditional=True)
+                policy = f"{step.max_attempt_number} attempts{_on(step.retry_exception_types)}"
+                if entry is exit:
+                    entry = exit = _redrawn(graph, entry, metadata={"retry": policy})
+                else:
+                    graph.add_edge(exit, entry, f"retry: {policy}", conditional=True)
             if entry is exit and isinstance(step, RunnableBinding) and "run_name" in step.config:
-                entry = exit = graph.nodes[entry.id] = entry.copy(name=step.config["run_name"])
+                entry = exit = _redrawn(graph, entry, name=step.config["run_name"])
             return entry, exit
     box = graph.add_node(step)
     return box, box
@@ -140,6 +144,11 @@ def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     return copies[first.id], copies[last.id]
 
 
+def _redrawn(graph: Graph, node: Node, **changes: object) -> Node:
+    graph.nodes[node.id] = node.copy(**changes)
+    return graph.nodes[node.id]
+
+
 def _keyed(steps: Mapping[str, Runnable]) -> list[tuple[str | None, str | None, Runnable]]:
     return [(None, str(key), step) for key, step in steps.items()]
 
@@ -149,10 +158,10 @@ def _name(step: Runnable, suffix: str) -> str:
 
 
 def _carried(annotation: Annotation, key: str | None = None) -> Carried | None:
-    kind = (
-        None if annotation is Any else textwrap.shorten(label(annotation), 48, placeholder=" ...")
-    )
-    return Carried(": ".join(filter(None, (key, kind)))) or None
+    kind = textwrap.shorten(label(annotation), 48, placeholder=" ...")
+    if key is not None:
+        return Carried(f"{key}: {kind}")
+    return None if annotation is Any else Carried(kind)
 
 
 def _condition(test: Runnable, number: int) -> str:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from lcel.combinators.configurable import (
     AnyConfigurableField,
+    ConfigurableFieldMultiOption,
+    ConfigurableFieldSingleOption,
     RunnableConfigurableAlternatives,
     RunnableConfigurableFields,
 )
@@ -63,7 +65,7 @@ def _mentioned(step: RunnableLambda) -> Iterator[Runnable]:
 
 
 def _field_spec(owner: Runnable, key: str, field: AnyConfigurableField) -> Spec:
-    if hasattr(field, "options") and hasattr(field, "default"):
+    if isinstance(field, ConfigurableFieldSingleOption | ConfigurableFieldMultiOption):
         option = _one_of(field.options)
         many: Any = Sequence
         return _spec(

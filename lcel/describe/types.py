@@ -20,7 +20,6 @@ from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnableP
 from lcel.combinators.sequence import RunnableSequence
 from lcel.config import ROOT, Scope, completed
 from lcel.describe.annotations import (
-    DICT,
     Annotation,
     Key,
     both,
@@ -92,7 +91,7 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
             return step.input_type or needed
         case RunnableAssign():
             passed = {k: key for k, key in keys_of(needed).items() if k not in step.mapper.steps__}
-            return both([DICT, takes(step.mapper, scope, needed), row(passed)])
+            return row(keys_of(both([takes(step.mapper, scope, needed), row(passed)])))
         case RunnablePick(keys=str(name)):
             return row({name: Key(needed)})
         case RunnablePick():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from traceback import format_exception
@@ -91,6 +92,12 @@ def reply_of(run: Run) -> Any:
     if run.run_type == "chat_model":
         return next((each.message for some in run.output.generations for each in some), None)
     return run.outputs if run.run_type == "llm" else run.output
+
+
+def attempt_of(run: Run) -> int:
+    """Which attempt of a retry the run is, from 1."""
+    numbers = (re.fullmatch(r"retry:attempt:(\d+)", str(tag)) for tag in run.tags)
+    return next((int(number[1]) for number in numbers if number), 1)
 
 
 def awaits_input(run: Run) -> bool:

@@ -19,7 +19,7 @@ from returns.result import Success
 
 from lcel.callbacks import AnyManager, CallbackManager, as_manager
 from lcel.chunks import Sum, gather
-from lcel.config import ROOT, Scope, anonymous, boundary
+from lcel.config import Scope, anonymous, boundary
 from lcel.runtime.contexts import aconfined, confined, within
 from lcel.runtime.notices import Notice, Pending, RunKind, afinish, finish, tell, together
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
@@ -29,6 +29,12 @@ from lcel.runtime.streams import ANoted, Ready, acollapsed, closed, collapsed, n
 T = TypeVar("T")
 
 _STILL_STREAMING: Final = {"input": ""}
+_TELLING: Final[Scope] = {}
+
+
+def in_own_context() -> bool:
+    """For a handler: whether it is in a context of the run's own. LangChain's runs have none."""
+    return boundary.current() is _TELLING
 
 
 def _new_id() -> UUID:
@@ -84,7 +90,7 @@ class _Run:
 
     def _tell(self, notice: Notice, details: Keywords) -> Pending:
         # A handler that calls a Runnable must not hear that call too, and so on for ever.
-        boundary.publish(ROOT)
+        boundary.publish(_TELLING)
         about = {**self._about, **details} if details else self._about
         return tell(self._place.handlers, notice, about)
 

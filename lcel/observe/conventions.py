@@ -1,0 +1,133 @@
+"""The names and attributes of a run's span, by OpenTelemetry's conventions for generative AI."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, Final, TypeAlias
+
+from lcel.observe.run import MODELS, Run
+
+Attributes: TypeAlias = dict[str, Any]
+
+_OPERATIONS: Final = {
+    "chat_model": "chat",
+    "llm": "text_completion",
+    "tool": "execute_tool",
+    "retriever": "retrieval",
+}
+_SETTINGS: Final = (
+    *("temperature", "top_p", "top_k", "max_tokens"),
+    *("seed", "frequency_penalty", "presence_penalty"),
+)
+_ROLES: Final = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
+
+
+def span_name(run: Run) -> str:
+    if run.run_type not in _OPERATIONS:
+        return run.name
+    return f"{_OPERATIONS[run.run_type]} {_model(run) or run.name}"
+
+
+def at_start(run: Run) -> Attributes:
+    attributes: Attributes = {
+        "lcel.run.id": str(run.id),
+        "lcel.run.type": run.run_type,
+        "lcel.run.tags": run.tags or None,
+        "gen_ai.operation.name": _OPERATIONS.get(run.run_type),
+    }
+    if run.run_type in MODELS:
+        settings = _settings(run)
+        attributes |= {f"gen_ai.request.{name}": settings.get(name) for name in _SETTINGS}
+        attributes["gen_ai.request.model"] = _model(run)
+        attributes["gen_ai.provider.name"] = run.metadata.get("ls_provider")
+    if run.run_type == "tool":
+        attributes["gen_ai.tool.name"] = run.name
+        attributes["gen_ai.tool.type"] = "function"
+        attributes["gen_ai.tool.description"] = run.extra.get("description")
+        attributes["gen_ai.tool.call.id"] = run.extra.get("tool_call_id")
+    return _given(attributes)
+
+
+def at_end(run: Run) -> Attributes:
+    if run.exception is not None:
+        kind = type(run.exception)
+        return {"error.type": f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")}
+    if run.run_type != "chat_model" or not (replies := _replies(run)):
+        return {}
+    usage, about = replies[0].usage_metadata or {}, replies[0].response_metadata
+    return _given(
+        {
+            "gen_ai.response.id": about.get("id"),
+            "gen_ai.response.model": about.get("model_name"),
+            "gen_ai.response.finish_reasons": [*filter(None, map(_reason, replies))] or None,
+            "gen_ai.usage.input_tokens": usage.get("input_tokens"),
+            "gen_ai.usage.output_tokens": usage.get("output_tokens"),
+        }
+    )
+
+
+def content(run: Run) -> Attributes:
+    """The input, and the output if there is one, as JSON."""
+    names, given = ("lcel.run.input", "lcel.run.output"), [run.input, run.output]
+    if run.run_type == "tool":
+        names = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
+        given[1] = getattr(run.output, "content", run.output)
+    if run.run_type == "chat_model":
+        names = "gen_ai.input.messages", "gen_ai.output.messages"
+        given = [
+            [_message(each) for prompt in run.input["messages"] for each in prompt],
+            [_message(each) | {"finish_reason": _reason(each) or ""} for each in _replies(run)],
+        ]
+    return dict(zip(names, map(_json, given[: 2 if run.exception is None else 1])))
+
+
+def _settings(run: Run) -> Mapping[str, Any]:
+    return run.extra.get("invocation_params") or {}
+
+
+def _model(run: Run) -> str | None:
+    if run.run_type not in MODELS:
+        return None
+    settings = _settings(run)
+    return run.metadata.get("ls_model_name") or settings.get("model") or settings.get("model_name")
+
+
+def _replies(run: Run) -> list[Any]:
+    generations = [] if run.output is None else run.output.generations
+    return [each.message for some in generations for each in some if each.message is not None]
+
+
+def _reason(reply: Any) -> str | None:
+    reason: str | None = reply.response_metadata.get("finish_reason")
+    return reason
+
+
+def _message(message: Any) -> dict[str, Any]:
+    if message.type == "tool":
+        reply = {"type": "tool_call_response", "id": message.tool_call_id}
+        return {"role": "tool", "parts": [reply | {"response": message.content}]}
+    blocks = message.content if isinstance(message.content, list) else [message.content]
+    calls = [
+        {"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]}
+        for call in getattr(message, "tool_calls", ())
+    ]
+    parts = [*map(_part, filter(None, blocks)), *calls]
+    return {"role": _ROLES.get(message.type, message.type), "parts": parts}
+
+
+def _part(block: str | Mapping[str, Any]) -> Mapping[str, Any]:
+    if isinstance(block, str):
+        return {"type": "text", "content": block}
+    return _part(block["text"]) if block.get("type") == "text" else block
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, default=repr)
+    except (TypeError, ValueError):  # A key that is no string, or a value inside itself.
+        return json.dumps(repr(value), ensure_ascii=False)
+
+
+def _given(attributes: Attributes) -> Attributes:
+    return {name: value for name, value in attributes.items() if value is not None}

@@ -1,0 +1,181 @@
+"""`batch`, `batch_as_completed`, `map` and their async twins."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from lcel import Runnable, RunnableConfig, RunnableEach, RunnableLambda
+from tests.support import PATIENCE
+
+both_batches = pytest.mark.parametrize(
+    "batch",
+    [
+        lambda runnable, *args, **kw: runnable.batch(*args, **kw),
+        lambda runnable, *args, **kw: asyncio.run(runnable.abatch(*args, **kw)),
+    ],
+    ids=["batch", "abatch"],
+)
+Batch = Callable[..., list[Any]]
+reciprocal: Runnable[int, float] = RunnableLambda(lambda n: 1 / n)
+
+
+@both_batches
+def test_an_empty_batch_gives_an_empty_list(batch: Batch) -> None:
+    assert batch(reciprocal, []) == []
+    assert batch(reciprocal | str, []) == []
+
+
+@both_batches
+def test_inputs_run_together_and_results_keep_input_order(batch: Batch) -> None:
+    everyone = threading.Barrier(3, timeout=PATIENCE)
+
+    def meet(n: int) -> int:
+        everyone.wait()
+        time.sleep(n / 100)
+        return n * 10
+
+    assert batch(RunnableLambda(meet), [2, 1, 0]) == [20, 10, 0]
+
+
+@both_batches
+def test_max_concurrency_caps_the_calls_in_flight(batch: Batch) -> None:
+    pair = threading.Barrier(2, timeout=PATIENCE)
+    running: set[int] = set()
+    crowd: list[int] = []
+
+    def work(n: int) -> int:
+        running.add(n)
+        pair.wait()
+        time.sleep(0.01)
+        crowd.append(len(running))
+        running.remove(n)
+        return n
+
+    inputs = list(range(6))
+    assert batch(RunnableLambda(work), inputs, {"max_concurrency": 2}) == inputs
+    assert max(crowd) == 2
+
+
+@pytest.mark.parametrize(("limit", "peak"), [(None, 50), (3, 3)])
+def test_abatch_limits_coroutines_only_when_asked(limit: int | None, peak: int) -> None:
+    full = asyncio.Event()
+    running: set[int] = set()
+    crowd: list[int] = []
+
+    async def work(n: int) -> None:
+        running.add(n)
+        crowd.append(len(running))
+        if len(running) == peak:
+            full.set()
+        await full.wait()
+        await asyncio.sleep(0.002)
+        running.remove(n)
+
+    job = RunnableLambda(work).abatch(list(range(50)), {"max_concurrency": limit})
+    asyncio.run(asyncio.wait_for(job, PATIENCE))
+
+    assert max(crowd) == peak
+
+
+@both_batches
+def test_a_failure_raises_unless_return_exceptions_is_set(batch: Batch) -> None:
+    with pytest.raises(ZeroDivisionError):
+        batch(reciprocal, [1, 0, 2])
+
+    first, failed, last = batch(reciprocal, [1, 0, 2], return_exceptions=True)
+    assert (first, last) == (1.0, 0.5)
+    assert isinstance(failed, ZeroDivisionError)
+
+
+@both_batches
+def test_a_failed_input_skips_the_later_steps_of_a_sequence(batch: Batch) -> None:
+    reached: list[float] = []
+
+    results = batch(reciprocal | reached.append, [0, 4], return_exceptions=True)
+
+    assert isinstance(results[0], ZeroDivisionError)
+    assert reached == [0.25]
+
+
+@both_batches
+def test_config_is_shared_or_given_once_per_input(batch: Batch) -> None:
+    def owner(_: int, config: RunnableConfig) -> str:
+        return config["metadata"]["owner"]
+
+    runnable = RunnableLambda(owner)
+    ann, bo = {"metadata": {"owner": "ann"}}, {"metadata": {"owner": "bo"}}
+
+    assert batch(runnable, [1, 2], ann) == ["ann", "ann"]
+    assert batch(runnable, [1, 2], [ann, bo]) == ["ann", "bo"]
+    with pytest.raises(ValueError):
+        batch(runnable, [1, 2, 3], [ann, bo])
+
+
+def test_batch_as_completed_yields_index_and_result_as_each_finishes() -> None:
+    release = threading.Event()
+
+    def work(word: str) -> str:
+        assert word == "quick" or release.wait(PATIENCE)
+        return word.upper()
+
+    results = RunnableLambda(work).batch_as_completed(["slow", "quick"])
+
+    assert next(results) == (1, "QUICK")
+    release.set()
+    assert list(results) == [(0, "SLOW")]
+
+
+def test_abatch_as_completed_yields_index_and_result_as_each_finishes() -> None:
+    release = asyncio.Event()
+
+    async def work(word: str) -> str:
+        if word == "slow":
+            await release.wait()
+        return word.upper()
+
+    async def main() -> None:
+        results = RunnableLambda(work).abatch_as_completed(["slow", "quick"])
+        assert await anext(results) == (1, "QUICK")
+        release.set()
+        assert [pair async for pair in results] == [(0, "SLOW")]
+
+    asyncio.run(asyncio.wait_for(main(), PATIENCE))
+
+
+def test_batch_as_completed_can_return_exceptions() -> None:
+    with pytest.raises(ZeroDivisionError):
+        list(reciprocal.batch_as_completed([2, 0]))
+
+    results = dict(reciprocal.batch_as_completed([2, 0], return_exceptions=True))
+    assert results[0] == 0.5
+    assert isinstance(results[1], ZeroDivisionError)
+
+
+def test_map_applies_a_runnable_to_each_element_of_a_list() -> None:
+    each = RunnableLambda(lambda n: n + 1).map()
+
+    assert isinstance(each, RunnableEach)
+    assert each.invoke([1, 2, 3]) == [2, 3, 4]
+    assert asyncio.run(each.ainvoke([1, 2, 3])) == [2, 3, 4]
+    assert each.invoke([]) == []
+    assert each.map().invoke([[1], [2, 3]]) == [[2], [3, 4]]
+    assert RunnableEach(bound=reciprocal).invoke([1, 2]) == [1.0, 0.5]
+
+
+def test_map_makes_one_call_to_the_inner_batch() -> None:
+    batches: list[list[int]] = []
+
+    class Bulk(Runnable[int, int]):
+        def invoke(self, input: int, config: Any = None, **kwargs: Any) -> int:
+            raise AssertionError("the batch method should have been used")
+
+        def batch(self, inputs: list[int], config: Any = None, **kwargs: Any) -> Any:
+            batches.append(list(inputs))
+            return [-n for n in inputs]
+
+    assert Bulk().map().invoke([1, 2, 3]) == [-1, -2, -3]
+    assert batches == [[1, 2, 3]]
