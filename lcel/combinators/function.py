@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from functools import partial
 from inspect import iscoroutine
 from threading import Event
-from types import FunctionType
 from typing import Any, Concatenate, Final, overload
 
 from lcel.builtin import Builtin, variants
@@ -22,6 +21,7 @@ from lcel.runtime.functions import (
     GENERATOR,
     Function,
     calling,
+    decorated,
     flavour,
     name_of,
     not_a_step,
@@ -47,7 +47,19 @@ from lcel.shapes import call
 MYPY = False  # mypy takes this for true, and other checkers for false.
 
 
-class RunnableLambda(Builtin[Input, Output]):
+class FromFunction(Builtin[Input, Output]):
+    """A step that is made of a function, its async twin, or both."""
+
+    func: Function | None
+    afunc: Function | None
+
+    def __repr__(self) -> str:
+        functions = [each for each in (self.func, self.afunc) if each is not None]
+        named = {} if self.name == name_of(functions[0]) else {"name": self.name}
+        return call(type(self).__name__, *functions, **named)
+
+
+class RunnableLambda(FromFunction[Input, Output]):
     """A step that calls a function on its whole input.
 
     The function may be async or a generator, and may take `config` and `run_manager`. If it
@@ -56,9 +68,6 @@ class RunnableLambda(Builtin[Input, Output]):
     >>> (RunnableLambda(str.split) | len).invoke("two words")
     2
     """
-
-    func: Function | None
-    afunc: Function | None
 
     # fmt: off
     if not MYPY:  # Without this, pyright would not let a lambda use its parameter.
@@ -154,11 +163,6 @@ class RunnableLambda(Builtin[Input, Output]):
         func, afunc = self.func, self.afunc
         return paired(func and _sync(func), afunc and _async(afunc), self.get_name())
 
-    def __repr__(self) -> str:
-        functions = [each for each in (self.func, self.afunc) if each is not None]
-        named = {} if self.name == name_of(functions[0]) else {"name": self.name}
-        return call(type(self).__name__, *functions, **named)
-
 
 @overload
 def chain(func: Callable[Concatenate[T0, ...], Awaitable[T1]]) -> Runnable[T0, T1]: ...
@@ -173,9 +177,7 @@ def chain(func: Callable[Concatenate[T0, ...], T1]) -> Runnable[T0, T1]: ...
 def chain(func: Function) -> Runnable:
     """Decorate a function to make it a `RunnableLambda`."""
     step = RunnableLambda(func)
-    if isinstance(func, FunctionType) and step.name and step.name not in func.__globals__:
-        # The step is about to take the function's name, so tell pickle where the function is.
-        func.__qualname__ += ".func" if step.func else ".afunc"
+    decorated(func, "func", "afunc")
     return step
 
 

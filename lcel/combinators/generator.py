@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Concatenate, overload
 
-from lcel.builtin import Builtin
+from lcel.combinators.function import FromFunction
 from lcel.composable import Input, Output
 from lcel.runtime.functions import YIELDS, Function, calling, flavour, name_of, not_a_step, sides
 from lcel.runtime.operations import Operations, from_streams, paired
-from lcel.shapes import call
 
 
-class RunnableGenerator(Builtin[Input, Output]):
+class RunnableGenerator(FromFunction[Input, Output]):
     """A step that takes an iterator of chunks and yields chunks. `invoke` adds them up.
 
     >>> def upper(chunks):
@@ -23,9 +22,6 @@ class RunnableGenerator(Builtin[Input, Output]):
 
     With no `atransform`, the async methods pull a sync generator on a thread.
     """
-
-    func: Function | None
-    afunc: Function | None
 
     @overload
     def __init__(
@@ -64,8 +60,3 @@ class RunnableGenerator(Builtin[Input, Output]):
             self.get_name(),
         )
         return step._replace(roams=False)
-
-    def __repr__(self) -> str:
-        functions = [each for each in (self.func, self.afunc) if each is not None]
-        named = {} if self.name == name_of(functions[0]) else {"name": self.name}
-        return call(type(self).__name__, *functions, **named)

@@ -227,7 +227,8 @@ def _blame_pickling(error: Exception, job: _Job) -> None:
     """If the job could not be pickled, raise an error that names the part at fault."""
     if not isinstance(error, pickle.PicklingError | AttributeError | TypeError):
         return
-    parts = [(f"The step {step!r}", step) for step in _innermost_first(job.step)]
+    steps = _innermost_first(job.step)
+    parts: list[tuple[str, object]] = [(f"The step {step!r}", step) for step in steps]
     parts += [("The config", job.configs), ("A keyword argument", job.kwargs)]
     reasons = [(name, attempt(pickle.dumps, part)) for name, part in parts]
     failed = [(name, str(each.failure())) for name, each in reasons if isinstance(each, Failure)]

@@ -67,9 +67,8 @@ def see(
     seen, watcher = Seen(), probe()
 
     def start() -> Any:
-        feed = {"transform": iter, "atransform": _feed}.get(
-            mode, list if "batch" in mode else total
-        )
+        feeds: dict[str, Callable[[Any], Any]] = {"transform": iter, "atransform": _feed}
+        feed = feeds.get(mode, list if "batch" in mode else total)
         return getattr(step, mode)(feed(pieces), config, **kwargs)
 
     if mode in ASYNC:

@@ -36,7 +36,7 @@ class _Log(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with self.watcher.changed:
-            self.errors += causes(record.exc_info and record.exc_info[1])
+            self.errors += causes(record.exc_info[1] if record.exc_info else None)
             self.watcher.changed.notify_all()
 
 

@@ -180,11 +180,11 @@ class Bulk(Append):
 
     def batch(self, inputs: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
         with working(f"Bulk of {len(inputs)}"):
-            return super().batch(inputs, *args, **kwargs)
+            return [*super().batch(inputs, *args, **kwargs)]
 
     async def abatch(self, inputs: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
         async with aworking(f"Bulk of {len(inputs)}"):
-            return await super().abatch(inputs, *args, **kwargs)
+            return [*await super().abatch(inputs, *args, **kwargs)]
 
 
 class Flaky(Runnable[str, str]):

@@ -24,6 +24,7 @@ from lcel.llm.messages import (
     ToolCall,
     ToolMessage,
 )
+from lcel.llm.models import ChatOpenAI
 from lcel.llm.parsers import (
     BaseOutputParser,
     JsonOutputParser,
@@ -42,6 +43,7 @@ __all__ = [
     "BaseChatMessageHistory",
     "BaseMessage",
     "BaseOutputParser",
+    "ChatOpenAI",
     "ChatPromptTemplate",
     "ChatPromptValue",
     "HumanMessage",

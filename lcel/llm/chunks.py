@@ -159,6 +159,10 @@ def _merged(values: list[Any], key: str | None = None) -> Any:
     return values[-1]
 
 
+def _latest(rows: list[Any]) -> dict[str, Any]:
+    return {key: column[-1] for key, column in _by_key(rows).items()}
+
+
 def _counted(values: list[Any]) -> Any:
     if isinstance(values[0], dict):
         return {key: _counted(column) for key, column in _by_key(values).items()}
@@ -170,7 +174,7 @@ _SUMS: Final[dict[str, Callable[[list[Any]], Any]]] = {
     "id": lambda ids: ids[0],
     "name": lambda names: names[0],
     "additional_kwargs": _merged,
-    "response_metadata": lambda rows: {key: each[-1] for key, each in _by_key(rows).items()},
+    "response_metadata": _latest,
     "usage_metadata": _counted,
     "tool_call_chunks": _by_index,
     "invalid_tool_calls": _by_index,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from lcel.callbacks import Handler
+from lcel.config import Scope
 from lcel.llm.messages import BaseMessage
 
 
@@ -15,12 +16,20 @@ class Foreign:
         """`messages`, as the history `store` wants them."""
         return messages
 
+    def for_caller(self, answer: BaseMessage, scope: Scope) -> object:
+        """A tool's `answer`, as whoever called it with `scope` wants it."""
+        return answer
+
     def for_model_run(self, handler: Handler) -> Handler:
         """What to tell of a model's run, so that `handler` understands it."""
         return handler
 
     def injection(self, annotation: object) -> Literal["by the caller", "call id"] | None:
         """Who supplies a tool's parameter, if its `annotation` says that the model does not."""
+        return None
+
+    def tool_class(self) -> type | None:
+        """The class that a tool must pass for, if a library will take no other."""
         return None
 
 

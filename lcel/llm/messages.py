@@ -254,10 +254,10 @@ class AIMessage(BaseMessage):
         return self.get("usage_metadata")
 
 
-def _tool_call(call: object) -> ToolCall:
+def _tool_call(call: Mapping[str, Any]) -> ToolCall:
     match call:
-        case {"name": str(name), "args": {**args}, **rest}:
-            return ToolCall(name=name, args=args, id=rest.get("id"), type="tool_call")
+        case {"name": str(name), "args": {}}:
+            return ToolCall(name=name, args=dict(call["args"]), id=call.get("id"), type="tool_call")
     raise ValueError(
         f"Got {reprlib.repr(call)} in tool_calls, but a tool call is "
         "{'name': 'search', 'args': {...}, 'id': '1'}, with a dict for its args."

@@ -10,3 +10,10 @@ class Generation(NamedTuple):
 
     text: str
     message: Any = None
+
+
+class LLMResult(NamedTuple):
+    """What `on_llm_end` gets. The reply is `generations[0][0].message`."""
+
+    generations: list[list[Generation]]
+    llm_output: dict[str, Any] | None = None

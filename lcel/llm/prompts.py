@@ -255,7 +255,7 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
         return self._replace(messages=(*self.messages, *more))
 
 
-def _entry(entry: object) -> object:
+def _entry(entry: Any) -> object:
     if is_message(entry) or hasattr(entry, "format_messages"):
         return entry
     match entry:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Final, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
 
@@ -11,11 +12,13 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 
-@lru_cache(maxsize=256)
-def validator(kind: type) -> TypeAdapter[Any]:
+def _validator(kind: type) -> TypeAdapter[Any]:
     from lcel.describe.pydantic import adapter
 
     return adapter(kind)
+
+
+validator: Final[Callable[[type], TypeAdapter[Any]]] = lru_cache(maxsize=256)(_validator)
 
 
 def json_schema(kind: type) -> dict[str, Any]:

@@ -7,15 +7,15 @@ import json
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
-from types import FunctionType
-from typing import Any, Final, Literal, Self, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, overload
 
 from typing_extensions import TypedDict
 
 from lcel.builtin import Combinator
 from lcel.config import Scope, anonymous, completed
+from lcel.llm import foreign
 from lcel.llm.messages import ToolMessage, is_message
-from lcel.runtime.functions import Function, name_of, sides
+from lcel.runtime.functions import Function, decorated, name_of, sides
 from lcel.runtime.hops import in_thread
 from lcel.runtime.notices import Notice, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values, paired
@@ -109,6 +109,12 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
     def InputType(self) -> Any:
         return dict[str, Any] if isinstance(self.args_schema, dict) else self.args_schema
 
+    if not TYPE_CHECKING:  # `isinstance` asks this too. Their class allows no virtual subclass.
+
+        @property
+        def __class__(self):
+            return foreign.library.tool_class() or type(self)
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call the function as it was written, with no checks and no run."""
         function = self.func or self.coroutine
@@ -124,10 +130,10 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
 
         def running(function: Function, waits: bool) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-                return self._answer(start(function, value, scope), value)
+                return self._answer(start(function, value, scope), value, scope)
 
             async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-                return self._answer(await start(function, value, scope), value)
+                return self._answer(await start(function, value, scope), value, scope)
 
             if waits:
                 return from_values(invoke, ainvoke)
@@ -136,7 +142,7 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
         sync, twin = self.func, self.coroutine
         return paired(sync and running(sync, False), twin and running(twin, True), self.name)
 
-    def _answer(self, result: Any, request: object) -> object:
+    def _answer(self, result: Any, request: object, scope: Scope) -> object:
         artifact = None
         if self.response_format == "content_and_artifact":
             if not isinstance(result, tuple) or len(result) != 2:
@@ -149,7 +155,8 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
         if call_id is None or _is_an_answer(result):
             return result
         content = _content(result)
-        return ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
+        answer = ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
+        return foreign.library.for_caller(answer, scope)
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**shape(self) | changes)
@@ -192,9 +199,7 @@ def tool(name_or_callable: Function | str | None = None, **options: Unpack[Optio
 
     def decorate(function: Function, name: str | None = None) -> StructuredTool:
         step = StructuredTool(function, None, name, **options)
-        if isinstance(function, FunctionType) and function.__name__ not in function.__globals__:
-            # The tool is about to take the function's name, so tell pickle where the function is.
-            function.__qualname__ += ".func" if step.func else ".coroutine"
+        decorated(function, "func", "coroutine")
         return step
 
     if name_or_callable is None or isinstance(name_or_callable, str):
@@ -209,11 +214,11 @@ def _docstring(thing: object) -> str:
     return inspect.cleandoc(thing.__doc__ or "") if thing is not None else ""
 
 
-def _opened(request: object) -> tuple[object, str | None]:
+def _opened(request: Any) -> tuple[object, str | None]:
     """The arguments in a tool's input, and the id of the call if it is one."""
     match request:
-        case {"type": "tool_call", "args": arguments, **rest}:
-            return arguments, rest.get("id")
+        case {"type": "tool_call", "args": arguments}:
+            return arguments, request.get("id")
     return request, None
 
 

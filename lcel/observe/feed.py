@@ -59,8 +59,9 @@ class Feed(Follower, ABC, Generic[T]):
 
     def on_llm_new_token(self, token: str, *, run_id: UUID, chunk: Any = None, **_: Any) -> Sent:
         self._channel.stop_if_abandoned()
-        run = self._open.get(run_id)
-        return run and self._streamed(run, getattr(chunk, "message", chunk or token), token)
+        if (run := self._open.get(run_id)) is None:
+            return None
+        return self._streamed(run, getattr(chunk, "message", chunk or token), token)
 
     def tap_output_iter(self, run_id: UUID, chunks: Iterator[object]) -> Iterator[object]:
         run = self._open.get(run_id)

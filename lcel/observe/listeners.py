@@ -22,7 +22,7 @@ def listened_to(
     listeners = Listeners(
         _checked("on_start", on_start), _checked("on_end", on_end), _checked("on_error", on_error)
     )
-    return bound(step, config_factories=[listeners])
+    return bound(step, config_factories=[listeners.config_for])
 
 
 class Listener(NamedTuple):
@@ -75,7 +75,7 @@ class Listeners(NamedTuple):
     on_end: Listener | None
     on_error: Listener | None
 
-    def __call__(self, config: RunnableConfig) -> RunnableConfig:
+    def config_for(self, config: RunnableConfig) -> RunnableConfig:
         return {"callbacks": [_OneCall(self, config)]}
 
 

@@ -35,6 +35,13 @@ def name_of(function: Function) -> str | None:
     return None if name == "<lambda>" else name
 
 
+def decorated(function: Function, attribute: str, async_attribute: str) -> None:
+    """Tell pickle where `function` is, if a step that holds it is about to take its name."""
+    if inspect.isfunction(function) and (name := name_of(function)) not in function.__globals__:
+        place = async_attribute if flavour(function) & ASYNC else attribute
+        function.__qualname__ += f".{place}" if name else ""
+
+
 _SUPPLIERS: Final[dict[str, Callable[[Scope], object]]] = {
     "config": lambda scope: completed(anonymous(scope)),
     "run_manager": RunManager,

@@ -1,0 +1,114 @@
+"""A model as a step, and what handlers hear of it."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+from lcel.callbacks import as_manager
+from lcel.chunks import agather, gather
+from lcel.config import Scope
+from lcel.llm import foreign
+from lcel.llm.chunks import AIMessageChunk, whole
+from lcel.llm.conversions import as_messages, get_buffer_string
+from lcel.llm.messages import AIMessage, BaseMessage
+from lcel.llm.outputs import Generation, LLMResult
+from lcel.runtime.notices import Notice, RunKind
+from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, invoking
+from lcel.runtime.redirects import redirected
+from lcel.runtime.runs import reported
+from lcel.runtime.streams import closed
+from lcel.shapes import is_secret
+
+Chat = Sequence[BaseMessage]
+
+
+class Source(Protocol):
+    """Where replies come from, whole or in chunks."""
+
+    def reply(self, chat: Chat, settings: Keywords, /) -> AIMessage: ...
+    def areply(self, chat: Chat, settings: Keywords, /) -> Awaitable[AIMessage]: ...
+    def chunks(self, chat: Chat, settings: Keywords, /) -> Iterator[AIMessageChunk]: ...
+    def achunks(self, chat: Chat, settings: Keywords, /) -> AsyncIterator[AIMessageChunk]: ...
+
+
+def answering(
+    source: Source,
+    name: str,
+    settings_for: Callable[[Keywords], Keywords],
+    observed: bool,
+    streaming: bool,
+) -> Operations:
+    """The operations of a model. If a handler wants tokens, even `invoke` asks for a stream."""
+
+    def transform(chunks: Iterator[Value], scope: Scope, settings: Keywords) -> Iterator[Value]:
+        yield from source.chunks(_chat(gather(chunks)), settings)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, settings: Keywords
+    ) -> AsyncIterator[Value]:
+        async with closed(source.achunks(_chat(await agather(chunks)), settings)) as stream:
+            async for chunk in stream:
+                yield chunk
+
+    model = Operations(
+        lambda value, _, settings: source.reply(_chat(value), settings),
+        lambda value, _, settings: source.areply(_chat(value), settings),
+        transform,
+        atransform,
+        whole=True,
+    )
+
+    def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
+        step, settings, place = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
+        if observed:
+            step = reported(step, name, _ModelRun(settings))
+            handlers = tuple(map(foreign.library.for_model_run, place.handlers))
+            about = {**place.metadata, "ls_provider": "openai", "ls_model_name": settings["model"]}
+            scope = {**scope, "callbacks": place._replace(handlers=handlers, metadata=about)}
+        if streaming or any(hasattr(each, "tap_output_aiter") for each in place.handlers):
+            step = _always_streaming(step)
+        return step, scope, settings
+
+    return redirected(redirect, [model])
+
+
+def _chat(value: object) -> Chat:
+    if isinstance(value, dict) and not hasattr(value, "content"):
+        raise TypeError(
+            f"A model takes a prompt, text or a list of messages, but got a dict of {list(value)}. "
+            "Is the prompt missing from the pipe?"
+        )
+    return as_messages(value)
+
+
+def _always_streaming(step: Operations) -> Operations:
+    invoke, ainvoke = invoking(step.transform), ainvoking(step.atransform)
+
+    async def awhole(value: Value, scope: Scope, settings: Keywords) -> Value:
+        return whole(await ainvoke(value, scope, settings))
+
+    return step._replace(invoke=lambda *call: whole(invoke(*call)), ainvoke=awhole)
+
+
+class _ModelRun(RunKind):
+    def __init__(self, settings: Keywords) -> None:
+        # Headers and query strings are where a second key would be.
+        hidden = ("extra_headers", "extra_query")
+        shown = {k: v for k, v in settings.items() if k not in hidden and not is_secret(k)}
+        self._keywords: dict[str, Any] = {"invocation_params": shown}
+
+    def start(self, name: str, value: Value) -> Notice:
+        chat, model = list(_chat(value)), {"name": name}
+        as_text = Notice("on_llm_start", (model, [get_buffer_string(chat)]), self._keywords)
+        return Notice("on_chat_model_start", (model, [chat]), self._keywords, as_text)
+
+    def chunk(self, chunk: Value) -> Notice:
+        return Notice("on_llm_new_token", (chunk.text,), {"chunk": Generation(chunk.text, chunk)})
+
+    def end(self, output: Value) -> Notice:
+        reply = whole(output or AIMessage(""))
+        return Notice("on_llm_end", (LLMResult([[Generation(reply.text, reply)]]),))
+
+    def error(self, error: BaseException) -> Notice:
+        return Notice("on_llm_error", (error,))
