@@ -55,7 +55,7 @@ class _LangChain(foreign.Foreign):
         return None
 
     def tool_class(self) -> type | None:
-        return _loaded("tools.structured", "StructuredTool") or None
+        return _loaded("tools.base", "BaseTool") or None
 
 
 class _Translating:

@@ -1,0 +1,84 @@
+"""Our models and tools among LangChain's handlers and LangGraph's nodes, and theirs among ours."""
+
+from typing import Annotated
+
+import pytest
+from langchain_core import messages, tools
+from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import InjectedState, ToolNode
+
+from lcel import RunnableLambda
+from lcel.llm import AIMessage, StrOutputParser, tool
+from tests.llm.server import asks, says
+from tests.support import call, modes, output, run_python
+
+
+@tool
+def weather(
+    city: str, state: Annotated[dict, InjectedState], id: Annotated[str, tools.InjectedToolCallId]
+) -> str:
+    """Tell the weather."""
+    return f"Rain in {city}, for {id} after {len(state['messages'])} messages"
+
+
+@modes("invoke", "ainvoke")
+def test_our_model_and_tool_make_an_agent_in_their_graph(server, model, mode):
+    server.script.append(
+        says(calls=[asks("weather", '{"city": "Oslo"}'), asks("weather", "{}", "c2")])
+    )
+    graph = StateGraph(MessagesState).add_node(ToolNode([weather]))
+    graph.add_node("ask", lambda s: {"messages": model.bind_tools([weather]).invoke(s["messages"])})
+    app = graph.add_edge(START, "ask").add_edge("ask", "tools").compile()
+    *_, good, bad = call(app, mode, {"messages": "hi"})["messages"]
+    assert good.content == "Rain in Oslo, for c1 after 2 messages"
+    assert (bad.status, "city" in bad.content) == ("error", True)
+    assert list(server.requests[0]["tools"][0]["function"]["parameters"]["properties"]) == ["city"]
+
+
+def test_their_tool_can_be_bound_to_our_model(server, model):
+    @tools.tool
+    def double(n: int) -> int:
+        """Double."""
+        return 2 * n
+
+    server.script.append(says(calls=[asks("double", '{"n": 2}')]))
+    chain = model.bind_tools([double]) | (lambda reply: reply.tool_calls) | double.map()
+    assert [each.content for each in chain.invoke([messages.HumanMessage("hi")])] == ["4"]
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+def test_their_handlers_hear_our_model_in_their_classes(server, model, mode):
+    server.script.append(says("a", "b"))
+    usage, tracer = UsageMetadataCallbackHandler(), RunCollectorCallbackHandler()
+    usage.raise_error = tracer.raise_error = True
+    chain = ChatPromptTemplate.from_template("{x}") | model | StrOutputParser()
+    assert output(chain, mode, {"x": "hi"}, {"callbacks": [usage, tracer]}) == "ab"
+    assert usage.usage_metadata["tiny"]["total_tokens"] == 7
+    (root,) = tracer.traced_runs
+    assert sorted(each.run_type for each in root.child_runs) == ["llm", "parser", "prompt"]
+
+
+def test_our_model_streams_into_their_events(server, model):
+    server.script.append(says("a", "b"))
+    events = call(ChatPromptTemplate.from_template("{x}") | model, "astream_events", {"x": "hi"})
+    tokens = [each["data"]["chunk"] for each in events if each["event"] == "on_chat_model_stream"]
+    assert [each.content for each in tokens] == ["a", "b", ""]
+
+
+def test_their_model_invoked_inside_our_step_streams_into_our_events():
+    step = RunnableLambda(
+        lambda text: FakeListChatModel(responses=["ok"]).invoke([AIMessage(text)])
+    )
+    events = call(step, "astream_events", "hi", include_types=["chat_model"])
+    assert "".join(e["data"]["chunk"].content for e in events if "chunk" in e["data"]) == "ok"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tool_passes_for_theirs_whichever_library_is_imported_first(order):
+    imports = ["from lcel.llm import tool", "from langchain_core.tools import BaseTool"][::order]
+    check = "print(isinstance(tool('one', description='Add.')(lambda: 1), BaseTool))"
+    assert run_python("-c", "; ".join([*imports, check])) == "True\n"

@@ -1,0 +1,205 @@
+"""`@tool`: a typed function that a model can be told about and can call."""
+
+import asyncio
+import json
+import pickle
+from typing import Annotated, Literal, TypedDict
+
+import pytest
+from pydantic import BaseModel, Field
+
+from lcel import Runnable, RunnableLambda
+from lcel.llm import AIMessage, HumanMessage, ToolMessage, tool
+
+
+@tool
+def multiply(a: int, b: int = 2) -> int:
+    """Multiply two whole numbers."""
+    return a * b
+
+
+def call(name, call_id, **args):
+    return {"type": "tool_call", "name": name, "id": call_id, "args": args}
+
+
+def test_a_tool_is_a_runnable_named_and_described_by_its_function():
+    assert isinstance(multiply, Runnable)
+    assert multiply.name == "multiply"
+    assert multiply.description == "Multiply two whole numbers."
+
+
+def test_name_and_description_can_be_given():
+    @tool("weekly_report", description="Totals for a week. Needs a start date.")
+    def fetch(start: str) -> str:
+        """Internal notes that the model should not see."""
+        return start
+
+    assert fetch.name == "weekly_report"
+    assert fetch.description == "Totals for a week. Needs a start date."
+
+
+def test_a_tool_without_any_description_is_refused():
+    def mystery(x: int) -> int:
+        return x
+
+    with pytest.raises(ValueError, match=r"(?i)docstring|description"):
+        tool(mystery)
+
+
+def test_the_json_schema_comes_from_the_annotations():
+    @tool
+    def report(
+        start: Annotated[str, "First day, as YYYY-MM-DD"],
+        regions: list[str],
+        unit: Literal["day", "week"] = "week",
+        limit: int = 10,
+        floor: float = 0.5,
+        draft: bool = False,
+    ) -> str:
+        """Build a sales report."""
+        return ""
+
+    schema = json.loads(json.dumps(report.get_input_jsonschema()))
+    fields = schema["properties"]
+    assert schema["type"] == "object"
+    assert sorted(schema["required"]) == ["regions", "start"]
+    assert {name: field["type"] for name, field in fields.items()} == {
+        "start": "string",
+        "regions": "array",
+        "unit": "string",
+        "limit": "integer",
+        "floor": "number",
+        "draft": "boolean",
+    }
+    assert fields["start"]["description"] == "First day, as YYYY-MM-DD"
+    assert fields["regions"]["items"]["type"] == "string"
+    assert fields["unit"]["enum"] == ["day", "week"]
+    assert fields["limit"]["default"] == 10
+    assert list(report.args) == list(fields)
+
+
+def test_a_dict_of_arguments_gives_the_plain_result():
+    assert multiply.invoke({"a": 6, "b": 7}) == 42
+    assert (RunnableLambda(lambda n: {"a": n}) | multiply).batch([1, 5]) == [2, 10]
+
+
+def test_a_tool_call_gives_a_tool_message_that_answers_it():
+    reply = AIMessage("", tool_calls=[{"name": "multiply", "args": {"a": 4}, "id": "c"}])
+    answer = multiply.invoke(reply.tool_calls[0])
+    assert isinstance(answer, ToolMessage)
+    assert (answer.content, answer.tool_call_id, answer.name) == ("8", "c", "multiply")
+
+
+def test_a_structured_result_reaches_the_model_as_json():
+    @tool
+    def status(project: str) -> dict[str, object]:
+        """Look up a project."""
+        return {"project": project, "late": False, "owner": None}
+
+    answer = status.invoke(call("status", "c1", project="Tromsø"))
+    expected = {"project": "Tromsø", "late": False, "owner": None}
+    assert json.loads(answer.content) == expected
+
+
+@pytest.mark.parametrize(
+    ("args", "culprit"),
+    [
+        ({"unit": "kg"}, "quantity"),
+        ({"quantity": "plenty", "unit": "kg"}, "quantity"),
+        ({"quantity": 1, "unit": "stone"}, "unit"),
+    ],
+    ids=["missing", "wrong-type", "not-a-choice"],
+)
+def test_bad_arguments_are_named_and_the_function_does_not_run(args, culprit):
+    ran = []
+
+    @tool
+    def order(quantity: int, unit: Literal["kg", "lb"]) -> None:
+        """Place an order."""
+        ran.append((quantity, unit))
+
+    with pytest.raises(ValueError, match=culprit):
+        order.invoke(args)
+    assert ran == []
+
+
+def test_async_and_sync_tools_can_both_be_awaited():
+    @tool
+    async def shout(text: str) -> str:
+        """Upper-case some text."""
+        await asyncio.sleep(0)
+        return text.upper()
+
+    assert asyncio.run(shout.ainvoke({"text": "hi"})) == "HI"
+    assert asyncio.run(shout.ainvoke(call("shout", "c1", text="hi"))).content == "HI"
+    assert asyncio.run(multiply.ainvoke({"a": 3})) == 6
+
+
+def test_a_react_loop_feeds_observations_back_until_the_model_answers():
+    def scripted(messages):
+        seen = [int(m.content) for m in messages if m.type == "tool"]
+        if not seen:
+            first = [call("multiply", "c1", a=2, b=3), call("multiply", "c2", a=5)]
+            return AIMessage("", tool_calls=first)
+        if len(seen) == 2:
+            product = call("multiply", "c3", a=seen[0], b=seen[1])
+            return AIMessage("", tool_calls=[product])
+        return AIMessage(f"It is {seen[-1]}.")
+
+    model = RunnableLambda(scripted)
+    messages = [HumanMessage("(2*3) * (5*2)?")]
+    for _ in range(5):
+        reply = model.invoke(messages)
+        messages = [*messages, reply, *multiply.batch(list(reply.tool_calls))]
+        if not reply.tool_calls:
+            break
+
+    assert messages[-1].content == "It is 60."
+    assert [m.tool_call_id for m in messages if m.type == "tool"] == ["c1", "c2", "c3"]
+
+
+def test_any_argument_name_is_allowed():
+    @tool
+    def odd(config: str, schema: int, _hidden: int, model_name: str, self: str, kwargs: str):
+        """Take names that libraries like to keep for themselves."""
+        return [config, schema, _hidden, model_name, self, kwargs]
+
+    given = {"config": "a", "schema": 1, "_hidden": 2, "model_name": "b", "self": "c", "kwargs": ""}
+    assert list(odd.args) == list(given)
+    assert odd.invoke(given) == list(given.values())
+
+
+def test_an_argument_may_be_a_typed_dict_from_typing():
+    class Point(TypedDict):
+        x: int
+
+    @tool
+    def shift(point: Point) -> int:
+        """Shift a point."""
+        return point["x"] + 1
+
+    assert shift.invoke({"point": {"x": "1"}}) == 2
+
+
+def test_an_args_schema_describes_and_checks_the_arguments():
+    class Query(BaseModel):
+        limit: int = Field(gt=0, description="How many")
+
+    find = tool("find", args_schema=Query, description="Find.")(lambda limit: limit)
+    assert find.args["limit"]["description"] == "How many"
+    with pytest.raises(ValueError, match="limit"):
+        find.invoke({"limit": 0})
+
+
+def test_a_misspelt_optional_argument_does_not_pass_for_its_default():
+    @tool
+    def find(limit: int = 10) -> int:
+        """Find."""
+        return limit
+
+    with pytest.raises(ValueError, match="Did you mean 'limit'"):
+        find.invoke({"limt": 1})
+
+
+def test_a_decorated_tool_pickles():
+    assert pickle.loads(pickle.dumps(multiply)).invoke({"a": 4}) == 8
