@@ -1,0 +1,58 @@
+"""Graphs of nodes over a shared state, which can loop, pause and resume. See docs/graphs.md."""
+
+from lcel.graph.builder import StateGraph
+from lcel.graph.commands import (
+    END,
+    START,
+    Command,
+    GraphRecursionError,
+    Interrupt,
+    InvalidUpdateError,
+    Send,
+)
+from lcel.graph.compiled import CompiledStateGraph
+from lcel.graph.history import StateSnapshot
+from lcel.graph.messages import REMOVE_ALL_MESSAGES, MessagesState, add_messages
+from lcel.graph.runtime import Runtime, StreamWriter, get_runtime, get_stream_writer, interrupt
+from lcel.graph.state import RemainingSteps
+from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
+from lcel.graph.storage.encoding import StorageError, register_type
+from lcel.graph.storage.journal import ThreadConflictError
+from lcel.graph.storage.savers import InMemorySaver, Saver, SqliteSaver
+from lcel.graph.storage.sqlite_store import InMemoryStore, SqliteStore
+from lcel.graph.storage.stores import BaseStore, Item
+
+__all__ = [
+    "END",
+    "REMOVE_ALL_MESSAGES",
+    "START",
+    "BaseStore",
+    "Cache",
+    "CachePolicy",
+    "Command",
+    "CompiledStateGraph",
+    "GraphRecursionError",
+    "InMemoryCache",
+    "InMemorySaver",
+    "InMemoryStore",
+    "Interrupt",
+    "InvalidUpdateError",
+    "Item",
+    "MessagesState",
+    "RemainingSteps",
+    "Runtime",
+    "Saver",
+    "Send",
+    "SqliteSaver",
+    "SqliteStore",
+    "StateGraph",
+    "StateSnapshot",
+    "StorageError",
+    "StreamWriter",
+    "ThreadConflictError",
+    "add_messages",
+    "get_runtime",
+    "get_stream_writer",
+    "interrupt",
+    "register_type",
+]

@@ -1,0 +1,282 @@
+"""A graph as a Runnable."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, Unpack
+
+from typing_extensions import TypeVar, is_typeddict
+
+from lcel.builtin import Builtin
+from lcel.chunks import agather, gather
+from lcel.config import ROOT, RunnableConfig, Scope, boundary, checked, merged
+from lcel.graph import history
+from lcel.graph.commands import START, Command
+from lcel.graph.history import StateSnapshot
+from lcel.graph.nodes import Nodes, known
+from lcel.graph.run import Run
+from lcel.graph.state import is_state_class
+from lcel.graph.storage.caches import Cache
+from lcel.graph.storage.savers import Saver
+from lcel.graph.storage.stores import BaseStore
+from lcel.graph.streams import StreamMode
+from lcel.graph.superstep import Wiring
+from lcel.graph.threads import Thread
+from lcel.graph.work import ado, do
+from lcel.runtime.hops import in_thread
+from lcel.runtime.notices import Notice, RunKind
+from lcel.runtime.operations import Keywords, Operations, Value, from_values
+from lcel.runtime.redirects import redirected
+from lcel.runtime.runs import reported
+from lcel.runtime.streams import END, closed
+
+if TYPE_CHECKING:
+    from lcel.describe import Graph
+
+StateT = TypeVar("StateT", default=Any)
+ContextT = TypeVar("ContextT", default=Any)
+InputT = TypeVar("InputT", default=StateT)
+OutputT = TypeVar("OutputT", default=StateT)
+
+GraphInput: TypeAlias = InputT | Mapping[str, Any] | Command | None
+"""Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
+
+Modes: TypeAlias = StreamMode | Sequence[StreamMode]
+
+
+class CompiledStateGraph(
+    Builtin[GraphInput[InputT], OutputT], Generic[StateT, ContextT, InputT, OutputT]
+):
+    """What `StateGraph.compile` gives. Its calls also take `context`, `interrupt_before` and
+    `interrupt_after`. After a pause, the output has the open questions under "__interrupt__"."""
+
+    context_schema: type | None
+    checkpointer: Saver | bool | None
+    store: BaseStore | None
+    cache: Cache | None
+    interrupt_before: frozenset[str]
+    interrupt_after: frozenset[str]
+    _nodes: Nodes
+    _wiring: Wiring
+    _config: Scope = ROOT
+    _run_kind = None  # Each call reports its own run.
+
+    def __init__(self, nodes: Nodes, wiring: Wiring, **settings: Any) -> None:
+        protocols: dict[str, Any] = {"checkpointer": Saver | bool, "store": BaseStore, "cache": Cache}
+        for key, protocol in protocols.items():
+            if isinstance(settings[key], type) or not isinstance(settings[key], protocol | None):
+                raise TypeError(
+                    f"Got {key}={settings[key]!r}, which is not one of lcel's. Pass an instance; "
+                    "from_conn_string gives one in a with statement."
+                )
+        steps = {name: node.action.step for name, node in nodes.nodes.items() if name != START}
+        for key in ("interrupt_before", "interrupt_after"):
+            settings[key] = nodes.named(key, settings[key] or ())
+        self._freeze(steps.values(), nodes=steps, **settings, _nodes=nodes, _wiring=wiring)
+
+    # Running.
+
+    def stream(
+        self,
+        input: GraphInput[InputT],
+        config: RunnableConfig | None = None,
+        *,
+        stream_mode: Modes = "updates",
+        subgraphs: bool = False,
+        **kwargs: Any,
+    ) -> Iterator[Any]:
+        """Yield the run's progress. Each superstep starts only once the last one's has been read.
+
+        With several modes a chunk is `(mode, chunk)`. With `subgraphs`, a namespace comes first.
+        As a step in a pipe, a graph gives no progress, only its output.
+        """
+        return super().stream(input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs)
+
+    def astream(
+        self,
+        input: GraphInput[InputT],
+        config: RunnableConfig | None = None,
+        *,
+        stream_mode: Modes = "updates",
+        subgraphs: bool = False,
+        **kwargs: Any,
+    ) -> AsyncIterator[Any]:
+        return super().astream(input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs)
+
+    def with_config(
+        self, config: RunnableConfig | None = None, **kwargs: Unpack[RunnableConfig]
+    ) -> Self:
+        """This graph with a config, which its `stream` and `get_state` go by too."""
+        graph = object.__new__(type(self))
+        scope = merged(self._config, checked({**(config or {}), **kwargs}))
+        vars(graph).update(vars(self), _config=scope, _compiled={})
+        return graph
+
+    def _inherited(self) -> Scope:
+        return merged(boundary.current(), self._config) if self._config else boundary.current()
+
+    def _operations(self, observed: bool) -> Operations:
+        def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
+            scope = merged(self._config, scope) if self._config else scope
+            step = _driving(run := Run(self, scope, **kwargs))
+            if scope.get("callbacks"):
+                step = reported(step, self.get_name(), _GraphRun(run))
+            return step, scope, {}
+
+        blocks = any(node.action.variant(False).blocks for node in [*self._nodes.nodes.values()][1:])
+        return redirected(redirect)._replace(whole=True, blocks=blocks)
+
+    def _context(self, given: object) -> object:
+        kind = self.context_schema
+        wants_an_object = is_state_class(kind) and not is_typeddict(kind)
+        return kind(**given) if kind and wants_an_object and isinstance(given, dict) else given
+
+    # Threads.
+
+    def get_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot[StateT]:
+        """The thread's latest checkpoint, or the one that `config` names."""
+        (thread := self._thread(config)).open()
+        snapshot = history.latest(thread)
+        if not subgraphs:
+            return snapshot
+        tasks = (
+            task._replace(state=task.state and self.get_state(task.state, subgraphs=True))
+            for task in snapshot.tasks
+        )
+        return snapshot._replace(tasks=tuple(tasks))
+
+    def get_state_history(
+        self,
+        config: RunnableConfig,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[StateSnapshot[StateT]]:
+        """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
+        (thread := self._thread(before or config)).open()
+        found = islice(history.history(thread), 1 if before else 0, None)
+        wanted = (filter or {}).items()
+        return islice((each for each in found if wanted <= (each.metadata or {}).items()), limit)
+
+    def update_state(
+        self, config: RunnableConfig, values: Any, as_node: str | None = None
+    ) -> RunnableConfig:
+        """Write `values` through the reducers, in a new checkpoint, and give its config.
+
+        With `as_node`, the graph goes on as if that node had written them.
+        """
+        return do(history.edit(self._thread(config), values, as_node, self._scope(config)))
+
+    async def aget_state(
+        self, config: RunnableConfig, *, subgraphs: bool = False
+    ) -> StateSnapshot[StateT]:
+        return await in_thread(lambda: self.get_state(config, subgraphs=subgraphs))
+
+    async def aget_state_history(
+        self, config: RunnableConfig, **options: Any
+    ) -> AsyncIterator[StateSnapshot[StateT]]:
+        snapshots = await in_thread(lambda: self.get_state_history(config, **options))
+        while (snapshot := await in_thread(next, snapshots, END)) is not END:
+            yield snapshot
+
+    async def aupdate_state(
+        self, config: RunnableConfig, values: Any, as_node: str | None = None
+    ) -> RunnableConfig:
+        return await ado(history.edit(self._thread(config), values, as_node, self._scope(config)))
+
+    def _scope(self, config: RunnableConfig) -> Scope:
+        return merged(self._config, checked(config))
+
+    def _thread(self, config: RunnableConfig) -> Thread:
+        if not self.checkpointer:
+            raise ValueError("This graph saves no state. Write compile(checkpointer=InMemorySaver()).")
+        return Thread.of(self, self._scope(config))
+
+    # The cache.
+
+    def clear_cache(self, nodes: Collection[str] | None = None) -> None:
+        """Forget what was cached for some nodes, or for all."""
+        if self.cache is None:
+            raise ValueError("This graph has no cache. Write compile(cache=InMemoryCache()).")
+        for name in self._nodes.named("clear_cache", "*" if nodes is None else nodes):
+            self.cache.clear(self._cache_namespace(name))
+
+    def _cache_namespace(self, node: str) -> str:
+        return f"{self.get_name()}|{node}|{self._nodes.nodes[node].action.step!r}"
+
+    # Describing.
+
+    def _default_name(self) -> str:
+        return "LangGraph"  # What readers of events look for.
+
+    @property
+    def InputType(self) -> Any:
+        return self._nodes.input.kind
+
+    @property
+    def OutputType(self) -> Any:
+        return self._nodes.output.kind
+
+    def get_graph(self, config: RunnableConfig | None = None, *, xray: int = False) -> Graph:
+        """The nodes and edges. `xray` opens up subgraphs: all, or that many levels."""
+        from lcel.graph.drawing import drawn
+
+        return drawn(self._nodes, self._wiring, float("inf") if xray is True else xray)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __repr__(self) -> str:
+        return f"<{self.get_name()}: {', '.join(vars(self)['nodes'])}>"
+
+
+def _driving(run: Run) -> Operations:
+    """The operations that carry out `run`, which can be done once."""
+    outbox = run.outbox
+
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for wait in run.waits(value, scope):
+            wait.run()
+        return run.output
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for wait in run.waits(value, scope):
+            await wait.arun()
+        return run.output
+
+    if outbox is None:
+        return from_values(invoke, ainvoke)
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        for wait in run.waits(gather(chunks), scope):
+            yield from outbox.during(wait)
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        for wait in run.waits(await agather(chunks), scope):
+            async with closed(outbox.aduring(wait)) as progress:
+                async for chunk in progress:
+                    yield chunk
+
+    def collect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        progress = list(transform(iter((value,)), scope, kwargs))
+        return run.output if outbox.is_plain_values else progress
+
+    async def acollect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        progress = [chunk async for chunk in atransform(Ready((value,)), scope, kwargs)]
+        return run.output if outbox.is_plain_values else progress
+
+    return Operations(collect, acollect, transform, atransform, whole=True)
+
+
+class _GraphRun(RunKind):
+    """However it is streamed, a graph's run ends with its output."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+
+    def end(self, output: Value) -> Notice:
+        return super().end(self._run.output)

@@ -1,0 +1,65 @@
+"""A chat as a key of the state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Final
+from uuid import uuid4
+
+from typing_extensions import TypedDict
+
+from lcel.llm.conversions import as_message
+from lcel.llm.messages import BaseMessage, is_message
+
+REMOVE_ALL_MESSAGES: Final = "__remove_all__"
+"""As the id of a `RemoveMessage`, it removes every message before it."""
+
+
+def add_messages(left: Any, right: Any) -> list[BaseMessage]:
+    """The reducer for a chat. A new message is appended, and one with a known id replaces.
+
+    >>> from lcel.llm import AIMessage
+    >>> [m.content for m in add_messages([AIMessage("a", id="1")], [AIMessage("b", id="1"), "c"])]
+    ['b', 'c']
+    """
+    chat = {message.id: message for message in identified(left)}
+    known = set(chat)
+    for message in identified(right):
+        if message.type != "remove":
+            chat[message.id] = message
+            known.add(message.id)
+        elif message.id == REMOVE_ALL_MESSAGES:
+            chat.clear()
+        elif message.id in known:
+            chat.pop(message.id, None)
+        else:
+            raise ValueError(f"Cannot remove the message with the id {message.id!r}: there is none.")
+    return list(chat.values())
+
+
+def identified(given: Any) -> list[BaseMessage]:
+    """One message or a list of them, in any form, as finished messages that each have an id."""
+    items = given if isinstance(given, list) or _is_several(given) else [given]
+    return [each if type(each) in _FINISHED and "id" in each else _finish(each) for each in items]
+
+
+def _is_several(given: object) -> bool:
+    """A tuple may also be one `(role, content)` pair."""
+    return isinstance(given, tuple) and not (len(given) == 2 and isinstance(given[0], str))
+
+
+def _finish(item: object) -> BaseMessage:
+    message = finished(as_message(item))
+    return message if message.id else message.model_copy(update={"id": str(uuid4())})
+
+
+def messages_in(values: Iterable[object]) -> Iterator[Any]:
+    """The messages among `values`, and in the lists among them."""
+    for value in values:
+        yield from filter(is_message, value if isinstance(value, list | tuple) else [value])
+
+
+class MessagesState(TypedDict):
+    """A state that is a chat. Subclass it to add keys."""
+
+    messages: Annotated[list[BaseMessage], add_messages]

@@ -1,0 +1,166 @@
+"""Values as tagged JSON. Loading calls only what the program itself has registered."""
+
+from __future__ import annotations
+
+import math
+import sys
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import partial
+from importlib import import_module
+from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
+from uuid import UUID
+
+from lcel.chunks import AddableDict
+from lcel.graph.commands import Command, Send
+from lcel.graph.state import Output, Schema, State, is_state_class
+from lcel.llm import chunks, messages
+
+T = TypeVar("T")
+Json: TypeAlias = Any
+
+TAG: Final = "$"
+MAX_NESTING: Final = 100
+
+
+class StorageError(ValueError):
+    """A value cannot be stored, or what is stored cannot be read."""
+
+
+class _Type(NamedTuple):
+    kind: type
+    name: str
+    dump: Callable[[Any], object]
+    load: Callable[[Any], object]
+
+
+_by_kind: Final[dict[type, _Type]] = {}
+_by_name: Final[dict[str, _Type]] = {}
+
+
+def register_type(
+    kind: type[T],
+    name: str | None = None,
+    *,
+    dump: Callable[[T], object] | None = None,
+    load: Callable[[Any], T] | None = None,
+) -> type[T]:
+    """Let values of `kind` be stored, under `name` or else that of the class. It can decorate.
+
+    An enum, a dataclass, a `NamedTuple` or a pydantic model needs nothing more. For another class,
+    `dump` gives something that can be stored, and `load` makes the value from that again.
+    """
+    if dump is None or load is None:
+        if dump or load or not (issubclass(kind, Enum) or is_state_class(kind)):
+            raise TypeError(f"To register {kind.__name__}, pass both dump= and load= functions.")
+        dump, load = _converters(kind)
+    name = name or kind.__name__
+    other = _by_name[name].kind if name in _by_name else kind
+    # A notebook may define the same class again.
+    if name in ("dict", "object") or repr(other) != repr(kind):
+        raise ValueError(f"The name {name!r} is taken. Write register_type({name}, 'my.{name}').")
+    _by_kind[kind] = _by_name[name] = _Type(kind, name, dump, load)
+    return kind
+
+
+def _converters(kind: Any) -> tuple[Callable[[Any], object], Callable[[Any], Any]]:
+    if issubclass(kind, Enum):
+        return lambda member: member.value, kind
+    if hasattr(kind, "model_construct"):  # It was valid, and validators need not be idempotent.
+        return dict, lambda fields: kind.model_construct(**fields)
+    declared = getattr(kind, "__dataclass_fields__", {})
+    names = [name for name in Schema(kind).keys if name not in declared or declared[name].init]
+    return lambda value: {n: getattr(value, n) for n in names}, lambda fields: kind(**fields)
+
+
+class Codec(NamedTuple):
+    """Without `keep`, a value of an unknown type is refused. With it, what that gives is stored."""
+
+    keep: Callable[[object], Json] | None = None
+    fetch: Callable[[Json], object] | None = None
+
+    def encode(self, value: Any, where: str, depth: int = 0) -> Json:
+        """`where` names the value in an error."""
+        kind = type(value)
+        if kind in _PLAIN or (kind in (int, float) and _fits(value)):
+            return value
+        if depth >= MAX_NESTING:
+            raise StorageError(f"{where} contains itself, or is nested over {MAX_NESTING} deep.")
+        if kind is list:
+            return [self.encode(item, where, depth + 1) for item in value]
+        if kind in _DICTS:
+            if TAG not in value and all(type(key) is str for key in value):
+                return {key: self.encode(item, where, depth + 1) for key, item in value.items()}
+            return {TAG: "dict", "v": self.encode([*map(list, value.items())], where, depth)}
+        if known := _find(_by_kind, kind):
+            return {TAG: known.name, "v": self.encode(known.dump(value), where, depth + 1)}
+        if self.keep is not None:
+            return {TAG: "object", "v": self.keep(value)}
+        raise StorageError(
+            f"{where} holds a {kind.__name__}, which cannot be stored. Use plain data, or call "
+            f"register_type({kind.__name__}). A client or a connection belongs in the context."
+        )
+
+    def decode(self, data: Json) -> Any:
+        if type(data) is list:
+            return [*map(self.decode, data)]
+        if type(data) is not dict:
+            return data
+        if TAG not in data:
+            return {key: self.decode(item) for key, item in data.items()}
+        name, content = data[TAG], self.decode(data["v"])
+        if name == "dict":
+            return dict(content)
+        if name == "object" and self.fetch is not None:
+            return self.fetch(content)
+        if known := _find(_by_name, name):
+            return known.load(content)
+        raise StorageError(
+            f"The stored data has a value of the type {name!r}, which this program has not "
+            "registered. Call register_type for it, or import the library that it comes from."
+        )
+
+
+_PLAIN: Final = frozenset({str, bool, type(None)})
+_DICTS: Final = frozenset({dict, AddableDict, State, Output})
+
+
+def _fits(number: float) -> bool:
+    """Whether every reader of JSON takes this number."""
+    return math.isfinite(number) if type(number) is float else abs(number) < 2**63
+
+
+def _find(registry: dict[Any, _Type], key: object) -> _Type | None:
+    if key not in registry and "langchain_core" in sys.modules:
+        import_module("lcel.langchain.graph")
+    return registry.get(key)
+
+
+def _register_our_own() -> None:
+    kind: Any
+    register_type(int, dump=hex, load=lambda text: int(text, 16))
+    register_type(bytes, dump=lambda data: b64encode(data).decode(), load=b64decode)
+    register_type(tuple, dump=list, load=tuple)
+    register_type(
+        timedelta, dump=lambda t: [t.days, t.seconds, t.microseconds], load=lambda t: timedelta(*t)
+    )
+    register_type(Send, dump=list, load=Send._make)
+    register_type(Command, dump=Command._given, load=lambda fields: Command(**fields))
+    for kind in (set, frozenset):
+        register_type(kind, dump=lambda items: sorted(items, key=repr), load=kind)
+    for kind in (float, Decimal, UUID):
+        register_type(kind, dump=str, load=kind)
+    for kind in (date, time, datetime):
+        register_type(kind, dump=kind.isoformat, load=kind.fromisoformat)
+    for kind in MESSAGES:
+        register_type(kind, dump=kind._arguments, load=partial(messages.restored, kind))
+
+
+MESSAGES: Final = (
+    *(messages.SystemMessage, messages.HumanMessage, messages.AIMessage),
+    *(messages.ToolMessage, messages.RemoveMessage, chunks.AIMessageChunk),
+)
+_register_our_own()

@@ -1,0 +1,111 @@
+"""The SQLite file that savers and stores share: opening it, and its format version."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from threading import Lock
+from typing import Any, Final, Self, TypeAlias
+
+from lcel.graph.storage.encoding import StorageError
+
+APPLICATION: Final = int.from_bytes(b"lcel")
+VERSION: Final = 1
+PATIENCE: Final = 30.0
+"""Seconds to wait for another process's write."""
+
+_TABLES: Final = (
+    """CREATE TABLE records (
+        thread TEXT NOT NULL, namespace TEXT NOT NULL, position INTEGER NOT NULL,
+        record TEXT NOT NULL, PRIMARY KEY (thread, namespace, position))""",
+    """CREATE TABLE items (
+        namespace TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+        created REAL NOT NULL, updated REAL NOT NULL, lifetime REAL, expires REAL,
+        PRIMARY KEY (namespace, key))""",
+    f"PRAGMA application_id = {APPLICATION}",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
+
+
+class Database:
+    """A connection that threads take turns at. Open it with `check_same_thread=False`."""
+
+    def __init__(self, conn: sqlite3.Connection) -> None:
+        if not isinstance(conn, sqlite3.Connection):
+            raise TypeError(
+                f"Got {conn!r}, but this needs a sqlite3 connection. For a path, write: "
+                f"with {type(self).__name__}.from_conn_string(path) as opened: ..."
+            )
+        self._connection, self._lock = conn, Lock()
+        if _is_empty(conn):
+            with conn:
+                conn.execute("BEGIN IMMEDIATE")
+                for statement in _TABLES if _is_empty(conn) else ():  # Another process may win.
+                    conn.execute(statement)
+        _use_a_write_ahead_log(conn)
+
+    @classmethod
+    @contextmanager
+    def from_conn_string(cls, path: str | os.PathLike[str], **options: Any) -> Iterator[Self]:
+        """Open or create the file at `path` for a `with` block."""
+        with closing(connect(path)) as connection:
+            yield cls(connection, **options)
+
+    def _rows(self, query: str, parameters: Parameters) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(query, parameters).fetchall()
+
+    def _change(self, statement: str, parameters: Parameters) -> int:
+        """Commit one statement, and count the rows that it changed."""
+        with self._lock, self._connection:
+            return self._connection.execute(statement, parameters).rowcount
+
+
+def connect(path: str | os.PathLike[str]) -> sqlite3.Connection:
+    try:
+        return sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+    except sqlite3.OperationalError as error:
+        raise StorageError(f"Cannot open {os.fspath(path)!r}. Does its folder exist?") from error
+
+
+def _is_empty(connection: sqlite3.Connection) -> bool:
+    """It only reads, and raises if the file is neither empty nor one that we can use."""
+    remedy = "It was left untouched. Give lcel a file of its own."
+    try:
+        application, version, tables = connection.execute(
+            """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+            FROM pragma_application_id, pragma_user_version"""
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname != "SQLITE_NOTADB":
+            raise
+        raise StorageError(f"This file is not a SQLite database. {remedy}") from error
+    if not (application or version or tables):
+        return True
+    if application != APPLICATION:
+        raise StorageError(f"This database belongs to another program. {remedy}")
+    if version != VERSION:
+        raise StorageError(
+            f"This database has format version {version}, and this lcel reads {VERSION}. "
+            "It was left untouched. Upgrade lcel."
+        )
+    return False
+
+
+def _use_a_write_ahead_log(connection: sqlite3.Connection) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:  # For this change, SQLite itself never waits.
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA wal_autocheckpoint = 200")
