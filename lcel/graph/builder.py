@@ -9,9 +9,10 @@ from typing import Any, Generic, Self, TypeAlias, overload
 from typing_extensions import TypeVar
 
 from lcel.composable import Invocable
+from lcel.graph.actions import Action
+from lcel.graph.blueprint import Blueprint, Node, Router, known
 from lcel.graph.commands import END, INTERRUPT, START
 from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
-from lcel.graph.nodes import Action, Node, Nodes, Router, known
 from lcel.graph.state import Keys, Schema
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
@@ -165,14 +166,15 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         """
         self._check()
         keys, routers = Keys(), {source: (*each,) for source, each in self._routers.items()}
-        actions = [each.action for some in (self._nodes.values(), *routers.values()) for each in some]
+        actions = [node.action for node in self._nodes.values()]
+        actions += [router.action for each in routers.values() for router in each]
         for schema in (self._state, self._input, self._output, *(a.schema for a in actions)):
             if schema is not None:
                 keys.include(schema)
         edges = {source: (*targets,) for source, targets in self._edges.items()}
+        wiring = Wiring(keys, edges, (*dict.fromkeys(self._joins),))
         return CompiledStateGraph(
-            Nodes(dict(self._nodes), routers, keys, self._state, self._input, self._output),
-            Wiring(keys, edges, (*dict.fromkeys(self._joins),)),
+            Blueprint(dict(self._nodes), routers, wiring, self._state, self._input, self._output),
             context_schema=self._context_schema,
             checkpointer=checkpointer,
             store=store,
@@ -183,15 +185,18 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         )
 
     def _check(self) -> None:
-        targets = {*self._nodes, END} - {START}
+        targets = dict.fromkeys([*self._nodes, END][1:])
         leads: list[tuple[str, Collection[str]]] = [*self._edges.items()]
         leads += [(source, [join.target]) for join in self._joins for source in join.sources]
         leads += [(name, node.destinations) for name, node in self._nodes.items()]
         for source, routers in self._routers.items():
-            leads += [(source, r.paths.values() if r.paths else r.action.named_in_result()) for r in routers]
+            leads += [
+                (source, r.paths.values() if r.paths else r.action.named_in_result())
+                for r in routers
+            ]
         for source, names in leads:
             known("An edge", source, self._nodes)
             for name in names:
-                known(f"An edge from {source!r}", name, sorted(targets) if name not in targets else targets)
+                known(f"An edge from {source!r}", name, targets)
         if START not in self._edges and START not in self._routers:
             raise ValueError("The graph has no entry. Write add_edge(START, 'first node').")

@@ -12,16 +12,15 @@ from lcel.builtin import Builtin
 from lcel.chunks import agather, gather
 from lcel.config import ROOT, RunnableConfig, Scope, boundary, checked, merged
 from lcel.graph import history
+from lcel.graph.blueprint import Blueprint
 from lcel.graph.commands import START, Command
 from lcel.graph.history import StateSnapshot
-from lcel.graph.nodes import Nodes, known
 from lcel.graph.run import Run
 from lcel.graph.state import is_state_class
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
 from lcel.graph.streams import StreamMode
-from lcel.graph.superstep import Wiring
 from lcel.graph.threads import Thread
 from lcel.graph.work import ado, do
 from lcel.runtime.hops import in_thread
@@ -29,7 +28,7 @@ from lcel.runtime.notices import Notice, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
-from lcel.runtime.streams import END, closed
+from lcel.runtime.streams import END, Ready, closed
 
 if TYPE_CHECKING:
     from lcel.describe import Graph
@@ -39,7 +38,8 @@ ContextT = TypeVar("ContextT", default=Any)
 InputT = TypeVar("InputT", default=StateT)
 OutputT = TypeVar("OutputT", default=StateT)
 
-GraphInput: TypeAlias = InputT | Mapping[str, Any] | Command | None
+T = TypeVar("T")
+GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
 """Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
 
 Modes: TypeAlias = StreamMode | Sequence[StreamMode]
@@ -57,23 +57,26 @@ class CompiledStateGraph(
     cache: Cache | None
     interrupt_before: frozenset[str]
     interrupt_after: frozenset[str]
-    _nodes: Nodes
-    _wiring: Wiring
+    _blueprint: Blueprint
     _config: Scope = ROOT
     _run_kind = None  # Each call reports its own run.
 
-    def __init__(self, nodes: Nodes, wiring: Wiring, **settings: Any) -> None:
-        protocols: dict[str, Any] = {"checkpointer": Saver | bool, "store": BaseStore, "cache": Cache}
+    def __init__(self, blueprint: Blueprint, **settings: Any) -> None:
+        protocols: dict[str, Any] = {
+            "checkpointer": Saver | bool,
+            "store": BaseStore,
+            "cache": Cache,
+        }
         for key, protocol in protocols.items():
             if isinstance(settings[key], type) or not isinstance(settings[key], protocol | None):
                 raise TypeError(
                     f"Got {key}={settings[key]!r}, which is not one of lcel's. Pass an instance; "
                     "from_conn_string gives one in a with statement."
                 )
-        steps = {name: node.action.step for name, node in nodes.nodes.items() if name != START}
+        steps = {name: node.action.step for name, node in blueprint.nodes.items() if name != START}
         for key in ("interrupt_before", "interrupt_after"):
-            settings[key] = nodes.named(key, settings[key] or ())
-        self._freeze(steps.values(), nodes=steps, **settings, _nodes=nodes, _wiring=wiring)
+            settings[key] = blueprint.named(key, settings[key] or ())
+        self._freeze(steps.values(), nodes=steps, **settings, _blueprint=blueprint)
 
     # Running.
 
@@ -102,7 +105,9 @@ class CompiledStateGraph(
         subgraphs: bool = False,
         **kwargs: Any,
     ) -> AsyncIterator[Any]:
-        return super().astream(input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs)
+        return super().astream(
+            input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs
+        )
 
     def with_config(
         self, config: RunnableConfig | None = None, **kwargs: Unpack[RunnableConfig]
@@ -124,8 +129,10 @@ class CompiledStateGraph(
                 step = reported(step, self.get_name(), _GraphRun(run))
             return step, scope, {}
 
-        blocks = any(node.action.variant(False).blocks for node in [*self._nodes.nodes.values()][1:])
-        return redirected(redirect)._replace(whole=True, blocks=blocks)
+        _, *nodes = self._blueprint.nodes.values()  # The first is START, which calls nothing.
+        return redirected(redirect, [node.action.variant(False) for node in nodes])._replace(
+            batch=None, abatch=None, whole=True
+        )
 
     def _context(self, given: object) -> object:
         kind = self.context_schema
@@ -134,7 +141,9 @@ class CompiledStateGraph(
 
     # Threads.
 
-    def get_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot[StateT]:
+    def get_state(
+        self, config: RunnableConfig, *, subgraphs: bool = False
+    ) -> StateSnapshot[StateT]:
         """The thread's latest checkpoint, or the one that `config` names."""
         (thread := self._thread(config)).open()
         snapshot = history.latest(thread)
@@ -191,7 +200,9 @@ class CompiledStateGraph(
 
     def _thread(self, config: RunnableConfig) -> Thread:
         if not self.checkpointer:
-            raise ValueError("This graph saves no state. Write compile(checkpointer=InMemorySaver()).")
+            raise ValueError(
+                "This graph saves no state. Write compile(checkpointer=InMemorySaver())."
+            )
         return Thread.of(self, self._scope(config))
 
     # The cache.
@@ -200,11 +211,11 @@ class CompiledStateGraph(
         """Forget what was cached for some nodes, or for all."""
         if self.cache is None:
             raise ValueError("This graph has no cache. Write compile(cache=InMemoryCache()).")
-        for name in self._nodes.named("clear_cache", "*" if nodes is None else nodes):
+        for name in self._blueprint.named("clear_cache", "*" if nodes is None else nodes):
             self.cache.clear(self._cache_namespace(name))
 
     def _cache_namespace(self, node: str) -> str:
-        return f"{self.get_name()}|{node}|{self._nodes.nodes[node].action.step!r}"
+        return f"{self.get_name()}|{node}|{self._blueprint.nodes[node].action.step!r}"
 
     # Describing.
 
@@ -213,17 +224,17 @@ class CompiledStateGraph(
 
     @property
     def InputType(self) -> Any:
-        return self._nodes.input.kind
+        return self._blueprint.input.kind
 
     @property
     def OutputType(self) -> Any:
-        return self._nodes.output.kind
+        return self._blueprint.output.kind
 
     def get_graph(self, config: RunnableConfig | None = None, *, xray: int = False) -> Graph:
         """The nodes and edges. `xray` opens up subgraphs: all, or that many levels."""
         from lcel.graph.drawing import drawn
 
-        return drawn(self._nodes, self._wiring, float("inf") if xray is True else xray)
+        return drawn(self._blueprint, float("inf") if xray is True else xray)
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

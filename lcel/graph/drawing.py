@@ -5,37 +5,42 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lcel.describe.graph import Edge, Graph
+from lcel.graph.blueprint import Blueprint
 from lcel.graph.commands import END, START
-from lcel.graph.nodes import Nodes
-from lcel.graph.superstep import Wiring
 
 
-def drawn(nodes: Nodes, wiring: Wiring, depth: float) -> Graph:
+def drawn(blueprint: Blueprint, depth: float) -> Graph:
     """Subgraphs are opened up to `depth` levels down."""
-    graph, edges = Graph(), list(dict.fromkeys(_edges(nodes, wiring)))
+    graph, edges = Graph(), list(dict.fromkeys(_edges(blueprint)))
     ends: dict[str, tuple[str, str]] = {}
-    for name in (*nodes.nodes, *([END] if any(edge.target == END for edge in edges) else ())):
-        inner = nodes.subgraph(name) if depth >= 1 and name != END else None
+    for name in (*blueprint.nodes, *([END] if any(edge.target == END for edge in edges) else ())):
+        inner = blueprint.subgraph(name) if depth >= 1 and name != END else None
         if inner is None:
-            graph.add_node(None if name in (START, END) else nodes.nodes[name].action.step, name)
+            graph.add_node(
+                None if name in (START, END) else blueprint.nodes[name].action.step, name
+            )
             ends[name] = name, name
             continue
-        part = drawn(inner._nodes, inner._wiring, depth - 1)
+        part = drawn(inner._blueprint, depth - 1)
         for id in {**part.nodes, END: None}:
             graph.add_node(part.nodes[id].data if id in part.nodes else None, f"{name}:{id}")
-        graph.edges += [e.copy(source=f"{name}:{e[0]}", target=f"{name}:{e[1]}") for e in part.edges]
+        graph.edges += [
+            e.copy(source=f"{name}:{e[0]}", target=f"{name}:{e[1]}") for e in part.edges
+        ]
         ends[name] = f"{name}:{START}", f"{name}:{END}"
     graph.edges += [e.copy(source=ends[e.source][1], target=ends[e.target][0]) for e in edges]
     return graph
 
 
-def _edges(nodes: Nodes, wiring: Wiring) -> Iterator[Edge]:
-    anywhere = {name: name for name in (*nodes.nodes, END) if name != START}
-    for name, node in nodes.nodes.items():
-        joined = [join.target for join in wiring.joins if name in join.sources]
-        found = [Edge(name, target) for target in (*wiring.edges.get(name, ()), *joined)]
+def _edges(blueprint: Blueprint) -> Iterator[Edge]:
+    anywhere = {name: name for name in (*blueprint.nodes, END) if name != START}
+    for name, node in blueprint.nodes.items():
+        joined = [join.target for join in blueprint.wiring.joins if name in join.sources]
+        found = [Edge(name, target) for target in (*blueprint.wiring.edges.get(name, ()), *joined)]
         found += [Edge(name, target, None, True) for target in node.destinations]
-        for action, paths in nodes.routers.get(name, ()):
+        for action, paths in blueprint.routers.get(name, ()):
             ways = paths or {each: each for each in action.named_in_result()} or anywhere
-            found += [Edge(name, to, None if by == to else str(by), True) for by, to in ways.items()]
+            found += [
+                Edge(name, to, None if by == to else str(by), True) for by, to in ways.items()
+            ]
         yield from found or [Edge(name, END)]

@@ -8,11 +8,11 @@ from typing import Any, Generic, NamedTuple
 from typing_extensions import TypeVar
 
 from lcel.config import RunnableConfig, Scope
+from lcel.graph.blueprint import known
 from lcel.graph.commands import END, START, Interrupt, InvalidUpdateError
-from lcel.graph.nodes import known
 from lcel.graph.storage.journal import Saved
 from lcel.graph.superstep import Checkpoint, Note, Result, Task, scheduled, so_far
-from lcel.graph.threads import Thread, id_of
+from lcel.graph.threads import Thread, id_of, label_of
 from lcel.graph.work import Work
 
 S = TypeVar("S", covariant=True, default=Any)
@@ -44,7 +44,9 @@ class StateSnapshot(NamedTuple, Generic[S]):
 
 def config_of(thread: Thread, position: int | None, *labels: str) -> RunnableConfig:
     place = {"thread_id": thread.id, "checkpoint_ns": "|".join((*thread.path, *labels))}
-    return {"configurable": place | ({} if position is None else {"checkpoint_id": id_of(position)})}
+    return {
+        "configurable": place | ({} if position is None else {"checkpoint_id": id_of(position)})
+    }
 
 
 def latest(thread: Thread) -> StateSnapshot:
@@ -69,9 +71,11 @@ def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
     # If every task has finished and the superstep still was not taken, their writes may clash.
     pending = [] if is_past else checkpoint.pending()
     tasks = tuple(_shown(thread, checkpoint, task) for task in checkpoint.tasks)
-    metadata = {key: value for key, value in saved.metadata.items() if key != "caller"}
+    metadata = {
+        key: value for key, value in saved.metadata.items() if key != "caller" or not thread.path
+    }
     return StateSnapshot(
-        so_far(thread.nodes.keys, checkpoint) if pending else checkpoint.values,
+        so_far(thread.blueprint.keys, checkpoint) if pending else checkpoint.values,
         tuple(task.node for task in pending or checkpoint.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},
@@ -84,8 +88,8 @@ def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
 
 def _shown(thread: Thread, checkpoint: Checkpoint, task: Task) -> PregelTask:
     result, _, error = checkpoint.note(task)
-    inner = thread.nodes.subgraph(task.node)
-    state = inner and config_of(thread, None, label_of(inner, task))
+    inner = thread.blueprint.subgraph(task.node)
+    state = None if inner is None else config_of(thread, None, label_of(inner, task))
     writes = None if result is None else dict(result.writes)
     return PregelTask(task.id, task.node, error, checkpoint.questions(task), state, writes)
 
@@ -107,11 +111,13 @@ def _amended(
     thread: Thread, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
 ) -> Work[None]:
     """The routers that led here choose again. All else that was to run next still does."""
-    nodes, chosen = thread.nodes, []
-    writes, goto, _ = nodes.result("update_state", update)
-    values = nodes.keys.merged(checkpoint.values, [("update_state", writes)])
+    blueprint, chosen = thread.blueprint, []
+    writes, goto, _ = blueprint.result("update_state", update)
+    values = blueprint.keys.merged(checkpoint.values, [("update_state", writes)])
     for node in () if stop else checkpoint.ran:
-        chosen += [(target, node) for target in (yield from nodes.route(node, values, scope, 1))]
+        chosen += [
+            (target, node) for target in (yield from blueprint.route(node, values, scope, 1))
+        ]
     kept = [task[1:] for task in checkpoint.tasks if task.router is None and not stop]
     fresh = scheduled([*kept, *chosen, *((each, None) for each in goto)], thread.serial())
     # A task that is chosen again is the same task, so it keeps its answers and its subgraph.
@@ -131,14 +137,14 @@ def _stood_in(
     thread: Thread, checkpoint: Checkpoint, update: object, node: str, scope: Scope
 ) -> Work[None]:
     """If `node` was to run next, it now has. If not, what follows it replaces what was."""
-    nodes = thread.nodes
+    blueprint = thread.blueprint
     try:
-        known("as_node", node, nodes.nodes)
+        known("as_node", node, blueprint.nodes)
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
-    writes, goto, _ = nodes.result(node, update)
-    values = nodes.keys.merged(checkpoint.values, [(node, writes)])
-    result = Result(writes, goto, (yield from nodes.route(node, values, scope, 1)))
+    writes, goto, _ = blueprint.result(node, update)
+    values = blueprint.keys.merged(checkpoint.values, [(node, writes)])
+    result = Result(writes, goto, (yield from blueprint.route(node, values, scope, 1)))
     task = next((task for task in checkpoint.pending() if task.node == node), None)
     if task is None:
         checkpoint = checkpoint._replace(tasks=[task := Task("", node)])

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Final
 from uuid import uuid4
 
 from typing_extensions import TypedDict
 
-from lcel.llm.conversions import as_message
-from lcel.llm.messages import BaseMessage, is_message
+from lcel.llm.conversions import as_message, finished
+from lcel.llm.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, is_message
 
 REMOVE_ALL_MESSAGES: Final = "__remove_all__"
 """As the id of a `RemoveMessage`, it removes every message before it."""
+
+_FINISHED: Final = frozenset({AIMessage, HumanMessage, ToolMessage})
 
 
 def add_messages(left: Any, right: Any) -> list[BaseMessage]:
@@ -33,19 +35,17 @@ def add_messages(left: Any, right: Any) -> list[BaseMessage]:
         elif message.id in known:
             chat.pop(message.id, None)
         else:
-            raise ValueError(f"Cannot remove the message with the id {message.id!r}: there is none.")
+            raise ValueError(
+                f"Cannot remove the message with the id {message.id!r}: there is none."
+            )
     return list(chat.values())
 
 
 def identified(given: Any) -> list[BaseMessage]:
     """One message or a list of them, in any form, as finished messages that each have an id."""
-    items = given if isinstance(given, list) or _is_several(given) else [given]
+    is_pair = isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str)
+    items = given if isinstance(given, list | tuple) and not is_pair else [given]
     return [each if type(each) in _FINISHED and "id" in each else _finish(each) for each in items]
-
-
-def _is_several(given: object) -> bool:
-    """A tuple may also be one `(role, content)` pair."""
-    return isinstance(given, tuple) and not (len(given) == 2 and isinstance(given[0], str))
 
 
 def _finish(item: object) -> BaseMessage:

@@ -36,7 +36,7 @@ class Frame:
     def __init__(self, run: Run, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
         self.questions, self.subgraphs = count(), count()
-        self.tokens: dict[int, object] = {}
+        self.tokens: dict[int, Any] = {}
         """The chunks of messages that have been streamed, by `id()`."""
 
 
@@ -64,7 +64,7 @@ def interrupt(value: object) -> Any:
     """Pause the graph and ask `value`. `Command(resume=answer)` runs the node again from its
     start, and this call then returns `answer`. So do nothing before it that must happen once."""
     frame = _frame("interrupt")
-    id = question_id(frame.run.address, frame.task, next(frame.questions))
+    id = question_id(frame.run.thread.address, frame.task, next(frame.questions))
     if id in frame.run.answers:
         return frame.run.answers[id]
     raise Paused(Interrupt(value, id))

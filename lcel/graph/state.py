@@ -49,7 +49,7 @@ class Key(NamedTuple):
 
 
 def _key(name: str, hint: Any) -> Key:
-    notes: list[object] = []
+    notes: list[Any] = []
     while (origin := get_origin(hint)) in (Annotated, Required, NotRequired):
         hint, *more = get_args(hint)
         notes += more
@@ -139,7 +139,9 @@ class Keys(dict[str, Key]):
                     + choices(name, self)
                 )
         # Ids are given now, so that a router and the next superstep see the same ones.
-        return [(n, identified(v) if self[n].reducer is add_messages else v) for n, v in row.items()]
+        return [
+            (n, identified(v) if self[n].reducer is add_messages else v) for n, v in row.items()
+        ]
 
     def merged(self, values: Values, updates: Iterable[tuple[str, Writes]]) -> Values:
         """`values` after each writer's writes, in order."""
@@ -150,7 +152,7 @@ class Keys(dict[str, Key]):
                 if reducer is None and name in writers:
                     raise InvalidUpdateError(
                         f"{name!r} is written by both {writers[name]!r} and {writer!r} in one "
-                        f"superstep. To keep both, give it a reducer: Annotated[list, operator.add]."
+                        "superstep. To keep both, give it a reducer: Annotated[list, operator.add]."
                     )
                 if reducer is not None and name in result:
                     old = result[name]

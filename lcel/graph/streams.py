@@ -12,10 +12,12 @@ from uuid import UUID
 
 from lcel.graph.messages import messages_in
 from lcel.graph.runtime import Frame, current
+from lcel.graph.state import Writes
 from lcel.graph.work import Wait
-from lcel.llm.messages import is_message
+from lcel.llm.conversions import type_of
+from lcel.llm.messages import is_chunk, is_message, text_of
 from lcel.observe.follower import Follower
-from lcel.observe.run import Run, reply_of
+from lcel.observe.run import reply_of
 from lcel.runtime.outcomes import errors_of, keep, unwrap
 from lcel.runtime.streams import END, ANoted, noted
 from lcel.runtime.tasks import Crew
@@ -36,6 +38,7 @@ class Outbox:
         self.modes = {modes} if isinstance(modes, str) else set(modes)
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")
+        self.is_plain_values = modes == "values" and not subgraphs
         self.abandoned = False
         self._chunks: SimpleQueue[Any] = SimpleQueue()
         self._wake: Callable[[], object] = lambda: None
@@ -52,8 +55,7 @@ class Outbox:
 
     def tell(self, message: Any, metadata: dict[str, Any], path: Path) -> None:
         """Put a token, or a whole message unless the reader has already had it."""
-        is_token = message.type.endswith("Chunk")
-        if self.wants("messages", path) and (is_token or message.id not in self._told):
+        if self.wants("messages", path) and (is_chunk(message) or message.id not in self._told):
             self._told.update(filter(None, [message.id]))
             self.put("messages", (message, metadata), path)
 
@@ -61,9 +63,14 @@ class Outbox:
         while not self._chunks.empty():
             yield self._chunks.get()
 
-    def during(self, wait: Wait, *, inline: bool) -> Iterator[Any]:
-        """Do `wait`, and yield what is put meanwhile: at once, or if `inline` when it is done."""
-        if inline:
+    def _is_silent(self, wait: Wait) -> bool:
+        """Whether nothing will be put before `wait` is over, so that it needs no thread or task."""
+        from_inside = self._subgraphs or not self.modes.isdisjoint(("custom", "messages"))
+        return wait.tasks == 0 or (wait.tasks == 1 and not from_inside)
+
+    def during(self, wait: Wait) -> Iterator[Any]:
+        """Do `wait`, and yield what is put meanwhile. A reader who leaves waits for it to end."""
+        if self._is_silent(wait):
             wait.run()
             yield from self._unread()
             return
@@ -79,8 +86,14 @@ class Outbox:
         unwrap(job.result())
 
     async def aduring(self, wait: Wait) -> AsyncIterator[Any]:
+        """A reader who leaves cancels `wait`."""
         import asyncio
 
+        if self._is_silent(wait):
+            await wait.arun()
+            for chunk in self._unread():
+                yield chunk
+            return
         news = asyncio.Event()
 
         def wake() -> None:
@@ -101,19 +114,23 @@ class Outbox:
 # The `messages` mode.
 
 
-def tell_new_messages(frame: Frame, given: object, written: Sequence[object]) -> None:
-    """Stream the messages that a node has `written`, apart from those that it was `given`."""
+def tell_new_messages(frame: Frame, given: object, writes: Writes) -> None:
+    """Stream the messages that a node has written, apart from those that it was `given`."""
+    if not any("messages" in outbox.modes for outbox in frame.run.outboxes):
+        return
     values = given.values() if isinstance(given, dict) else getattr(given, "__dict__", {}).values()
     old = {message.id or id(message) for message in messages_in(values)}
-    for message in messages_in(written):
-        is_sum_of_tokens = frame.tokens and message.type.endswith("Chunk")
-        if (message.id or id(message)) not in old and not is_sum_of_tokens:
+    # Tokens that have no id can be known again only by their text.
+    said = [text_of(token.content) for token in frame.tokens.values() if not token.id]
+    for message in messages_in(value for _, value in writes):
+        was_said = said and type_of(message) == "ai" and text_of(message.content) in "".join(said)
+        if (message.id or id(message)) not in old and not was_said:
             _tell(frame, message, {})
 
 
 def _tell(frame: Frame, message: object, about: dict[str, Any]) -> None:
     for outbox in frame.run.outboxes:
-        outbox.tell(message, {**frame.metadata, **about}, frame.run.path)
+        outbox.tell(message, {**frame.metadata, **about}, frame.run.thread.path)
 
 
 class Tokens(Follower):
@@ -121,30 +138,32 @@ class Tokens(Follower):
 
     raise_error = True
 
-    def _hear(self, run_id: UUID, message: Any) -> None:
-        frame, run = current.get(), self._open.get(run_id)
-        if frame is None or run is None or id(message) in frame.tokens:
+    def __init__(self) -> None:
+        super().__init__()
+        self._streaming: set[UUID] = set()
+
+    def _hear(self, run: Run, message: object) -> None:
+        if (frame := current.get()) is None or id(message) in frame.tokens:
             return  # A token is heard again from each run that passes it on.
         frame.tokens[id(message)] = message
         if "nostream" not in run.tags:
             _tell(frame, message, {**run.metadata, "tags": run.tags})
 
     def on_llm_new_token(self, token: str, *, run_id: UUID, chunk: Any = None, **_: Any) -> None:
-        self.on_chunk(run_id, getattr(chunk, "message", None))
+        self._streaming.add(run_id)
+        self.overhear(run_id, getattr(chunk, "message", None))
 
-    def on_chunk(self, run_id: UUID, chunk: Any) -> None:
-        if is_message(chunk) and str(chunk.type).endswith("Chunk"):
-            self._hear(run_id, chunk)
+    def overhear(self, run_id: UUID, chunk: Any) -> None:
+        if is_message(chunk) and is_chunk(chunk) and run_id in self._open:
+            self._hear(self._open[run_id], chunk)
 
-    def on_llm_end(self, response: Any, *, run_id: UUID, **about: Any) -> object:
+    def _ended(self, run: Run) -> None:
         """A model that cannot stream gives its reply in one piece."""
-        if (run := self._open.get(run_id)) and run.run_type == "chat_model":
-            run.output = response
-            self._hear(run_id, reply_of(run))
-        return super().on_llm_end(response, run_id=run_id, **about)
+        if run.run_type == "chat_model" and run.output and run.id not in self._streaming:
+            self._hear(run, reply_of(run))
 
     def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
-        return noted(chunks, partial(self.on_chunk, run_id))
+        return noted(chunks, partial(self.overhear, run_id))
 
     def tap_output_aiter(self, run_id: UUID, chunks: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        return ANoted(chunks, partial(self.on_chunk, run_id))
+        return ANoted(chunks, partial(self.overhear, run_id))

@@ -59,6 +59,9 @@ class Checkpoint(NamedTuple):
         found = ((task.node, self.note(task).result) for task in self.tasks)
         return [(node, result) for node, result in found if result is not None]
 
+    def written(self) -> set[str]:
+        return {key for _, result in self.results() for key, _ in result.writes}
+
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.note(task).result is None]
 
@@ -112,7 +115,9 @@ def superstep(wiring: Wiring, before: Checkpoint, serial: int) -> Checkpoint:
     return Checkpoint(values, scheduled(chosen, serial), before.step + 1, ran, arrived)
 
 
-def scheduled(chosen: Iterable[tuple[Target, str | None]], serial: int) -> list[Task]:
+def scheduled(
+    chosen: Iterable[tuple[Target, str | None]], serial: int, first: int = 0
+) -> list[Task]:
     """A task for each named node, once and by name, and then one for each `Send`, in order."""
     named: dict[str, str | None] = {}
     sent: list[tuple[Target, str | None]] = []
@@ -122,7 +127,7 @@ def scheduled(chosen: Iterable[tuple[Target, str | None]], serial: int) -> list[
         elif target != END and (router is None or target not in named):
             named[target] = router
     ordered = [*sorted(named.items()), *sent]
-    return [Task(f"{serial}.{number}", *each) for number, each in enumerate(ordered)]
+    return [Task(f"{serial}.{number}", *each) for number, each in enumerate(ordered, first)]
 
 
 def so_far(keys: Keys, checkpoint: Checkpoint) -> Values:

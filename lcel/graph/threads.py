@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from lcel.config import Scope
+from lcel.graph.blueprint import Blueprint
 from lcel.graph.commands import START, Command, Send
-from lcel.graph.nodes import Nodes
 from lcel.graph.runtime import question_id
 from lcel.graph.storage.journal import Journal, Saved
 from lcel.graph.storage.savers import Saver
-from lcel.graph.superstep import Checkpoint, Note, Task, Wiring, scheduled, superstep
+from lcel.graph.superstep import Checkpoint, Note, Task, scheduled, superstep
 from lcel.graph.work import Wait, at_once, blocking
 
 if TYPE_CHECKING:
@@ -24,22 +24,22 @@ class Thread:
 
     def __init__(
         self,
-        nodes: Nodes,
-        wiring: Wiring,
+        blueprint: Blueprint,
         saver: Saver | None,
         id: str | None,
         path: tuple[str, ...] = (),
         caller: str | None = None,
     ) -> None:
-        self._nodes, self._wiring, self.saver = nodes, wiring, saver
+        self.blueprint, self.saver = blueprint, saver
         self.id, self.path, self.namespace = id, path, "|".join(path)
+        self.address = id, self.namespace
         self._metadata: dict[str, Any] = {} if caller is None else {"caller": caller}
         self._wanted: object = None
         self._serial = 0
         self.journal: Journal | None = None
         self.saved: Saved | None = None
         self.is_past = False
-        self.checkpoint = Checkpoint(nodes.keys.initial())
+        self.checkpoint = Checkpoint(blueprint.keys.initial())
 
     @classmethod
     def of(cls, graph: CompiledStateGraph, scope: Scope) -> Thread:
@@ -54,12 +54,17 @@ class Thread:
             )
         id = None if given.get("thread_id") is None else str(given["thread_id"])
         path = tuple(filter(None, given.get("checkpoint_ns", "").split("|"))) if saver else ()
-        inner = graph._subgraph_at(path)
-        thread = cls(inner._nodes, inner._wiring, saver or None, id, path)
+        thread = cls(graph._blueprint.at(path), saver or None, id, path)
         thread._wanted = given.get("checkpoint_id")
         metadata = scope.get("metadata", {}).items()
         thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
         return thread
+
+    def inside(self, task: Task, graph: CompiledStateGraph, number: int) -> Thread:
+        """The thread of a subgraph. `number` counts those that `task` has called before it."""
+        path = (*self.path, label_of(graph, task) + (f":{number}" if number else ""))
+        saver = None if graph.checkpointer is False else self.saver
+        return Thread(graph._blueprint, saver, self.id, path, f"{self.namespace}|{task.id}")
 
     def wait(self, method: Callable[..., object], *args: object) -> Wait:
         """A call of one of the methods below. Only a saver makes them block."""
@@ -77,7 +82,7 @@ class Thread:
         if position is not None:
             self.saved, self.is_past = journal.load(position), position != latest
             self.checkpoint = self.saved.checkpoint
-            if "caller" in self.saved.metadata:
+            if self.path:
                 self._metadata.setdefault("caller", self.saved.metadata["caller"])
 
     def serial(self) -> int:
@@ -103,20 +108,20 @@ class Thread:
 
     def begin(self, input: object) -> None:
         self.open()
-        if self.saved and "caller" in self._metadata:
-            if self.saved.metadata.get("caller") == self._metadata["caller"]:
-                return None  # The node around this subgraph is running again.
-        elif self.saved is None and (input is None or getattr(input, "resume", None) is not None):
+        if self.saved and self.path and self.saved.metadata["caller"] == self._metadata["caller"]:
+            return None  # The node around this subgraph is running again.
+        if self.saved is None and (input is None or getattr(input, "resume", None) is not None):
             where = f"the thread {self.id!r} is empty" if self.saver else "there is no checkpointer"
             raise ValueError(f"Got {input!r}, which resumes a run, but {where}.")
         if self.saved and (input is None or isinstance(input, Command)):
             return self._resume(input or Command())
         start = scheduled([(Send(START, input), None)], self.serial())
-        values, step, _ = self.checkpoint.values, self.checkpoint.step + 1, None
-        return self.move(Checkpoint(values, start, step, (), self.checkpoint.arrived), "input")
+        return self.move(
+            self.branched()._replace(tasks=start, ran=(), notes={}, answers={}), "input"
+        )
 
     def _resume(self, command: Command) -> None:
-        result = self._nodes.result(START, Command(update=command.update, goto=command.goto))
+        result = self.blueprint.result(START, Command(update=command.update, goto=command.goto))
         checkpoint = self.branched()
         answers = {} if command.resume is None else self._answers(checkpoint, command.resume)
         checkpoint = checkpoint._replace(answers={**checkpoint.answers, **answers})
@@ -124,7 +129,7 @@ class Thread:
             planned = [task.target for task in checkpoint.tasks]
             more = [(target, None) for target in result.goto if target not in planned]
             checkpoint = checkpoint._replace(
-                values=self._nodes.keys.merged(checkpoint.values, [(START, result.writes)]),
+                values=self.blueprint.keys.merged(checkpoint.values, [(START, result.writes)]),
                 tasks=[*checkpoint.tasks, *scheduled(more, self.serial(), len(planned))],
             )
             self.move(checkpoint, "fork" if self.is_past else "update", dict(result.writes))
@@ -143,7 +148,7 @@ class Thread:
                 raise ValueError(f"No question has the id {min(unknown)!r}. Waiting: {waiting}.")
             return resume
         if not waiting and len(pending) == 1:  # The answer is ready before the question.
-            waiting = [question_id((self.id, self.namespace), pending[0], 0)]
+            waiting = [question_id(self.address, pending[0], 0)]
         if len(waiting) != 1:
             raise ValueError(
                 f"Got one answer, but {len(waiting)} questions are waiting in the thread "
@@ -161,12 +166,15 @@ class Thread:
     def note(self, notes: Mapping[str, Note]) -> None:
         self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
-    def advance(self, source: str = "loop") -> Collection[str]:
-        """Take the superstep, now that all its tasks have finished. It gives the written keys."""
+    def advance(self, source: str = "loop") -> None:
+        """Take the superstep, now that all its tasks have finished."""
         before = self.checkpoint
-        written = {key for _, result in before.results() for key, _ in result.writes}
-        self.move(superstep(self._wiring, before, self.serial()), source, written)
-        return written
+        self.move(superstep(self.blueprint.wiring, before, self.serial()), source, before.written())
+
+
+def label_of(graph: CompiledStateGraph, task: Task) -> str:
+    """A subgraph is saved for one task, or with `checkpointer=True` for all tasks of its node."""
+    return task.node if graph.checkpointer is True else f"{task.node}:{task.id}"
 
 
 def id_of(position: int) -> str:

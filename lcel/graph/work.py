@@ -17,13 +17,21 @@ T = TypeVar("T")
 
 
 class Wait(NamedTuple):
-    """Something to do, in both forms."""
+    """Something to do, in both forms. `tasks` counts the nodes that it runs."""
 
     run: Callable[[], Any]
     arun: Callable[[], Awaitable[Any]]
+    tasks: int = 0
 
 
 Work: TypeAlias = Generator[Wait, Any, T]
+
+
+def at_once(function: Callable[..., object], *args: object) -> Wait:
+    async def arun() -> object:
+        return function(*args)
+
+    return Wait(partial(function, *args), arun)
 
 
 def blocking(function: Callable[..., object], *args: object) -> Wait:

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, TypeAlias, cast, overload
 
-from lcel.llm.chunks import read_calls
+from lcel.llm.chunks import read_calls, whole
 from lcel.llm.messages import (
     AIMessage,
     BaseMessage,
@@ -16,6 +16,7 @@ from lcel.llm.messages import (
     RemoveMessage,
     SystemMessage,
     ToolMessage,
+    is_chunk,
     is_message,
     text_of,
 )
@@ -103,6 +104,13 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
     known = {key: fields.pop(key) for key in _FIELDS.get(kind, _COMMON) if key in fields}
     known["additional_kwargs"] = {**fields, **known.get("additional_kwargs", {})}
     return kind(content, **known)
+
+
+def finished(message: BaseMessage) -> BaseMessage:
+    """A streamed reply, of any library, as a message and not as a chunk of one."""
+    if isinstance(message, AIMessage):
+        return whole(message)
+    return messages_from_dict(messages_to_dict([message]))[0] if is_chunk(message) else message
 
 
 def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:

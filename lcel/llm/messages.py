@@ -60,6 +60,10 @@ def is_message(value: object) -> bool:
     return hasattr(value, "content") and hasattr(value, "type")
 
 
+def is_chunk(message: Message) -> bool:
+    return str(message.type).endswith("Chunk")
+
+
 def text_of(content: Content) -> str:
     """The text in `content`, without its other blocks: images, reasoning, tool calls."""
     if isinstance(content, str):
@@ -184,14 +188,14 @@ class BaseMessage(dict[str, Any]):
         return hash((self.type, self.id, self.text))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restored, (type(self), self._arguments())
+        return restored, (type(self), self._arguments())
 
     def __repr__(self) -> str:
         fields = (f"{key}={value!r}" for key, value in self._arguments().items())
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
-def _restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
+def restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
     return kind(**arguments)
 
 

@@ -16,8 +16,7 @@ from lcel.combinators.configurable import ConfigurableFieldSpec
 from lcel.composable import Output, Step
 from lcel.config import Scope
 from lcel.llm import foreign
-from lcel.llm.chunks import whole
-from lcel.llm.conversions import as_messages, messages_from_dict, messages_to_dict
+from lcel.llm.conversions import as_messages, finished
 from lcel.llm.history import Store
 from lcel.llm.messages import AIMessage, BaseMessage, is_message
 from lcel.runnable import Runnable
@@ -195,7 +194,7 @@ class _Turn:
     def _messages(self, output: Value) -> list[BaseMessage]:
         reply = _part(output, self._chat.output_messages_key, "output")
         replies = [AIMessage(reply)] if isinstance(reply, str) else as_messages(reply)
-        return foreign.library.for_store(self._store, [*self._new, *map(_finished, replies)])
+        return foreign.library.for_store(self._store, [*self._new, *map(finished, replies)])
 
 
 def _is_row(value: object) -> bool:
@@ -213,11 +212,3 @@ def _part(value: Value, key: str | None, side: str) -> Value:
             f"Set {side}_messages_key to the one that holds the messages."
         )
     return value[key]
-
-
-def _finished(message: BaseMessage) -> BaseMessage:
-    """A streamed reply is stored as a message, and not as a chunk of one."""
-    if isinstance(message, AIMessage):
-        return whole(message)
-    is_chunk = message.type.endswith("Chunk")
-    return messages_from_dict(messages_to_dict([message]))[0] if is_chunk else message

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ from lcel.config import RunnableConfig
 from lcel.observe.follower import Follower
 from lcel.observe.run import Run
 from lcel.runnable import Runnable
+from lcel.runtime.functions import takes, wanted_by
 
 AnyListener: TypeAlias = Callable[..., object] | None
 
@@ -41,31 +41,17 @@ class Listener(NamedTuple):
 def _checked(moment: str, function: AnyListener) -> Listener | None:
     if function is None:
         return None
-    try:
-        signature = inspect.signature(function)
-    except ValueError:  # A builtin that does not say.
-        return Listener(function, "run")
-    except TypeError:
-        pass
-    else:
-        if "config" in signature.parameters and _takes(signature, 1, config=None):
-            return Listener(function, "run, config=config")
-        if _takes(signature, 1):
-            return Listener(function, "run")
-        if _takes(signature, 2):
-            return Listener(function, "run, config")
+    if takes(function, 1):
+        wants = "run, config=config" if "config" in wanted_by(function) else "run"
+        return Listener(function, wants)
+    if takes(function, 2):
+        return Listener(function, "run, config")
+    if takes(function, 1, config=None):
+        return Listener(function, "run, config=config")
     raise TypeError(
         f"Got {moment}={function!r}, but a listener is a function of the run, or of the run and "
         f"its config. Write {moment}=lambda run: ... or {moment}=lambda run, config: ..."
     )
-
-
-def _takes(signature: inspect.Signature, count: int, **keywords: object) -> bool:
-    try:
-        signature.bind(*range(count), **keywords)
-    except TypeError:
-        return False
-    return True
 
 
 class Listeners(NamedTuple):

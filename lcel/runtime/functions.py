@@ -35,6 +35,17 @@ def name_of(function: Function) -> str | None:
     return None if name == "<lambda>" else name
 
 
+def takes(function: Function, count: int, **keywords: object) -> bool:
+    """Whether `function` can be called with `count` values and `keywords`, as far as it says."""
+    try:
+        inspect.signature(function).bind(*range(count), **keywords)
+    except ValueError:  # A builtin that does not say.
+        return True
+    except TypeError:
+        return False
+    return True
+
+
 def decorated(function: Function, attribute: str, async_attribute: str) -> None:
     """Tell pickle where `function` is, if a step that holds it is about to take its name."""
     if inspect.isfunction(function) and (name := name_of(function)) not in function.__globals__:

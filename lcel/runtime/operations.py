@@ -7,11 +7,12 @@ from itertools import takewhile
 from threading import Event
 from typing import Any, Final, NamedTuple, NoReturn, TypeAlias
 
+from lcel.callbacks import as_manager
 from lcel.chunks import Forgiven, agather, gather
 from lcel.config import Scope, anonymous
 from lcel.runtime.hops import in_thread, off_loop
 from lcel.runtime.outcomes import Outcome
-from lcel.runtime.streams import END, Ready, closed
+from lcel.runtime.streams import END, ANoted, Ready, closed, noted
 
 Value: TypeAlias = Any
 """Types are checked where steps are joined. To the runtime a value is opaque."""
@@ -150,7 +151,8 @@ def chunk_by_chunk(convert: Callable[[Value], Value], skip: object = END) -> Ope
 def invoking(transform: Transform, forgiven: Forgiven = TypeError) -> Invoke:
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         with closed(transform(iter((value,)), scope, kwargs)) as chunks:
-            return gather(chunks, forgiven)
+            hear = _overhearing(scope)
+            return gather(noted(chunks, hear) if hear else chunks, forgiven)
 
     return invoke
 
@@ -158,9 +160,17 @@ def invoking(transform: Transform, forgiven: Forgiven = TypeError) -> Invoke:
 def ainvoking(atransform: ATransform, forgiven: Forgiven = TypeError) -> AInvoke:
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         async with closed(atransform(Ready((value,)), scope, kwargs)) as chunks:
-            return await agather(chunks, forgiven)
+            hear = _overhearing(scope)
+            return await agather(ANoted(chunks, hear) if hear else chunks, forgiven)
 
     return ainvoke
+
+
+def _overhearing(scope: Scope) -> Callable[[Value], object] | None:
+    """Shows a chunk that no caller will see to each handler that has an `overhear` method."""
+    place = as_manager(scope.get("callbacks"))
+    ears = [handler.overhear for handler in place.handlers if hasattr(handler, "overhear")]
+    return (lambda chunk: [ear(place.parent_run_id, chunk) for ear in ears]) if ears else None
 
 
 def from_streams(

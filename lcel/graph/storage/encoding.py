@@ -30,6 +30,10 @@ class StorageError(ValueError):
     """A value cannot be stored, or what is stored cannot be read."""
 
 
+class _Refused(Exception):
+    """Its arguments are the problem, and then the keys that lead to it, innermost first."""
+
+
 class _Type(NamedTuple):
     kind: type
     name: str
@@ -82,27 +86,42 @@ class Codec(NamedTuple):
     keep: Callable[[object], Json] | None = None
     fetch: Callable[[Json], object] | None = None
 
-    def encode(self, value: Any, where: str, depth: int = 0) -> Json:
+    def encode(self, value: object, where: str) -> Json:
         """`where` names the value in an error."""
+        try:
+            return self._encoded(value, 0)
+        except _Refused as refused:
+            problem, *keys = refused.args
+            under = "".join(f"[{key!r}]" for key in keys[::-1][:5])
+            raise StorageError(f"{where}{under and ', at '}{under} {problem}") from None
+
+    def _encoded(self, value: Any, depth: int) -> Json:
         kind = type(value)
         if kind in _PLAIN or (kind in (int, float) and _fits(value)):
             return value
         if depth >= MAX_NESTING:
-            raise StorageError(f"{where} contains itself, or is nested over {MAX_NESTING} deep.")
+            raise _Refused(f"contains itself, or is nested over {MAX_NESTING} deep.")
         if kind is list:
-            return [self.encode(item, where, depth + 1) for item in value]
+            return [self._encoded(item, depth + 1) for item in value]
         if kind in _DICTS:
             if TAG not in value and all(type(key) is str for key in value):
-                return {key: self.encode(item, where, depth + 1) for key, item in value.items()}
-            return {TAG: "dict", "v": self.encode([*map(list, value.items())], where, depth)}
+                return {key: self._entry(key, item, depth + 1) for key, item in value.items()}
+            return {TAG: "dict", "v": self._encoded([*map(list, value.items())], depth)}
         if known := _find(_by_kind, kind):
-            return {TAG: known.name, "v": self.encode(known.dump(value), where, depth + 1)}
+            return {TAG: known.name, "v": self._encoded(known.dump(value), depth + 1)}
         if self.keep is not None:
             return {TAG: "object", "v": self.keep(value)}
-        raise StorageError(
-            f"{where} holds a {kind.__name__}, which cannot be stored. Use plain data, or call "
+        raise _Refused(
+            f"holds a {kind.__name__}, which cannot be stored. Use plain data, or call "
             f"register_type({kind.__name__}). A client or a connection belongs in the context."
         )
+
+    def _entry(self, key: str, value: object, depth: int) -> Json:
+        try:
+            return self._encoded(value, depth)
+        except _Refused as refused:
+            refused.args += (key,)
+            raise
 
     def decode(self, data: Json) -> Any:
         if type(data) is list:

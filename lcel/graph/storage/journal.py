@@ -10,10 +10,11 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import takewhile
 from threading import Lock
 from typing import Any, Final, NamedTuple
 
-from lcel.graph.commands import Interrupt, Send
+from lcel.graph.commands import Interrupt
 from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
 from lcel.graph.storage.patches import patch, patched
 from lcel.graph.storage.savers import Saver, codec_for
@@ -87,7 +88,7 @@ class Journal:
         stored = chain.pop()["values"]
         for each in reversed(chain):
             stored = patched(stored, each["patch"])
-        notes, answers, decode = {}, {}, self._codec.decode
+        notes, answers, decode = dict[str, Note](), dict[str, Any](), self._codec.decode
         for at in range(position, self.end):
             if "tasks" in (later := self._record(at)) and at > position:
                 break
@@ -127,21 +128,23 @@ class Journal:
             for key, value in checkpoint.values.items()
         }
         base = parent if parent and parent.allowance > 0 else None
+        above, now = parent.position if parent else None, datetime.now(UTC).isoformat()
         record = {
-            "parent": parent and parent.position,
+            "parent": above,
             "step": checkpoint.step,
-            "time": datetime.now(UTC).isoformat(),
+            "time": now,
             "metadata": metadata,
             **({"patch": patch(old, stored)} if base else {"values": stored}),
-            "tasks": [[id, self._target(target), router] for id, target, router in checkpoint.tasks],
+            "tasks": [
+                [id, self._target(target), router] for id, target, router in checkpoint.tasks
+            ],
             "ran": checkpoint.ran,
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
             **self._progress(checkpoint.notes, checkpoint.answers),
         }
         position, size = self._append(record)
         allowance = base.allowance - size if base else _allowance(size)
-        about: Any = record["parent"], metadata, record["time"]
-        return Saved(checkpoint, position, about[0], about[1], about[2], stored, allowance)
+        return Saved(checkpoint, position, above, metadata, now, stored, allowance)
 
     def amend(self, notes: Mapping[str, Note], answers: Mapping[str, Any]) -> None:
         """Add to what is known of the latest checkpoint's tasks."""
@@ -172,12 +175,7 @@ class Journal:
         return encoded
 
     def _target(self, target: Target) -> Json:
-        if not isinstance(target, Send):
-            return target
-        for key, value in target.arg.items() if type(target.arg) is dict else ():
-            if type(value) not in _IMMUTABLE:  # For an error that names the key.
-                self._codec._replace().encode(value, f"The key {key!r}")
-        return self._codec.encode(target, f"The input of {target.node!r}")
+        return self._codec.encode(target, f"The input of {getattr(target, 'node', target)!r}")
 
     def _progress(self, notes: Mapping[str, Note], answers: Mapping[str, Any]) -> dict[str, Json]:
         progress = {

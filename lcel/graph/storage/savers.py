@@ -70,11 +70,19 @@ class SqliteSaver(Database, Saver):
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
         # The test of the last position keeps a run from carrying on in a thread that was deleted.
-        return 1 == self._change(
-            """INSERT INTO records SELECT :thread, :namespace, :position, :record
+        return (
+            self._change(
+                """INSERT INTO records SELECT :thread, :namespace, :position, :record
             WHERE :position = (SELECT coalesce(max(position) + 1, 0) FROM records
                                WHERE thread = :thread AND namespace = :namespace)""",
-            {"thread": thread_id, "namespace": namespace, "position": position, "record": record},
+                {
+                    "thread": thread_id,
+                    "namespace": namespace,
+                    "position": position,
+                    "record": record,
+                },
+            )
+            == 1
         )
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:

@@ -53,8 +53,12 @@ class Database:
     @contextmanager
     def from_conn_string(cls, path: str | os.PathLike[str], **options: Any) -> Iterator[Self]:
         """Open or create the file at `path` for a `with` block."""
-        with closing(connect(path)) as connection:
-            yield cls(connection, **options)
+        with closing(connect(path)) as connection, closing(cls(connection, **options)) as opened:
+            yield opened
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
 
     def _rows(self, query: str, parameters: Parameters) -> list[Any]:
         with self._lock:

@@ -7,7 +7,7 @@ import operator
 import sqlite3
 import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
@@ -22,7 +22,9 @@ from lcel.runtime.outcomes import logger
 
 _CODEC: Final = Codec()
 _ALIVE: Final = "(expires IS NULL OR expires > :now)"
-_ITEMS: Final = f"SELECT namespace, key, value, created, updated, lifetime FROM items WHERE {_ALIVE}"
+_ITEMS: Final = (
+    f"SELECT namespace, key, value, created, updated, lifetime FROM items WHERE {_ALIVE}"
+)
 
 
 class SqliteStore(Database, BaseStore):
@@ -36,7 +38,9 @@ class SqliteStore(Database, BaseStore):
         super().__init__(conn)
         self._sweeper: tuple[Thread, Event] | None = None
 
-    def get(self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None) -> Item | None:
+    def get(
+        self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None
+    ) -> Item | None:
         query = f"{_ITEMS} AND namespace = :namespace AND key = :key"
         rows = self._rows(query, _place(namespace, key))
         return next(iter(self._read(rows, refresh_ttl)), None)
@@ -47,7 +51,7 @@ class SqliteStore(Database, BaseStore):
         key: str,
         value: Mapping[str, Any],
         *,
-        ttl: float | None | EllipsisType = ...,
+        ttl: float | EllipsisType | None = ...,
     ) -> None:
         if not namespace or not isinstance(value, Mapping):
             raise ValueError(
@@ -191,8 +195,12 @@ def _begins(namespace: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 _TESTS: Final[dict[str, Callable[[Any, Any], Any]]] = {
-    **{"$eq": operator.eq, "$ne": operator.ne, "$gt": operator.gt},
-    **{"$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le},
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
 }
 
 

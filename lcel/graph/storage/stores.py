@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import operator
-import sqlite3
-import time
-import weakref
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from datetime import datetime
 from functools import partial
-from itertools import islice
-from threading import Event, Thread
 from types import EllipsisType
-from typing import Any, Final, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from typing_extensions import TypedDict
 
-from lcel.graph.storage.encoding import Codec
-from lcel.graph.storage.sqlite import Database, connect
 from lcel.runtime.hops import in_thread
-from lcel.runtime.outcomes import logger
 
 Namespace: TypeAlias = tuple[str, ...]
 
@@ -48,7 +37,9 @@ class BaseStore(Protocol):
     """Five methods make any database a store. A subclass gets their async twins."""
 
     @abstractmethod
-    def get(self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None) -> Item | None:
+    def get(
+        self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None
+    ) -> Item | None:
         """The item, or `None` if there is none or it has expired."""
 
     @abstractmethod
@@ -58,7 +49,7 @@ class BaseStore(Protocol):
         key: str,
         value: Mapping[str, Any],
         *,
-        ttl: float | None | EllipsisType = ...,
+        ttl: float | EllipsisType | None = ...,
     ) -> None:
         """Add or replace an item, for `ttl` minutes. `None` is for ever, whatever the default."""
 

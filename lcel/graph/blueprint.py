@@ -1,0 +1,127 @@
+"""A compiled graph's parts, and what the things that its nodes and routers say mean."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lcel.config import Scope
+from lcel.graph.actions import Action
+from lcel.graph.commands import END, START, Command, HandedUp, InvalidUpdateError, Send
+from lcel.graph.state import Keys, Schema, Values, choices
+from lcel.graph.storage.caches import CachePolicy
+from lcel.graph.superstep import Result, Target, Wiring
+from lcel.graph.work import Work
+from lcel.runnable import Runnable
+from lcel.runtime.operations import Value
+from lcel.shapes import children
+
+if TYPE_CHECKING:
+    from lcel.graph.compiled import CompiledStateGraph
+
+
+class Router(NamedTuple):
+    """`paths` turns what `action` gives into nodes. Without it, that must be a node's name."""
+
+    action: Action
+    paths: Mapping[Hashable, str] | None
+
+
+class Node(NamedTuple):
+    action: Action
+    cache_policy: CachePolicy | None = None
+    metadata: Mapping[str, Any] = {}
+    destinations: Sequence[str] = ()
+
+
+class Blueprint(NamedTuple):
+    """All that a graph runs, and the state that it runs on."""
+
+    nodes: Mapping[str, Node]
+    routers: Mapping[str, Sequence[Router]]
+    wiring: Wiring
+    state: Schema
+    input: Schema
+    output: Schema
+
+    @property
+    def keys(self) -> Keys:
+        return self.wiring.keys
+
+    def named(self, who: str, names: Collection[str]) -> frozenset[str]:
+        """Some nodes, given as a list of their names, or as "*" for all."""
+        if names == "*":
+            return frozenset(self.nodes.keys() - {START})
+        return frozenset(
+            known(who, n, self.nodes) for n in ([names] if isinstance(names, str) else names)
+        )
+
+    def subgraph(self, node: str) -> CompiledStateGraph | None:
+        """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
+        return next(_graphs_in(self.nodes[node].action.step), None) if node in self.nodes else None
+
+    def at(self, path: Sequence[str]) -> Blueprint:
+        """That of the subgraph whose namespace is `path`."""
+        if not path:
+            return self
+        if (inner := self.subgraph(path[0].partition(":")[0])) is None:
+            raise ValueError(f"The checkpoint_ns {path[0]!r} names no node that is a graph.")
+        return inner._blueprint.at(path[1:])
+
+    def result(self, node: str, said: Value) -> Result:
+        """What a node's return value means: an update, a command, or a list of them."""
+        several = isinstance(said, list | tuple) and any(isinstance(e, Command) for e in said)
+        writes: list[tuple[str, Any]] = []
+        goto: list[Target] = []
+        for each in said if several else [said]:
+            if isinstance(each, Command):
+                if each.graph is not None:
+                    raise HandedUp(each)
+                if each.resume is not None:
+                    raise InvalidUpdateError(
+                        f"Node {node!r} gives Command(resume=...), which only a caller can. "
+                        "Pass it to invoke, after a pause."
+                    )
+                goto += self.targets(f"Node {node!r}", each.goto, None)
+                each = each.update
+            writes += self.keys.writes(node, each)
+        return Result(writes, goto)
+
+    def route(self, node: str, values: Values, scope: Scope, remaining: int) -> Work[list[Target]]:
+        """Where the routers of `node` go from `values`."""
+        who, targets = f"The router of {node!r}", []
+        for action, paths in self.routers.get(node, ()):
+            state = (action.schema or self.state).view(values, who, remaining)
+            targets += self.targets(who, (yield action.call(state, scope)), paths)
+        return targets
+
+    def targets(self, who: str, said: Value, paths: Mapping[Hashable, str] | None) -> list[Target]:
+        several = isinstance(said, list | tuple | set) and not isinstance(said, Send)
+        return [*map(partial(self._target, who, paths), said if several else [said])]
+
+    def _target(self, who: str, paths: Mapping[Hashable, str] | None, said: Value) -> Target:
+        if isinstance(said, Send):
+            return Send(known(who, said.node, self.nodes), said.arg)
+        if said == END and not (paths and END in paths):
+            return END
+        return known(who, said, self.nodes) if paths is None else paths[known(who, said, paths)]
+
+
+def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
+    if "_blueprint" in getattr(step, "__dict__", ()):
+        yield step
+    elif isinstance(step, Runnable):
+        for child in children(step):
+            yield from _graphs_in(child)
+
+
+def known(who: str, name: Any, among: Collection[Any]) -> Any:
+    """`name`, if it is one of the places that `who` may go to."""
+    if isinstance(name, Hashable) and name in among:
+        return name
+    raise ValueError(
+        f"{who} names {reprlib.repr(name)}, and there is no such node or path. "
+        + choices(name, (each for each in among if each != START))
+    )
