@@ -15,7 +15,7 @@ from lcel.combinators.function import RunnableLambda
 from lcel.config import Scope
 from lcel.graph.runtime import get_runtime, get_stream_writer
 from lcel.graph.state import Schema, is_state_class
-from lcel.graph.work import Wait, invoking
+from lcel.graph.work import Wait
 from lcel.runnable import is_runnable
 from lcel.runtime.notices import CHAIN
 from lcel.runtime.operations import Operations, Value
@@ -36,11 +36,11 @@ class Action:
         self.step = RunnableLambda(given) if self.is_function else coerced(given)
         self.name = name or self.step.get_name()
         parameters, hints = _signature(given) if self.is_function else ([], {})
-        self.wants = [each for each in parameters[1:] if each in _SUPPLIERS]
+        self._wants = [each for each in parameters[1:] if each in _SUPPLIERS]
         self.returns = hints.get("return")
         reads = hints.get(parameters[0]) if parameters else None
         schema = schema or (reads if is_state_class(reads) else None)
-        self.schema = schema and Schema(schema)
+        self.schema = None if schema is None else Schema(schema)
         self.variant = cache(self._variant)
 
     def _variant(self, observed: bool) -> Operations:
@@ -51,8 +51,9 @@ class Action:
         return reported(step, self.name, CHAIN) if observed else step
 
     def call(self, value: Value, scope: Scope) -> Wait:
-        supplied = {name: _SUPPLIERS[name]() for name in self.wants}
-        return invoking(self.variant(bool(scope.get("callbacks"))), value, scope, supplied)
+        step = self.variant("callbacks" in scope)
+        supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
+        return step.invoke, step.ainvoke, (value, scope, supplied)
 
     def named_in_result(self) -> list[Any]:
         """The names in a return annotation such as `Literal["a"]` or `Command[Literal["a"]]`."""

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lcel.config import Scope
 from lcel.graph.actions import Action
-from lcel.graph.commands import END, START, Command, HandedUp, InvalidUpdateError, Send
-from lcel.graph.state import Keys, Schema, Values, choices
+from lcel.graph.commands import END, START, Command, HandedUp, InvalidUpdateError, Send, Target
+from lcel.graph.state import Keys, Result, Schema, Values, choices
 from lcel.graph.storage.caches import CachePolicy
-from lcel.graph.superstep import Result, Target, Wiring
+from lcel.graph.superstep import Wiring
 from lcel.graph.work import Work
 from lcel.runnable import Runnable
 from lcel.runtime.operations import Value
@@ -27,10 +26,14 @@ class Router(NamedTuple):
 
     action: Action
     paths: Mapping[Hashable, str] | None
+    title: str
 
 
 class Node(NamedTuple):
+    """`title` is what errors call it."""
+
     action: Action
+    title: str
     cache_policy: CachePolicy | None = None
     metadata: Mapping[str, Any] = {}
     destinations: Sequence[str] = ()
@@ -41,14 +44,11 @@ class Blueprint(NamedTuple):
 
     nodes: Mapping[str, Node]
     routers: Mapping[str, Sequence[Router]]
+    keys: Keys
     wiring: Wiring
     state: Schema
     input: Schema
     output: Schema
-
-    @property
-    def keys(self) -> Keys:
-        return self.wiring.keys
 
     def named(self, who: str, names: Collection[str]) -> frozenset[str]:
         """Some nodes, given as a list of their names, or as "*" for all."""
@@ -72,6 +72,8 @@ class Blueprint(NamedTuple):
 
     def result(self, node: str, said: Value) -> Result:
         """What a node's return value means: an update, a command, or a list of them."""
+        if type(said) is dict:
+            return Result(node, self.keys.writes(node, said))
         several = isinstance(said, list | tuple) and any(isinstance(e, Command) for e in said)
         writes: list[tuple[str, Any]] = []
         goto: list[Target] = []
@@ -87,26 +89,28 @@ class Blueprint(NamedTuple):
                 goto += self.targets(f"Node {node!r}", each.goto, None)
                 each = each.update
             writes += self.keys.writes(node, each)
-        return Result(writes, goto)
+        return Result(node, writes, goto)
 
-    def route(self, node: str, values: Values, scope: Scope, remaining: int) -> Work[list[Target]]:
-        """Where the routers of `node` go from `values`."""
-        who, targets = f"The router of {node!r}", []
-        for action, paths in self.routers.get(node, ()):
+    def routed(self, result: Result, values: Values, scope: Scope, remaining: int) -> Work[Result]:
+        """`result`, with where its node's routers go once it is written to `values`."""
+        node, writes, goto, _ = result
+        values, targets = self.keys.merged(values, (result,)), []
+        for action, paths, who in self.routers.get(node, ()):
             state = (action.schema or self.state).view(values, who, remaining)
             targets += self.targets(who, (yield action.call(state, scope)), paths)
-        return targets
+        return Result(node, writes, goto, targets)
 
     def targets(self, who: str, said: Value, paths: Mapping[Hashable, str] | None) -> list[Target]:
-        several = isinstance(said, list | tuple | set) and not isinstance(said, Send)
-        return [*map(partial(self._target, who, paths), said if several else [said])]
-
-    def _target(self, who: str, paths: Mapping[Hashable, str] | None, said: Value) -> Target:
+        """What a router's return value, or a `goto`, means."""
+        if type(said) is str and paths is None and said in self.nodes and said != START:
+            return [said]
         if isinstance(said, Send):
-            return Send(known(who, said.node, self.nodes), said.arg)
+            return [Send(known(who, said.node, self.nodes), said.arg)]
+        if isinstance(said, list | tuple | set):
+            return [target for each in said for target in self.targets(who, each, paths)]
         if said == END and not (paths and END in paths):
-            return END
-        return known(who, said, self.nodes) if paths is None else paths[known(who, said, paths)]
+            return [END]
+        return [known(who, said, self.nodes) if paths is None else paths[known(who, said, paths)]]
 
 
 def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
@@ -119,7 +123,7 @@ def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
 
 def known(who: str, name: Any, among: Collection[Any]) -> Any:
     """`name`, if it is one of the places that `who` may go to."""
-    if isinstance(name, Hashable) and name in among:
+    if isinstance(name, Hashable) and name in among and name != START:
         return name
     raise ValueError(
         f"{who} names {reprlib.repr(name)}, and there is no such node or path. "

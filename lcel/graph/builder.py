@@ -72,7 +72,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         self._state, self._context_schema = Schema(state_schema), context_schema
         self._input = self._state if input_schema is None else Schema(input_schema)
         self._output = self._state if output_schema is None else Schema(output_schema)
-        self._nodes = {START: Node(Action(lambda input: input, START))}
+        self._nodes = {START: Node(Action(lambda input: input, START), "The input")}
         self._edges: dict[str, list[str]] = {}
         self._joins: list[Join] = []
         self._routers: dict[str, list[Router]] = {}
@@ -104,7 +104,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         if name in self._nodes:
             raise ValueError(f"There is already a node {name!r}. Give this one another name.")
         goes = step.named_in_result() if destinations is None else list(destinations)
-        self._nodes[name] = Node(step, cache_policy, dict(metadata or {}), goes)
+        self._nodes[name] = Node(step, f"Node {name!r}", cache_policy, dict(metadata or {}), goes)
         return self
 
     def add_sequence(self, nodes: Sequence[NodeLike | tuple[str, NodeLike]]) -> Self:
@@ -137,7 +137,9 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         paths: Mapping[Hashable, str] | None = None
         if path_map is not None:
             paths = dict(path_map) if isinstance(path_map, Mapping) else {n: n for n in path_map}
-        self._routers.setdefault(source, []).append(Router(Action(path), paths))
+        self._routers.setdefault(source, []).append(
+            Router(Action(path), paths, f"The router of {source!r}")
+        )
         return self
 
     def set_entry_point(self, key: str) -> Self:
@@ -174,7 +176,9 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         edges = {source: (*targets,) for source, targets in self._edges.items()}
         wiring = Wiring(keys, edges, (*dict.fromkeys(self._joins),))
         return CompiledStateGraph(
-            Blueprint(dict(self._nodes), routers, wiring, self._state, self._input, self._output),
+            Blueprint(
+                dict(self._nodes), routers, keys, wiring, self._state, self._input, self._output
+            ),
             context_schema=self._context_schema,
             checkpointer=checkpointer,
             store=store,
@@ -195,7 +199,8 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
                 for r in routers
             ]
         for source, names in leads:
-            known("An edge", source, self._nodes)
+            if source != START:
+                known("An edge", source, self._nodes)
             for name in names:
                 known(f"An edge from {source!r}", name, targets)
         if START not in self._edges and START not in self._routers:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Generic, NamedTuple
+from typing import Any, ClassVar, Final, Generic, NamedTuple, TypeAlias
 
 from typing_extensions import TypeVar
 
@@ -29,6 +29,9 @@ class Send(NamedTuple):
 
     node: str
     arg: Any
+
+
+Target: TypeAlias = str | Send
 
 
 class Command(Generic[Name]):

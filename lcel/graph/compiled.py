@@ -15,7 +15,7 @@ from lcel.graph import history
 from lcel.graph.blueprint import Blueprint
 from lcel.graph.commands import START, Command
 from lcel.graph.history import StateSnapshot
-from lcel.graph.run import Run
+from lcel.graph.run import DEFAULT_STEP_LIMIT, Run
 from lcel.graph.state import is_state_class
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
@@ -196,7 +196,7 @@ class CompiledStateGraph(
         return await ado(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
     def _scope(self, config: RunnableConfig) -> Scope:
-        return merged(self._config, checked(config))
+        return {"recursion_limit": DEFAULT_STEP_LIMIT, **merged(self._config, checked(config))}
 
     def _thread(self, config: RunnableConfig) -> Thread:
         if not self.checkpointer:
@@ -247,26 +247,22 @@ def _driving(run: Run) -> Operations:
     outbox = run.outbox
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        for wait in run.waits(value, scope):
-            wait.run()
-        return run.output
+        return do(run.work(value, scope))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        for wait in run.waits(value, scope):
-            await wait.arun()
-        return run.output
+        return await ado(run.work(value, scope))
 
     if outbox is None:
         return from_values(invoke, ainvoke)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        for wait in run.waits(gather(chunks), scope):
+        for wait in run.work(gather(chunks), scope):
             yield from outbox.during(wait)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        for wait in run.waits(await agather(chunks), scope):
+        for wait in run.work(await agather(chunks), scope):
             async with closed(outbox.aduring(wait)) as progress:
                 async for chunk in progress:
                     yield chunk

@@ -38,7 +38,7 @@ def _edges(blueprint: Blueprint) -> Iterator[Edge]:
         joined = [join.target for join in blueprint.wiring.joins if name in join.sources]
         found = [Edge(name, target) for target in (*blueprint.wiring.edges.get(name, ()), *joined)]
         found += [Edge(name, target, None, True) for target in node.destinations]
-        for action, paths in blueprint.routers.get(name, ()):
+        for action, paths, _ in blueprint.routers.get(name, ()):
             ways = paths or {each: each for each in action.named_in_result()} or anywhere
             found += [
                 Edge(name, to, None if by == to else str(by), True) for by, to in ways.items()

@@ -8,10 +8,10 @@ from typing import Any, Generic, NamedTuple
 from typing_extensions import TypeVar
 
 from lcel.config import RunnableConfig, Scope
-from lcel.graph.blueprint import known
 from lcel.graph.commands import END, START, Interrupt, InvalidUpdateError
+from lcel.graph.state import Result
 from lcel.graph.storage.journal import Saved
-from lcel.graph.superstep import Checkpoint, Note, Result, Task, scheduled, so_far
+from lcel.graph.superstep import Checkpoint, Choice, Note, Task, scheduled
 from lcel.graph.threads import Thread, id_of, label_of
 from lcel.graph.work import Work
 
@@ -75,7 +75,7 @@ def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
         key: value for key, value in saved.metadata.items() if key != "caller" or not thread.path
     }
     return StateSnapshot(
-        so_far(thread.blueprint.keys, checkpoint) if pending else checkpoint.values,
+        thread.blueprint.keys.merged(checkpoint.values, checkpoint.results() if pending else ()),
         tuple(task.node for task in pending or checkpoint.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},
@@ -111,21 +111,21 @@ def _amended(
     thread: Thread, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
 ) -> Work[None]:
     """The routers that led here choose again. All else that was to run next still does."""
-    blueprint, chosen = thread.blueprint, []
-    writes, goto, _ = blueprint.result("update_state", update)
-    values = blueprint.keys.merged(checkpoint.values, [("update_state", writes)])
+    blueprint = thread.blueprint
+    result = blueprint.result("update_state", update)
+    values = blueprint.keys.merged(checkpoint.values, [result])
+    chosen: list[Choice] = [task[2:] for task in checkpoint.tasks if task.router is None]
+    chosen += [(target, None) for target in result.goto]
     for node in () if stop else checkpoint.ran:
-        chosen += [
-            (target, node) for target in (yield from blueprint.route(node, values, scope, 1))
-        ]
-    kept = [task[1:] for task in checkpoint.tasks if task.router is None and not stop]
-    fresh = scheduled([*kept, *chosen, *((each, None) for each in goto)], thread.serial())
+        again = yield from blueprint.routed(Result(node), values, scope, scope["recursion_limit"])
+        chosen += [(target, node) for target in again.routed]
+    fresh = [] if stop else scheduled(chosen, thread.serial)
     # A task that is chosen again is the same task, so it keeps its answers and its subgraph.
     old = list(checkpoint.tasks)
     tasks = [_taken(old, task) for task in fresh]
     notes = {task.id: checkpoint.note(task) for task in tasks if task.id in checkpoint.notes}
     edited = checkpoint._replace(values=values, tasks=tasks, notes=notes)
-    yield thread.wait(thread.move, edited, "update", dict(writes))
+    yield thread.wait(thread.move, edited, "update", [result])
 
 
 def _taken(old: list[Task], task: Task) -> Task:
@@ -139,18 +139,17 @@ def _stood_in(
     """If `node` was to run next, it now has. If not, what follows it replaces what was."""
     blueprint = thread.blueprint
     try:
-        known("as_node", node, blueprint.nodes)
+        blueprint.named("as_node", {node} - {START})
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
-    writes, goto, _ = blueprint.result(node, update)
-    values = blueprint.keys.merged(checkpoint.values, [(node, writes)])
-    result = Result(writes, goto, (yield from blueprint.route(node, values, scope, 1)))
+    result = blueprint.result(node, update)
+    result = yield from blueprint.routed(result, checkpoint.values, scope, scope["recursion_limit"])
     task = next((task for task in checkpoint.pending() if task.node == node), None)
     if task is None:
-        checkpoint = checkpoint._replace(tasks=[task := Task("", node)])
+        checkpoint = checkpoint._replace(tasks=[task := Task("", node, node)])
     checkpoint = checkpoint._replace(notes={**checkpoint.notes, task.id: Note(result)})
     if checkpoint.pending():
         yield thread.wait(thread.move, checkpoint, "update")
     else:
         thread.checkpoint = checkpoint._replace(step=max(checkpoint.step - 1, -1))
-        yield thread.wait(thread.advance, "update")
+        yield thread.wait(thread.advance, checkpoint.results(), "update")

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from lcel.callbacks import as_manager
 from lcel.config import Scope, anonymous, merged
 from lcel.graph.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
 from lcel.graph.runtime import Frame, current
-from lcel.graph.state import Output, Values, as_row
+from lcel.graph.state import Output, Result, Values, as_row
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.stores import BaseStore
 from lcel.graph.streams import Outbox, Tokens
-from lcel.graph.superstep import Task, so_far
-from lcel.graph.tasks import Step
+from lcel.graph.superstep import Task
+from lcel.graph.tasks import Tasks
 from lcel.graph.threads import Thread
-from lcel.graph.work import Wait, at_once
+from lcel.graph.work import Work, at_once, blocking
 from lcel.runtime.operations import Value
 
 if TYPE_CHECKING:
@@ -80,34 +80,42 @@ class Run:
         for outbox in self.outboxes:
             outbox.put(mode, chunk, self.thread.path)
 
-    def waits(self, input: Value, scope: Scope) -> Iterator[Wait]:
-        """All that the run does, in order. When it is over, `output` is set."""
+    def work(self, input: Value, scope: Scope) -> Work[Values]:
+        """All that the run does. If it has an outbox, it needs no reply to what it waits for."""
         thread, scope = self.thread, self._scope_for_nodes(scope)
-        remaining = scope["recursion_limit"]
+        tasks = Tasks(self, scope)
         yield thread.wait(thread.begin, self._accepted(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if resuming:
             yield at_once(self._show, None, True)
-        while tasks := thread.checkpoint.tasks:
-            if self._before and not resuming and any(t.node in self._before for t in tasks):
+        while ready := thread.checkpoint.tasks:
+            if self._before and not resuming and any(task.node in self._before for task in ready):
                 return (yield from self._pause())
-            resuming, remaining = False, remaining - (tasks[0].node != START)
-            if remaining < 0:
-                raise _out_of_steps(scope["recursion_limit"], tasks)
-            step = Step(self, scope, remaining)
-            yield step.together(thread.checkpoint.pending())
-            thread.note(step.notes)
-            if (finished := thread.checkpoint).pending():
+            resuming, tasks.remaining = False, tasks.remaining - (ready[0].node != START)
+            if tasks.remaining < 0:
+                raise _out_of_steps(scope["recursion_limit"], ready)
+            if len(ready) == 1 and self.outbox is None and not thread.checkpoint.notes:
+                result = yield from tasks.attempt(ready[0])
+                results: Sequence[Result] | None = None if result is None else (result,)
+            else:
+                results = yield from tasks.together()
+            if results is None:
                 return (yield from self._pause())
-            yield thread.wait(thread.advance)
+            if thread.saver is None:
+                thread.advance(results)
+            else:
+                yield blocking(thread.advance, results)
             if self.outboxes:
-                yield at_once(self._show, step.unsaved_update, finished.written())
-            if not self._after.isdisjoint(thread.checkpoint.ran):
+                yield at_once(self._show, tasks.unshown, any(each.writes for each in results))
+                tasks.unshown = None
+            if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
                 return (yield from self._pause())
         return self._finish(thread.checkpoint.values)
 
     def _scope_for_nodes(self, scope: Scope) -> Scope:
         scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **anonymous(scope)}
+        if not scope.get("callbacks"):
+            scope.pop("callbacks", None)
         if self.thread.id is not None:
             scope["metadata"] = {"thread_id": self.thread.id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
@@ -131,20 +139,21 @@ class Run:
         if changed:
             self.emit("values", dict(self.thread.checkpoint.values))
 
-    def _finish(self, values: Values, **more: object) -> None:
+    def _finish(self, values: Values, **more: object) -> Values:
         output = self.blueprint.output.pick(values) | more
         self.output = Output(output) if self.parent else output
+        return self.output
 
-    def _pause(self) -> Iterator[Wait]:
+    def _pause(self) -> Work[Values]:
         checkpoint = self.thread.checkpoint
         questions = tuple(q for task in checkpoint.tasks for q in checkpoint.note(task).questions)
-        values = so_far(self.blueprint.keys, checkpoint)
+        values = self.blueprint.keys.merged(checkpoint.values, checkpoint.results())
         yield at_once(self.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.emit, "values", {**values, INTERRUPT: questions})
         if self.parent:
             raise Paused(*questions)
-        self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
+        return self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
 
 
 def _frame_around(graph: CompiledStateGraph, scope: Scope) -> Frame | None:

@@ -33,6 +33,8 @@ class Runtime(NamedTuple, Generic[Context]):
 class Frame:
     """One attempt at a task. Its questions and its subgraphs are told apart by their order."""
 
+    cached = False
+
     def __init__(self, run: Run, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
         self.questions, self.subgraphs = count(), count()

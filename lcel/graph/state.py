@@ -23,7 +23,7 @@ from typing import (
 
 from typing_extensions import is_typeddict
 
-from lcel.graph.commands import START, InvalidUpdateError
+from lcel.graph.commands import START, InvalidUpdateError, Target
 from lcel.graph.messages import add_messages, identified
 from lcel.llm.messages import is_message
 from lcel.runtime.functions import takes
@@ -40,6 +40,15 @@ _CONCRETE: Final[dict[object, type]] = {
     **dict.fromkeys((abc.Mapping, abc.MutableMapping), dict),
     **dict.fromkeys((abc.Set, abc.MutableSet), set),
 }
+
+
+class Result(NamedTuple):
+    """What a finished task wrote, where it said to go, and where its node's routers did."""
+
+    node: str
+    writes: Writes = ()
+    goto: Sequence[Target] = ()
+    routed: Sequence[Target] = ()
 
 
 class Key(NamedTuple):
@@ -94,13 +103,14 @@ class Schema:
         hints = get_type_hints(kind, include_extras=True)
         names = getattr(kind, "model_fields", hints)
         self.keys = {n: _key(n, hints[n]) for n in names if get_origin(hints[n]) is not ClassVar}
+        self._names = frozenset(self.keys)
         self._counters = [name for name, key in self.keys.items() if key.counts_steps]
 
     def pick(self, values: Values) -> dict[str, Any]:
         return {name: values[name] for name in self.keys if name in values}
 
     def view(self, values: Values, reader: str, remaining: int) -> Any:
-        state = State(self.pick(values))
+        state = State(values if self._names.issuperset(values) else self.pick(values))
         state.reader = reader
         for name in self._counters:
             state[name] = remaining
@@ -129,24 +139,24 @@ class Keys(dict[str, Key]):
 
     def writes(self, writer: str, update: Any) -> Writes:
         """The keys and values of an update, checked."""
-        row = as_row(writer, update)
-        if type(row) is Output:
-            row = {name: row[name] for name in row if name in self}
-        for name in row:
-            if name not in self:
+        writes = []
+        for name, value in (update if type(update) is dict else as_row(writer, update)).items():
+            if name in self:
+                # Ids are given now, so that a router and the next superstep see the same ones.
+                is_chat = self[name].reducer is add_messages
+                writes.append((name, identified(value) if is_chat else value))
+            elif type(update) is not Output:
                 raise InvalidUpdateError(
                     f"{_called(writer)} writes {name!r}, which is not a key of the state. "
                     + choices(name, self)
                 )
-        # Ids are given now, so that a router and the next superstep see the same ones.
-        return [
-            (n, identified(v) if self[n].reducer is add_messages else v) for n, v in row.items()
-        ]
+        return writes
 
-    def merged(self, values: Values, updates: Iterable[tuple[str, Writes]]) -> Values:
-        """`values` after each writer's writes, in order."""
-        result, writers = dict(values), dict[str, str]()
-        for writer, writes in updates:
+    def merged(self, values: Values, results: Iterable[Result]) -> Values:
+        """`values` after the writes of each result, in order."""
+        merged = {**values}
+        writers: dict[str, str] = {}
+        for writer, writes, _, _ in results:
             for name, value in writes:
                 reducer = self[name].reducer
                 if reducer is None and name in writers:
@@ -154,12 +164,12 @@ class Keys(dict[str, Key]):
                         f"{name!r} is written by both {writers[name]!r} and {writer!r} in one "
                         "superstep. To keep both, give it a reducer: Annotated[list, operator.add]."
                     )
-                if reducer is not None and name in result:
-                    old = result[name]
+                if reducer is not None and name in merged:
+                    old = merged[name]
                     shared = name not in writers and type(old) in (list, dict, set)
                     value = reducer(old.copy() if shared else old, value)  # It may work in place.
-                result[name], writers[name] = value, writer
-        return result
+                merged[name], writers[name] = value, writer
+        return merged
 
 
 def as_row(writer: str, update: Any) -> Values:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
@@ -17,7 +17,7 @@ from lcel.graph.work import Wait
 from lcel.llm.conversions import type_of
 from lcel.llm.messages import is_chunk, is_message, text_of
 from lcel.observe.follower import Follower
-from lcel.observe.run import reply_of
+from lcel.observe.run import Run, reply_of
 from lcel.runtime.outcomes import errors_of, keep, unwrap
 from lcel.runtime.streams import END, ANoted, noted
 from lcel.runtime.tasks import Crew
@@ -39,7 +39,7 @@ class Outbox:
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")
         self.is_plain_values = modes == "values" and not subgraphs
-        self.abandoned = False
+        self.abandoned, self._is_quiet = False, True
         self._chunks: SimpleQueue[Any] = SimpleQueue()
         self._wake: Callable[[], object] = lambda: None
         self._told: set[str] = set()
@@ -59,22 +59,26 @@ class Outbox:
             self._told.update(filter(None, [message.id]))
             self.put("messages", (message, metadata), path)
 
+    @contextmanager
+    def expecting(self, tasks: int) -> Iterator[None]:
+        """Around running `tasks`. Unless they can speak before they end, no thread is needed."""
+        from_inside = self._subgraphs or not self.modes.isdisjoint(("custom", "messages"))
+        self._is_quiet = tasks == 1 and not from_inside
+        yield
+        self._is_quiet = True
+
     def _unread(self) -> Iterator[Any]:
         while not self._chunks.empty():
             yield self._chunks.get()
 
-    def _is_silent(self, wait: Wait) -> bool:
-        """Whether nothing will be put before `wait` is over, so that it needs no thread or task."""
-        from_inside = self._subgraphs or not self.modes.isdisjoint(("custom", "messages"))
-        return wait.tasks == 0 or (wait.tasks == 1 and not from_inside)
-
     def during(self, wait: Wait) -> Iterator[Any]:
         """Do `wait`, and yield what is put meanwhile. A reader who leaves waits for it to end."""
-        if self._is_silent(wait):
-            wait.run()
+        function, _, args = wait
+        if self._is_quiet:
+            function(*args)
             yield from self._unread()
             return
-        job = pool.submit(copy_context().run, wait.run)
+        job = pool.submit(copy_context().run, function, *args)
         job.add_done_callback(lambda _: self._chunks.put(END))
         try:
             while (chunk := self._chunks.get()) is not END:
@@ -89,8 +93,9 @@ class Outbox:
         """A reader who leaves cancels `wait`."""
         import asyncio
 
-        if self._is_silent(wait):
-            await wait.arun()
+        _, twin, args = wait
+        if self._is_quiet:
+            await twin(*args)
             for chunk in self._unread():
                 yield chunk
             return
@@ -102,7 +107,7 @@ class Outbox:
 
         async with Crew() as crew:
             self._wake = wake
-            crew.start(wait.arun)
+            crew.start(twin, *args)
             crew.tasks[0].add_done_callback(lambda _: news.set())
             while not (crew.tasks[0].done() and self._chunks.empty()):
                 await news.wait()

@@ -5,30 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from lcel.graph.commands import END, Interrupt, Send
-from lcel.graph.state import Keys, Values, Writes
+from lcel.graph.commands import END, Interrupt, Send, Target
+from lcel.graph.state import Keys, Result, Values
 
-Target: TypeAlias = str | Send
+Choice: TypeAlias = tuple[Target, str | None]
+"""Where to go, and the node whose router said so, if it was one."""
 
 
 class Task(NamedTuple):
     """One run of one node. `router` is the node whose router chose it, if only that did."""
 
     id: str
+    node: str
     target: Target
     router: str | None = None
-
-    @property
-    def node(self) -> str:
-        return self.target if isinstance(self.target, str) else self.target.node
-
-
-class Result(NamedTuple):
-    """What a finished task wrote, where it said to go, and where its node's routers did."""
-
-    writes: Writes = ()
-    goto: Sequence[Target] = ()
-    routed: Sequence[Target] = ()
 
 
 class Note(NamedTuple):
@@ -54,13 +44,9 @@ class Checkpoint(NamedTuple):
     answers: Mapping[str, Any] = {}
     """By interrupt id."""
 
-    def results(self) -> list[tuple[str, Result]]:
-        """The node and result of each finished task, in the order of the tasks."""
-        found = ((task.node, self.note(task).result) for task in self.tasks)
-        return [(node, result) for node, result in found if result is not None]
-
-    def written(self) -> set[str]:
-        return {key for _, result in self.results() for key, _ in result.writes}
+    def results(self) -> list[Result]:
+        """Those of the finished tasks, in the order of the tasks."""
+        return [result for task in self.tasks if (result := self.note(task).result) is not None]
 
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.note(task).result is None]
@@ -93,44 +79,45 @@ class Wiring(NamedTuple):
     joins: Sequence[Join]
 
 
-def superstep(wiring: Wiring, before: Checkpoint, serial: int) -> Checkpoint:
-    """The checkpoint after `before`, whose tasks have finished. `serial` makes task ids unique.
+def superstep(
+    wiring: Wiring, before: Checkpoint, results: Sequence[Result], serial: int
+) -> Checkpoint:
+    """The checkpoint after `before`, given a result for each task. `serial` makes ids unique.
 
     Writes merge in the order of the tasks, so the order in which they finished cannot matter.
     """
-    results = before.results()
-    ran = [*{node: None for node, _ in results}]
-    chosen: list[tuple[Target, str | None]] = []
-    for node, result in results:
-        chosen += [(target, None) for target in (*wiring.edges.get(node, ()), *result.goto)]
-        chosen += [(target, node) for target in result.routed]
+    keys, edges, joins = wiring
+    ran: dict[str, None] = {}
+    chosen: list[Choice] = []
+    for node, _, goto, routed in results:
+        ran[node] = None
+        for target in (*edges.get(node, ()), *goto):
+            chosen.append((target, None))
+        for target in routed:
+            chosen.append((target, node))
     arrived = before.arrived
-    for join in wiring.joins:
+    for join in joins:
         needed = {(join.name, source) for source in join.sources}
         arrived |= {pair for pair in needed if pair[1] in ran}
         if needed <= arrived:
             arrived -= needed
             chosen.append((join.target, None))
-    values = wiring.keys.merged(before.values, [(node, each.writes) for node, each in results])
-    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, ran, arrived)
+    values = keys.merged(before.values, results)
+    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
 
 
-def scheduled(
-    chosen: Iterable[tuple[Target, str | None]], serial: int, first: int = 0
-) -> list[Task]:
+def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Task]:
     """A task for each named node, once and by name, and then one for each `Send`, in order."""
     named: dict[str, str | None] = {}
-    sent: list[tuple[Target, str | None]] = []
+    sent: list[tuple[Send, str | None]] = []
     for target, router in chosen:
         if not isinstance(target, str):
             sent.append((target, router))
         elif target != END and (router is None or target not in named):
             named[target] = router
-    ordered = [*sorted(named.items()), *sent]
-    return [Task(f"{serial}.{number}", *each) for number, each in enumerate(ordered, first)]
-
-
-def so_far(keys: Keys, checkpoint: Checkpoint) -> Values:
-    """The values of an unfinished superstep, with the writes of the tasks that have finished."""
-    results = checkpoint.results()
-    return keys.merged(checkpoint.values, [(node, each.writes) for node, each in results])
+    tasks: list[Task] = []
+    for node in sorted(named):
+        tasks.append(Task(f"{serial}.{first + len(tasks)}", node, node, named[node]))
+    for send, router in sent:
+        tasks.append(Task(f"{serial}.{first + len(tasks)}", send.node, send, router))
+    return tasks

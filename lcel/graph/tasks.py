@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from lcel.callbacks import as_manager
 from lcel.config import Scope, boundary
 from lcel.graph.commands import START, Command, HandedUp, InvalidUpdateError, Paused, Send
 from lcel.graph.runtime import Frame, current
+from lcel.graph.state import Result
 from lcel.graph.streams import tell_new_messages
-from lcel.graph.superstep import Note, Result, Task
-from lcel.graph.work import Wait, Work, ado, blocking, do
+from lcel.graph.superstep import Note, Task
+from lcel.graph.work import Work, ado, blocking, do
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
 from lcel.runtime.tasks import afan_out
@@ -21,105 +23,122 @@ if TYPE_CHECKING:
     from lcel.graph.run import Run
 
 
-class Step:
-    """All its tasks see one checkpoint. A pause lets the others finish; an error stops them."""
+class Tasks:
+    """The tasks of a superstep see one checkpoint. A pause lets the others finish; an error not."""
 
-    def __init__(self, run: Run, scope: Scope, remaining: int) -> None:
-        self._run, self._scope, self._remaining = run, scope, remaining
-        self._blueprint, self._checkpoint = run.blueprint, run.thread.checkpoint
-        self.notes: dict[str, Note] = {}
-        self.unsaved_update: object = None
-        """A lone task's result is saved with the next checkpoint, and shown only after that."""
+    def __init__(self, run: Run, scope: Scope) -> None:
+        self._run, self._thread, self._blueprint = run, run.thread, run.blueprint
+        self._scope, self._metadata = scope, scope.get("metadata", {})
+        self.remaining: int = scope["recursion_limit"]
+        self.unshown: object = None
+        """A lone task's update. It is saved with the next checkpoint, and shown after that."""
 
-    def together(self, tasks: Sequence[Task]) -> Wait:
-        """Different nodes all run at once. Many `Send`s to one are limited, as a batch is."""
-        count, scope, nodes = len(tasks), self._scope, self._blueprint.nodes
+    def together(self) -> Work[Sequence[Result] | None]:
+        """Run the pending tasks. Give the result of every task, or `None` if some have paused."""
+        thread, outbox = self._thread, self._run.outbox
+        pending = thread.checkpoint.pending()
+        with nullcontext() if outbox is None else outbox.expecting(len(pending)):
+            yield self._fan_out, self._afan_out, (pending,)
+        return None if thread.checkpoint.pending() else thread.checkpoint.results()
 
-        def run() -> object:
-            limit = limit_of(scope, max(DEFAULT_THREADS, len(nodes)))
-            return fan_out(lambda n: do(self._attempt(tasks[n])), count, limit)
+    # Different nodes all run at once. Many `Send`s to one are limited, as a batch is.
 
-        async def arun() -> object:
-            sent = (nodes[task.node] for task in tasks if isinstance(task.target, Send))
-            limit = async_limit_of(scope, any(n.action.variant(False).blocks for n in sent), count)
-            return await afan_out(lambda n: ado(self._attempt(tasks[n])), count, limit)
+    def _fan_out(self, tasks: Sequence[Task]) -> None:
+        limit = limit_of(self._scope, max(DEFAULT_THREADS, len(self._blueprint.nodes)))
+        self._keep(tasks, fan_out(lambda n: do(self.attempt(tasks[n])), len(tasks), limit))
 
-        return Wait(run, arun, count)
+    async def _afan_out(self, tasks: Sequence[Task]) -> None:
+        sent = (self._blueprint.nodes[task.node] for task in tasks if isinstance(task.target, Send))
+        blocks = any(node.action.variant(False).blocks for node in sent)
+        limit = async_limit_of(self._scope, blocks, len(tasks))
+        self._keep(tasks, await afan_out(lambda n: ado(self.attempt(tasks[n])), len(tasks), limit))
 
-    def _attempt(self, task: Task) -> Work[None]:
-        run, thread = self._run, self._run.thread
+    def _keep(self, tasks: Sequence[Task], results: Sequence[Result | None]) -> None:
+        self._thread.note({task.id: Note(each) for task, each in zip(tasks, results) if each})
+
+    def attempt(self, task: Task) -> Work[Result | None]:
+        """Run a task's node and then its routers, and note how far it came."""
+        run, thread, blueprint, name = self._run, self._thread, self._blueprint, task.node
         if run.outboxes and any(outbox.abandoned for outbox in run.outboxes):
-            return
-        try:
-            result, update = yield from self._perform(task)
-        except Paused as pause:
-            self.notes[task.id] = Note(questions=pause.questions)
-            yield thread.wait(thread.amend, task, self.notes[task.id])
-            return
-        except HandedUp:
-            if run.parent:
-                raise
-            problem = f"Node {task.node!r} gives a Command for the parent, but this is no subgraph."
-            raise InvalidUpdateError(problem) from None
-        except Exception as error:
-            failed = self._checkpoint.note(task)._replace(error=repr(error))
-            yield thread.wait(thread.amend, task, failed)
-            raise
-        self.notes[task.id] = Note(result)
-        if len(self._checkpoint.tasks) == 1:
-            self.unsaved_update = update
-            return
-        yield thread.wait(thread.amend, task, self.notes[task.id])
-        if update:
-            run.emit("updates", update)
-
-    def _perform(self, task: Task) -> Work[tuple[Result, dict[str, Any] | None]]:
-        """Run a task's node and then its routers. It also gives the chunk for `updates`."""
-        run, blueprint, values = self._run, self._blueprint, self._checkpoint.values
-        node = blueprint.nodes[name := task.node]
-        about = {"langgraph_node": name, "langgraph_step": self._checkpoint.step + 1}
-        metadata = {**self._scope.get("metadata", {}), **node.metadata, **about}
+            return None
+        node, checkpoint = blueprint.nodes[name], thread.checkpoint
+        metadata = {
+            **self._metadata,
+            **node.metadata,
+            "langgraph_node": name,
+            "langgraph_step": checkpoint.step + 1,
+        }
         current.set(frame := Frame(run, task, metadata))
         boundary.publish(scope := {**self._scope, "metadata": metadata})
-        if isinstance(task.target, Send):
-            given = task.target.arg
-        else:
-            schema = node.action.schema or blueprint.state
-            given = schema.view(values, f"Node {name!r}", self._remaining)
-        said, cached = given, False
         try:
-            if name != START:
-                said, cached = yield from self._call(frame, given, scope)
-        except HandedUp as handed:
-            said = handed.command
-        result, update = blueprint.result(name, said), None
+            if isinstance(task.target, Send):
+                said = given = task.target.arg
+            else:
+                schema = node.action.schema or blueprint.state
+                said = given = schema.view(checkpoint.values, node.title, self.remaining)
+            try:
+                if node.cache_policy is not None and run.cache is not None:
+                    said = yield from self._cached(frame, given, scope)
+                elif name != START:
+                    said = yield node.action.call(given, _tagged(scope))
+            except HandedUp as handed:
+                said = handed.command
+            result = blueprint.result(name, said)
+            if name in blueprint.routers:
+                result = yield from blueprint.routed(
+                    result, checkpoint.values, scope, self.remaining
+                )
+        except (Paused, HandedUp, Exception) as stop:
+            yield from self._stopped(task, stop)
+            return None
+        if len(checkpoint.tasks) > 1:
+            yield thread.wait(thread.amend, task, Note(result))
         if run.outboxes and name != START:
-            tell_new_messages(frame, given, result.writes)
-            update = {
-                name: _shown(said, result),
-                **({"__metadata__": {"cached": True}} if cached else {}),
-            }
-        if name in blueprint.routers:
-            values = blueprint.keys.merged(values, [(name, result.writes)])
-            routed = yield from blueprint.route(name, values, scope, self._remaining)
-            result = Result(result.writes, result.goto, routed)
-        return result, update
+            self._show(frame, given, said, result)
+        return result
 
-    def _call(self, frame: Frame, given: Value, scope: Scope) -> Work[tuple[Value, bool]]:
-        """What the node says, and whether the cache said it instead."""
-        (action, policy, *_), cache = self._blueprint.nodes[frame.task.node], self._run.cache
-        if scope.get("callbacks"):
-            tags = (f"graph:step:{self._checkpoint.step + 1}",)
-            scope = {**scope, "callbacks": as_manager(scope["callbacks"])._replace(step_tags=tags)}
-        if policy is None or cache is None:
-            return (yield action.call(given, scope)), False
-        place = self._run.graph._cache_namespace(frame.task.node), policy.key(given)
+    def _cached(self, frame: Frame, given: Value, scope: Scope) -> Work[Value]:
+        node, cache = self._blueprint.nodes[frame.task.node], self._run.cache
+        assert node.cache_policy and cache is not None
+        place = self._run.graph._cache_namespace(frame.task.node), node.cache_policy.key(given)
         if hit := (yield blocking(cache.get, *place)):
-            return hit[0], True
-        said = yield action.call(given, scope)
+            frame.cached = True
+            return hit[0]
+        said = yield node.action.call(given, _tagged(scope))
         if not self._run.answers:  # A person's answer is no function of the input.
-            yield blocking(cache.set, *place, [said], policy.ttl)
-        return said, False
+            yield blocking(cache.set, *place, [said], node.cache_policy.ttl)
+        return said
+
+    def _stopped(self, task: Task, stop: BaseException) -> Work[None]:
+        thread = self._thread
+        if isinstance(stop, Paused):
+            thread.note({task.id: (note := Note(questions=stop.questions))})
+            yield thread.wait(thread.amend, task, note)
+            return
+        if isinstance(stop, Exception):
+            failed = thread.checkpoint.note(task)._replace(error=repr(stop))
+            yield thread.wait(thread.amend, task, failed)
+        elif self._run.parent is None:
+            problem = f"Node {task.node!r} gives a Command for the parent, but this is no subgraph."
+            raise InvalidUpdateError(problem) from None
+        raise stop
+
+    def _show(self, frame: Frame, given: Value, said: Value, result: Result) -> None:
+        tell_new_messages(frame, given, result.writes)
+        update = {result.node: _shown(said, result)}
+        if frame.cached:
+            update["__metadata__"] = {"cached": True}
+        if len(self._thread.checkpoint.tasks) == 1:
+            self.unshown = update
+        else:
+            self._run.emit("updates", update)
+
+
+def _tagged(scope: Scope) -> Scope:
+    if "callbacks" not in scope:
+        return scope
+    tags = (f"graph:step:{scope['metadata']['langgraph_step']}",)
+    return {**scope, "callbacks": as_manager(scope["callbacks"])._replace(step_tags=tags)}
 
 
 def _shown(said: Value, result: Result) -> object:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from lcel.config import Scope
 from lcel.graph.blueprint import Blueprint
 from lcel.graph.commands import START, Command, Send
 from lcel.graph.runtime import question_id
+from lcel.graph.state import Result
 from lcel.graph.storage.journal import Journal, Saved
 from lcel.graph.storage.savers import Saver
 from lcel.graph.superstep import Checkpoint, Note, Task, scheduled, superstep
@@ -35,10 +37,11 @@ class Thread:
         self.address = id, self.namespace
         self._metadata: dict[str, Any] = {} if caller is None else {"caller": caller}
         self._wanted: object = None
-        self._serial = 0
+        self.serial = 0
+        """A number that no task of this thread has in its id yet."""
         self.journal: Journal | None = None
         self.saved: Saved | None = None
-        self.is_past = False
+        self.is_past, self._noting = False, Lock()
         self.checkpoint = Checkpoint(blueprint.keys.initial())
 
     @classmethod
@@ -74,6 +77,7 @@ class Thread:
         if self.saver is None or self.id is None:
             return
         self.journal = journal = Journal(self.saver, self.id, self.namespace)
+        self.serial = journal.end
         position = latest = next(journal.positions(), None)
         if self._wanted is not None:
             position = next((p for p in journal.positions() if id_of(p) == self._wanted), None)
@@ -85,23 +89,22 @@ class Thread:
             if self.path:
                 self._metadata.setdefault("caller", self.saved.metadata["caller"])
 
-    def serial(self) -> int:
-        """A number that no checkpoint of this thread has yet."""
-        return self._serial if self.journal is None else self.journal.end
-
-    def move(self, checkpoint: Checkpoint, source: str, written: Collection[str] = ()) -> None:
+    def move(self, checkpoint: Checkpoint, source: str, results: Sequence[Result] = ()) -> None:
+        """Go to `checkpoint`, whose values are the last one's after `results`."""
+        self.checkpoint, self.is_past = checkpoint, False
+        self.serial += 1
         if self.journal is not None:
+            written = {key for result in results for key, _ in result.writes}
             metadata = {**self._metadata, "source": source}
             self.saved = self.journal.save(checkpoint, self.saved, written, metadata)
-        self.checkpoint, self.is_past = checkpoint, False
-        self._serial += 1
+            self.serial = self.journal.end
 
     def branched(self) -> Checkpoint:
         """The checkpoint to carry on from. In a past one, the tasks start afresh."""
         checkpoint = self.checkpoint._replace(step=self.checkpoint.step + 1)
         if not self.is_past:
             return checkpoint
-        tasks = scheduled([task[1:] for task in checkpoint.tasks], self.serial())
+        tasks = scheduled([task[2:] for task in checkpoint.tasks], self.serial)
         return checkpoint._replace(tasks=tasks, notes={}, answers={})
 
     # Beginning a run.
@@ -115,7 +118,7 @@ class Thread:
             raise ValueError(f"Got {input!r}, which resumes a run, but {where}.")
         if self.saved and (input is None or isinstance(input, Command)):
             return self._resume(input or Command())
-        start = scheduled([(Send(START, input), None)], self.serial())
+        start = scheduled([(Send(START, input), None)], self.serial)
         return self.move(
             self.branched()._replace(tasks=start, ran=(), notes={}, answers={}), "input"
         )
@@ -129,10 +132,10 @@ class Thread:
             planned = [task.target for task in checkpoint.tasks]
             more = [(target, None) for target in result.goto if target not in planned]
             checkpoint = checkpoint._replace(
-                values=self.blueprint.keys.merged(checkpoint.values, [(START, result.writes)]),
-                tasks=[*checkpoint.tasks, *scheduled(more, self.serial(), len(planned))],
+                values=self.blueprint.keys.merged(checkpoint.values, [result]),
+                tasks=[*checkpoint.tasks, *scheduled(more, self.serial, len(planned))],
             )
-            self.move(checkpoint, "fork" if self.is_past else "update", dict(result.writes))
+            self.move(checkpoint, "fork" if self.is_past else "update", [result])
         elif answers and self.journal:
             self.journal.amend({}, answers)
             self.checkpoint = self.checkpoint._replace(answers=checkpoint.answers)
@@ -164,12 +167,13 @@ class Thread:
             self.journal.amend({task.id: note}, {})
 
     def note(self, notes: Mapping[str, Note]) -> None:
-        self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
+        with self._noting:
+            self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
-    def advance(self, source: str = "loop") -> None:
+    def advance(self, results: Sequence[Result], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
-        before = self.checkpoint
-        self.move(superstep(self.blueprint.wiring, before, self.serial()), source, before.written())
+        after = superstep(self.blueprint.wiring, self.checkpoint, results, self.serial)
+        self.move(after, source, results)
 
 
 def label_of(graph: CompiledStateGraph, task: Task) -> str:

@@ -7,41 +7,28 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Generator
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from lcel.config import Scope
 from lcel.runtime.hops import in_thread
-from lcel.runtime.operations import Keywords, Operations, Value
 
 T = TypeVar("T")
 
 
-class Wait(NamedTuple):
-    """Something to do, in both forms. `tasks` counts the nodes that it runs."""
-
-    run: Callable[[], Any]
-    arun: Callable[[], Awaitable[Any]]
-    tasks: int = 0
-
+Wait: TypeAlias = tuple[Callable[..., Any], Callable[..., Awaitable[Any]], tuple[Any, ...]]
+"""A function, its async twin, and the arguments for whichever of them is called."""
 
 Work: TypeAlias = Generator[Wait, Any, T]
 
 
 def at_once(function: Callable[..., object], *args: object) -> Wait:
-    async def arun() -> object:
+    async def twin(*args: object) -> object:
         return function(*args)
 
-    return Wait(partial(function, *args), arun)
+    return function, twin, args
 
 
 def blocking(function: Callable[..., object], *args: object) -> Wait:
-    return Wait(partial(function, *args), partial(in_thread, function, *args))
-
-
-def invoking(step: Operations, value: Value, scope: Scope, kwargs: Keywords) -> Wait:
-    return Wait(
-        partial(step.invoke, value, scope, kwargs), partial(step.ainvoke, value, scope, kwargs)
-    )
+    return function, partial(in_thread, function), args
 
 
 def do(work: Work[T]) -> T:
@@ -49,12 +36,12 @@ def do(work: Work[T]) -> T:
     reply = None
     while True:
         try:
-            wait = resume(reply)
+            function, _, args = resume(reply)
         except StopIteration as finished:
             result: T = finished.value
             return result
         try:
-            resume, reply = work.send, wait.run()
+            resume, reply = work.send, function(*args)
         except BaseException as error:
             resume, reply = work.throw, error
 
@@ -64,11 +51,11 @@ async def ado(work: Work[T]) -> T:
     reply = None
     while True:
         try:
-            wait = resume(reply)
+            _, twin, args = resume(reply)
         except StopIteration as finished:
             result: T = finished.value
             return result
         try:
-            resume, reply = work.send, await wait.arun()
+            resume, reply = work.send, await twin(*args)
         except BaseException as error:
             resume, reply = work.throw, error

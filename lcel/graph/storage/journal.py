@@ -14,11 +14,12 @@ from itertools import takewhile
 from threading import Lock
 from typing import Any, Final, NamedTuple
 
-from lcel.graph.commands import Interrupt
+from lcel.graph.commands import Interrupt, Target
+from lcel.graph.state import Result
 from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
 from lcel.graph.storage.patches import patch, patched
 from lcel.graph.storage.savers import Saver, codec_for
-from lcel.graph.superstep import Checkpoint, Note, Result, Target, Task
+from lcel.graph.superstep import Checkpoint, Note, Task
 
 _LEAST_CHAIN: Final = 16_000
 """How many characters of patches may always follow a whole state."""
@@ -96,7 +97,7 @@ class Journal:
             answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
         checkpoint = Checkpoint(
             {key: decode(each) for key, each in stored.items()},
-            [Task(id, decode(target), router) for id, target, router in record["tasks"]],
+            [Task(id, node, decode(to), router) for id, node, to, router in record["tasks"]],
             record["step"],
             record["ran"],
             frozenset(map(tuple, record.get("arrived", ()))),
@@ -136,7 +137,7 @@ class Journal:
             "metadata": metadata,
             **({"patch": patch(old, stored)} if base else {"values": stored}),
             "tasks": [
-                [id, self._target(target), router] for id, target, router in checkpoint.tasks
+                [id, node, self._target(to), router] for id, node, to, router in checkpoint.tasks
             ],
             "ran": checkpoint.ran,
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
@@ -189,6 +190,7 @@ class Journal:
         fields = {
             "result": result
             and [
+                result.node,
                 [[key, encode(value, f"The key {key!r}")] for key, value in result.writes],
                 [*map(self._target, result.goto)],
                 [*map(self._target, result.routed)],
