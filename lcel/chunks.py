@@ -58,10 +58,11 @@ class Sum:
         if self._pile is not None and kind is self._kind:
             self._pile.add(chunk)
             return
-        total, self._pile = self.total(), None
-        if total is None:
+        if self._pile is None and self._value is None:
             self._value = chunk
-        elif kind is type(total) and (pile := _pile_of(kind, self._forgiven)):
+            return
+        total, self._pile = self.total(), None
+        if kind is type(total) and (pile := _pile_of(kind, self._forgiven)):
             pile.add(total)
             pile.add(chunk)
             self._value, self._kind, self._pile = None, kind, pile

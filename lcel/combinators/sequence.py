@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack
 from contextvars import copy_context
 from itertools import groupby
 from types import FunctionType
@@ -20,7 +19,7 @@ from lcel.runnable import Runnable
 from lcel.runtime.contexts import aconfined, confined
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around
 from lcel.runtime.plans import Ask, Attempt, Planning, in_rounds
-from lcel.runtime.streams import Ready, acollapsed, aprimed, closed, collapsed, primed
+from lcel.runtime.streams import Opened, Ready, acollapsed, aprimed, closed, collapsed, primed
 from lcel.shapes import call
 
 MAX_STREAMING: Final = 128
@@ -193,13 +192,13 @@ def piped(steps: Sequence[Operations]) -> Operations:
     # does not hide a failure to produce it.
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         _check_streak(longest_streak)
-        with ExitStack() as streams:
+        with closed(Opened()) as streams:
             for number, step in enumerate(flows):
                 if number:
                     chunks = iter(collapsed(chunks)) if step.whole else primed(chunks)
                     if step.whole:
                         streams.close()
-                streams.push(closed(chunks := step.transform(chunks, scope, kwargs)))
+                streams.append(chunks := step.transform(chunks, scope, kwargs))
                 kwargs = NO_KEYWORDS
             yield from chunks
 
@@ -207,7 +206,7 @@ def piped(steps: Sequence[Operations]) -> Operations:
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         _check_streak(longest_streak)
-        async with AsyncExitStack() as streams:
+        async with closed(Opened()) as streams:
             for number, step in enumerate(flows):
                 if number:
                     chunks = (
@@ -215,7 +214,7 @@ def piped(steps: Sequence[Operations]) -> Operations:
                     )
                     if step.whole:
                         await streams.aclose()
-                streams.push_async_exit(closed(chunks := step.atransform(chunks, scope, kwargs)))
+                streams.append(chunks := step.atransform(chunks, scope, kwargs))
                 kwargs = NO_KEYWORDS
             async for chunk in chunks:
                 yield chunk

@@ -116,7 +116,7 @@ def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Tas
         elif target != END and (router is None or target not in named):
             named[target] = router
     tasks: list[Task] = []
-    for node in sorted(named):
+    for node in sorted(named) if len(named) > 1 else named:
         tasks.append(Task(f"{serial}.{first + len(tasks)}", node, node, named[node]))
     for send, router in sent:
         tasks.append(Task(f"{serial}.{first + len(tasks)}", send.node, send, router))

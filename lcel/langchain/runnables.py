@@ -27,8 +27,7 @@ def connect() -> None:
 class _Published(Mapping[str, object]):
     """Our scope in their context variable. It becomes their kind of config only if they read it."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    scope: Scope
 
     @cached_property
     def _config(self) -> Mapping[str, object]:
@@ -58,8 +57,13 @@ def _share_the_current_config() -> None:
             return earlier()  # A call may have been under way when LangChain was imported.
         return config.scope if type(config) is _Published else checked(config)
 
+    def publish(scope: Scope) -> None:
+        published = _Published()  # With an `__init__`, this would take twice as long.
+        published.scope = scope
+        write(published)
+
     boundary.current = current
-    boundary.publish = lambda scope: write(_Published(scope))
+    boundary.publish = publish
 
 
 def _export_manager(ours: CallbackManager) -> callbacks.CallbackManager:

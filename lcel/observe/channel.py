@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-CAPACITY: Final = 16
+CAPACITY: Final = 32
 """How many items may be unread before senders wait."""
 
 STALL: Final = 0.05

@@ -21,11 +21,11 @@ class Events(Feed[StreamEvent]):
         super().__init__()
         self._input, self._wanted = input, wanted
         self._root: Run | None = None
-        self._lineages: dict[UUID | None, list[str]] = {}
+        self._lineages: dict[Run | None, list[str]] = {}
         """For each open run, the ids from the root down to its own."""
 
     def _started(self, run: Run, parent: Run | None) -> Sent:
-        self._lineages[run.id] = [*self._lineage(run.parent_run_id), str(run.id)]
+        self._lineages[run] = [*self._lineage(parent, run.parent_run_id), str(run.id)]
         if self._root is None:
             self._root = run
             return self._send(run, "start", {"input": self._input})
@@ -44,35 +44,31 @@ class Events(Feed[StreamEvent]):
             if run.run_type == "tool":
                 data["tool_call_id"] = run.extra.get("tool_call_id")
         sent = self._send(run, moment, data)
-        self._lineages.pop(run.id, None)
+        del self._lineages[run]
         return sent
 
     def on_custom_event(self, name: str, data: Any, *, run_id: UUID, **about: Any) -> Sent:
-        tags, metadata = about.get("tags") or [], about.get("metadata") or {}
-        if not self._wanted.admits(name, name, tags):
-            return None
-        return self._emit("on_custom_event", name, run_id, tags, metadata, data)
+        event = Run(name, name, None, {**about, "run_id": run_id})
+        lineage = self._lineage(self._open.get(run_id), run_id)
+        return self._emit("on_custom_event", event, lineage, data)
 
     def _send(self, run: Run, moment: str, data: dict[str, Any]) -> Sent:
+        return self._emit(f"on_{run.run_type}_{moment}", run, self._lineage(run, run.id), data)
+
+    def _emit(self, kind: str, run: Run, lineage: list[str], data: Any) -> Sent:
         if not self._wanted.admits(run.name, run.run_type, run.tags):
             return None
-        kind = f"on_{run.run_type}_{moment}"
-        return self._emit(kind, run.name, run.id, run.tags, run.metadata, data)
-
-    def _emit(
-        self, kind: str, name: str, run: UUID, tags: list[str], metadata: dict[str, Any], data: Any
-    ) -> Sent:
-        *parent_ids, run_id = self._lineage(run)
         event: Any = {
             "event": kind,
-            "name": name,
-            "run_id": run_id,
-            "parent_ids": parent_ids,
-            "tags": [*tags],
-            "metadata": {**metadata},
+            "name": run.name,
+            "run_id": lineage[-1],
+            "parent_ids": lineage[:-1],
+            "tags": run.tags.copy(),
+            "metadata": run.metadata.copy(),
             "data": data,
         }
         return self._channel.send(event)
 
-    def _lineage(self, run_id: UUID | None) -> list[str]:
-        return self._lineages.get(run_id) or ([] if run_id is None else [str(run_id)])
+    def _lineage(self, run: Run | None, run_id: UUID | None) -> list[str]:
+        """Of a run that began before this call, only its id is known."""
+        return self._lineages.get(run) or ([] if run_id is None else [str(run_id)])

@@ -13,7 +13,7 @@ from lcel.observe.channel import Channel
 from lcel.observe.follower import Follower
 from lcel.observe.run import Run
 from lcel.runnable import Runnable
-from lcel.runtime.streams import aclose, closed
+from lcel.runtime.streams import closed
 
 T = TypeVar("T")
 Sent: TypeAlias = Awaitable[None] | None
@@ -80,7 +80,7 @@ class Feed(Follower, ABC, Generic[T]):
 
 
 class _ATap:
-    """`Feed._tap` for an async stream. A generator would cost several times as much to set up."""
+    """`Feed._tap` for an async stream. It leaves closing to whoever opened that."""
 
     __slots__ = ("_chunks", "_feed", "_run")
 
@@ -95,9 +95,6 @@ class _ATap:
         if room := self._feed._streamed(self._run, chunk):
             await room
         return chunk
-
-    def aclose(self) -> Awaitable[None]:
-        return aclose(self._chunks)
 
 
 class Filter:

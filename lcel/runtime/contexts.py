@@ -8,7 +8,7 @@ from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 from lcel.config import Scope, anonymous, boundary
-from lcel.runtime.streams import aclose, close
+from lcel.runtime.streams import aclose, close, closed, is_open
 
 T = TypeVar("T")
 
@@ -54,8 +54,16 @@ class APulledIn(AsyncIterator[T]):
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
         self._context, self._chunks = context, chunks
 
-    async def __anext__(self) -> T:
-        return await within(self._context, anext(self._chunks))
+    def __anext__(self) -> Any:
+        return within(self._context, anext(self._chunks))
+
+
+class AClosedIn(APulledIn[T]):
+    """`aconfined` at half the cost, for a generator that the library itself is sure to close."""
+
+    async def aclose(self) -> None:
+        if is_open(self._chunks):
+            await within(self._context, aclose(self._chunks))
 
 
 def confined(context: Context, start: Callable[..., Iterator[T]], *args: object) -> Generator[T]:
@@ -71,12 +79,6 @@ async def aconfined(
     context: Context, start: Callable[..., AsyncIterator[T]], *args: object
 ) -> AsyncGenerator[T]:
     chunks = context.run(start, *args)
-    try:
-        while True:
-            try:
-                chunk = await within(context, anext(chunks))
-            except StopAsyncIteration:
-                return
+    async with closed(AClosedIn(context, chunks)) as pulls:
+        async for chunk in pulls:
             yield chunk
-    finally:
-        await within(context, aclose(chunks))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Coroutine, Iterable, Mapping
 from inspect import isawaitable
 from typing import Any, Final, TypeAlias
 
@@ -115,14 +115,16 @@ def _deliver(handler: Handler, notice: Notice, about: Mapping[str, object]) -> P
         return _recover(error, handler, notice, about)
     if reply is None or not isawaitable(reply):
         return None
+    return _awaited(reply, handler, notice, about)
 
-    async def await_reply() -> None:
-        try:
-            await reply
-        except Exception as error:
-            await afinish(_recover(error, handler, notice, about))
 
-    return await_reply()
+async def _awaited(
+    reply: Awaitable[object], handler: Handler, notice: Notice, about: Mapping[str, object]
+) -> None:
+    try:
+        await reply
+    except Exception as error:
+        await afinish(_recover(error, handler, notice, about))
 
 
 def _recover(

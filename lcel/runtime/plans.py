@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack
 from typing import Any, NamedTuple, TypeAlias
 
 from returns.result import Failure, Success
@@ -19,7 +18,7 @@ from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 from lcel.runtime.outcomes import Outcome, aattempt, attempt, unwrap
 from lcel.runtime.sharing import AShared, Shared
-from lcel.runtime.streams import Ready, aprimed, closed, primed
+from lcel.runtime.streams import Opened, Ready, aprimed, closed, primed
 
 
 class Attempt:
@@ -118,9 +117,10 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
 
         def start(step: Operations, value: Value) -> Iterator[Value]:
             inputs = source.reader() if value is source else iter((value,))
-            return primed(streams.enter_context(closed(step.transform(inputs, scope, kwargs))))
+            streams.append(step.transform(inputs, scope, kwargs))
+            return primed(streams[-1])
 
-        with ExitStack() as streams:
+        with closed(Opened()) as streams:
             planning = plan(gather(chunks) if reads_input else source)
             while isinstance(request := _advance(planning, reply), Request):
                 if type(request) is Attempt:
@@ -139,10 +139,10 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
 
         async def start(step: Operations, value: Value) -> AsyncIterator[Value]:
             inputs = source.reader() if value is source else Ready((value,))
-            stream = step.atransform(inputs, scope, kwargs)
-            return await aprimed(await streams.enter_async_context(closed(stream)))
+            streams.append(step.atransform(inputs, scope, kwargs))
+            return await aprimed(streams[-1])
 
-        async with closed(source), AsyncExitStack() as streams:
+        async with closed(source), closed(Opened()) as streams:
             planning = plan(await agather(chunks) if reads_input else source)
             while isinstance(request := _advance(planning, reply), Request):
                 if type(request) is Attempt:

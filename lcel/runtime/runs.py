@@ -6,25 +6,24 @@ context variable when a run starts, as a tracer does, and only that run's work w
 
 from __future__ import annotations
 
-import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack
 from contextvars import copy_context
-from functools import partial
 from itertools import repeat
-from typing import Any, Final, TypeVar
+from random import Random
+from typing import Final, TypeVar
 from uuid import UUID
 
 from returns.result import Success
 
 from lcel.callbacks import AnyManager, CallbackManager, as_manager
-from lcel.chunks import Sum, gather
+from lcel.chunks import Sum
 from lcel.config import Scope, anonymous, boundary
-from lcel.runtime.contexts import aconfined, confined, within
+from lcel.runtime.contexts import AClosedIn, confined, within
 from lcel.runtime.notices import Notice, Pending, RunKind, afinish, finish, tell, together
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 from lcel.runtime.outcomes import Outcome, capture
-from lcel.runtime.streams import ANoted, Ready, acollapsed, closed, collapsed, noted
+from lcel.runtime.streams import ANoted, Opened, Ready, acollapsed, closed, collapsed, noted
+from lcel.runtime.threads import after_fork
 
 T = TypeVar("T")
 
@@ -37,9 +36,13 @@ def in_own_context() -> bool:
     return boundary.current() is _TELLING
 
 
+_random: Final = Random()  # Our own, so that a program's `random.seed` repeats no id.
+after_fork(_random.seed)
+
+
 def _new_id() -> UUID:
-    """`uuid4()` in half the time, which is a tenth of all that a run costs."""
-    return UUID(int=int.from_bytes(os.urandom(16)) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62)
+    """`uuid4()` in a third of the time. It would be a fifth of all that a run costs."""
+    return UUID(int=_random.getrandbits(128) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62)
 
 
 class _Run:
@@ -48,24 +51,23 @@ class _Run:
     __slots__ = ("_about", "_kind", "_name", "_place", "scope")
 
     def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
-        above = as_manager(scope.get("callbacks"))
+        handlers, parent_run_id, tags, metadata, step_tags = as_manager(scope.get("callbacks"))
         run_id = scope.get("run_id") or _new_id()
-        tags, metadata = above.tags, above.metadata
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
         if "metadata" in scope:
             metadata = {**metadata, **scope["metadata"]}
         self._name, self._kind = scope.get("run_name", name), kind
-        self._place = CallbackManager(above.handlers, run_id, tags, metadata)
+        self._place = CallbackManager(handlers, run_id, tags, metadata)
         self._about = {
             "run_id": run_id,
-            "parent_run_id": above.parent_run_id,
-            "tags": [*above.step_tags, *tags],
+            "parent_run_id": parent_run_id,
+            "tags": [*step_tags, *tags],
         }
         self.scope = {**anonymous(scope), "callbacks": self._place}
 
     def start(self, value: Value) -> Pending:
-        named = {"name": self._name, "metadata": {**self._place.metadata}}
+        named = {"name": self._name, "metadata": dict(self._place.metadata or ())}
         return self._tell(self._kind.start(self._name, value), named)
 
     def end(self, output: Value, details: Keywords = NO_KEYWORDS) -> Pending:
@@ -83,10 +85,11 @@ class _Run:
         notice = self._kind.chunk(chunk)
         return None if notice is None else tell(self._place.handlers, notice, self._about)
 
-    def taps(self, method: str) -> list[Callable[[Any], Any]]:
+    def tap(self, method: str, streams: Opened) -> None:
         """A handler sees chunks by wrapping the output: `tap_output_iter(run_id, chunks)`."""
-        found = (getattr(handler, method, None) for handler in self._place.handlers)
-        return [partial(tap, self._place.parent_run_id) for tap in found if tap]
+        for handler in self._place.handlers:
+            if tap := getattr(handler, method, None):
+                streams.append(tap(self._place.parent_run_id, streams[-1]))
 
     def _tell(self, notice: Notice, details: Keywords) -> Pending:
         # A handler that calls a Runnable must not hear that call too, and so on for ever.
@@ -127,19 +130,19 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
-        value = _STILL_STREAMING.copy()
         if step.whole:
-            value = gather(whole := collapsed(chunks))
+            whole = collapsed(chunks)
+            inputs.add(value := whole[0] if whole else None)
             chunks = iter(whole)
+        else:
+            value, chunks = _STILL_STREAMING.copy(), noted(chunks, inputs.add)
         try:
             finish(run.start(value))
             boundary.publish(run.scope)
-            with ExitStack() as streams:
-                stream = step.transform(noted(chunks, inputs.add), run.scope, kwargs)
-                streams.push(closed(stream))
-                for tap in run.taps("tap_output_iter"):
-                    streams.push(closed(stream := tap(stream)))
-                for chunk in stream:
+            with closed(Opened()) as streams:
+                streams.append(step.transform(chunks, run.scope, kwargs))
+                run.tap("tap_output_iter", streams)
+                for chunk in streams[-1]:
                     outputs.add(chunk)
                     finish(run.chunk(chunk))
                     yield chunk
@@ -154,28 +157,34 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
-        value = _STILL_STREAMING.copy()
         if step.whole:
-            value = gather(whole := await acollapsed(chunks))
+            whole = await acollapsed(chunks)
+            inputs.add(value := whole[0] if whole else None)
             chunks = Ready(whole)
+        else:
+            value, chunks = _STILL_STREAMING.copy(), ANoted(chunks, inputs.add)
+        streams = Opened()
         try:
-            await afinish(run.start(value))
+            if pending := run.start(value):
+                await pending
             boundary.publish(run.scope)
-            async with AsyncExitStack() as streams:
-                stream = step.atransform(ANoted(chunks, inputs.add), run.scope, kwargs)
-                streams.push_async_exit(closed(stream))
-                for tap in run.taps("tap_output_aiter"):
-                    streams.push_async_exit(closed(stream := tap(stream)))
-                async for chunk in stream:
+            try:
+                streams.append(step.atransform(chunks, run.scope, kwargs))
+                run.tap("tap_output_aiter", streams)
+                async for chunk in streams[-1]:
                     outputs.add(chunk)
-                    await afinish(run.chunk(chunk))
+                    if pending := run.chunk(chunk):
+                        await pending
                     yield chunk
+            finally:
+                await streams.aclose()
         except GeneratorExit:
             pass
         except BaseException as error:
             await afinish(run.fail(error, {"inputs": inputs.total()}))
             raise
-        await afinish(run.end(outputs.total(), {"inputs": inputs.total()}))
+        if pending := run.end(outputs.total(), {"inputs": inputs.total()}):
+            await pending
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         assert step.batch
@@ -207,7 +216,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         invoke=lambda *args: copy_context().run(invoke, *args),
         ainvoke=lambda *args: within(copy_context(), ainvoke(*args)),
         transform=lambda *args: confined(copy_context(), transform, *args),
-        atransform=lambda *args: aconfined(copy_context(), atransform, *args),
+        atransform=lambda *args: AClosedIn(copy_context(), atransform(*args)),
         batch=step.batch and batch,
         abatch=step.abatch and abatch,
         roams=True,
@@ -225,8 +234,10 @@ def _each(
 def tagged(step: Operations, tag: str) -> Operations:
     """`step`, with `tag` on its own run but not on its children's."""
 
+    tags = (tag,)
+
     def marked(scope: Scope) -> Scope:
-        return {**scope, "callbacks": _child(scope, tag)}
+        return {**scope, "callbacks": _child(scope, tags)}
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda value, scope, kwargs: operation(value, marked(scope), kwargs)
@@ -244,7 +255,7 @@ def tagged(step: Operations, tag: str) -> Operations:
     )
 
 
-def _child(scope: Scope, *step_tags: str) -> CallbackManager:
+def _child(scope: Scope, step_tags: tuple[str, ...] = ()) -> CallbackManager:
     handlers, parent_run_id, tags, metadata, _ = as_manager(scope.get("callbacks"))
     return CallbackManager(handlers, parent_run_id, tags, metadata, step_tags)
 
@@ -258,4 +269,4 @@ class RunManager:
 
     def get_child(self, tag: str | None = None) -> AnyManager:
         """The `callbacks` for a call that is to be a child of this run, with `tag` on it."""
-        return boundary.export_manager(_child(self._scope, *filter(None, [tag])))
+        return boundary.export_manager(_child(self._scope, (tag,) if tag else ()))

@@ -23,9 +23,14 @@ def close(chunks: object) -> None:
         closer()
 
 
-async def aclose(chunks: object) -> None:
-    if closer := getattr(chunks, "aclose", None):
-        await closer()
+async def aclose(chunks: Any) -> None:
+    if is_open(chunks):
+        await chunks.aclose()
+
+
+def is_open(chunks: object) -> bool:
+    """Whether an async stream needs closing. A generator that has ended does not."""
+    return hasattr(chunks, "aclose") and getattr(chunks, "ag_frame", chunks) is not None
 
 
 class closed(Generic[T]):
@@ -47,6 +52,29 @@ class closed(Generic[T]):
 
     async def __aexit__(self, *_: object) -> None:
         await aclose(self._chunks)
+
+
+class Opened(list[Any]):
+    """Streams to close, the last first, even if one fails. An `ExitStack` costs five times more."""
+
+    __slots__ = ()
+
+    def close(self) -> None:
+        while self:
+            try:
+                close(self.pop())
+            except BaseException:
+                self.close()
+                raise
+
+    async def aclose(self) -> None:
+        while self:
+            try:
+                if is_open(chunks := self.pop()):
+                    await chunks.aclose()
+            except BaseException:
+                await self.aclose()
+                raise
 
 
 class Ready(AsyncIterator[T]):
@@ -84,6 +112,8 @@ def collapsed(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
 
 
 async def acollapsed(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
+    if type(chunks) is Ready and chunks.rest is None and len(chunks.chunks) == 1:
+        return (chunks.chunks.pop(),)
     whole, empty = Sum(), True
     async for chunk in chunks:
         whole.add(chunk)

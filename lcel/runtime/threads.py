@@ -7,7 +7,6 @@ import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from contextvars import copy_context
 from functools import partial
 from itertools import repeat
@@ -16,7 +15,7 @@ from threading import Lock
 from typing import Any, Final, ParamSpec, TypeVar
 
 from lcel.runtime.outcomes import Outcome, capture, errors_of, keep, raise_first, unwrap
-from lcel.runtime.streams import END, closed
+from lcel.runtime.streams import END, Opened, closed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -74,9 +73,13 @@ class _Pool:
         job()
 
 
+def after_fork(action: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+
+
 pool: Final = _Pool()
-if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
-    os.register_at_fork(after_in_child=partial(_Pool.__init__, pool))
+after_fork(partial(_Pool.__init__, pool))  # A child has none of its parent's threads.
 
 
 def fan_out(work: Callable[[int], T], count: int, limit: int) -> list[T]:
@@ -163,10 +166,8 @@ def interleaved(streams: Sequence[Iterator[T]], limit: int) -> Generator[tuple[i
     def next_pull() -> Callable[[], tuple[int, T]] | None:
         return partial(pull, idle.popleft()) if idle else None
 
-    with ExitStack() as opened:
-        pulls = as_completed(next_pull, limit)
-        for each in (*streams, pulls):
-            opened.push(closed(each))
+    pulls = as_completed(next_pull, limit)
+    with closed(Opened([*streams, pulls])):
         for index, chunk in pulls:
             if chunk is not END:
                 yield index, chunk
