@@ -13,6 +13,8 @@ from lcel.config import RunnableConfig
 if TYPE_CHECKING:
     from lcel.serializable import RunnableSerializable as Pipe
 
+MYPY = False  # mypy takes this for true, and other checkers for false.
+
 Input = TypeVar("Input", contravariant=True, default=Any)
 Output = TypeVar("Output", covariant=True, default=Any)
 
@@ -42,6 +44,16 @@ class WithConfig(Protocol[A_contra, B_co]):
     def __call__(self, value: A_contra, /, *, config: RunnableConfig) -> B_co: ...
 
 
+class Unguessed(Protocol[A_contra, B_co]):
+    """`Callable[[A], B]`, for where `A` is still unsolved. Given that, pyright would not let a
+    lambda use its parameter. Given overloads, it makes no guess at the parameter's type."""
+
+    @overload
+    def __call__(self, value: A_contra, /) -> B_co: ...
+    @overload
+    def __call__(self, value: A_contra, /) -> B_co: ...  # type: ignore[overload-cannot-match]
+
+
 Row: TypeAlias = Mapping[str, Any]
 """A dict of steps. Only the plugin can say more about it."""
 
@@ -56,6 +68,21 @@ Step: TypeAlias = (
     | Callable[[AsyncIterator[A]], AsyncIterator[B]]
 )
 """Anything that can be a step from `A` to `B`."""
+
+if MYPY:
+    Arm: TypeAlias = Step[A, B]
+else:
+    Arm: TypeAlias = (
+        Invocable[A, B]
+        | Row
+        | Unguessed[A, Awaitable[B]]
+        | Unguessed[A, Invocable[A, B]]
+        | Unguessed[A, B]
+        | WithConfig[A, Any]
+        | Unguessed[Iterator[A], Iterator[B]]
+        | Unguessed[AsyncIterator[A], AsyncIterator[B]]
+    )
+"""A `Step` in a place where nothing before it says what `A` is."""
 
 AnyStep: TypeAlias = Invocable[Any, Any] | Row | Callable[..., Any]
 
@@ -96,6 +123,8 @@ class Composable(Generic[Input, Output]):
         return later.sequence.joined(self, other)
 
     # fmt: off
+    @overload
+    def __ror__(self, other: Mapping[str, Unguessed[T0, object]]) -> Pipe[T0, Output]: ...
     @overload
     def __ror__(self, other: Row) -> Pipe[Any, Output]: ...
     @overload

@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from functools import partial
 from inspect import iscoroutine
 from threading import Event
-from typing import Any, Concatenate, Final, overload
+from typing import Concatenate, Final, overload
 
 from lcel.builtin import Builtin, variants
 from lcel.chunks import agather, gather
-from lcel.composable import T0, T1, Input, Invocable, Output
+from lcel.composable import MYPY, T0, T1, Input, Invocable, Output, Unguessed
 from lcel.config import DEFAULT_RECURSION_LIMIT, Scope
 from lcel.runnable import Runnable, is_runnable
 from lcel.runtime.functions import (
@@ -44,8 +44,6 @@ from lcel.runtime.redirects import redirected
 from lcel.runtime.streams import Ready, closed
 from lcel.shapes import call
 
-MYPY = False  # mypy takes this for true, and other checkers for false.
-
 
 class FromFunction(Builtin[Input, Output]):
     """A step that is made of a function, its async twin, or both."""
@@ -70,34 +68,30 @@ class RunnableLambda(FromFunction[Input, Output]):
     """
 
     # fmt: off
-    if not MYPY:  # Without this, pyright would not let a lambda use its parameter.
+    if not MYPY:
         @overload
         def __init__(
-            self,
-            func: Callable[[Input], Awaitable[Output]] | Callable[[Any], Awaitable[Output]],
-            afunc: None = None, name: str | None = None,
-        ) -> None: ...
-        @overload
-        def __init__(
-            self,
-            func: Callable[[Input], Invocable[Input, Output]]
-            | Callable[[Any], Invocable[Any, Output]],
+            self, func: Unguessed[Input, Awaitable[Output]],
             afunc: Function | None = None, name: str | None = None,
         ) -> None: ...
         @overload
         def __init__(
-            self, func: Callable[[Input], Iterator[Output]] | Callable[[Any], Iterator[Output]],
+            self, func: Unguessed[Input, Invocable[Input, Output]],
             afunc: Function | None = None, name: str | None = None,
         ) -> None: ...
         @overload
         def __init__(
-            self,
-            func: Callable[[Input], AsyncIterator[Output]] | Callable[[Any], AsyncIterator[Output]],
-            afunc: None = None, name: str | None = None,
+            self, func: Unguessed[Input, Iterator[Output]],
+            afunc: Function | None = None, name: str | None = None,
         ) -> None: ...
         @overload
         def __init__(
-            self, func: Callable[[Input], Output] | Callable[[Any], Output],
+            self, func: Unguessed[Input, AsyncIterator[Output]],
+            afunc: Function | None = None, name: str | None = None,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self, func: Unguessed[Input, Output],
             afunc: Function | None = None, name: str | None = None,
         ) -> None: ...
     @overload

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from typing import Concatenate, overload
 
 from lcel.combinators.function import FromFunction
@@ -26,8 +26,8 @@ class RunnableGenerator(FromFunction[Input, Output]):
     @overload
     def __init__(
         self,
-        transform: Callable[Concatenate[Iterator[Input], ...], Iterator[Output]],
-        atransform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterator[Output]]
+        transform: Callable[Concatenate[Iterator[Input], ...], Iterable[Output]],
+        atransform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterable[Output]]
         | None = None,
         *,
         name: str | None = None,
@@ -35,7 +35,7 @@ class RunnableGenerator(FromFunction[Input, Output]):
     @overload
     def __init__(
         self,
-        transform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterator[Output]],
+        transform: Callable[Concatenate[AsyncIterator[Input], ...], AsyncIterable[Output]],
         *,
         name: str | None = None,
     ) -> None: ...

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from lcel.builtin import Combinator, operations
 from lcel.combinators.coerce import coerced
-from lcel.composable import AnyStep, Input, Output, Step
+from lcel.composable import AnyStep, Arm, Input, Output, Step
 from lcel.runnable import Runnable
 from lcel.runtime.operations import Operations, Value
 from lcel.runtime.plans import Ask, Attempt, Planning, planned
@@ -31,7 +31,7 @@ class RunnableBranch(Combinator[Input, Output]):
     branches: tuple[tuple[Runnable[Input, object], Runnable[Input, Output]], ...]
     default: Runnable[Input, Output]
 
-    def __init__(self, *branches: tuple[AnyStep, AnyStep] | AnyStep) -> None:
+    def __init__(self, *branches: tuple[AnyStep, Arm[Input, Output]] | Arm[Input, Output]) -> None:
         *pairs, default = branches or [()]
         if not pairs or isinstance(default, tuple | list):
             raise ValueError(
