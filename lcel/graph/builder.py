@@ -52,11 +52,16 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
     @overload
     def __init__(
         self: StateGraph[Row, C, Row, Row], state_schema: type[Row],
-        context_schema: type[C] | None = None, *, input_schema: type | None = None,
+        context_schema: type[C] | None = None,
     ) -> None: ...
     @overload
     def __init__(
-        self: StateGraph[S, C, S, dict[str, Any]], state_schema: type[S],
+        self: StateGraph[Row, C, Any, Row], state_schema: type[Row],
+        context_schema: type[C] | None = None, *, input_schema: type,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: StateGraph[S, C, Any, dict[str, Any]], state_schema: type[S],
         context_schema: type[C] | None = None, *,
         input_schema: type | None = None, output_schema: type | None = None,
     ) -> None: ...

@@ -19,15 +19,18 @@ from mypy.plugin import (
 )
 from mypy.types import FunctionLike, Type
 
-from lcel.mypy import building, models, rows, running
+from lcel.mypy import building, graphs, models, rows, running
 from lcel.mypy.combinators import RULES
+from lcel.mypy.graph_syntax import BUILDER, CHAINED
 from lcel.mypy.names import is_library_method, library_base, library_name
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.
 __version__ = version("lcel")
 
-ROW_HOOKS = {
+HOOKS_BY_FULL_NAME = {
+    **{f"{BUILDER}.{name}": graphs.built for name in CHAINED},
+    **{f"{graphs.COMPILED}.{name}": graphs.called for name in graphs.RUNS},
     "builtins.dict.__getitem__": rows.read_known_key,
     **{f"{rows.ROW_CLASS}.{name}": rows.untyped_values for name in ("items", "values", "__or__")},
 }
@@ -73,7 +76,7 @@ class PipelinePlugin(Plugin):
         owner, _, name = fullname.rpartition(".")
         if name in METHOD_HOOKS and self._runnable(owner):
             return METHOD_HOOKS[name]
-        return ROW_HOOKS.get(fullname)
+        return HOOKS_BY_FULL_NAME.get(fullname)
 
     def _runnable(self, fullname: str) -> TypeInfo | None:
         """The class of this name, if it is a Runnable. A hook is named after the receiver's."""

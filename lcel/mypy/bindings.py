@@ -26,6 +26,8 @@ CHILDREN = (
     "bodies",
 )
 
+DEFINITIONS = (nodes.FuncDef, nodes.Decorator, nodes.OverloadedFuncDef, nodes.ClassDef)
+
 
 class Binding(NamedTuple):
     """`target` is set to `value` by a plain assignment in `block`, or else to something from it."""
@@ -42,17 +44,19 @@ class Bindings:
         self._by_name: dict[str, list[Binding]] = defaultdict(list)
         self._uses: dict[str, list[Expression]] = defaultdict(list)
         self.subclassed: set[nodes.TypeInfo] = set()
+        self.classes: list[nodes.ClassDef] = []
+        self.expressions = get_subexpressions(module)
         for block in _blocks(module.defs):
             for statement in block:
                 self._read_statement(statement, block)
-        for expr in get_subexpressions(module):
+        for expr in self.expressions:
             self._read_expression(expr)
-        bindings = [each for named in self._by_name.values() for each in named]
+        self.all = bindings = [each for named in self._by_name.values() for each in named]
         #: Values whose variable is given another value elsewhere.
         self.replaced = self._origins(each.value for each in bindings if self.of(each.target)[1:])
         #: Values that are changed in place.
         self.changed = self._origins(self._uses["changed"])
-        #: Values that are read with a computed key.
+        #: Values that are read with a computed key, or listed with others.
         self.indexed = self._origins(self._uses["indexed"])
         #: Values that are handed to a function, which might change them.
         self.lent = self._origins(self._uses["lent"])
@@ -142,8 +146,9 @@ class Bindings:
                 self._bind(statement.expr, statement.expr)
             case nodes.ReturnStmt(expr=Expression() as value):
                 self._uses["returned"].append(value)
-            case nodes.ClassDef() if statement.info:
-                bases = statement.info.mro[1:]
+            case nodes.ClassDef():
+                self.classes.append(statement)
+                bases = statement.info.mro[1:] if statement.info else []
                 self.subclassed.update(each for each in bases if each.module_name != "builtins")
 
     def _read_expression(self, expr: Expression) -> None:
@@ -155,6 +160,8 @@ class Bindings:
                     self._bind(target, source)
             case nodes.IndexExpr() if not isinstance(expr.index, nodes.StrExpr | nodes.IntExpr):
                 self._uses["indexed"].append(expr.base)
+            case nodes.ListExpr() if len(expr.items) > 1:  # mypy joins their rows into one.
+                self._uses["indexed"] += expr.items
             case MemberExpr() if expr.name in MUTATORS:
                 self._uses["changed"].append(expr.expr)
             case nodes.CallExpr(callee=RefExpr(node=nodes.FuncDef())):
@@ -192,6 +199,16 @@ def _inner_blocks(node: object) -> Iterator[list[nodes.Statement]]:
         children = node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]
         for child in children:
             yield from _inner_blocks(child)
+
+
+def statements(node: object) -> Iterator[nodes.Statement]:
+    """Those in a function's body, leaving out the functions and classes that it defines."""
+    for child in node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]:
+        if isinstance(child, nodes.Statement) and not isinstance(child, DEFINITIONS):
+            yield child
+            yield from statements(child)
+        elif isinstance(child, list):
+            yield from statements(child)
 
 
 def _spans(statement: nodes.Statement, expr: Expression) -> bool:

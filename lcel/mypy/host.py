@@ -8,7 +8,16 @@ from mypy.errorcodes import ErrorCode
 from mypy.errors import ErrorInfo
 from mypy.lookup import lookup_fully_qualified
 from mypy.messages import format_type_bare
-from mypy.nodes import CallExpr, Context, Expression, MemberExpr, OpExpr, TempNode, TypeInfo
+from mypy.nodes import (
+    CallExpr,
+    Context,
+    Expression,
+    FuncItem,
+    MemberExpr,
+    OpExpr,
+    TempNode,
+    TypeInfo,
+)
 from mypy.plugin import CheckerPluginInterface
 from mypy.types import CallableType, Instance, TupleType, Type
 
@@ -48,6 +57,19 @@ class Host:
         symbols = (lookup_fully_qualified(name, self._checker.modules) for name in fullnames)
         found = (symbol.node for symbol in symbols if symbol)
         return next((node for node in found if isinstance(node, TypeInfo)), None)
+
+    def defines(self, function: FuncItem) -> bool:
+        """Whether the function is in this module. Another's body may not have been loaded."""
+        module = function.fullname.rpartition(".")[0]
+        return not module or module == self._checker.tree.fullname
+
+    def imports_a_user_of(self, name: str) -> bool:
+        """Whether a module that this one imports from, other than lcel's, has imported `name`."""
+        tree, modules = self._checker.tree, self._checker.modules
+        origins = {each.fullname or "" for each in tree.names.values()}
+        origins |= {origin.rpartition(".")[0] for origin in origins}
+        others = (origins & modules.keys()) - {tree.fullname}
+        return any(name in modules[each].names for each in others if not each.startswith("lcel"))
 
     def tuple_of(self, items: list[Type]) -> TupleType:
         return TupleType(items, self.named("builtins.tuple", ANY))

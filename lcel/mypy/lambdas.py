@@ -29,7 +29,7 @@ from lcel.mypy.walk import Flow, Walk
 # The errors that mean the body would raise. The others are about style, or about rules for
 # TypedDicts that a row need not keep.
 FAILURES = {"arg-type", "attr-defined", "call-arg", "call-overload", "index", "operator"}
-FAILURES |= {"pipeline", "str-format", "type-var", "union-attr"}
+FAILURES |= {"dict-item", "list-item", "pipeline", "str-format", "type-var", "union-attr"}
 KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
 # What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
 VAGUE = ('"object"', '"Any | None"', "overloaded function")

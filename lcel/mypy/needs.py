@@ -125,7 +125,7 @@ class _Comparison:
         match need:
             case Roughly(wanted):
                 narrower = literal(have) is None and any(
-                    self._fits(option, have) for option in members(wanted)
+                    self._fits(option, have) or _is_twin(option, have) for option in members(wanted)
                 )
                 return None if narrower else self.compare(have, wanted)
             case RowOrValue(row) if not as_row(have):

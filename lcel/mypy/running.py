@@ -78,7 +78,7 @@ class _Run:
             report(self.walk, self.call.expr)
         # Where annotations say all that is known, mypy has the last word on a doubtful argument.
         if self.summary or not self.walk.problems:
-            first = _replace(first, int(self.mode.many), ANY)
+            first = replaced_inside(first, int(self.mode.many), ANY)
         return self.declared.copy_modified(
             arg_types=[first, *others], ret_type=self._returns(output)
         )
@@ -121,7 +121,7 @@ class _Run:
         result = known or _inside(declared, depth)
         if asked or error in members(_inside(declared, depth)):
             result = make_simplified_union([result, error])
-        return _replace(declared, depth, result)
+        return replaced_inside(declared, depth, result)
 
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
@@ -142,7 +142,7 @@ def _inside(wrapper: Type, depth: int) -> Type:
     return wrapper if depth == 0 else _inside(held[1][held[0]], depth - 1) if held else ANY
 
 
-def _replace(wrapper: Type, depth: int, inner: Type) -> Type:
+def replaced_inside(wrapper: Type, depth: int, inner: Type) -> Type:
     """`wrapper`, with `inner` for the type that it holds `depth` levels down."""
     if depth == 0:
         return inner
@@ -150,7 +150,7 @@ def _replace(wrapper: Type, depth: int, inner: Type) -> Type:
     if not isinstance(wrapper, Instance | TupleType) or not (held := _held(wrapper)):
         return wrapper
     index, types = held
-    types[index] = _replace(types[index], depth - 1, inner)
+    types[index] = replaced_inside(types[index], depth - 1, inner)
     if isinstance(wrapper, TupleType):
         return wrapper.copy_modified(items=types)
     return wrapper.copy_modified(args=types)

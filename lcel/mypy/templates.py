@@ -74,7 +74,7 @@ def _message(host: Host, message: Expression) -> Row:
         case [role, content] if literals.text(host, role) == "placeholder":
             return _placeholders(host, list(_text(host, content).fields), optional=True)
         case [role, content] if literals.text(host, role):
-            return _text(host, content)
+            return _content(host, content)
     if not isinstance(message, nodes.CallExpr):
         return _text(host, message)
     call = Call(message, library_name(callee_name(message)) or "")
@@ -87,6 +87,13 @@ def _message(host: Host, message: Expression) -> Row:
             if (library_name(owner) or "").endswith("PromptTemplate") and len(message.args) == 1:
                 return _text(host, message.args[0])
     return _text(host, message)
+
+
+def _content(host: Host, content: Expression) -> Row:
+    """Text, or content blocks with text at any depth."""
+    entries = literals.entries(host, host.bindings.resolve(content))
+    parts = literals.items(host, content) or [value for _, value in entries or ()]
+    return _joined([_content(host, each) for each in parts]) if parts else _text(host, content)
 
 
 def _placeholders(host: Host, names: list[str], *, optional: bool) -> Row:

@@ -54,7 +54,7 @@ def rejected(written, tmp_path_factory, cache):
         sources[f"spoilt{index}"] = half_written(program.correct, index)
     folder = tmp_path_factory.mktemp("generated")
     errors = checkers.mypy(folder, checkers.write(folder, sources), cache=cache)
-    return {each.module: each.message for each in errors}
+    return {each.module: each.message for each in reversed(errors)}  # The first in each.
 
 
 def test_correct_pipelines_are_accepted_and_run(written, rejected):

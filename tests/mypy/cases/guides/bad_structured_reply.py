@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from langchain_core import runnables
 from langchain_core.documents import Document
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.retrievers import BaseRetriever
 from pydantic import BaseModel
 
-from lcel import Runnable, RunnableLambda, RunnablePassthrough
+from lcel import RunnableLambda, RunnablePassthrough
 from lcel.llm import ChatPromptTemplate
 
 
@@ -24,7 +25,7 @@ class Search(BaseModel):
 class Structured(FakeListChatModel):
     def with_structured_output(
         self, schema: Any, *, include_raw: bool = False, **kwargs: Any
-    ) -> Runnable[Any, Any]:
+    ) -> runnables.Runnable[Any, Any]:
         return RunnableLambda(lambda _: schema(query="owls", year=2020))
 
 

@@ -21,7 +21,7 @@ steps = {"loud": loud, "split": split}
 print(steps["split"].invoke("a")["parts"])
 for step in (loud, split):
     print(step.invoke("a"))
-more = [loud]
+more = [RunnableParallel(loud=shout)]
 more.append(split)
 
 
