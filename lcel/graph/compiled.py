@@ -199,7 +199,7 @@ class CompiledStateGraph(
         return {"recursion_limit": DEFAULT_STEP_LIMIT, **merged(self._config, checked(config))}
 
     def _thread(self, config: RunnableConfig) -> Thread:
-        if not self.checkpointer:
+        if self.checkpointer is None or self.checkpointer is False:
             raise ValueError(
                 "This graph saves no state. Write compile(checkpointer=InMemorySaver())."
             )

@@ -50,14 +50,15 @@ class Thread:
         given, saver = scope.get("configurable", {}), graph.checkpointer
         if saver is True:
             raise ValueError("checkpointer=True is for a subgraph. Pass InMemorySaver() instead.")
-        if saver and given.get("thread_id") in (None, ""):
+        if saver is False or saver is None:
+            return cls(graph._blueprint, None, None)
+        if given.get("thread_id") in (None, ""):
             raise ValueError(
                 "A graph with a checkpointer needs to know which thread to use. "
                 "Pass the config {'configurable': {'thread_id': '1'}}."
             )
-        id = None if given.get("thread_id") is None else str(given["thread_id"])
-        path = tuple(filter(None, given.get("checkpoint_ns", "").split("|"))) if saver else ()
-        thread = cls(graph._blueprint.at(path), saver or None, id, path)
+        path = tuple(filter(None, given.get("checkpoint_ns", "").split("|")))
+        thread = cls(graph._blueprint.at(path), saver, str(given["thread_id"]), path)
         thread._wanted = given.get("checkpoint_id")
         metadata = scope.get("metadata", {}).items()
         thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
@@ -114,7 +115,7 @@ class Thread:
         if self.saved and self.path and self.saved.metadata["caller"] == self._metadata["caller"]:
             return None  # The node around this subgraph is running again.
         if self.saved is None and (input is None or getattr(input, "resume", None) is not None):
-            where = f"the thread {self.id!r} is empty" if self.saver else "there is no checkpointer"
+            where = f"the thread {self.id!r} is empty" if self.id else "there is no checkpointer"
             raise ValueError(f"Got {input!r}, which resumes a run, but {where}.")
         if self.saved and (input is None or isinstance(input, Command)):
             return self._resume(input or Command())

@@ -15,6 +15,7 @@ with extra("laws"):
         composition,
         configs,
         faults,
+        graphs,
         modes,
         recovery,
         reference,
@@ -30,7 +31,9 @@ __all__ = ["LAWS", "Law", "LawBroken", "check_laws", "law", "reference", "strate
 LAWS: Final[Mapping[str, Law]] = MappingProxyType(
     {
         each.name: each
-        for each in laws_in(composition, modes, chunks, configs, rows, recovery, runs, faults)
+        for each in laws_in(
+            composition, modes, chunks, configs, rows, recovery, runs, faults, graphs
+        )
     }
 )
-"""The laws of the core, by name."""
+"""All the laws, by name."""

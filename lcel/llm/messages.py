@@ -88,7 +88,7 @@ class BaseMessage(dict[str, Any]):
     """
 
     __slots__ = ()
-    type: ClassVar[str]
+    type: str
     _is_row: ClassVar[bool] = False
 
     def __init__(

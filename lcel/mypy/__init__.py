@@ -87,4 +87,6 @@ class PipelinePlugin(Plugin):
 
 def plugin(mypy_version: str) -> type[Plugin]:
     """The entry point that mypy calls."""
+    if mypy_version.startswith(("0.", "1.")):
+        raise SystemExit(f"lcel.mypy needs mypy 2.0 or newer, but this is {mypy_version}.")
     return PipelinePlugin

@@ -56,7 +56,9 @@ class Builder:
         self._result = pipeline_type(host, expr, returns)
         if call and call.name == ".with_fallbacks":
             self._result = _forwarding(host, call, self._result)
-        return _taking_any_steps(signature).copy_modified(ret_type=self._result)
+        # Were it still a constructor, mypy would take an abstract result for the class called.
+        function = host.named("builtins.function")
+        return _taking_any_steps(signature).copy_modified(ret_type=self._result, fallback=function)
 
 
 def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Instance:

@@ -124,9 +124,8 @@ class Host:
 
     def takes(self, signature: CallableType, call: CallExpr) -> bool:
         """Whether the number and the names of the call's arguments suit the signature."""
-        loose = signature.copy_modified(
-            arg_types=[ANY] * len(signature.arg_types), ret_type=ANY, variables=[]
-        )
+        kinds, function = signature.arg_kinds, self.named("builtins.function")
+        loose = CallableType([ANY] * len(kinds), kinds, signature.arg_names, ANY, function)
         blanks: list[Expression] = [TempNode(ANY) for _ in call.args]
         probe = CallExpr(TempNode(loose), blanks, call.arg_kinds, call.arg_names)
         return not self.attempt(probe).errors

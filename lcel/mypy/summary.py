@@ -55,6 +55,7 @@ class Summary(NamedTuple):
 
     `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
     if it holds steps, such as lambdas, that can only be checked once its input is known.
+    It is `shaky` if its last step has been blamed, so that its output may not be the one meant.
     It is `replaced` if its variable is assigned again, which another module cannot see.
     """
 
@@ -62,6 +63,7 @@ class Summary(NamedTuple):
     output: Shape
     keywords: Keywords | None = None
     unfinished: bool = False
+    shaky: bool = False
     replaced: bool = False
 
 

@@ -63,7 +63,7 @@ class Walk:
         self.problems: list[Problem] = []
         self.needs = Needs(self.as_type)
         self.keywords: Keywords | None = None
-        self.unfinished = False
+        self.unfinished = self.shaky = False
 
     def fork(self) -> Walk:
         """A walk whose findings can be weighed before they are taken over."""
@@ -73,7 +73,7 @@ class Walk:
         return as_type(self.host, shape)
 
     def summary(self, output: Shape) -> Summary:
-        return Summary(tuple(self.needs.found), output, self.keywords, self.unfinished)
+        return Summary(tuple(self.needs.found), output, self.keywords, self.unfinished, self.shaky)
 
     def blame(self, step: Expression, message: str) -> None:
         if all(problem.step is not step for problem in self.problems):
@@ -83,16 +83,22 @@ class Walk:
         """Hold a step's need against what flows into it, and say whether it is met."""
         earlier, name = self.needs.found[:], label(step, taking=True)
         if mismatch := self.needs.require(flow.shape, need):
-            self.blame(step, explain(self.host, name, flow.source, mismatch))
-            return False
+            return self._unmet(step, explain(self.host, name, flow.source, mismatch))
         for new in self.needs.found[len(earlier) :]:
             if other := contradiction(earlier, new):
                 self.needs.found = earlier
                 mine, theirs = describe(self.host, new), describe(self.host, other)
                 message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
-                self.blame(step, f"{name} {message}")
-                return False
+                return self._unmet(step, f"{name} {message}")
+        self.shaky = False
         return True
+
+    def _unmet(self, step: Expression, message: str) -> bool:
+        """One misplaced step fits neither of its neighbours, and is still one bug."""
+        if not self.shaky:
+            self.blame(step, message)
+        self.shaky = True
+        return False
 
     def supply(self, step: Expression, flow: Flow, takes: Keywords | None) -> None:
         """Hold the keywords that were bound against those that a step takes."""
@@ -144,6 +150,7 @@ class Walk:
         fits = self.require(step, flow, Both(summary.needs))
         self.supply(step, flow, summary.keywords)
         self.unfinished |= summary.unfinished
+        self.shaky |= summary.shaky and flow.shape == Input()
         return substitute(summary.output, flow.shape if fits else ANY)
 
     def runnable(self, step: Expression, runnable: Instance, flow: Flow) -> Shape:

@@ -54,8 +54,8 @@ class APulledIn(AsyncIterator[T]):
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
         self._context, self._chunks = context, chunks
 
-    def __anext__(self) -> Any:
-        return within(self._context, anext(self._chunks))
+    async def __anext__(self) -> T:  # A bare `within` would not do for `anext(chunks, default)`.
+        return await within(self._context, anext(self._chunks))
 
 
 class AClosedIn(APulledIn[T]):

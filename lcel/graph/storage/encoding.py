@@ -63,8 +63,8 @@ def register_type(
         dump, load = _converters(kind)
     name = name or kind.__name__
     other = _by_name[name].kind if name in _by_name else kind
-    # A notebook may define the same class again.
-    if name in ("dict", "object") or repr(other) != repr(kind):
+    is_redefined = (other.__module__, other.__name__) == (kind.__module__, kind.__name__)
+    if name in ("dict", "object") or not is_redefined:
         raise ValueError(f"The name {name!r} is taken. Write register_type({name}, 'my.{name}').")
     _by_kind[kind] = _by_name[name] = _Type(kind, name, dump, load)
     return kind

@@ -1,0 +1,172 @@
+"""`config["executor"]`, on real threads, processes and a Dask cluster."""
+
+import multiprocessing
+import os
+import threading
+import warnings
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import count
+
+import pytest
+from distributed import Client, LocalCluster
+
+from lcel import RunnableLambda, RunnableParallel
+from lcel.laws.steps import Bulk
+from lcel.observe.progress import ProgressBar
+from tests.support import Recorder, call, modes, retrying
+
+BATCHES = modes("batch", "abatch")
+_calls = count()
+
+
+class Picky(Exception):
+    def __init__(self, *, code):
+        super().__init__(f"code {code}")
+        self.code = code
+
+
+def where(x):
+    return os.getpid(), threading.current_thread().name
+
+
+def invert(x):
+    return 1 / x
+
+
+def fussy(x):
+    if x == 0:
+        raise Picky(code=7)
+    return threading.Lock() if x == 1 else x
+
+
+def every_other(x):
+    if next(_calls) % 2 == 0:
+        raise KeyError(x)
+    return x
+
+
+def describe(x, config, suffix):
+    return x, config["tags"], config["configurable"], suffix
+
+
+def die_once(job):
+    x, marker = job
+    if x == 20 and not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), 9)
+    return invert(x)
+
+
+@pytest.fixture(scope="module")
+def dask():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
+    with cluster, Client(cluster) as client:
+        yield client.get_executor()
+
+
+@pytest.fixture(scope="module", params=["spawn", "fork"])
+def processes(request):
+    if request.param not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system cannot {request.param}")
+    with ProcessPoolExecutor(2, multiprocessing.get_context(request.param)) as pool:
+        with warnings.catch_warnings(action="ignore"):  # Of forking while there are threads.
+            pool.submit(int).result()
+        yield pool
+
+
+@pytest.fixture(params=["processes", "dask"])
+def config(request, processes):
+    return {
+        "executor": processes if request.param == "processes" else request.getfixturevalue("dask")
+    }
+
+
+@BATCHES
+def test_batches_maps_and_parallels_run_elsewhere(config, mode):
+    step, invoke = RunnableLambda(where), mode.replace("batch", "invoke")
+    places = [
+        *call(step, mode, [1, 2], config),
+        *call(step.with_config(config), mode, [1, 2]),
+        *call(step.map(), invoke, [1, 2], config),
+        *call(RunnableParallel(a=step, b=step), invoke, 1, config).values(),
+        *dict(call(step, f"{mode}_as_completed", [1, 2], config)).values(),
+    ]
+    assert len(places) == 10
+    assert os.getpid() not in dict(places)
+    assert call(step.map(), mode.replace("batch", "stream"), [1], config)[0][0][0] == os.getpid()
+
+
+@BATCHES
+def test_results_errors_and_config_are_as_they_are_here(config, mode):
+    step = RunnableLambda(invert)
+    *outputs, error = call(step, mode, range(100, -1, -1), config, return_exceptions=True)
+    assert outputs == step.batch(range(100, 0, -1))
+    assert (type(error), "in invert" in str(error.__context__)) == (ZeroDivisionError, True)
+    with pytest.raises(ZeroDivisionError):
+        call(step, mode, range(100), config)
+    assert call(step.with_fallbacks([RunnableLambda(str)]), mode, [1, 0], config) == [1, "0"]
+    assert call(retrying(RunnableLambda(every_other)), mode, [1, 2], config) == [1, 2]
+    assert call(Bulk(), mode, ["a", "b"], config) == ["a?", "b?"]
+    given = {**config, "tags": ["t"], "configurable": {"k": 1}}
+    assert call(RunnableLambda(describe), mode, [1], given, suffix=2) == [(1, ["t"], {"k": 1}, 2)]
+
+
+@BATCHES
+def test_what_cannot_travel_spoils_only_its_own_input(config, mode):
+    inputs = [0, 1, threading.Lock(), *range(3, 200)]
+    picky, output, given, *rest = call(
+        RunnableLambda(fussy), mode, inputs, config, return_exceptions=True
+    )
+    assert (type(picky), picky.code, str(picky)) == (Picky, 7, "code 7")
+    assert all("lock cannot be pickled" in str(each) for each in (output, given))
+    assert rest == inputs[3:]
+
+
+@BATCHES
+def test_handlers_stay_here_and_hear_each_input(config, mode):
+    with ProgressBar(50) as bar:
+        handlers = [recorder := Recorder(), bar]
+        call(
+            RunnableLambda(invert),
+            mode,
+            range(50),
+            config | {"callbacks": handlers},
+            return_exceptions=True,
+        )
+    assert sorted(run.inputs for run in recorder.under(None)) == list(range(50))
+    assert (bar.done, bar.failed) == (49, 1)
+
+
+@BATCHES
+def test_a_step_that_cannot_be_pickled_is_named(processes, mode):
+    step = RunnableLambda(invert) | RunnableLambda(lambda x: x, name="culprit")
+    with pytest.raises(TypeError, match=r"(?s)name='culprit'\) cannot be pickled.*with def"):
+        call(step, mode, [1], {"executor": processes})
+
+
+def test_lambdas_work_on_dask(dask):
+    assert RunnableLambda(lambda x: -x).batch([1, 2], {"executor": dask}) == [-1, -2]
+
+
+def test_every_input_is_settled_when_a_worker_is_killed(dask, tmp_path):
+    jobs = [(x, tmp_path / "died") for x in range(60)]
+    error, *outputs = RunnableLambda(die_once).batch(
+        jobs, {"executor": dask}, return_exceptions=True
+    )
+    assert (tmp_path / "died").exists()
+    assert (type(error), outputs) == (ZeroDivisionError, [1 / x for x in range(1, 60)])
+
+
+def test_small_inputs_travel_in_groups():
+    class Counting(ThreadPoolExecutor):
+        jobs = 0
+
+        def submit(self, job):
+            self.jobs += 1
+            return super().submit(job)
+
+    with Counting(2, "mine") as pool:
+        places = RunnableLambda(where).batch(range(5000), {"executor": pool})
+    assert all(thread.startswith("mine") for _, thread in places)
+    assert pool.jobs == 32

@@ -1,0 +1,106 @@
+import os
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from lcel.graph import END, Command, MessagesState, SqliteSaver, SqliteStore, StorageError
+from lcel.llm import AIMessage
+from tests.graph.storage import programs
+from tests.graph.support import ONE, line
+from tests.support import run_python
+
+VERSION_1 = Path(__file__).with_name("version-1.sqlite")
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def chat(saver, steps):
+    graph = line(MessagesState, say=lambda s: {"messages": [AIMessage("x" * 100)]})
+    graph.add_conditional_edges("say", lambda s: "say" if len(s["messages"]) < steps else END)
+    return graph.compile(saver)
+
+
+def test_a_file_of_version_1_opens_whole_and_resumes(tmp_path):
+    path, config = shutil.copy(VERSION_1, tmp_path), programs.thread("paused")
+    with SqliteSaver.from_conn_string(path) as saver, SqliteStore.from_conn_string(path) as store:
+        app = programs.pausing().compile(saver)
+        assert [each.value for each in app.get_state(config).interrupts] == ["second?"]
+        assert len(list(app.get_state_history(config))) == 3
+        assert app.invoke(Command(resume="two"), config) == {
+            "n": 7,
+            "log": ["in", *programs.EVERY_TYPE, "one", "two", "last"],
+        }
+        assert store.get(("users", "ada"), "all").value == {"values": programs.EVERY_TYPE}
+
+
+@pytest.mark.parametrize("kind", [SqliteSaver, SqliteStore])
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: execute(shutil.copy(VERSION_1, path), "PRAGMA user_version = 2"), "Upgrade"),
+        (lambda path: execute(path, "CREATE TABLE checkpoints (id)"), "another program"),
+        (lambda path: path.write_text("notes\n" * 100), "not a SQLite database"),
+    ],
+)
+def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, kind, make, message):
+    make(path := tmp_path / "file")
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match=message), kind.from_conn_string(path):
+        pass
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_lost_record_is_an_error_and_not_a_shorter_chat(tmp_path, sqlite):
+    chat(sqlite, 5).invoke({}, ONE)
+    execute(tmp_path / "threads.db", "DELETE FROM records WHERE position = 3")
+    with pytest.raises(StorageError, match="missing"):
+        chat(sqlite, 5).get_state(ONE)
+
+
+def test_a_long_chat_makes_a_small_file_in_which_every_checkpoint_is_whole(tmp_path, sqlite):
+    output = chat(sqlite, 1000).invoke({}, ONE)["messages"]
+    assert sum(each.stat().st_size for each in tmp_path.iterdir()) < 3_000_000
+    for step in (1, 60, 61, 500, 1000):
+        config = {"configurable": {"thread_id": "one", "checkpoint_id": f"{step + 1:012}"}}
+        assert chat(sqlite, 0).get_state(config).values["messages"] == output[:step]
+
+
+def test_opening_a_long_thread_reads_only_its_end(sqlite, monkeypatch):
+    graph = line(programs.State, up=lambda s: {"n": s["n"] + 1})
+    app = graph.add_conditional_edges("up", lambda s: "up" if s["n"] < 2000 else END).compile(
+        sqlite
+    )
+    app.invoke({"n": 0}, ONE)
+    read, records = [], sqlite.records
+    monkeypatch.setattr(sqlite, "records", lambda *a: (read.append(r) or r for r in records(*a)))
+    assert app.get_state(ONE).values["n"] == 2000
+    assert len(read) < 200
+
+
+def test_a_connection_of_ones_own_will_do(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "db", check_same_thread=False)) as connection:
+        chat(SqliteSaver(connection), 1).invoke({}, ONE)
+        assert execute(tmp_path / "db", "SELECT count(*) FROM records") == [(3,)]
+
+
+def test_processes_can_create_and_share_one_file(tmp_path):
+    def count(id):
+        run_python("-m", programs.__name__, "count", tmp_path / "db", id)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(count, "abcd"))
+    with SqliteSaver.from_conn_string(tmp_path / "db") as saver:
+        states = map(programs.counting().compile(saver).get_state, map(programs.thread, "abcd"))
+        assert [each.values["n"] for each in states] == [programs.ROUNDS] * 4
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
+def test_after_each_of_200_kills_the_thread_resumes_to_the_right_result(tmp_path):
+    assert run_python("-m", "tests.graph.storage.kills", tmp_path / "db", 200) == "200\n"

@@ -1,0 +1,82 @@
+"""Run the laws on langchain-core: `python -m tests.langchain.their_laws [LAW ...]`.
+
+It points the laws' modules at their classes for good, so it must have a process of its own.
+"""
+
+import logging
+import sys
+import warnings
+from types import SimpleNamespace
+
+from langchain_core import runnables as theirs
+from langchain_core.runnables import config, utils
+
+import lcel
+from lcel.laws import LAWS, LawBroken, probe, reference, steps
+from tests.langchain import twin
+
+#: These are about what they do not have: `as_result`, flat tuples, graphs, a promise of cleanup.
+OURS_ONLY = ("unwrap", "own_batch", "copies_are_alike")
+OUR_MODULES = ("lcel.laws.faults", "lcel.laws.graphs")
+originals = {}
+
+
+class Flaky(theirs.Runnable):
+    __init__, invoke = steps.Flaky.__init__, steps.Flaky.invoke
+
+
+def converted(value):
+    if isinstance(value, list):
+        return [*map(converted, value)]
+    if not isinstance(value, lcel.Runnable):
+        return value
+    step = twin.twin(value)
+    originals[id(step)] = value, step
+    return step
+
+
+def as_written(value):
+    if isinstance(value, list):
+        return [*map(as_written, value)]
+    return originals.get(id(value), [value])[0]
+
+
+def point_at_theirs(module):
+    for name, value in vars(module).copy().items():
+        for home in (theirs, config, utils) if name in lcel.__all__ else ():
+            setattr(module, name, getattr(home, name, getattr(module, name)))
+        if isinstance(value, lcel.Runnable):
+            setattr(module, name, twin.twin(value))
+    if hasattr(module, "steps"):
+        module.steps = SimpleNamespace(**vars(steps) | {"Flaky": Flaky, "Bulk": twin.Append})
+    if hasattr(module, "reference"):
+        meanings = {
+            name: lambda step, *rest, run=getattr(reference, name): run(as_written(step), *rest)
+            for name in ("invoke", "stream")
+        }
+        module.reference = SimpleNamespace(**vars(reference) | meanings)
+
+
+def main():
+    logging.disable()
+    warnings.simplefilter("ignore")
+    probe.PATIENCE = 1
+    laws = [
+        law
+        for law in map(LAWS.get, sys.argv[1:] or LAWS)
+        if law.holds.__module__ not in OUR_MODULES and not any(n in law.name for n in OURS_ONLY)
+    ]
+    for module in {law.holds.__module__ for law in laws}:
+        point_at_theirs(sys.modules[module])
+    for law in laws:
+        try:
+            law.check(examples=100, **{k: each.map(converted) for k, each in law.given.items()})
+        except LawBroken as broken:
+            case = {name: as_written(value) for name, value in broken.case.items()}
+            print(f"BROKEN {law.name}\n    {case}\n    {broken.__cause__!r}", flush=True)
+        else:
+            print(f"holds  {law.name}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Every law, on seeded cases. LCEL_EXAMPLES and LCEL_SEED choose a more thorough search."""
+
+import os
+import re
+
+import pytest
+
+from lcel import RunnableLambda
+from lcel.laws import LAWS, LawBroken, reference, strategies
+from tests.support import ROOT
+
+EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 60))
+SEED = int(os.environ.get("LCEL_SEED", 0))
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_law(name):
+    LAWS[name].check(examples=EXAMPLES, seed=SEED)
+
+
+def test_the_page_states_exactly_these_laws():
+    page = (ROOT / "docs/semantics.md").read_text("utf-8").partition("## Tempting")[0]
+    stated = re.findall(r"^- \*\*(\w+)\*\*: (.*)$", page, re.M)
+    assert stated == [(law.name, law.statement) for law in LAWS.values()]
+
+
+def test_a_counterexample_shrinks_and_prints_as_code_that_fails_again():
+    with pytest.raises(LawBroken) as caught:  # This law needs steps that cannot fail.
+        LAWS["pick_projects"].check(b=strategies.pipelines())
+    assert len(repr(caught.value.case["b"])) < 80
+    with pytest.raises(LawBroken):
+        exec(caught.value.code, {})
+
+
+def test_the_reference_runs_none_of_the_librarys_operations(monkeypatch):
+    step = (RunnableLambda(lambda x: x + "!") | {"size": lambda x: len(x)}).with_retry()
+    monkeypatch.delattr("lcel.builtin.Builtin._variant")
+    assert reference.invoke(step, "a") == {"size": 2}
+    assert list(reference.stream(step, "ab")) == [{"size": 3}]

@@ -1,0 +1,98 @@
+"""Spans, through the real OpenTelemetry SDK."""
+
+import json
+
+import pytest
+from langchain_core.language_models import FakeListChatModel
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.trace import StatusCode
+
+from lcel import RunnableLambda, RunnableParallel
+from lcel.llm import tool
+from lcel.observe.otel import OpenTelemetryHandler
+from tests.llm.server import asks, says
+from tests.support import call, fail, modes
+
+
+class Tracing:
+    def __init__(self):
+        self.provider, self.exporter = TracerProvider(), InMemorySpanExporter()
+        self.provider.add_span_processor(SimpleSpanProcessor(self.exporter))
+        self.span = self.provider.get_tracer("test").start_as_current_span
+
+    def config(self, **options):
+        return {"callbacks": [OpenTelemetryHandler(self.provider, **options)]}
+
+    def spans(self):
+        return {span.name: span for span in self.exporter.get_finished_spans()}
+
+    def parents(self):
+        names = {span.context.span_id: name for name, span in self.spans().items()}
+        return {
+            name: span.parent and names[span.parent.span_id] for name, span in self.spans().items()
+        }
+
+
+@pytest.fixture
+def tracing():
+    return Tracing()
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+def test_spans_nest_under_the_callers_and_above_a_steps_own(tracing, mode):
+    def opens(x):
+        with tracing.span("own"):
+            return RunnableLambda(len).invoke(x)
+
+    step = RunnableParallel(a=opens, b=FakeListChatModel(responses=["x"])).with_config(
+        run_name="both"
+    )
+    with tracing.span("caller"):
+        call(step, mode, "hi", tracing.config())
+    assert tracing.parents() == {
+        "caller": None,
+        "both": "caller",
+        "opens": "both",
+        "own": "opens",
+        "len": "own",
+        "chat FakeListChatModel": "both",
+    }
+
+
+def test_an_error_marks_its_span_and_content_is_left_out(tracing):
+    with pytest.raises(KeyError):
+        RunnableLambda(fail).invoke("private", tracing.config())
+    span = tracing.spans()["fail"]
+    assert (span.status.status_code, span.attributes["error.type"]) == (
+        StatusCode.ERROR,
+        "KeyError",
+    )
+    assert "private" not in str(dict(span.attributes))
+
+
+def test_models_and_tools_follow_the_genai_conventions(tracing, server, model):
+    @tool
+    def double(n: int) -> int:
+        """Double."""
+        return 2 * n
+
+    server.script.append(says(calls=[asks("double", '{"n": 2}')], finish_reason="tool_calls"))
+    pipe = model.bind(temperature=0.5) | (lambda reply: reply.tool_calls[0]) | double
+    pipe.invoke("hi", tracing.config(record_content=True))
+    chat, used = (dict(tracing.spans()[n].attributes) for n in ("chat tiny", "execute_tool double"))
+    assert (
+        chat.items()
+        >= {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": "openai",
+            "gen_ai.request.temperature": 0.5,
+            "gen_ai.response.finish_reasons": ("tool_calls",),
+            "gen_ai.usage.input_tokens": 5,
+        }.items()
+    )
+    assert json.loads(chat["gen_ai.input.messages"]) == [
+        {"role": "user", "parts": [{"type": "text", "content": "hi"}]}
+    ]
+    assert (used["gen_ai.tool.call.id"], used["gen_ai.tool.call.arguments"]) == ("c1", '{"n": 2}')
