@@ -18,6 +18,7 @@ from returns.result import Failure
 from typing_extensions import TypedDict
 
 from lcel.builtin import operations
+from lcel.callbacks import CallbackManager
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.coerce import coerced
 from lcel.combinators.wrapper import Wrapper
@@ -120,7 +121,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
 
         @cache
         def step_for(number: int) -> Operations:
-            return tagged(step, f"retry:attempt:{number}") if observed and number > 1 else step
+            again = observed and number > 1
+            return tagged(step, f"retry:attempt:{number}", _count_attempt) if again else step
 
         should_retry = (lambda error: isinstance(error, on)) if isinstance(on, tuple) else on
         backoff = {**_BACKOFF, **(self.exponential_jitter_params or {})}
@@ -144,6 +146,13 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         if self.name or self.kwargs or self.config or self.config_factories:
             return Wrapper.__repr__(self)
         return repr(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
+
+
+def _count_attempt(place: CallbackManager) -> None:
+    """The tag alone would not do, since a step need not have a run to put it on."""
+    for handler in place.handlers:
+        if hasattr(handler, "count_attempt"):
+            handler.count_attempt(place.parent_run_id)
 
 
 def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:

@@ -191,7 +191,7 @@ def piped(steps: Sequence[Operations]) -> Operations:
     # any other it is primed, so that steps start in order, and even one that ignores its input
     # does not hide a failure to produce it.
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        _check_streak(longest_streak)
+        _check_streak(longest_streak, scope)
         with closed(Opened()) as streams:
             for number, step in enumerate(flows):
                 if number:
@@ -205,7 +205,7 @@ def piped(steps: Sequence[Operations]) -> Operations:
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        _check_streak(longest_streak)
+        _check_streak(longest_streak, scope)
         async with closed(Opened()) as streams:
             for number, step in enumerate(flows):
                 if number:
@@ -239,9 +239,9 @@ def _with_own_context(step: Operations) -> Operations:
     )
 
 
-def _check_streak(length: int) -> None:
-    if length > MAX_STREAMING:
+def _check_streak(length: int, scope: Scope) -> None:
+    if length > (MAX_STREAMING // 2 if scope.get("callbacks") else MAX_STREAMING):
         raise ValueError(
             f"This sequence has {length} streaming steps in a row, and the limit for a stream is "
-            f"{MAX_STREAMING}. Merge some of them into one generator, or use invoke."
+            f"{MAX_STREAMING}, or half that with a handler. Merge some of them, or use invoke."
         )

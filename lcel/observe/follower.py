@@ -50,6 +50,11 @@ class Follower(BaseCallbackHandler):
         self._open[run.id] = run
         return self._started(run, self._open.get(run.parent_run_id))
 
+    def count_attempt(self, run_id: UUID) -> None:
+        """The run is a retry, and tries again."""
+        if run := self._open.get(run_id):
+            run.attempts += 1
+
     def _succeed(self, output: object, /, **about: Any) -> object:
         return self._end(output, None, about)
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from threading import Lock
 from typing import Self
+from uuid import UUID
 
 from lcel.extras import extra
 from lcel.observe.follower import Follower
-from lcel.observe.run import Run, attempt_of
+from lcel.observe.run import Run
 
 with extra("rich"):
     from rich import progress
@@ -56,10 +57,9 @@ class ProgressBar(Follower):
     def __exit__(self, *error: object) -> None:
         self._bar.stop()
 
-    def _started(self, run: Run, parent: Run | None) -> None:
-        if attempt_of(run) > 1:
-            with self._lock:
-                self.retried += 1
+    def count_attempt(self, run_id: UUID) -> None:
+        with self._lock:
+            self.retried += 1
 
     def _ended(self, run: Run) -> None:
         if run.parent_run_id in self._open:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from traceback import format_exception
@@ -21,6 +20,7 @@ class Run:
     """
 
     __slots__ = (
+        "attempts",
         "child_runs",
         "end_time",
         "exception",
@@ -50,6 +50,8 @@ class Run:
         self.start_time = datetime.now(UTC)
         self.end_time = self.start_time
         """The same as `start_time` until the run has ended."""
+        self.attempts = 1
+        """How often it has tried its step, if it is a retry."""
         self.child_runs: list[Run] = []
 
     @property
@@ -92,12 +94,6 @@ def reply_of(run: Run) -> Any:
     if run.run_type == "chat_model":
         return next((each.message for some in run.output.generations for each in some), None)
     return run.outputs if run.run_type == "llm" else run.output
-
-
-def attempt_of(run: Run) -> int:
-    """Which attempt of a retry the run is, from 1."""
-    numbers = (re.fullmatch(r"retry:attempt:(\d+)", str(tag)) for tag in run.tags)
-    return next((int(number[1]) for number in numbers if number), 1)
 
 
 def awaits_input(run: Run) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lcel.describe.labels import lines
 from lcel.extras import extra
 from lcel.observe.follower import Follower
-from lcel.observe.run import Run, attempt_of
+from lcel.observe.run import Run
 
 with extra("rich"):
     from rich.console import Console
@@ -35,8 +35,8 @@ def _tree(run: Run) -> Tree:
     seconds = (run.end_time - run.start_time).total_seconds()
     line = Text(" ".join(lines(run.name)))
     line.append(f"  {seconds:.2f} s" if seconds >= 1 else f"  {seconds * 1000:.1f} ms", "dim")
-    if (attempts := max(map(attempt_of, run.child_runs), default=1)) > 1:
-        line.append(f"  {attempts} attempts", "yellow")
+    if run.attempts > 1:
+        line.append(f"  {run.attempts} attempts", "yellow")
     if run.exception is not None:
         error = " ".join(lines(run.exception))
         # An error passes through every run above the one that raised it. It is spelled out once.

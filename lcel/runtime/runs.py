@@ -231,13 +231,18 @@ def _each(
     return together([capture(copy_context().run, event, *pair) for pair in zip(runs, details)])
 
 
-def tagged(step: Operations, tag: str) -> Operations:
-    """`step`, with `tag` on its own run but not on its children's."""
+def tagged(
+    step: Operations, tag: str, before: Callable[[CallbackManager], None] | None = None
+) -> Operations:
+    """`step`, with `tag` on its own run but not on its children's. `before` sees each call."""
 
     tags = (tag,)
 
     def marked(scope: Scope) -> Scope:
-        return {**scope, "callbacks": _child(scope, tags)}
+        place = _child(scope, tags)
+        if before is not None:
+            before(place)
+        return {**scope, "callbacks": place}
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda value, scope, kwargs: operation(value, marked(scope), kwargs)

@@ -34,7 +34,6 @@ def test_sync_branches_run_at_the_same_time_and_keep_their_order() -> None:
 
     def slow(text: str) -> str:
         both.wait()
-        time.sleep(0.02)
         return text.upper()
 
     def quick(text: str) -> str:
@@ -59,18 +58,13 @@ def test_async_branches_run_at_the_same_time() -> None:
 
 
 def test_max_concurrency_limits_the_branch_threads() -> None:
-    alone = threading.Lock()
+    def work(_: None) -> int:
+        time.sleep(0)  # Lets another thread in.
+        return threading.get_ident()
 
-    def work(_: None) -> bool:
-        if not alone.acquire(blocking=False):
-            return False
-        time.sleep(0.01)
-        alone.release()
-        return True
+    parallel = RunnableParallel(dict.fromkeys(map(str, range(500)), work))
 
-    parallel = RunnableParallel(a=work, b=work, c=work)
-
-    assert all(parallel.invoke(None, {"max_concurrency": 1}).values())
+    assert set(parallel.invoke(None, {"max_concurrency": 1}).values()) == {threading.get_ident()}
 
 
 def test_one_failing_branch_fails_the_call() -> None:

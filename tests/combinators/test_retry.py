@@ -1,15 +1,15 @@
 """`with_retry` and `RunnableRetry`."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableLambda, RunnableRetry
+from lcel.laws.steps import Bulk
+from tests.support import call, modes
 
 both_invokes = pytest.mark.parametrize(
     "invoke",
@@ -22,12 +22,12 @@ both_invokes = pytest.mark.parametrize(
 Invoke = Callable[[Runnable[Any, Any], Any], Any]
 
 
-def flaky(failures: int) -> tuple[Runnable[str, str], list[float]]:
-    """A runnable that fails its first calls, and the time of each call."""
-    calls: list[float] = []
+def flaky(failures: int) -> tuple[Runnable[str, str], list[str]]:
+    """A runnable that fails its first calls, and the input of each call."""
+    calls: list[str] = []
 
     def connect(host: str) -> str:
-        calls.append(time.monotonic())
+        calls.append(host)
         if len(calls) <= failures:
             raise ConnectionError(len(calls))
         return f"reached {host}"
@@ -35,8 +35,16 @@ def flaky(failures: int) -> tuple[Runnable[str, str], list[float]]:
     return RunnableLambda(connect), calls
 
 
-def gaps(calls: list[float]) -> list[float]:
-    return [later - earlier for earlier, later in pairwise(calls)]
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+
+    async def sleep(delay):
+        seconds.append(delay)
+
+    monkeypatch.setattr("time.sleep", seconds.append)
+    monkeypatch.setattr("asyncio.sleep", sleep)
+    return seconds
 
 
 @both_invokes
@@ -114,27 +122,26 @@ def test_a_retry_also_binds_keywords_and_config() -> None:
     assert retrying.invoke(0, b=2) == (0, ["t"], {"a": 1, "b": 2})
 
 
-def test_the_first_wait_is_at_least_a_second_unless_backoff_is_off() -> None:
-    patient, patient_calls = flaky(failures=1)
-    eager, eager_calls = flaky(failures=1)
+def test_waits_double_from_a_second_with_up_to_one_more_unless_turned_off(waits) -> None:
+    flaky(failures=1)[0].with_retry(wait_exponential_jitter=False).invoke("db")
+    flaky(failures=3)[0].with_retry(stop_after_attempt=4).invoke("db")
 
-    patient.with_retry(exponential_jitter_params={"jitter": 0}).invoke("db")
-    eager.with_retry(wait_exponential_jitter=False).invoke("db")
-
-    assert gaps(patient_calls)[0] >= 0.98
-    assert gaps(eager_calls)[0] < 0.9
+    assert [0 < wait - least <= 1 for wait, least in zip(waits, [1, 2, 4], strict=True)] == [
+        True
+    ] * 3
 
 
-@both_invokes
-def test_waits_grow_exponentially_up_to_the_cap(invoke: Invoke) -> None:
-    step, calls = flaky(failures=2)
-    backoff = {"initial": 0.02, "exp_base": 100, "max": 0.1, "jitter": 0}
+@modes()
+@pytest.mark.parametrize("last", [str, Bulk()], ids=["plain", "bulk"])
+def test_waits_grow_exponentially_up_to_the_cap(waits, mode, last) -> None:
+    backoff = {"initial": 2, "exp_base": 3, "max": 10, "jitter": 0}
+    step = (flaky(failures=3)[0] | last).with_retry(
+        exponential_jitter_params=backoff, stop_after_attempt=4
+    )
 
-    invoke(step.with_retry(exponential_jitter_params=backoff), "db")
+    call(step, mode, ["db"] if "batch" in mode else "db")
 
-    first, second = gaps(calls)
-    assert first >= 0.015
-    assert 0.09 <= second < 1.9
+    assert [wait for wait in waits if wait] == [2, 6, 10]
 
 
 @pytest.mark.parametrize("mode", ["batch", "abatch"])

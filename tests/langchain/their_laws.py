@@ -51,8 +51,8 @@ def point_at_theirs(module):
         module.steps = SimpleNamespace(**vars(steps) | {"Flaky": Flaky, "Bulk": twin.Append})
     if hasattr(module, "reference"):
         meanings = {
-            name: lambda step, *rest, run=getattr(reference, name): run(as_written(step), *rest)
-            for name in ("invoke", "stream")
+            "invoke": lambda step, *rest: reference.invoke(as_written(step), *rest),
+            "stream": lambda step, *rest: reference.stream(as_written(step), *rest),
         }
         module.reference = SimpleNamespace(**vars(reference) | meanings)
 

@@ -81,4 +81,4 @@ def twin(step):
             return theirs.RunnableLambda(step.func, step.afunc)
         case steps.Append():
             return Append(name=step.get_name(), ending=step.ending, refuses=step.refuses)
-    reject()  # They have no `as_result`.
+    return reject()  # They have no `as_result`.

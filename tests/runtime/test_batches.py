@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -31,11 +30,11 @@ def test_an_empty_batch_gives_an_empty_list(batch: Batch) -> None:
 
 @both_batches
 def test_inputs_run_together_and_results_keep_input_order(batch: Batch) -> None:
-    everyone = threading.Barrier(3, timeout=PATIENCE)
+    finished = [threading.Event() for _ in range(3)]
 
     def meet(n: int) -> int:
-        everyone.wait()
-        time.sleep(n / 100)
+        assert n == 0 or finished[n - 1].wait(PATIENCE)
+        finished[n].set()
         return n * 10
 
     assert batch(RunnableLambda(meet), [2, 1, 0]) == [20, 10, 0]
@@ -50,7 +49,6 @@ def test_max_concurrency_caps_the_calls_in_flight(batch: Batch) -> None:
     def work(n: int) -> int:
         running.add(n)
         pair.wait()
-        time.sleep(0.01)
         crowd.append(len(running))
         running.remove(n)
         return n
@@ -72,7 +70,7 @@ def test_abatch_limits_coroutines_only_when_asked(limit: int | None, peak: int) 
         if len(running) == peak:
             full.set()
         await full.wait()
-        await asyncio.sleep(0.002)
+        await asyncio.sleep(0)
         running.remove(n)
 
     job = RunnableLambda(work).abatch(list(range(50)), {"max_concurrency": limit})

@@ -7,7 +7,6 @@ import gc
 import operator
 import pickle
 import threading
-import time
 import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ from lcel import (
     merge_configs,
 )
 from tests.support import (
+    PATIENCE,
     Recorder,
     bounded,
     call,
@@ -41,19 +41,20 @@ class Gauge:
     def __init__(self):
         self.active = []
         self.peaks = []
+        self.pair = threading.Barrier(2)
         self.step = RunnableLambda(self.sync, self.async_)
 
     def sync(self, value):
         self.active.append(value)
         self.peaks.append(len(self.active))
-        time.sleep(0.01)  # Only gives an excess call the chance to overlap.
+        self.pair.wait(PATIENCE)  # Meanwhile an excess call could start.
         self.active.pop()
         return value
 
     async def async_(self, value):
         self.active.append(value)
         self.peaks.append(len(self.active))
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0)
         self.active.pop()
         return value
 

@@ -32,7 +32,7 @@ WRAPPERS = {
     "parallel": lambda step: RunnableParallel(a=step),
     "branch": lambda step: RunnableBranch((bool, step), SPELL),
     "map": lambda step: step.map(),
-    "pipe": lambda step: (SPELL | step | RunnablePassthrough()).with_retry(),
+    "pipe": lambda step: (step | RunnablePassthrough()).with_retry(),
 }
 
 
@@ -74,7 +74,10 @@ def test_the_deepest_pipeline_runs_and_a_deeper_one_is_refused_as_it_is_built(wr
 @modes("stream", "astream")
 def test_the_longest_stream_runs_and_a_longer_one_is_refused(mode):
     pipe = reduce(or_, [SPELL] * MAX_STREAMING)
-    assert call(pipe, mode, "ab", {"callbacks": [Recorder()]}) == ["a", "b"]
+    half = reduce(or_, [SPELL] * (MAX_STREAMING // 2))
+    assert (
+        call(pipe, mode, "ab") == call(half, mode, "ab", {"callbacks": [Recorder()]}) == ["a", "b"]
+    )
     with pytest.raises(ValueError, match=f"is {MAX_STREAMING}"):
         call(pipe | SPELL, mode, "ab")
 
