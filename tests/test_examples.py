@@ -37,7 +37,7 @@ def test_the_tool_loop_answers_or_stops_at_its_limit(server):
 
 @pytest.mark.parametrize(("steps", "partial"), [(20, False), (7, True)])
 def test_the_weekly_report_pauses_and_resumes_in_a_new_process(tmp_path, steps, partial):
-    command = EXAMPLES / "weekly_report.py", folder := tmp_path / "team"
+    command = EXAMPLES / "weekly_report.py", (folder := tmp_path / "team")
     draft = run_python(*command, "--steps", steps)
     assert "south is down from 80 to 50" in draft
     assert ("PARTIAL" in draft, "supplier is late" in draft) == (partial, not partial)

@@ -21,6 +21,11 @@ CHAINED = (
     *("add_node", "add_sequence", "add_edge", "add_conditional_edges"),
     *("set_entry_point", "set_conditional_entry_point", "set_finish_point"),
 )
+#: Checked outside their function, these would fail, or give a variable the wrong type.
+NEED_THEIR_SCOPE = (
+    *(nodes.AssignmentExpr, nodes.AwaitExpr, nodes.DictionaryComprehension, nodes.GeneratorExpr),
+    *(nodes.LambdaExpr, nodes.SuperExpr, nodes.YieldExpr, nodes.YieldFromExpr),
+)
 
 
 class Builder:
@@ -152,7 +157,10 @@ def type_inside(host: Host, function: Expression, expr: Expression) -> Shape:
         return declared.get(name.node, ANY) if unchanged else ANY
 
     def checked(value: Expression) -> Type:
-        names = (each for each in get_subexpressions(value) if isinstance(each, NameExpr))
+        parts = get_subexpressions(value)
+        if any(isinstance(each, NEED_THEIR_SCOPE) for each in parts):
+            return ANY
+        names = (each for each in parts if isinstance(each, NameExpr))
         given: dict[Expression, Type] = {n: local(n) for n in names if n.kind == nodes.LDEF}
         attempt = host.attempt(value, None, given)
         return ANY if attempt.errors else attempt.type

@@ -85,7 +85,7 @@ class Host:
     ) -> Attempt:
         """Check an expression, with the types of some parts `given`, and report nothing."""
         checker, given = self._checker, given or {}
-        checker._type_maps.append({})
+        checker._type_maps.append(dict(given))
         outer = checker.expr_checker.type_overrides
         checker.expr_checker.type_overrides = outer | given
         with checker.msg.filter_errors(save_filtered_errors=True) as watcher:

@@ -4,33 +4,16 @@ import asyncio
 import operator
 import re
 import warnings
-from types import SimpleNamespace
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core import messages, output_parsers, prompts, runnables
-from langchain_core.runnables import config, utils
-from langgraph import graph, types
-from langgraph.checkpoint import memory
 
-import lcel
-import lcel.graph
-import lcel.llm
 from lcel.laws.recovery import causes
+from tests.langchain.libraries import OURS, THEIRS
 from tests.support import ROOT, Recorder, Stuck, ainc, call, fail, inc, retrying, run
 
 THREAD = {"configurable": {"thread_id": "1"}}
 DIFFERENCES = {}
-
-
-def library(*modules):
-    return SimpleNamespace(
-        **{n: getattr(m, n) for m in modules for n in getattr(m, "__all__", dir(m))}
-    )
-
-
-OURS = library(lcel, lcel.llm, lcel.graph)
-THEIRS = library(utils, config, runnables, messages, prompts, output_parsers, graph, types, memory)
 
 
 def differs(ours, theirs):

@@ -1,0 +1,98 @@
+"""Three other figures: `python -m tests.benchmarks.costs processes|files|plugin`."""
+
+import multiprocessing
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from lcel import RunnableLambda
+from tests.mypy import checkers, score
+
+
+def seconds(function, *args, **kwargs):
+    start = time.perf_counter()
+    function(*args, **kwargs)
+    return time.perf_counter() - start
+
+
+def crunch(x):
+    return sum(n * n for n in range(200_000))
+
+
+def processes():
+    """A CPU-bound batch on two processes, beside the bare executor."""
+    inputs, step = range(128), RunnableLambda(crunch)
+    for method in ("spawn", "fork"):
+        with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
+            rounds = [
+                (
+                    seconds(lambda: [*map(crunch, inputs)]),
+                    seconds(lambda: [*pool.map(crunch, inputs)]),
+                    seconds(step.batch, inputs, {"executor": pool}),
+                )
+                for _ in range(5)
+            ]
+        alone, bare, ours = map(min, zip(*rounds))
+        print(f"{method}: bare {alone / bare:.2f}x, lcel {alone / ours:.2f}x, {bare / ours:.0%}")
+
+
+def files():
+    """The file of a chat that adds one 100-character message in each superstep."""
+    from tests.langchain.libraries import OURS, THEIRS
+
+    def size(lib, steps):
+        graph = lib.StateGraph(lib.MessagesState).add_edge(lib.START, "say")
+        graph.add_node("say", lambda _: {"messages": [lib.AIMessage("x" * 100)]})
+        graph.add_conditional_edges("say", lambda s: "say" if len(s["messages"]) < steps else [])
+        with tempfile.TemporaryDirectory() as folder:
+            with lib.SqliteSaver.from_conn_string(f"{folder}/db") as saver:
+                graph.compile(saver).invoke({"messages": []}, {"configurable": {"thread_id": "t"}})
+            return Path(folder, "db").stat().st_size / 1e6
+
+    for steps in (100, 1000):
+        print(
+            f"{steps} steps: lcel {size(OURS, steps):.2f} MB, LangGraph {size(THEIRS, steps):.1f}"
+        )
+
+
+def plugin():
+    """Cold checks with and without the plugin, and warm ones of long and deep pipelines."""
+    head = "from lcel import RunnableLambda\ndef up(n: int) -> int: return n + 1\np = RunnableLambda(up)"
+    nested = "up"
+    for _ in range(6):
+        nested = (
+            f"RunnableLambda(up) | {{'a': {nested}, 'b': lambda n: n + 1}} | (lambda row: row['b'])"
+        )
+    pipes = {f"{n} steps": head + " | up | (lambda n: n + 1)" * (n // 2) for n in (50, 100, 200)}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        cold = {
+            "cases": checkers.write(folder, score.cases(*score.FIRST)),
+            "code without lcel": [
+                "-p",
+                "pydantic",
+                "-p",
+                "rich",
+                "-p",
+                "hypothesis",
+                "-p",
+                "openai.types",
+            ],
+        }
+        for n, (label, files) in enumerate(cold.items()):
+            for on in (False, True):
+                runs = [
+                    seconds(checkers.mypy, folder, files, cache=f"c{n}{on}{r}", plugin=on)
+                    for r in range(3)
+                ]
+                print(f"cold, {label}, plugin={on}: {min(runs):.1f} s")
+        for label, source in {"warm-up": head, **pipes, "6 deep": f"{head}\nq = {nested}"}.items():
+            print(
+                f"{label}: {seconds(checkers.mypy, folder, checkers.write(folder, {'p': source})):.2f} s"
+            )
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
