@@ -120,7 +120,7 @@ class _Graph:
             )
 
         output = walk_from(trial := self.walk.fork(), self.state)
-        if trial.problems and (lenient or self._reads_private_keys(step)):
+        if lenient or (trial.problems and self._reads_private_keys(step)):
             return walk_from(self.walk, ANY)
         self.walk.problems += trial.problems
         return output

@@ -1,5 +1,7 @@
 """Lambdas as steps: the parameter takes the type of what flows in, and mypy checks the body."""
 
+import re
+
 from mypy import nodes
 from mypy.errors import ErrorInfo
 from mypy.nodes import Expression, LambdaExpr
@@ -33,6 +35,8 @@ FAILURES |= {"dict-item", "list-item", "pipeline", "str-format", "type-var", "un
 KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
 # What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
 VAGUE = ('"object"', '"Any | None"', "overloaded function")
+# The last message of a chat is a `BaseMessage`, whose kind the program knows from its place.
+SOME_MESSAGE = re.compile(r'"BaseMessage" has no attribute "(\w*tool_call\w+|usage_metadata)"')
 TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
 
@@ -219,7 +223,7 @@ def _guarded(expr: Expression) -> list[Expression]:
 def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
     if any(words in error.message for words in KEY_ERRORS):
         return not may_lack_keys
-    vague = any(words in error.message for words in VAGUE)
+    vague = any(words in error.message for words in VAGUE) or SOME_MESSAGE.match(error.message)
     return error.code is not None and error.code.code in FAILURES and not vague
 
 

@@ -52,19 +52,15 @@ def files():
             return Path(folder, "db").stat().st_size / 1e6
 
     for steps in (100, 1000):
-        print(
-            f"{steps} steps: lcel {size(OURS, steps):.2f} MB, LangGraph {size(THEIRS, steps):.1f}"
-        )
+        print(f"{steps}: lcel {size(OURS, steps):.2f} MB, LangGraph {size(THEIRS, steps):.1f} MB")
 
 
 def plugin():
     """Cold checks with and without the plugin, and warm ones of long and deep pipelines."""
-    head = "from lcel import RunnableLambda\ndef up(n: int) -> int: return n + 1\np = RunnableLambda(up)"
+    head = "from lcel import RunnableLambda as R\ndef up(n: int) -> int: return n + 1\np = R(up)"
     nested = "up"
     for _ in range(6):
-        nested = (
-            f"RunnableLambda(up) | {{'a': {nested}, 'b': lambda n: n + 1}} | (lambda row: row['b'])"
-        )
+        nested = f"R(up) | {{'a': {nested}, 'b': lambda n: n + 1}} | (lambda row: row['b'])"
     pipes = {f"{n} steps": head + " | up | (lambda n: n + 1)" * (n // 2) for n in (50, 100, 200)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
