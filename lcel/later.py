@@ -4,6 +4,7 @@ Each is imported when a method first asks for it.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        if name.startswith("_"):
+        path = f"lcel.{name}" if name in ("describe", "observe") else f"lcel.combinators.{name}"
+        if name.startswith("_") or find_spec(path) is None:
             raise AttributeError(name)
-        package = "lcel" if name in ("describe", "observe") else "lcel.combinators"
-        globals()[name] = module = import_module(f"{package}.{name}")
+        globals()[name] = module = import_module(path)
         return module
