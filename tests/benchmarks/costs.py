@@ -10,6 +10,8 @@ from pathlib import Path
 from lcel import RunnableLambda
 from tests.mypy import checkers, score
 
+OTHERS = ("pydantic", "rich", "hypothesis", "openai.types")
+
 
 def seconds(function, *args, **kwargs):
     start = time.perf_counter()
@@ -66,16 +68,7 @@ def plugin():
         folder = Path(name)
         cold = {
             "cases": checkers.write(folder, score.cases(*score.FIRST)),
-            "code without lcel": [
-                "-p",
-                "pydantic",
-                "-p",
-                "rich",
-                "-p",
-                "hypothesis",
-                "-p",
-                "openai.types",
-            ],
+            "code without lcel": [f"--package={name}" for name in OTHERS],
         }
         for n, (label, files) in enumerate(cold.items()):
             for on in (False, True):
@@ -85,9 +78,8 @@ def plugin():
                 ]
                 print(f"cold, {label}, plugin={on}: {min(runs):.1f} s")
         for label, source in {"warm-up": head, **pipes, "6 deep": f"{head}\nq = {nested}"}.items():
-            print(
-                f"{label}: {seconds(checkers.mypy, folder, checkers.write(folder, {'p': source})):.2f} s"
-            )
+            files = checkers.write(folder, {"p": source})
+            print(f"{label}: {seconds(checkers.mypy, folder, files):.2f} s")
 
 
 if __name__ == "__main__":
