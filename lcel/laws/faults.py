@@ -14,9 +14,9 @@ from lcel.laws import strategies
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
 from lcel.laws.probe import Event, Fault, Injected, Probe, Witness
-from lcel.laws.recovery import causes
 from lcel.laws.runs import well_nested
 from lcel.laws.strategies import chunk_streams, modes, pipelines, texts, witnesses
+from lcel.runtime.outcomes import causes
 
 _ANY_CALL = {
     "step": pipelines("anywhere"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 
 from hypothesis import strategies as st
 
@@ -13,6 +12,7 @@ from lcel.laws.base import agree, law, require
 from lcel.laws.calls import STREAMS, Raised, behave_alike, comparable, outcome, see
 from lcel.laws.probe import Probe
 from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
+from lcel.runtime.outcomes import causes
 
 _ATTEMPTS = st.integers(1, 4)
 
@@ -21,13 +21,6 @@ def retried(step: Runnable, attempts: int, on: type[Exception] = Exception) -> R
     return step.with_retry(
         stop_after_attempt=attempts, retry_if_exception_type=(on,), wait_exponential_jitter=False
     )
-
-
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """`error`, and every error on its `__context__` chain."""
-    while error is not None:
-        yield error
-        error = error.__context__
 
 
 def _work(step: Runnable, mode: str, x: str) -> Counter[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, Final, TypeAlias, TypeVar
 
 from returns.result import Failure, Success
@@ -79,12 +79,28 @@ def linked(error: BaseException, others: Iterable[BaseException]) -> Failure[Bas
 
 
 def raise_first(errors: Sequence[BaseException]) -> None:
-    """If there are any errors, raise the first with the rest linked to it."""
+    """If there are any errors, raise the first with the rest linked. An interrupt comes first."""
     if errors:
-        unwrap(linked(errors[0], errors[1:]))
+        unwrap(linked(min(errors, key=lambda error: isinstance(error, Exception)), errors))
 
 
-def keep(errors: list[BaseException], leaving: BaseException) -> None:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """`error`, and every error on its `__context__` chain."""
+    while error is not None:
+        yield error
+        error = error.__context__
+
+
+def behind(stopped: BaseException) -> list[BaseException]:
+    """The error, if any, that was on its way out when a cancellation took its place.
+
+    Call it after the `except` block, so that it can tell what the whole program is handling.
+    """
+    error = next((each for each in causes(stopped) if isinstance(each, Exception)), None)
+    return [] if error is None or error in causes(sys.exception()) else [error]
+
+
+def keep(errors: list[BaseException], leaving: BaseException | None) -> None:
     """Keep the errors of work that was still running when its caller left with `leaving`."""
     if isinstance(leaving, Exception):
         linked(leaving, errors)

@@ -10,7 +10,7 @@ from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from lcel.runtime.contexts import within
-from lcel.runtime.outcomes import keep, raise_first
+from lcel.runtime.outcomes import behind, keep, raise_first
 from lcel.runtime.streams import END, closed
 
 if TYPE_CHECKING:
@@ -76,15 +76,16 @@ class Crew:
         await self._inbox.get()
 
     async def _guard(self, work: Callable[..., Awaitable[object]], args: Iterable[object]) -> None:
+        error = None
         try:
             await work(*args)
-        except BaseException as error:
-            if isinstance(error, Exception) or not self.stopping:
-                self._errors.append(error)
+        except BaseException as raised:
+            error = raised
+        if error is not None:
+            self._errors += behind(error) if self.stopping else [error]
             self.stopping = True
-            self._inbox.put_nowait(END)
         self._working -= 1
-        if not self._working:
+        if error is not None or not self._working:
             self._inbox.put_nowait(END)
 
     async def __aenter__(self) -> Self:
@@ -92,7 +93,11 @@ class Crew:
 
     async def __aexit__(self, kind: object, leaving: BaseException | None, trace: object) -> None:
         self.stopping = True
-        await stop(self.tasks)
+        try:
+            await stop(self.tasks)
+        except BaseException as cancelled:
+            keep(self._errors, cancelled)
+            raise
         if leaving is None:
             raise_first(self._errors)
         else:

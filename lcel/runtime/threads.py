@@ -119,9 +119,7 @@ def fan_out(work: Callable[[int], T], count: int, limit: int) -> list[T]:
     for busy in helpers:
         busy.acquire()
     if errors:
-        # An interrupt outranks any ordinary error.
-        ranked = sorted(errors, key=lambda index: (isinstance(errors[index], Exception), index))
-        raise_first([errors[index] for index in ranked])
+        raise_first([errors[index] for index in sorted(errors)])
     return results
 
 
