@@ -7,12 +7,12 @@ from contextvars import Context, copy_context
 from functools import partial
 from typing import NamedTuple
 
-from returns.result import Success
+from returns.result import Failure, Success
 
 from lcel.config import Scope, anonymous, boundary
 from lcel.runtime.contexts import enter, within
 from lcel.runtime.operations import AInvoke, Invoke, Keywords, Operations, Value
-from lcel.runtime.outcomes import Outcome, aattempt, attempt, errors_of, raise_first
+from lcel.runtime.outcomes import Held, Outcome, aattempt, attempt, errors_of, raise_first
 from lcel.runtime.streams import closed
 from lcel.runtime.tasks import afan_out, ainterleaved
 from lcel.runtime.threads import DEFAULT_THREADS, as_completed, fan_out
@@ -41,8 +41,9 @@ def run_batch(
         return _settled(
             _together(scopes).run(step.batch, values, scopes, kwargs), return_exceptions
         )
-    invoke = _catching(step.invoke) if return_exceptions else step.invoke
-    return fan_out(_by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]))
+    with Held() as caught:
+        invoke = _catching(step.invoke, caught) if return_exceptions else step.invoke
+        return fan_out(_by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]))
 
 
 async def arun_batch(
@@ -57,10 +58,10 @@ async def arun_batch(
     if step.abatch:
         outcomes = await within(_together(scopes), step.abatch(values, scopes, kwargs))
         return _settled(outcomes, return_exceptions)
-    ainvoke = _acatching(step.ainvoke) if return_exceptions else step.ainvoke
-    work = _by_index(ainvoke, values, scopes, kwargs)
     limit = async_limit_of(scopes[0], step.blocks, len(values))
-    return await afan_out(work, len(values), limit)
+    with Held() as caught:
+        ainvoke = _acatching(step.ainvoke, caught) if return_exceptions else step.ainvoke
+        return await afan_out(_by_index(ainvoke, values, scopes, kwargs), len(values), limit)
 
 
 def _by_index(
@@ -89,21 +90,23 @@ def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
     return [each.unwrap() if type(each) is Success else each.failure() for each in outcomes]
 
 
-def _catching(invoke: Invoke) -> Invoke:
+def _catching(invoke: Invoke, caught: list[Outcome]) -> Invoke:
     def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         try:
             return invoke(value, scope, kwargs)
         except Exception as error:
+            caught.append(Failure(error))
             return error
 
     return catching
 
 
-def _acatching(ainvoke: AInvoke) -> AInvoke:
+def _acatching(ainvoke: AInvoke, caught: list[Outcome]) -> AInvoke:
     async def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         try:
             return await ainvoke(value, scope, kwargs)
         except Exception as error:
+            caught.append(Failure(error))
             return error
 
     return catching
@@ -126,7 +129,7 @@ def run_as_completed(
     numbered, context = enumerate(calls), copy_context()
 
     def run(index: int, call: Call) -> tuple[int, Value]:
-        invoke = _catching(call.step.invoke) if return_exceptions else call.step.invoke
+        invoke = _catching(call.step.invoke, []) if return_exceptions else call.step.invoke
         return index, enter(call.scope).run(invoke, *call[1:])
 
     def next_job() -> Callable[[], tuple[int, Value]] | None:
@@ -143,7 +146,7 @@ async def arun_as_completed(
 
     async def worker() -> AsyncIterator[tuple[int, Value]]:
         for index, call in numbered:
-            ainvoke = _acatching(call.step.ainvoke) if return_exceptions else call.step.ainvoke
+            ainvoke = _acatching(call.step.ainvoke, []) if return_exceptions else call.step.ainvoke
             yield index, await within(enter(call.scope), ainvoke(*call[1:]))
 
     async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
@@ -158,32 +161,40 @@ def run_calls(calls: Sequence[Call]) -> list[Outcome]:
     """The outcome of each call. Calls to a step that has a batch operation go as one."""
     groups = _grouped(calls, lambda step: step.batch)
 
-    def work(number: int) -> list[Outcome]:
-        group = [calls[index] for index in groups[number]]
-        step, value, scope, kwargs = group[0]
+    def work(number: int) -> None:
+        group = groups[number]
+        step, value, scope, kwargs = calls[group[0]]
         if step.batch is None:
-            return [enter(scope).run(attempt, step.invoke, value, scope, kwargs)]
-        _, values, scopes, _ = zip(*group)
-        return _together(scopes).run(step.batch, values, scopes, kwargs)
+            outcomes[group[0]] = enter(scope).run(attempt, step.invoke, value, scope, kwargs)
+        else:
+            _, values, scopes, _ = zip(*(calls[index] for index in group))
+            outcomes.put(group, _together(scopes).run(step.batch, values, scopes, kwargs))
 
-    limit = limit_of(calls[0].scope) if calls else 1
-    return _ungrouped(groups, fan_out(work, len(groups), limit))
+    with Held([None] * len(calls)) as outcomes:
+        fan_out(work, len(groups), limit_of(calls[0].scope) if calls else 1)
+    return outcomes
 
 
 async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
     groups = _grouped(calls, lambda step: step.abatch)
 
-    async def work(number: int) -> list[Outcome]:
-        group = [calls[index] for index in groups[number]]
-        step, value, scope, kwargs = group[0]
+    async def work(number: int) -> None:
+        group = groups[number]
+        step, value, scope, kwargs = calls[group[0]]
         if step.abatch is None:
-            return [await within(enter(scope), aattempt(step.ainvoke, value, scope, kwargs))]
-        _, values, scopes, _ = zip(*group)
-        return await within(_together(scopes), step.abatch(values, scopes, kwargs))
+            call = aattempt(step.ainvoke, value, scope, kwargs)
+            outcomes[group[0]] = await within(enter(scope), call)
+        else:
+            _, values, scopes, _ = zip(*(calls[index] for index in group))
+            outcomes.put(
+                group, await within(_together(scopes), step.abatch(values, scopes, kwargs))
+            )
 
     blocks = any(call.step.blocks for call in calls)
     limit = async_limit_of(calls[0].scope, blocks, len(groups)) if calls else 1
-    return _ungrouped(groups, await afan_out(work, len(groups), limit))
+    with Held([None] * len(calls)) as outcomes:
+        await afan_out(work, len(groups), limit)
+    return outcomes
 
 
 def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) -> list[list[int]]:
@@ -191,8 +202,3 @@ def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) ->
     for index, call in enumerate(calls):
         groups.setdefault(batch_of(call.step) or index, []).append(index)
     return list(groups.values())
-
-
-def _ungrouped(groups: list[list[int]], results: list[list[Outcome]]) -> list[Outcome]:
-    placed = {i: each for group, some in zip(groups, results) for i, each in zip(group, some)}
-    return [placed[index] for index in range(len(placed))]

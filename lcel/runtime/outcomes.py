@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from typing import Any, Final, TypeAlias, TypeVar
+from typing import Any, Final, Self, TypeAlias, TypeVar
 
 from returns.result import Failure, Success
 
@@ -107,4 +107,19 @@ def keep(errors: list[BaseException], leaving: BaseException | None) -> None:
         return
     for error in errors:  # Nobody looks inside a cancellation or a `close()`.
         if isinstance(error, Exception):
-            logger.warning("A step failed after its caller had left.", exc_info=error)
+            logger.warning("A step failed, but its caller had left.", exc_info=error)
+
+
+class Held(list[Any]):
+    """Outcomes that wait for the end of a `with` block. If it is cut short, errors are kept."""
+
+    def put(self, indices: Iterable[int], outcomes: Iterable[Outcome]) -> None:
+        for index, outcome in zip(indices, outcomes):
+            self[index] = outcome
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, leaving: BaseException | None, trace: object) -> None:
+        if leaving is not None:
+            keep(errors_of(self), leaving)

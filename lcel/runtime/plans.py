@@ -16,7 +16,7 @@ from lcel.chunks import agather, gather
 from lcel.config import Scope
 from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
-from lcel.runtime.outcomes import Outcome, aattempt, attempt, unwrap
+from lcel.runtime.outcomes import Held, Outcome, aattempt, attempt, unwrap
 from lcel.runtime.sharing import AShared, Shared
 from lcel.runtime.streams import Opened, Ready, aprimed, closed, primed
 
@@ -165,21 +165,19 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     """Add batch operations if any of `steps` has one: all inputs follow `plan` side by side."""
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
-        outcomes: list[Any] = [None] * len(values)
-        for pause, calls in _rounds([plan(value) for value in values], outcomes, scopes, kwargs):
-            pause.run()
-            for index, outcome in zip(calls, run_calls([*calls.values()])):
-                outcomes[index] = outcome
+        with Held([None] * len(values)) as outcomes:
+            for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
+                pause.run()
+                outcomes.put(calls, run_calls([*calls.values()]))
         return outcomes
 
     async def abatch(
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
-        outcomes: list[Any] = [None] * len(values)
-        for pause, calls in _rounds([plan(value) for value in values], outcomes, scopes, kwargs):
-            await pause.arun()
-            for index, outcome in zip(calls, await arun_calls([*calls.values()])):
-                outcomes[index] = outcome
+        with Held([None] * len(values)) as outcomes:
+            for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
+                await pause.arun()
+                outcomes.put(calls, await arun_calls([*calls.values()]))
         return outcomes
 
     return operations._replace(

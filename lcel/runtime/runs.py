@@ -21,7 +21,7 @@ from lcel.config import Scope, anonymous, boundary
 from lcel.runtime.contexts import AClosedIn, confined, within
 from lcel.runtime.notices import Notice, Pending, RunKind, afinish, finish, tell, together
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
-from lcel.runtime.outcomes import Outcome, capture
+from lcel.runtime.outcomes import Held, Outcome, capture
 from lcel.runtime.streams import ANoted, Opened, Ready, acollapsed, closed, collapsed, noted
 from lcel.runtime.threads import after_fork
 
@@ -195,7 +195,8 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         except BaseException as error:
             finish(_each(_Run.fail, runs, repeat(error)))
             raise
-        finish(_each(_Run.settle, runs, outcomes))
+        with Held(outcomes):
+            finish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
     async def abatch(
@@ -209,7 +210,8 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         except BaseException as error:
             await afinish(_each(_Run.fail, runs, repeat(error)))
             raise
-        await afinish(_each(_Run.settle, runs, outcomes))
+        with Held(outcomes):
+            await afinish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
     return step._replace(
