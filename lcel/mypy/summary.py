@@ -23,7 +23,7 @@ from mypy.types import (
 from mypy.typevars import fill_typevars
 
 from lcel.mypy.host import Host
-from lcel.mypy.names import is_library_method, library_base, library_instance
+from lcel.mypy.names import is_library_method, library_base, library_instance, library_name
 from lcel.mypy.rows import ROW_CLASS, as_type, is_row, plain_dict
 from lcel.mypy.shapes import (
     ANY,
@@ -80,6 +80,8 @@ def declared(host: Host, runnable: Instance) -> Summary:
         invoke = get_proper_type(host.member(runnable, "invoke").type)
         if isinstance(invoke, CallableType) and invoke.arg_types and not invoke.variables:
             need, output = invoke.arg_types[0], invoke.ret_type
+    if library_name(runnable.type.fullname) == "PydanticOutputParser":  # Theirs declares `Any`.
+        (output,) = runnable.args
     # A template that was not read may have a single variable, and then takes a bare value.
     if is_template(runnable):
         need = ANY

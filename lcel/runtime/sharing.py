@@ -5,6 +5,7 @@ Chunks go into a linked list, so each is freed as soon as its last reader has pa
 
 from __future__ import annotations
 
+import sys
 from collections.abc import AsyncIterator, Iterator
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from returns.result import Failure
 
 from lcel.chunks import Chunk
-from lcel.runtime.outcomes import unwrap
+from lcel.runtime.outcomes import behind, keep, unwrap
 from lcel.runtime.streams import END, Ready
 from lcel.runtime.tasks import stop
 
@@ -25,7 +26,8 @@ Cell: TypeAlias = list[Any]
 
 class _Recording:
     def __init__(self) -> None:
-        self.failure: Failure[BaseException] | None = None
+        self._failure: Failure[BaseException] | None = None
+        self._was_raised = False
         self._start: Cell = []
 
     def release(self) -> None:
@@ -34,8 +36,9 @@ class _Recording:
 
     def raise_if_failed(self) -> None:
         """Raise the error that the input ended with, if any. Every reader gets the same one."""
-        if self.failure is not None:
-            unwrap(self.failure)
+        if self._failure is not None:
+            self._was_raised = True
+            unwrap(self._failure)
 
 
 class Shared(_Recording):
@@ -64,7 +67,7 @@ class Shared(_Recording):
                 if not cell:
                     cell += next(self._chunks, END), []
             except BaseException as error:
-                self.failure = Failure(error)
+                self._failure = Failure(error)
                 cell += END, []
 
 
@@ -87,7 +90,11 @@ class AShared(_Recording):
         return _AReader(self, self._start)
 
     async def aclose(self) -> None:
-        await stop([self._pull] if self._pull else [])
+        try:
+            await stop([self._pull] if self._pull else [])
+        finally:
+            if self._failure is not None and not self._was_raised:
+                keep(behind(self._failure.failure()), sys.exception())
 
     async def wait_for(self, cell: Cell) -> None:
         import asyncio
@@ -100,7 +107,7 @@ class AShared(_Recording):
         try:
             cell += await anext(self._chunks, END), []
         except BaseException as error:
-            self.failure = Failure(error)
+            self._failure = Failure(error)
             cell += END, []
 
 
