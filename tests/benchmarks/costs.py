@@ -34,7 +34,7 @@ def processes():
                     seconds(lambda: [*pool.map(crunch, inputs)]),
                     seconds(step.batch, inputs, {"executor": pool}),
                 )
-                for _ in range(5)
+                for _ in range(15)
             ]
         alone, bare, ours = map(min, zip(*rounds))
         print(f"{method}: bare {alone / bare:.2f}x, lcel {alone / ours:.2f}x, {bare / ours:.0%}")
