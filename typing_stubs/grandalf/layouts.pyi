@@ -3,6 +3,7 @@ from grandalf.graphs import Edge, Vertex, graph_core
 class VertexViewer:
     xy: tuple[float, float]
     def __init__(self, w: int = 2, h: int = 2, data: object = None) -> None: ...
+    def __str__(self, *args: object, **kwargs: object) -> str: ...
 
 class _sugiyama_vertex_attr:
     rank: int
