@@ -12,7 +12,7 @@ from lcel import later
 from lcel.composable import Input, Output
 from lcel.config import Configs, RunnableConfig, Scope, boundary, checked
 from lcel.runnable import Runnable
-from lcel.runtime.adapter import adapted, overridden
+from lcel.runtime.adapter import adapted, foreign, overridden
 from lcel.runtime.contexts import APulledIn, aconfined, confined, enter, pulled_in, within
 from lcel.runtime.entry import Batches
 from lcel.runtime.notices import CHAIN, RunKind
@@ -170,6 +170,7 @@ def operations(step: Runnable, observed: bool, tag: str | None = None) -> Operat
         result = step._variant(observed)
     else:
         result = adapted(step, overridden(type(step), Runnable, *boundary.runnable_bases))
+        result = result if isinstance(step, Runnable) else foreign(result)
     return tagged(result, tag) if observed and tag else result
 
 

@@ -93,6 +93,11 @@ class CallbackManager(NamedTuple):
     metadata: Mapping[str, Any] = MappingProxyType({})
     step_tags: tuple[str, ...] = ()
     """Tags such as `seq:step:1`, which the next run gets and its children do not."""
+    foreign: bool = False
+    """Whether a step of another library is among the callers."""
+
+    def __bool__(self) -> bool:
+        return bool(self.handlers)
 
 
 class AnyManager(Protocol):

@@ -39,13 +39,14 @@ _ambient: Final = ContextVar[Scope]("lcel.scope", default=ROOT)
 
 
 class Boundary:
-    """Where configs and Runnables cross to other libraries. `lcel.langchain` replaces its parts."""
+    """Where configs, steps and values cross to LangChain. `lcel.langchain` replaces its parts."""
 
     def __init__(self) -> None:
         self.current: Callable[[], Scope] = _ambient.get
         self.publish: Callable[[Scope], object] = _ambient.set
         self.export_manager: Callable[[CallbackManager], AnyManager] = lambda manager: manager
         self.import_manager: Callable[[object], CallbackManager | None] = lambda _: None
+        self.export_value: Callable[[object], object] = lambda value: value
         self.runnable_bases: tuple[type, ...] = ()
 
 
@@ -90,8 +91,10 @@ def _mapping(key: str, value: Any) -> dict[str, Any]:
 
 
 def _callbacks(key: str, callbacks: Any) -> list[Handler] | CallbackManager:
-    if manager := isinstance(callbacks, CallbackManager) and callbacks:
-        return manager if manager.handlers else []
+    if isinstance(callbacks, CallbackManager):
+        if callbacks.handlers:
+            return callbacks
+        return CallbackManager(foreign=True) if callbacks.foreign else []
     if not isinstance(callbacks, list | tuple):
         imported = boundary.import_manager(callbacks)
         if imported is None:
@@ -186,10 +189,8 @@ def _both_callbacks(
     earlier: list[Handler] | CallbackManager, later: list[Handler] | CallbackManager
 ) -> list[Handler] | CallbackManager:
     handlers = distinct((*as_manager(earlier).handlers, *as_manager(later).handlers))
-    for place in (later, earlier):
-        if isinstance(place, CallbackManager):
-            return place._replace(handlers=tuple(handlers))
-    return handlers
+    places = [each for each in (later, earlier) if isinstance(each, CallbackManager)]
+    return max(places, key=bool)._replace(handlers=tuple(handlers)) if places else handlers
 
 
 _RULES: Final[dict[str, Callable[[Any, Any], object]]] = {

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from lcel import later
 from lcel.builtin import variants
 from lcel.combinators.coerce import coerced
 from lcel.combinators.wrapper import Wrapper
 from lcel.composable import Input, Output, Step
-from lcel.config import RunnableConfig, Scope, boundary, checked, completed, merged
+from lcel.config import Configs, RunnableConfig, Scope, boundary, checked, completed, merged
 from lcel.runnable import Runnable
+from lcel.runtime.entry import Batches
 from lcel.runtime.operations import Keywords, Operations, Variants, around, select
 from lcel.runtime.redirects import redirected
 from lcel.shapes import FrozenDict, call
@@ -71,9 +74,23 @@ class RunnableBinding(Wrapper[Input, Output]):
         return merged(boundary.current(), self.config)
 
     def _operations(self, observed: bool) -> Operations:
-        return self._binding(variants(self.bound), observed)
+        # A batch that only passes through this step must heed its limit and its executor too.
+        limited = "max_concurrency" in self.config
+        here = self._binding(variants(self.bound), observed, together=limited)
+        return (
+            later.remote.with_batches_sent(self, here, observed)
+            if "executor" in self.config
+            else here
+        )
 
-    def _binding(self, inner: Variants, observed: bool) -> Operations:
+    def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
+        batches = super()._batches(config, kwargs, return_exceptions)
+        if type(self) is RunnableBinding and "max_concurrency" in self.config:
+            # Its own batch has the limit already, so it stays a fan-out, which stops at an error.
+            return batches._replace(variants=partial(self._binding, variants(self.bound)))
+        return batches
+
+    def _binding(self, inner: Variants, observed: bool, *, together: bool = False) -> Operations:
         config, keywords, factories = self.config, self.kwargs, self.config_factories
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
@@ -83,7 +100,7 @@ class RunnableBinding(Wrapper[Input, Output]):
             return *select(inner, scope), {**keywords, **kwargs}
 
         known = [inner(observed)]
-        return around(known, redirected(redirect, known))
+        return around(known, redirected(redirect, known, together=together))
 
     def __repr__(self) -> str:
         if self.name or self.config_factories or not (self.kwargs or self.config):

@@ -60,6 +60,16 @@ def sent(
     return tagged(result, tag) if observed and tag else result
 
 
+def with_batches_sent(step: RunnableBinding, here: Operations, observed: bool) -> Operations:
+    """`here`, with batch operations that run `step` on the executor that it holds."""
+
+    def sending(method: str) -> Callable[..., Any]:
+        return lambda *call: getattr(sent(step, observed, fail_fast=False), method)(*call)
+
+    batch = None if here.async_only else sending("batch")
+    return here._replace(batch=batch, abatch=sending("abatch"))
+
+
 class _Job:
     """What a worker gets: one step and a group of inputs, to run one after another."""
 

@@ -9,14 +9,19 @@ from langchain_core import messages as theirs
 from langchain_core import outputs
 from langchain_core.callbacks import BaseCallbackHandler
 
+from lcel import llm
 from lcel.callbacks import Handler
-from lcel.config import Scope
+from lcel.config import boundary
 from lcel.llm import foreign
-from lcel.llm.messages import BaseMessage
+from lcel.llm.messages import BaseMessage, is_our
 
 
 def connect() -> None:
-    foreign.library = _LangChain()
+    foreign.library, boundary.export_value = _LangChain(), _their_message
+    # A program that has moved its imports still asks if their model's reply is an `AIMessage`.
+    for kind in vars(llm).values():
+        if isinstance(kind, type) and issubclass(kind, BaseMessage):
+            kind.register(getattr(theirs, kind.__name__))
 
 
 def _loaded(module: str, name: str) -> Any:
@@ -26,7 +31,7 @@ def _loaded(module: str, name: str) -> Any:
 
 def _their_message(message: Any) -> Any:
     """Their classes have the names and the fields of ours."""
-    if not isinstance(message, BaseMessage):
+    if not is_our(message, BaseMessage):
         return message
     names = (kind.__name__ for kind in type(message).__mro__ if kind.__module__.startswith("lcel."))
     return getattr(theirs, next(names))(**message._arguments())
@@ -37,11 +42,6 @@ class _LangChain(foreign.Foreign):
         if isinstance(store, _loaded("chat_history", "BaseChatMessageHistory")):
             return [*map(_their_message, messages)]
         return messages
-
-    def for_caller(self, answer: BaseMessage, scope: Scope) -> object:
-        # Their `ToolNode` refuses any answer but one of their own class.
-        in_their_graph = "__pregel_task_id" in scope.get("configurable", ())
-        return _their_message(answer) if in_their_graph else answer
 
     def for_model_run(self, handler: Handler) -> Handler:
         return _Translating(handler) if isinstance(handler, BaseCallbackHandler) else handler

@@ -66,9 +66,13 @@ def _share_the_current_config() -> None:
     boundary.publish = publish
 
 
+class _Exported(callbacks.CallbackManager):
+    """Ours in their class. Any step of theirs hands on a plain one in its place."""
+
+
 def _export_manager(ours: CallbackManager) -> callbacks.CallbackManager:
     handlers = cast("tuple[callbacks.BaseCallbackHandler, ...]", ours.handlers)
-    return callbacks.CallbackManager(
+    return (callbacks.CallbackManager if ours.foreign else _Exported)(
         list(handlers),
         inheritable_handlers=list(handlers),
         parent_run_id=ours.parent_run_id,
@@ -88,6 +92,7 @@ def _import_manager(theirs: object) -> CallbackManager | None:
         tuple(theirs.inheritable_tags),
         dict(theirs.metadata),
         tuple(tag for tag in theirs.tags if tag not in theirs.inheritable_tags),
+        foreign=type(theirs) is not _Exported,
     )
 
 

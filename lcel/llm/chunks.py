@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from lcel.chunks import JOINS
 from lcel.llm import json_text
-from lcel.llm.messages import AIMessage, Content, GivenContent
+from lcel.llm.messages import AIMessage, Content, GivenContent, is_our
 
 
 class AIMessageChunk(AIMessage):
@@ -52,12 +52,12 @@ class AIMessageChunk(AIMessage):
         return {key: value for key, value in super()._arguments().items() if key not in derived}
 
     def __add__(self, other: AIMessageChunk) -> AIMessageChunk:
-        return joined([self, other]) if isinstance(other, AIMessageChunk) else NotImplemented
+        return joined([self, other]) if is_our(other, AIMessageChunk) else NotImplemented
 
 
 def whole(message: AIMessage) -> AIMessage:
     """The finished message that a sum of chunks stands for."""
-    if not isinstance(message, AIMessageChunk):
+    if not is_our(message, AIMessageChunk):
         return message
     fields = message._arguments()
     if pieces := fields.pop("tool_call_chunks", None):

@@ -18,6 +18,7 @@ from lcel.llm.messages import (
     ToolMessage,
     is_chunk,
     is_message,
+    is_our,
     text_of,
 )
 
@@ -108,7 +109,7 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
 
 def finished(message: BaseMessage) -> BaseMessage:
     """A streamed reply, of any library, as a message and not as a chunk of one."""
-    if isinstance(message, AIMessage):
+    if is_our(message, AIMessage):
         return whole(message)
     return messages_from_dict(messages_to_dict([message]))[0] if is_chunk(message) else message
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Literal
 
 from lcel.callbacks import Handler
-from lcel.config import Scope
 from lcel.llm.messages import BaseMessage
 
 
@@ -15,10 +14,6 @@ class Foreign:
     def for_store(self, store: object, messages: list[BaseMessage]) -> list[BaseMessage]:
         """`messages`, as the history `store` wants them."""
         return messages
-
-    def for_caller(self, answer: BaseMessage, scope: Scope) -> object:
-        """A tool's `answer`, as whoever called it with `scope` wants it."""
-        return answer
 
     def for_model_run(self, handler: Handler) -> Handler:
         """What to tell of a model's run, so that `handler` understands it."""

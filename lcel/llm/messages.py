@@ -7,10 +7,24 @@ LangGraph's `add_messages` accept. It holds only the fields that are set.
 from __future__ import annotations
 
 import reprlib
+from abc import ABCMeta
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NoReturn, NotRequired, Protocol, Self, TypeAlias
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NoReturn,
+    NotRequired,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypeGuard,
+    TypeVar,
+)
 
 from typing_extensions import TypedDict
+
+M = TypeVar("M")
 
 Content: TypeAlias = str | list[str | dict[str, Any]]
 """Text, or a list of blocks such as `{"type": "text", "text": "..."}`."""
@@ -60,6 +74,11 @@ def is_message(value: object) -> bool:
     return hasattr(value, "content") and hasattr(value, "type")
 
 
+def is_our(value: object, kind: type[M]) -> TypeGuard[M]:
+    """`isinstance`, without LangChain's messages, which pass for ours of the same name."""
+    return isinstance(value, dict) and isinstance(value, kind)
+
+
 def is_chunk(message: Message) -> bool:
     return str(message.type).endswith("Chunk")
 
@@ -80,7 +99,7 @@ def immutable(self: object, *args: object, **kwargs: object) -> NoReturn:
     raise TypeError(f"A {type(self).__name__} is immutable. Build a new one instead.")
 
 
-class BaseMessage(dict[str, Any]):
+class BaseMessage(dict[str, Any], metaclass=ABCMeta):
     """One turn of a chat. It is immutable, and equal to one of its class with equal fields.
 
     >>> HumanMessage([{"type": "text", "text": "Look:"}, {"type": "image_url"}]).text

@@ -7,14 +7,15 @@ from typing import Any, Protocol
 
 from lcel.callbacks import as_manager
 from lcel.chunks import agather, gather
-from lcel.config import Scope
+from lcel.combinators.sequence import piped
+from lcel.config import Scope, boundary
 from lcel.llm import foreign
 from lcel.llm.chunks import AIMessageChunk, whole
 from lcel.llm.conversions import as_messages, get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage
 from lcel.llm.outputs import Generation, LLMResult
 from lcel.runtime.notices import Notice, RunKind
-from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, invoking
+from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, chunk_by_chunk, invoking
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
 from lcel.runtime.streams import closed
@@ -68,6 +69,8 @@ def answering(
             scope = {**scope, "callbacks": place._replace(handlers=handlers, metadata=about)}
         if streaming or any(hasattr(each, "tap_output_aiter") for each in place.handlers):
             step = _always_streaming(step)
+        if place.foreign:
+            step = piped([step, chunk_by_chunk(boundary.export_value)])
         return step, scope, settings
 
     return redirected(redirect, [model])

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, 
 from typing_extensions import TypedDict
 
 from lcel.builtin import Combinator
-from lcel.config import Scope, anonymous, completed
+from lcel.callbacks import as_manager
+from lcel.config import Scope, anonymous, boundary, completed
 from lcel.llm import foreign
 from lcel.llm.messages import ToolMessage, is_message
 from lcel.runtime.functions import Function, decorated, name_of, sides
@@ -156,7 +157,9 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
             return result
         content = _content(result)
         answer = ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
-        return foreign.library.for_caller(answer, scope)
+        return (
+            boundary.export_value(answer) if as_manager(scope.get("callbacks")).foreign else answer
+        )
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**shape(self) | changes)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from returns.result import Failure, Success
 
-from lcel.config import Scope, completed
+from lcel.config import Scope, boundary, completed
 from lcel.runtime.operations import Keywords, Operations, Value
 from lcel.runtime.outcomes import Outcome, aattempt, attempt
-from lcel.runtime.streams import closed
+from lcel.runtime.streams import AMapped, closed
+
+T = TypeVar("T")
 
 MODES = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream", "transform", "atransform")
 
@@ -69,6 +71,27 @@ def adapted(step: Any, own: set[str]) -> Operations:
         blocks="ainvoke" not in own,
         whole=own.isdisjoint(("transform", "atransform")),
         named=True,
+    )
+
+
+def foreign(step: Operations) -> Operations:
+    """Another library's `step`, which is handed each value in a form that it can read."""
+
+    def for_one(operation: Callable[..., T]) -> Callable[..., T]:
+        return lambda value, *rest: operation(boundary.export_value(value), *rest)
+
+    def for_many(operation: Callable[..., T]) -> Callable[..., T]:
+        return lambda values, *rest: operation([*map(boundary.export_value, values)], *rest)
+
+    return step._replace(
+        invoke=for_one(step.invoke),
+        ainvoke=for_one(step.ainvoke),
+        transform=lambda chunks, *rest: step.transform(map(boundary.export_value, chunks), *rest),
+        atransform=lambda chunks, *rest: step.atransform(
+            AMapped(boundary.export_value, chunks), *rest
+        ),
+        batch=step.batch and for_many(step.batch),
+        abatch=step.abatch and for_many(step.abatch),
     )
 
 

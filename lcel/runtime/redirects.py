@@ -16,10 +16,13 @@ from lcel.runtime.outcomes import Outcome, attempt
 Redirect: TypeAlias = Callable[[Scope, Keywords], tuple[Operations, Scope, Keywords]]
 
 
-def redirected(redirect: Redirect, known: Sequence[Operations] = ()) -> Operations:
+def redirected(
+    redirect: Redirect, known: Sequence[Operations] = (), *, together: bool = False
+) -> Operations:
     """The operations of a step that calls whatever `redirect` says, as it says.
 
-    `known` lists every step that it can choose, where that is known in advance.
+    `known` lists every step that it can choose, where that is known in advance. With `together`,
+    the inputs of a batch come to it in one call, so that the scope it gives says how they run.
     """
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
@@ -59,8 +62,8 @@ def redirected(redirect: Redirect, known: Sequence[Operations] = ()) -> Operatio
         ainvoke,
         transform,
         atransform,
-        batch if any(step.batch for step in known) else None,
-        abatch if any(step.abatch for step in known) else None,
+        batch if together or any(step.batch for step in known) else None,
+        abatch if together or any(step.abatch for step in known) else None,
         blocks=not known or any(step.blocks for step in known),
         whole=bool(known) and all(step.whole for step in known),
         named=True,

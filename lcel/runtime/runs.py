@@ -51,14 +51,15 @@ class _Run:
     __slots__ = ("_about", "_kind", "_name", "_place", "scope")
 
     def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
-        handlers, parent_run_id, tags, metadata, step_tags = as_manager(scope.get("callbacks"))
+        place = as_manager(scope.get("callbacks"))
+        handlers, parent_run_id, tags, metadata, step_tags, foreign = place
         run_id = scope.get("run_id") or _new_id()
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
         if "metadata" in scope:
             metadata = {**metadata, **scope["metadata"]}
         self._name, self._kind = scope.get("run_name", name), kind
-        self._place = CallbackManager(handlers, run_id, tags, metadata)
+        self._place = CallbackManager(handlers, run_id, tags, metadata, (), foreign)
         self._about = {
             "run_id": run_id,
             "parent_run_id": parent_run_id,
@@ -263,8 +264,8 @@ def tagged(
 
 
 def _child(scope: Scope, step_tags: tuple[str, ...] = ()) -> CallbackManager:
-    handlers, parent_run_id, tags, metadata, _ = as_manager(scope.get("callbacks"))
-    return CallbackManager(handlers, parent_run_id, tags, metadata, step_tags)
+    handlers, parent_run_id, tags, metadata, _, foreign = as_manager(scope.get("callbacks"))
+    return CallbackManager(handlers, parent_run_id, tags, metadata, step_tags, foreign)
 
 
 class RunManager:

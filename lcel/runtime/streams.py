@@ -136,3 +136,13 @@ class ANoted(AsyncIterator[T]):
         chunk = await anext(self._chunks)
         self._note(chunk)
         return chunk
+
+
+class AMapped(AsyncIterator[T]):
+    """`map` for an async stream. It needs no closing."""
+
+    def __init__(self, convert: Callable[[Chunk], T], chunks: AsyncIterator[Chunk]) -> None:
+        self._convert, self._chunks = convert, chunks
+
+    async def __anext__(self) -> T:
+        return self._convert(await anext(self._chunks))

@@ -124,6 +124,25 @@ def test_what_cannot_travel_spoils_only_its_own_input(config, mode):
 
 
 @BATCHES
+def test_an_error_inside_an_output_travels_too(config, mode):
+    step = RunnableParallel(result=RunnableLambda(fussy).as_result(Picky))
+    failed, fine = (row["result"] for row in call(step, mode, [0, 2], config))
+    assert (failed.failure().code, fine.unwrap()) == (7, 2)
+
+
+@BATCHES
+def test_a_step_keeps_its_own_executor_in_any_batch(config, mode):
+    step, invoke = RunnableLambda(where).with_config(config), mode.replace("batch", "invoke")
+    places = [
+        *call(RunnableLambda(lambda x: x) | step, mode, [1, 2]),
+        *call(step.with_fallbacks([RunnableLambda(where)]), mode, [1, 2]),
+        *call(step.map(), invoke, [1, 2]),
+    ]
+    assert len(places) == 6
+    assert os.getpid() not in dict(places)
+
+
+@BATCHES
 def test_handlers_stay_here_and_hear_each_input(config, mode):
     with ProgressBar(50) as bar:
         handlers = [recorder := Recorder(), bar]

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import pytest
-from langchain_core import messages, tools
+from langchain_core import chat_history, messages, output_parsers, runnables, tools
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.prompts import ChatPromptTemplate
@@ -12,7 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
 
 from lcel import RunnableLambda
-from lcel.llm import AIMessage, StrOutputParser, tool
+from lcel.llm import AIMessage, BaseMessage, HumanMessage, StrOutputParser, tool
 from tests.llm.server import asks, says
 from tests.support import call, modes, output, run_python
 
@@ -82,3 +82,32 @@ def test_a_tool_passes_for_theirs_whichever_library_is_imported_first(order):
     imports = ["from lcel.llm import tool", "from langchain_core.tools import BaseTool"][::order]
     check = "print(isinstance(tool('one', description='Add.')(lambda: 1), BaseTool))"
     assert run_python("-c", "; ".join([*imports, check])) == "True\n"
+
+
+def test_their_messages_pass_for_ours_of_the_same_name():
+    reply = FakeListChatModel(responses=["a"]).invoke("hi")
+    kinds = (BaseMessage, AIMessage, HumanMessage)
+    assert [isinstance(reply, kind) for kind in kinds] == [True, True, False]
+
+
+@modes()
+@pytest.mark.parametrize("head", [RunnableLambda, runnables.RunnableLambda])
+def test_their_parsers_read_our_models_reply_in_either_pipe(server, model, mode, head):
+    server.script += [says("a, ", "b")] * 2
+    chain = head(str) | model.with_retry() | output_parsers.CommaSeparatedListOutputParser()
+    assert output(chain, mode, "hi") == ["a", "b"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::PendingDeprecationWarning")
+def test_their_history_wrapper_stores_our_models_reply(server, model):
+    server.script.append(says("a"))
+    store = chat_history.InMemoryChatMessageHistory()
+    chat = runnables.RunnableWithMessageHistory(RunnableLambda(list) | model, lambda _: store)
+    chat.invoke("hi", {"configurable": {"session_id": "1"}})
+    assert [each.content for each in store.messages] == ["hi", "a"]
+
+
+def test_our_model_keeps_to_our_classes_when_only_our_steps_call_it(server, model):
+    server.script.append(says("a"))
+    step = RunnableLambda(lambda text, config: model.invoke(text, config))
+    assert type(step.invoke("hi", {"callbacks": [UsageMetadataCallbackHandler()]})) is AIMessage

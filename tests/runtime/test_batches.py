@@ -40,8 +40,31 @@ def test_inputs_run_together_and_results_keep_input_order(batch: Batch) -> None:
     assert batch(RunnableLambda(meet), [2, 1, 0]) == [20, 10, 0]
 
 
+LIMITED = {
+    "by the call": lambda batch, step, xs: batch(step, xs, {"max_concurrency": 2}),
+    "by the step": lambda batch, step, xs: batch(two_at_once(step), xs),
+    "in a pipe": lambda batch, step, xs: batch(abs | two_at_once(step), xs),
+    "in fallbacks": lambda batch, step, xs: batch(two_at_once(step).with_fallbacks([step]), xs),
+    "in a map": lambda batch, step, xs: batch(two_at_once(step).map(), [xs])[0],
+}
+
+
+def two_at_once(step):
+    return step.with_config(max_concurrency=2)
+
+
 @both_batches
-def test_max_concurrency_caps_the_calls_in_flight(batch: Batch) -> None:
+def test_a_limited_step_starts_no_input_after_an_error(batch: Batch) -> None:
+    started = []
+    step = RunnableLambda(lambda n: started.append(n) or 1 / n).with_config(max_concurrency=1)
+    with pytest.raises(ZeroDivisionError):
+        batch(step, [1, 0, 2])
+    assert started == [1, 0]
+
+
+@both_batches
+@pytest.mark.parametrize("how", LIMITED)
+def test_max_concurrency_caps_the_calls_in_flight(batch: Batch, how: str) -> None:
     pair = threading.Barrier(2, timeout=PATIENCE)
     running: set[int] = set()
     crowd: list[int] = []
@@ -53,8 +76,8 @@ def test_max_concurrency_caps_the_calls_in_flight(batch: Batch) -> None:
         running.remove(n)
         return n
 
-    inputs = list(range(6))
-    assert batch(RunnableLambda(work), inputs, {"max_concurrency": 2}) == inputs
+    inputs = list(range(40))
+    assert LIMITED[how](batch, RunnableLambda(work), inputs) == inputs
     assert max(crowd) == 2
 
 
