@@ -30,6 +30,41 @@ class AddableDict(dict[str, Any]):
         return AddableDict(other) + self if isinstance(other, Mapping) else NotImplemented
 
 
+class Snapshot:
+    """A chunk that is the whole value so far, as from a JSON parser. It replaces earlier ones."""
+
+    __slots__ = ()
+
+    def __add__(self, other: Chunk) -> Chunk:
+        return other if isinstance(other, Snapshot) else self._plain() + other
+
+    def _plain(self) -> Chunk:
+        return next(plain(self) for plain, kind in _SNAPSHOTS.items() if type(self) is kind)
+
+
+class _TextSoFar(Snapshot, str): ...
+
+
+class _ListSoFar(Snapshot, list[Any]): ...
+
+
+class _DictSoFar(Snapshot, dict[str, Any]): ...
+
+
+_SNAPSHOTS: Final[dict[type, type]] = {str: _TextSoFar, list: _ListSoFar, dict: _DictSoFar}
+
+
+def snapshot(value: Chunk) -> Chunk:
+    """Text, a list or a dict as a `Snapshot`. Other values cannot be marked, and stay as they are.
+
+    >>> add([snapshot("to"), snapshot("token")])
+    'token'
+    """
+    return next(
+        (kind(value) for plain, kind in _SNAPSHOTS.items() if isinstance(value, plain)), value
+    )
+
+
 JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
     str: "".join,
     bytes: b"".join,
@@ -41,8 +76,7 @@ JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
 class Sum:
     """A running total of chunks, in linear time. The total of no chunks is `None`.
 
-    Where `+` raises a `forgiven` error, the later chunk replaces what came before. That is how
-    a stream of snapshots, such as a growing JSON object, stands for its last one.
+    Where `+` raises a `forgiven` error, the later chunk replaces what came before.
     """
 
     __slots__ = ("_forgiven", "_kind", "_pile", "_value")
@@ -57,6 +91,9 @@ class Sum:
         kind = type(chunk)
         if self._pile is not None and kind is self._kind:
             self._pile.add(chunk)
+            return
+        if isinstance(chunk, Snapshot):
+            self._value, self._pile = chunk._plain(), None
             return
         if self._pile is None and self._value is None:
             self._value = chunk

@@ -63,11 +63,18 @@ def is_secret(key: object) -> bool:
     return isinstance(key, str) and re.search(_SECRET, key) is not None
 
 
+def without_passwords(text: str) -> str:
+    """`text` without the `user:password@` of any URL in it."""
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+
+
 def source(value: object, key: object = None) -> str:
     """`value` as it would be written in code. `key` is the name that it goes under."""
     match value:
         case str() | bytes() if is_secret(key):
             return "'***'"
+        case str() if str(key).lower().endswith("url"):
+            return repr(without_passwords(value))
         case dict():
             return "{" + ", ".join(f"{k!r}: {source(v, k)}" for k, v in value.items()) + "}"
         case list():

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lcel.builtin import Combinator, operations
-from lcel.chunks import AddableDict, Sum
+from lcel.chunks import AddableDict, Snapshot, Sum, snapshot
 from lcel.combinators.parallel import RunnableParallel
 from lcel.composable import T0, AnyStep, Input, Output
 from lcel.config import Scope
@@ -24,6 +24,7 @@ from lcel.runtime.operations import (
     around,
     chunk_by_chunk,
     paired,
+    reading,
 )
 from lcel.runtime.streams import ANoted, Ready, closed, noted
 
@@ -141,8 +142,9 @@ class RunnableAssign(Combinator[Input, Output]):
         async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
             return {**_row(value, name), **await mapper.ainvoke(value, scope, kwargs)}
 
-        def kept(chunk: Value) -> AddableDict:
-            return AddableDict({k: v for k, v in _row(chunk, name).items() if k not in new_keys})
+        def kept(chunk: Value) -> Value:
+            row = AddableDict({k: v for k, v in _row(chunk, name).items() if k not in new_keys})
+            return snapshot(row) if isinstance(chunk, Snapshot) else row
 
         def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
             inputs: list[Value] = []
@@ -189,7 +191,25 @@ class RunnablePick(Combinator[Input, Output]):
                 return row.get(keys)
             return AddableDict({key: row[key] for key in keys if key in row}) or None
 
-        return chunk_by_chunk(pick, skip=None)
+        return reading(pick, partial(_Picking, pick))
+
+
+class _Picking:
+    """What is picked from a snapshot is one too. A number cannot be, so it waits for the end."""
+
+    def __init__(self, pick: Callable[[Value], Value]) -> None:
+        self._pick, self._waiting = pick, list[Value]()
+
+    def add(self, chunk: Value) -> list[Value]:
+        if (picked := self._pick(chunk)) is None:
+            return []
+        if not isinstance(chunk, Snapshot) or isinstance(picked := snapshot(picked), Snapshot):
+            return [picked]
+        self._waiting = [picked]
+        return []
+
+    def finish(self) -> list[Value]:
+        return self._waiting
 
 
 def _row(value: Value, name: str) -> Mapping[str, Value]:

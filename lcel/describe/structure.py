@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import re
 from collections.abc import Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -16,7 +15,7 @@ from typing import Any, Final, get_origin
 from uuid import UUID
 
 from lcel.runnable import Runnable, is_runnable
-from lcel.shapes import is_secret, shape, source
+from lcel.shapes import is_secret, shape, source, without_passwords
 
 _SAY_WHAT_THEY_ARE: Final = (date, time, timedelta, Decimal, Enum, PurePath, UUID, float)
 
@@ -46,7 +45,7 @@ def _plain(value: Any, above: frozenset[int]) -> object:
         case None | int():
             return value
         case str():
-            return re.sub(r"(?<=://)[^/@\s]+@", "", value)  # A URL may hold a password.
+            return without_passwords(value)
         case Mapping():
             return {str(k): inner(item) for k, item in value.items() if not _hidden(k, item)}
         case tuple() if hasattr(value, "_asdict"):

@@ -89,13 +89,19 @@ class ChatOpenAI(Combinator[ModelInput, AIMessage]):
         )
 
     def bind_tools(
-        self, tools: Sequence[object], *, tool_choice: object = None, **kwargs: Any
+        self,
+        tools: Sequence[object],
+        *,
+        tool_choice: object = None,
+        strict: bool | None = None,
+        **kwargs: Any,
     ) -> Runnable[ModelInput, AIMessage]:
         """This model, told about `tools`: tools, functions, pydantic models or JSON Schemas.
 
         `tool_choice` is "auto", "none", "required", or the name of the tool that it must call.
+        With `strict`, a server that is able to makes the arguments fit their schema.
         """
-        return self.bind(**requests.offering(tools, tool_choice), **kwargs)
+        return self.bind(**requests.offering(tools, tool_choice, strict), **kwargs)
 
     @overload
     def with_structured_output(self, schema: type[T]) -> Runnable[ModelInput, T]: ...

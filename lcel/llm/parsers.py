@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import reprlib
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
 
 from lcel.builtin import Combinator
+from lcel.chunks import snapshot
 from lcel.composable import Output
 from lcel.config import Scope
 from lcel.llm import json_text
@@ -20,7 +21,7 @@ from lcel.llm.outputs import Generation
 from lcel.llm.schemas import json_schema, validator
 from lcel.runtime.hops import in_thread
 from lcel.runtime.notices import RunKind
-from lcel.runtime.operations import Keywords, Operations, chunk_by_chunk, from_values, instant
+from lcel.runtime.operations import Keywords, Operations, chunk_by_chunk, from_values, reading
 from lcel.serializable import RunnableSerializable
 
 T = TypeVar("T")
@@ -123,7 +124,7 @@ class JsonOutputParser(BaseOutputParser[Any]):
     pydantic_object: type | None = None
 
     def parse(self, text: str) -> Any:
-        with _reading(text, "JSON"):
+        with _read_as(text, "JSON"):
             return json_text.read(text)
 
     def get_format_instructions(self) -> str:
@@ -132,25 +133,7 @@ class JsonOutputParser(BaseOutputParser[Any]):
     def _operations(self, observed: bool) -> Operations:
         if not self._parses_as(JsonOutputParser):
             return super()._operations(observed)
-
-        def transform(chunks: Iterator[Any], scope: Scope, kwargs: Keywords) -> Iterator[Any]:
-            reply = _GrowingJson(self)
-            for chunk in chunks:
-                yield from reply.add(chunk)
-            yield from reply.finish()
-
-        async def atransform(
-            chunks: AsyncIterator[Any], scope: Scope, kwargs: Keywords
-        ) -> AsyncIterator[Any]:
-            reply = _GrowingJson(self)
-            async for chunk in chunks:
-                for snapshot in reply.add(chunk):
-                    yield snapshot
-            for snapshot in reply.finish():
-                yield snapshot
-
-        step = instant(lambda reply, scope, kwargs: self._read(reply))
-        return Operations(step.invoke, step.ainvoke, transform, atransform, roams=False)
+        return reading(self._read, partial(_GrowingJson, self))
 
 
 class PydanticOutputParser(BaseOutputParser[T]):
@@ -166,9 +149,9 @@ class PydanticOutputParser(BaseOutputParser[T]):
         validator(pydantic_object)  # A type that cannot be validated is refused now.
 
     def parse(self, text: str) -> T:
-        with _reading(text, "JSON"):
+        with _read_as(text, "JSON"):
             value = json_text.read(text)
-        with _reading(text, getattr(self.pydantic_object, "__name__", "valid value")):
+        with _read_as(text, getattr(self.pydantic_object, "__name__", "valid value")):
             result: T = validator(self.pydantic_object).validate_json(json.dumps(value))
         return result
 
@@ -181,7 +164,7 @@ class PydanticOutputParser(BaseOutputParser[T]):
 
 
 @contextmanager
-def _reading(text: str, what: str) -> Iterator[None]:
+def _read_as(text: str, what: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, RecursionError) as error:
@@ -228,12 +211,5 @@ class _GrowingJson:
     def _news(self, value: object) -> tuple[Any, ...]:
         if self._last == (value,):
             return ()
-        self._last = (_Snapshot(value) if isinstance(value, list) else value,)
+        self._last = (snapshot(value),)
         return self._last
-
-
-class _Snapshot(list[Any]):
-    """A growing list. Plain lists would be joined, and the next step would see items twice."""
-
-    def __add__(self, other: list[Any]) -> list[Any]:
-        return other if isinstance(other, _Snapshot) else list(self) + other

@@ -11,11 +11,11 @@ from lcel.llm.schemas import json_schema
 from lcel.llm.tools import StructuredTool
 
 
-def offering(tools: Sequence[object], choice: object) -> dict[str, Any]:
+def offering(tools: Sequence[object], choice: object, strict: bool | None) -> dict[str, Any]:
     """The `tools` and `tool_choice` of a request."""
     if not isinstance(tools, list | tuple):
         raise TypeError(f"Tools come in a list, but got {tools!r}. Write bind_tools([tool]).")
-    described = [*map(_tool, tools)]
+    described = [_strictly(tool) if strict else tool for tool in map(_tool, tools)]
     names = [each["function"]["name"] for each in described if "function" in each]
     if len(set(names)) < len(names):
         raise ValueError(f"Two of the tools {names} share a name, so a call could mean either.")
@@ -45,6 +45,24 @@ def _tool(tool: Any) -> dict[str, Any]:
         f"Got {reprlib.repr(tool)} as a tool. Pass a tool, a function with a docstring, "
         "a pydantic model, or a JSON Schema with a title."
     )
+
+
+def _strictly(tool: dict[str, Any]) -> dict[str, Any]:
+    if "function" not in tool:
+        return tool
+    return {**tool, "function": {**_closed(tool["function"]), "strict": True}}
+
+
+def _closed(schema: Any) -> Any:
+    """A strict schema requires each property of every object, and allows no other."""
+    if isinstance(schema, list):
+        return [*map(_closed, schema)]
+    if not isinstance(schema, dict):
+        return schema
+    closed = {key: _closed(value) for key, value in schema.items()}
+    if closed.get("type") == "object" and "properties" in closed:
+        closed |= {"required": [*closed["properties"]], "additionalProperties": False}
+    return closed
 
 
 def _function(name: str, description: str, schema: Mapping[str, Any]) -> dict[str, Any]:

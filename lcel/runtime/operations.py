@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from itertools import takewhile
 from threading import Event
-from typing import Any, Final, NamedTuple, NoReturn, TypeAlias
+from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from lcel.callbacks import as_manager
 from lcel.chunks import Forgiven, agather, gather
 from lcel.config import Scope, anonymous
 from lcel.runtime.hops import in_thread, off_loop
 from lcel.runtime.outcomes import Outcome
-from lcel.runtime.streams import END, ANoted, Ready, closed, noted
+from lcel.runtime.streams import ANoted, Ready, closed, noted
 
 Value: TypeAlias = Any
 """Types are checked where steps are joined. To the runtime a value is opaque."""
@@ -126,23 +134,50 @@ def instant(invoke: Invoke) -> Operations:
     return from_values(invoke, ainvoke)
 
 
-def chunk_by_chunk(convert: Callable[[Value], Value], skip: object = END) -> Operations:
-    """A quick step that treats each chunk as it does a whole value. A stream omits `skip`."""
+def chunk_by_chunk(convert: Callable[[Value], Value]) -> Operations:
+    """A quick step that treats each chunk as it does a whole value."""
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         for chunk in chunks:
-            if (output := convert(chunk)) is not skip:
-                yield output
+            yield convert(chunk)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         async for chunk in chunks:
-            if (output := convert(chunk)) is not skip:
-                yield output
+            yield convert(chunk)
 
     step = instant(lambda value, scope, kwargs: convert(value))
     return Operations(step.invoke, step.ainvoke, transform, atransform, roams=False)
+
+
+class Reader(Protocol):
+    """The state of one stream. Each method gives the chunks that are now due."""
+
+    def add(self, chunk: Value, /) -> Iterable[Value]: ...
+    def finish(self) -> Iterable[Value]: ...
+
+
+def reading(convert: Callable[[Value], Value], new_reader: Callable[[], Reader]) -> Operations:
+    """A quick step that gives a whole value to `convert`, and a stream to a reader of its own."""
+
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        reader = new_reader()
+        for chunk in chunks:
+            yield from reader.add(chunk)
+        yield from reader.finish()
+
+    async def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        reader = new_reader()
+        async for chunk in chunks:
+            for output in reader.add(chunk):
+                yield output
+        for output in reader.finish():
+            yield output
+
+    return chunk_by_chunk(convert)._replace(transform=transform, atransform=atransform)
 
 
 # From streams to values.

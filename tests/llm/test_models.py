@@ -135,6 +135,17 @@ def test_bind_tools_reaches_every_fallback(server, model, mode):
     assert [(r["model"], len(r["tools"])) for r in server.requests] == [("tiny", 1), ("spare", 1)]
 
 
+def test_strict_tools_have_closed_schemas(server, model):
+    server.script.append(says("ok"))
+    model.bind_tools([Grade], strict=True).invoke("hi")
+    function = server.requests[0]["tools"][0]["function"]
+    assert (function["strict"], function["parameters"]["additionalProperties"]) == (True, False)
+
+
+def test_a_password_in_the_url_does_not_show():
+    assert "hunter2" not in repr(ChatOpenAI(model="m", base_url="http://bob:hunter2@127.0.0.1/v1"))
+
+
 def test_structured_output_is_asked_for_and_validated(server, model):
     class Row(TypedDict):
         score: int

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import pytest
 
-from lcel import RunnableLambda, RunnableParallel, RunnablePassthrough
+from lcel import RunnableLambda, RunnableParallel, RunnablePassthrough, RunnablePick, add
 from lcel.llm import (
     AIMessage,
     AIMessageChunk,
@@ -15,6 +15,7 @@ from lcel.llm import (
     PydanticOutputParser,
     StrOutputParser,
 )
+from tests.support import call, modes, output, source
 
 PROMPT = ChatPromptTemplate.from_template("Translate: {text}")
 NOTES = {"tides": "The moon pulls the sea.", "rain": "Clouds cool and condense."}
@@ -180,3 +181,20 @@ def test_the_pydantic_parser_validates_against_a_typed_dict():
     assert '"score"' in parser.get_format_instructions()
     with pytest.raises(OutputParserException, match="score"):
         parser.invoke("{}")
+
+
+@modes("stream", "astream")
+@pytest.mark.parametrize(
+    "then",
+    [
+        RunnablePassthrough(),
+        *map(RunnablePick, ["text", "count", "safe", "items", ["text", "count"]]),
+        RunnablePassthrough.assign(size=lambda row: len(row["text"])).pick(["items", "size"]),
+        RunnableParallel(row=RunnablePassthrough(), text=RunnablePick("text")),
+    ],
+    ids=repr,
+)
+def test_growing_json_still_adds_up_after_it_is_picked_or_assigned_to(mode, then):
+    reply = '{"safe": true, "count": 12, "text": "hey", "items": [1, "two"]}'
+    chain = source(lambda: reply) | JsonOutputParser() | then
+    assert output(chain, mode, None) == add(call(chain, mode, None)) == chain.invoke(None)
