@@ -60,13 +60,14 @@ class Bindings:
         self.indexed = self._origins(self._uses["indexed"])
         #: Values that are handed to a function, which might change them.
         self.lent = self._origins(self._uses["lent"])
-        #: Values that stand in a `return` or an annotated assignment.
+        #: Values that stand in an annotated assignment, or are sure to be returned.
         self.declared = {*self._uses["returned"], *self._uses["annotated"]}
         #: Values that are returned, there and then or under a local name.
         self.returned = {*self._uses["returned"]}
         for name in self._uses["returned"]:
             if isinstance(name, NameExpr) and name.kind == nodes.LDEF:
                 self.returned.update(each.value for each in self.of(name))
+                self.declared.add(self.resolve(name))
         #: Values whose variable goes on to hold a longer pipe, and that variable.
         self.grown = {
             each.value: each.target

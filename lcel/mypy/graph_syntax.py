@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Type, TypeAliasType, UnboundType
+from mypy.types import CallableType, Type, TypeAliasType, UnboundType, get_proper_type
 
 from lcel.mypy import literals
 from lcel.mypy.bindings import Bindings, statements
@@ -139,6 +139,8 @@ def _handed_on(expr: Expression) -> list[Expression]:
 def _definition(host: Host, function: Expression) -> nodes.FuncItem | None:
     written = host.bindings.resolve(function)
     found = written if isinstance(written, nodes.LambdaExpr) else getattr(written, "node", None)
+    if found is None and isinstance(written, MemberExpr):  # A method.
+        found = getattr(get_proper_type(host.type_of(written)), "definition", None)
     return found if isinstance(found, nodes.FuncItem) and host.defines(found) else None
 
 

@@ -25,14 +25,14 @@ from lcel.mypy.graph_syntax import (
 from lcel.mypy.host import Host
 from lcel.mypy.names import library_instance
 from lcel.mypy.needs import SCALARS
-from lcel.mypy.running import replaced_inside
-from lcel.mypy.shapes import ANY, Shape, arguments, as_row, literal, members
+from lcel.mypy.running import MODES, replaced_inside
+from lcel.mypy.shapes import ANY, Roughly, Shape, arguments, as_row, literal, literal_text, members
 from lcel.mypy.steps import function_step
 from lcel.mypy.walk import Flow, Walk
 from lcel.mypy.wording import describe, label, listing, suggestion
 
 COMPILED = "lcel.graph.compiled.CompiledStateGraph"
-RUNS = ("invoke", "ainvoke", "stream", "astream")
+RUNS = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
 SUPPLIED = ("runtime", "store", "writer")
 #: Reducers whose two arguments have the same type. "" stands for none.
 SYMMETRIC = {"", "add", "iadd", "concat", "or_", "max", "min"}
@@ -64,8 +64,9 @@ def called(ctx: MethodContext) -> Type:
             if isinstance(output := get_proper_type(output), TypedDictType) and _asks(host):
                 items = {**output.items, INTERRUPT: host.named("builtins.list", ANY)}
                 paused = TypedDictType(items, output.required_keys, set(), output.fallback)
-                depth = {"invoke": 0, "ainvoke": 1}.get(getattr(expr.callee, "name", ""))
-                return result if depth is None else replaced_inside(result, depth, paused)
+                method = getattr(expr.callee, "name", "stream")
+                if "stream" not in method and "return_exceptions" not in expr.arg_names:
+                    return replaced_inside(result, MODES[method].depth or 0, paused)
     return result
 
 
@@ -79,8 +80,13 @@ def _keys(state: Shape) -> Mapping[str, Shape] | None:
         return state.items
     if not isinstance(state, Instance) or as_row(state) or state.type.module_name == "builtins":
         return None
-    symbols = (pair for base in reversed(state.type.mro[:-1]) for pair in base.names.items())
-    return {name: each.type or ANY for name, each in symbols if isinstance(each.node, nodes.Var)}
+    return {
+        name: each.type or ANY
+        for base in reversed(state.type.mro[:-1])
+        if not base.module_name.startswith("pydantic")
+        for name, each in base.names.items()
+        if isinstance(each.node, nodes.Var) and not each.node.is_classvar and name[:2] != "__"
+    }
 
 
 class _Graph:
@@ -195,6 +201,8 @@ class _Graph:
 
     def _may_fit(self, value: Shape, held: Shape) -> bool:
         """One member of a union is enough, since the function may have ruled out the others."""
+        if isinstance(held, Type) and all(map(literal, members(held))):
+            held = Roughly(held)  # Which text a `str` is, only the run can tell.
         return not all(self.walk.needs.require(each, held) for each in members(value))
 
     # Edges.
@@ -212,8 +220,8 @@ class _Graph:
             self._exist(targets or ways(self.host, table))
             said = [each for each in said if _call(each, SEND)]
         else:
-            for name in filter(None, map(literal, members(output))):
-                self._exists(name.value, router, router)
+            for name in filter(None, map(literal_text, members(output))):
+                self._exists(name, router, router)
         self._exist(said, router)
 
     def _exist(self, names: Iterable[Expression], source: Expression | None = None) -> None:

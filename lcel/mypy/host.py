@@ -60,7 +60,9 @@ class Host:
 
     def defines(self, function: FuncItem) -> bool:
         """Whether the function is in this module. Another's body may not have been loaded."""
-        module = function.fullname.rpartition(".")[0]
+        module = (
+            function.info.module_name if function.info else function.fullname.rpartition(".")[0]
+        )
         return not module or module == self._checker.tree.fullname
 
     def imports_a_user_of(self, name: str) -> bool:

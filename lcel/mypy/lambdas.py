@@ -36,7 +36,9 @@ KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
 # What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
 VAGUE = ('"object"', '"Any | None"', "overloaded function")
 # The last message of a chat is a `BaseMessage`, whose kind the program knows from its place.
-SOME_MESSAGE = re.compile(r'"BaseMessage" has no attribute "(\w*tool_call\w+|usage_metadata)"')
+SOME_MESSAGE = re.compile(
+    r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
+)
 TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
 
@@ -201,8 +203,12 @@ def _contents(attempt: Attempt) -> list[Expression]:
         if isinstance(expr, nodes.MemberExpr)
         and expr.name == "content"
         and len(members(found)) > 1
-        and library_instance(attempt.parts.get(expr.expr, ANY), "BaseMessage")
+        and any(map(_is_message, members(attempt.parts.get(expr.expr, ANY))))
     ]
+
+
+def _is_message(shape: Shape) -> bool:
+    return isinstance(shape, Instance) and library_instance(shape, "BaseMessage") is not None
 
 
 def _guarded(expr: Expression) -> list[Expression]:
@@ -223,7 +229,7 @@ def _guarded(expr: Expression) -> list[Expression]:
 def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
     if any(words in error.message for words in KEY_ERRORS):
         return not may_lack_keys
-    vague = any(words in error.message for words in VAGUE) or SOME_MESSAGE.match(error.message)
+    vague = any(words in error.message for words in VAGUE) or SOME_MESSAGE.search(error.message)
     return error.code is not None and error.code.code in FAILURES and not vague
 
 

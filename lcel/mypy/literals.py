@@ -8,7 +8,7 @@ from mypy.types import get_proper_type
 
 from lcel.mypy.calls import callee_name
 from lcel.mypy.host import Host
-from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal
+from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 TIDYING_METHODS = ("strip", "lstrip", "rstrip")
@@ -29,8 +29,7 @@ def text(host: Host, expr: Expression | None) -> str | None:
         case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]):
             return text(host, method.expr) if method.name in TIDYING_METHODS else None
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
-            known = literal(get_proper_type(host.type_of(expr)))
-            return known.value if known and isinstance(known.value, str) else None
+            return literal_text(get_proper_type(host.type_of(expr)))
     return None
 
 

@@ -9,7 +9,15 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mypy.subtypes import is_subtype
-from mypy.types import Instance, TupleType, Type, TypedDictType, TypeVarType, get_proper_type
+from mypy.types import (
+    Instance,
+    LiteralType,
+    TupleType,
+    Type,
+    TypedDictType,
+    TypeVarType,
+    get_proper_type,
+)
 
 from lcel.mypy.names import is_ours, library_base, library_instance, library_name
 from lcel.mypy.shapes import (
@@ -27,6 +35,7 @@ from lcel.mypy.shapes import (
     either,
     is_unknown,
     literal,
+    literal_text,
     members,
     part,
 )
@@ -123,9 +132,11 @@ class _Comparison:
             self.needs.record(have, need)
             return None
         match need:
+            case Roughly(wanted) if _is_text_enum(have) and any(map(literal_text, members(wanted))):
+                return None  # mypy does not know which text a member stands for.
             case Roughly(wanted):
                 narrower = literal(have) is None and any(
-                    self._fits(option, have) or _is_twin(option, have) for option in members(wanted)
+                    self._fits(option, have) or is_twin(option, have) for option in members(wanted)
                 )
                 return None if narrower else self.compare(have, wanted)
             case RowOrValue(row) if not as_row(have):
@@ -172,7 +183,7 @@ class _Comparison:
         kind = need.type.fullname if isinstance(need, Instance) else ""
         if kind in DICTS and isinstance(need, Instance):
             return self._values(have, need)
-        if not isinstance(have, Each) and (self._fits(have, need) or _is_twin(have, need)):
+        if not isinstance(have, Each) and (self._fits(have, need) or is_twin(have, need)):
             return None
         if kind in LISTS and isinstance(need, Instance) and not as_row(have):
             return self._items(have, need.args[0], need, kind)
@@ -203,6 +214,11 @@ class _Comparison:
         return is_subtype(literal(have) or self.needs.as_type(have), self.needs.as_type(need))
 
 
+def _is_text_enum(value: Shape) -> bool:
+    kind = value.fallback if isinstance(value, LiteralType) else value
+    return isinstance(kind, Instance) and kind.type.is_enum and kind.type.has_base("builtins.str")
+
+
 def _has_keys(value: Shape) -> bool:
     """Whether a value that is no dict may still answer to `value["key"]`."""
     if isinstance(value, TypeVarType):
@@ -212,7 +228,7 @@ def _has_keys(value: Shape) -> bool:
     return value.type.get("__getitem__") is not None and not value.type.has_base("typing.Sequence")
 
 
-def _is_twin(have: Shape, need: Shape) -> bool:
+def is_twin(have: Shape, need: Shape) -> bool:
     """Whether `have` is what the other library calls `need`: each takes the other's messages."""
     if not isinstance(have, Instance) or not isinstance(need, Instance):
         return False

@@ -9,7 +9,7 @@ from mypy.types import CallableType, Instance, LiteralType, UnionType, get_prope
 from lcel.mypy import literals
 from lcel.mypy.calls import Call
 from lcel.mypy.lambdas import tests_keys, tests_type
-from lcel.mypy.shapes import ANY, Roughly, Row, Shape, as_row, literal, members, part
+from lcel.mypy.shapes import ANY, Roughly, Row, Shape, as_row, literal_text, members, part
 from lcel.mypy.walk import Flow, Problem, Walk
 
 
@@ -52,8 +52,8 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     keys = UnionType([LiteralType(key, walk.host.named("builtins.str")) for key in routes])
     if not walk.require(call.expr, flow, Row({"key": Roughly(keys), "input": ANY})):
         return ANY
-    if (chosen := literal(part(flow.shape, "key"))) and isinstance(chosen.value, str):
-        routes = {chosen.value: routes[chosen.value]}
+    if (chosen := literal_text(part(flow.shape, "key"))) and chosen in routes:
+        routes = {chosen: routes[chosen]}
     inner = Flow(_narrowed(walk, part(flow.shape, "input")), flow.source)
     return walk.alternatives([_route(step, inner) for step in routes.values()], lenient=True)
 

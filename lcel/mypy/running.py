@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr
+from mypy.nodes import CallExpr, DictExpr, Expression, MemberExpr, NameExpr
 from mypy.plugin import MethodSigContext
 from mypy.subtypes import is_subtype
 from mypy.typeops import make_simplified_union
@@ -21,6 +21,8 @@ from lcel.mypy.building import report
 from lcel.mypy.calls import Call
 from lcel.mypy.combinators import any_step
 from lcel.mypy.host import Host
+from lcel.mypy.names import is_ours
+from lcel.mypy.needs import is_twin
 from lcel.mypy.rows import is_row, opened
 from lcel.mypy.shapes import ANY, Row, Shape, as_row, members, part
 from lcel.mypy.walk import Flow, Walk
@@ -79,9 +81,20 @@ class _Run:
         # Where annotations say all that is known, mypy has the last word on a doubtful argument.
         if self.summary or not self.walk.problems:
             first = replaced_inside(first, int(self.mode.many), ANY)
+        if others and self._is_a_named_config(self.call.argument("config", 1), others[0]):
+            others[0] = ANY
         return self.declared.copy_modified(
-            arg_types=[first, *others], ret_type=self._returns(output)
+            arg_types=[first, *others],
+            ret_type=self._returns(output),
+            name=f"{self.call.name} of {self.held.type.name}",
         )
+
+    def _is_a_named_config(self, config: Expression | None, declared: Type) -> bool:
+        """mypy takes `config = {"configurable": ...}` for a plain dict, and so for no config."""
+        written = [each.value for each in self.host.bindings.of(config)] if config else []
+        tried = (self.host.attempt(each, declared) for each in written)
+        is_spelt_out = bool(written) and all(isinstance(each, DictExpr) for each in written)
+        return is_spelt_out and all(not a.errors and is_subtype(a.type, declared) for a in tried)
 
     def _flow(self, argument: Expression) -> Flow:
         value = self._input(argument)
@@ -118,22 +131,36 @@ class _Run:
         asked = isinstance(flag, NameExpr) and flag.name == "True"
         # A class's own signature may say more than its type arguments: a model streams chunks.
         known = self._as_used(output, depth) if self.summary or isinstance(output, Row) else None
-        result = known or _inside(declared, depth)
+        result = known or self._as_twin(_inside(declared, depth), depth)
         if asked or error in members(_inside(declared, depth)):
             result = make_simplified_union([result, error])
         return replaced_inside(declared, depth, result)
+
+    def _as_twin(self, output: Type, depth: int) -> Type:
+        """LangChain's message where ours is declared, since it passes for ours at run time."""
+        wanted = members(_inside(self.host.expected(self.call.expr) or ANY, depth))
+        twins = (each for each in wanted if is_twin(get_proper_type(output), each))
+        return next(
+            (each for each in twins if isinstance(each, Instance) and is_ours(each.type)), output
+        )
 
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
         call, bindings = self.call.expr, self.host.bindings
         for expected in members(_inside(self.host.expected(call) or ANY, depth)):
-            rows = isinstance(expected, TypedDictType) and as_row(output)
+            # A list of rows is no list of dicts to mypy, though each row is a dict.
+            is_dict = isinstance(expected, TypedDictType) or (depth and _is_plain_dict(expected))
+            rows = is_dict and as_row(output)
             if rows and not is_row(expected) and not self.walk.needs.require(output, expected):
                 return self.walk.as_type(expected)
         plain = any(
             call in uses for uses in (bindings.replaced, bindings.changed, bindings.indexed)
         )
         return self.walk.as_type(opened(output) if plain else output)
+
+
+def _is_plain_dict(shape: Shape) -> bool:
+    return isinstance(shape, Instance) and shape.type.fullname == "builtins.dict"
 
 
 def _inside(wrapper: Type, depth: int) -> Type:

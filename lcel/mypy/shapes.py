@@ -114,6 +114,16 @@ def literal(shape: Shape) -> LiteralType | None:
     return shape if isinstance(shape, LiteralType) else None
 
 
+def literal_text(shape: Shape) -> str | None:
+    """The one string that the shape can be. Of an enum's member, mypy knows only the name."""
+    known = literal(shape)
+    return (
+        known.value
+        if known and isinstance(known.value, str) and not known.is_enum_literal()
+        else None
+    )
+
+
 def arguments(shape: Shape, base: str) -> tuple[Type, ...] | None:
     """The type arguments that the shape gives to the class `base`, if it descends from it."""
     if isinstance(shape, TypeVarType):
