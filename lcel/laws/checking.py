@@ -11,7 +11,7 @@ from typing import TypeAlias, TypeVar
 from lcel import Runnable
 from lcel.builtin import operations
 from lcel.laws import modes, runs
-from lcel.laws.base import Law
+from lcel.laws.base import Law, LawBroken
 from lcel.laws.calls import ASYNC, MODES, STREAMS, SYNC, see
 from lcel.laws.probe import Witness
 from lcel.runnable import is_runnable
@@ -28,7 +28,7 @@ def check_laws(
     >>> from lcel import RunnableLambda
     >>> check_laws(RunnableLambda(int), ["7", "seven"])
 
-    An input on which it raises is a good test too. Each is used about 70 times, so give a
+    An input on which it raises is a good test too. Each is used about 80 times, so give a
     runnable that calls a service a stand-in for that. `skip` names laws not to check.
     """
     __tracebackhide__ = True
@@ -62,8 +62,15 @@ def _check(step: Runnable, xs: Sequence[object], skipped: set[str]) -> None:
             "good reason. Give check_laws at least one input that works."
         ) from error
     for law, case in _cases(step, xs, usable):
-        if law.name not in skipped:
-            law(step=step, **case)
+        try:
+            if law.name not in skipped:
+                law(step=step, **case)
+        except LawBroken as broken:
+            broken.add_note(
+                "Outputs are compared with ==, so pipe the step into a function that drops ids "
+                f"and times. If the difference is meant, pass skip=[{law.name!r}]."
+            )
+            raise
 
 
 def _cases(step: Runnable, xs: Sequence[object], usable: Sequence[str]) -> Iterator[Case]:
@@ -80,7 +87,8 @@ def _cases(step: Runnable, xs: Sequence[object], usable: Sequence[str]) -> Itera
             yield runs.handlers_change_nothing, {"mode": mode, "x": x, "handlers": [Witness()]}
     for mode in usable:
         if "batch" in mode:
-            yield modes.batch_is_invoke_on_each, {"mode": mode, "xs": xs}
+            for each in (xs, [], [*xs[::-1], xs[0]]):  # None, another order, and a repeat.
+                yield modes.batch_is_invoke_on_each, {"mode": mode, "xs": each}
             yield modes.batch_raises_an_inputs_error, {"mode": mode, "xs": xs}
         for pieces in [xs] if "batch" in mode else [[x] for x in xs]:
             case = {"mode": mode, "pieces": pieces, "handlers": [Witness()]}

@@ -20,6 +20,11 @@ class BadBatch(Shout):
         return super().batch(inputs, *args, **kwargs)[::-1]
 
 
+class Forgetful(Shout):
+    def batch(self, inputs, *args, **kwargs):
+        return super().batch([*dict.fromkeys(inputs)], *args, **kwargs)
+
+
 class BadAsync(Shout):
     async def ainvoke(self, input, config=None, **kwargs):
         return input
@@ -35,11 +40,12 @@ def test_lawful_steps_pass():
     [
         (BadStream(), "stream_adds_up"),
         (BadBatch(), "batch_is_invoke"),
+        (Forgetful(), "batch_is_invoke"),
         (BadAsync(), "async_equals"),
     ],
 )
 def test_a_method_that_disagrees_with_invoke_is_caught(step, law):
-    with pytest.raises(LawBroken, match=law):
+    with pytest.raises(LawBroken, match=rf"(?s)^{law}.*skip=\['{law}"):
         check_laws(step, ["ab", "c"])
 
 
