@@ -18,7 +18,7 @@ from lcel.graph.state import RemainingSteps
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
 from lcel.graph.storage.encoding import StorageError, register_type
 from lcel.graph.storage.journal import ThreadConflictError
-from lcel.graph.storage.savers import InMemorySaver, Saver, SqliteSaver
+from lcel.graph.storage.savers import InMemorySaver, MemorySaver, Saver, SqliteSaver
 from lcel.graph.storage.sqlite_store import InMemoryStore, SqliteStore
 from lcel.graph.storage.stores import BaseStore, Item
 
@@ -38,6 +38,7 @@ __all__ = [
     "Interrupt",
     "InvalidUpdateError",
     "Item",
+    "MemorySaver",
     "MessagesState",
     "RemainingSteps",
     "Runtime",

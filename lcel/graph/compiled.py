@@ -42,6 +42,9 @@ T = TypeVar("T")
 GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
 """Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
 
+Address: TypeAlias = Mapping[str, Any]
+"""A config that names a thread, and perhaps one of its checkpoints."""
+
 Modes: TypeAlias = StreamMode | Sequence[StreamMode]
 
 
@@ -141,9 +144,7 @@ class CompiledStateGraph(
 
     # Threads.
 
-    def get_state(
-        self, config: RunnableConfig, *, subgraphs: bool = False
-    ) -> StateSnapshot[StateT]:
+    def get_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot[StateT]:
         """The thread's latest checkpoint, or the one that `config` names."""
         (thread := self._thread(config)).open()
         snapshot = history.latest(thread)
@@ -157,10 +158,10 @@ class CompiledStateGraph(
 
     def get_state_history(
         self,
-        config: RunnableConfig,
+        config: Address,
         *,
         filter: Mapping[str, Any] | None = None,
-        before: RunnableConfig | None = None,
+        before: Address | None = None,
         limit: int | None = None,
     ) -> Iterator[StateSnapshot[StateT]]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
@@ -170,7 +171,7 @@ class CompiledStateGraph(
         return islice((each for each in found if wanted <= (each.metadata or {}).items()), limit)
 
     def update_state(
-        self, config: RunnableConfig, values: Any, as_node: str | None = None
+        self, config: Address, values: Any, as_node: str | None = None
     ) -> RunnableConfig:
         """Write `values` through the reducers, in a new checkpoint, and give its config.
 
@@ -179,26 +180,26 @@ class CompiledStateGraph(
         return do(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
     async def aget_state(
-        self, config: RunnableConfig, *, subgraphs: bool = False
+        self, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot[StateT]:
         return await in_thread(lambda: self.get_state(config, subgraphs=subgraphs))
 
     async def aget_state_history(
-        self, config: RunnableConfig, **options: Any
+        self, config: Address, **options: Any
     ) -> AsyncIterator[StateSnapshot[StateT]]:
         snapshots = await in_thread(lambda: self.get_state_history(config, **options))
         while (snapshot := await in_thread(next, snapshots, END)) is not END:
             yield snapshot
 
     async def aupdate_state(
-        self, config: RunnableConfig, values: Any, as_node: str | None = None
+        self, config: Address, values: Any, as_node: str | None = None
     ) -> RunnableConfig:
         return await ado(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
-    def _scope(self, config: RunnableConfig) -> Scope:
+    def _scope(self, config: Address) -> Scope:
         return {"recursion_limit": DEFAULT_STEP_LIMIT, **merged(self._config, checked(config))}
 
-    def _thread(self, config: RunnableConfig) -> Thread:
+    def _thread(self, config: Address) -> Thread:
         if self.checkpointer is None or self.checkpointer is False:
             raise ValueError(
                 "This graph saves no state. Write compile(checkpointer=InMemorySaver())."

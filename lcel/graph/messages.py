@@ -9,7 +9,14 @@ from uuid import uuid4
 from typing_extensions import TypedDict
 
 from lcel.llm.conversions import as_message, finished
-from lcel.llm.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, is_message
+from lcel.llm.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolMessage,
+    is_message,
+)
 
 REMOVE_ALL_MESSAGES: Final = "__remove_all__"
 """As the id of a `RemoveMessage`, it removes every message before it."""
@@ -62,4 +69,4 @@ def messages_in(values: Iterable[object]) -> Iterator[Any]:
 class MessagesState(TypedDict):
     """A state that is a chat. Subclass it to add keys."""
 
-    messages: Annotated[list[BaseMessage], add_messages]
+    messages: Annotated[list[AnyMessage], add_messages]

@@ -38,7 +38,13 @@ class Run:
         subgraphs: bool = False,
         interrupt_before: Collection[str] | None = None,
         interrupt_after: Collection[str] | None = None,
+        **unknown: object,
     ) -> None:
+        if unknown:
+            raise TypeError(
+                f"A graph's call takes no keyword {min(unknown)!r}. It takes context, stream_mode, "
+                "subgraphs, interrupt_before and interrupt_after."
+            )
         self.graph, self.blueprint = graph, (blueprint := graph._blueprint)
         before = graph.interrupt_before if interrupt_before is None else interrupt_before
         after = graph.interrupt_after if interrupt_after is None else interrupt_after

@@ -114,6 +114,11 @@ class Thread:
         self.open()
         if self.saved and self.path and self.saved.metadata["caller"] == self._metadata["caller"]:
             return None  # The node around this subgraph is running again.
+        if isinstance(input, Command) and input == Command():
+            raise ValueError(
+                "Got a Command that says nothing. An answer cannot be None, so resume with another "
+                "value; or to go on without one, pass None itself as the input."
+            )
         if self.saved is None and (input is None or getattr(input, "resume", None) is not None):
             where = f"the thread {self.id!r} is empty" if self.id else "there is no checkpointer"
             raise ValueError(f"Got {input!r}, which resumes a run, but {where}.")
@@ -127,6 +132,11 @@ class Thread:
     def _resume(self, command: Command) -> None:
         result = self.blueprint.result(START, Command(update=command.update, goto=command.goto))
         checkpoint = self.branched()
+        if gone := {task.node for task in checkpoint.pending()} - self.blueprint.nodes.keys():
+            raise ValueError(
+                f"The thread {self.id!r} stopped at the node {min(gone)!r}, which this graph does "
+                "not have. Add a node of that name, or pass a new input to start over."
+            )
         answers = {} if command.resume is None else self._answers(checkpoint, command.resume)
         checkpoint = checkpoint._replace(answers={**checkpoint.answers, **answers})
         if self.is_past or result.writes or result.goto:

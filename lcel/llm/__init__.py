@@ -17,6 +17,7 @@ from lcel.llm.conversions import (
 from lcel.llm.history import BaseChatMessageHistory, InMemoryChatMessageHistory
 from lcel.llm.messages import (
     AIMessage,
+    AnyMessage,
     BaseMessage,
     HumanMessage,
     RemoveMessage,
@@ -40,6 +41,7 @@ from lcel.llm.turns import RunnableWithMessageHistory
 __all__ = [
     "AIMessage",
     "AIMessageChunk",
+    "AnyMessage",
     "BaseChatMessageHistory",
     "BaseMessage",
     "BaseOutputParser",

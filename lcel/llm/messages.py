@@ -214,6 +214,10 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
+AnyMessage: TypeAlias = BaseMessage | Any
+"""For a list that also holds LangChain's messages. What is read from it is a `BaseMessage`."""
+
+
 def restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
     return kind(**arguments)
 

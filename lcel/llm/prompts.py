@@ -248,7 +248,7 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
                 types[name] = list[Any] if name in self._needed else NotRequired[list[Any]]
         return types
 
-    def __add__(self, other: Entry | list[Entry]) -> Self:
+    def __add__(self, other: Entry | list[Any]) -> Self:
         if isinstance(other, ChatPromptTemplate):
             return (self + list(other.messages)).partial(**other.partial_variables)
         more = other if isinstance(other, list) else [other]

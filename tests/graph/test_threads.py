@@ -11,6 +11,8 @@ from lcel.graph import (
     END,
     START,
     Command,
+    InMemorySaver,
+    MessagesState,
     SqliteSaver,
     StateGraph,
     ThreadConflictError,
@@ -298,3 +300,18 @@ def test_any_object_with_the_three_methods_is_a_saver():
     assert app.invoke(Command(resume="yes"), ONE) == {"log": ["yes"]}
     with pytest.raises(TypeError, match="with statement"):
         line(a=says("a")).compile(SqliteSaver.from_conn_string(":memory:"))
+
+
+def test_resuming_says_what_is_wrong():
+    def app(name):
+        graph = StateGraph(MessagesState).add_node(name, lambda _: {"messages": interrupt("?")})
+        return graph.set_entry_point(name).compile(saver)
+
+    saver, thread = InMemorySaver(), {"configurable": {"thread_id": "1"}}
+    app("old").invoke({"messages": []}, thread)
+    with pytest.raises(ValueError, match="stopped at the node 'old'"):
+        app("new").invoke(Command(resume="a"), thread)
+    with pytest.raises(ValueError, match="An answer cannot be None"):
+        app("old").invoke(Command(resume=None), thread)
+    with pytest.raises(TypeError, match="takes no keyword 'stream_mod'"):
+        app("old").invoke(None, thread, stream_mod="values")

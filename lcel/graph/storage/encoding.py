@@ -76,8 +76,16 @@ def _converters(kind: Any) -> tuple[Callable[[Any], object], Callable[[Any], Any
     if hasattr(kind, "model_construct"):  # It was valid, and validators need not be idempotent.
         return dict, lambda fields: kind.model_construct(**fields)
     declared = getattr(kind, "__dataclass_fields__", {})
-    names = [name for name in Schema(kind).keys if name not in declared or declared[name].init]
-    return lambda value: {n: getattr(value, n) for n in names}, lambda fields: kind(**fields)
+    later = {name for name, field in declared.items() if not field.init}
+    names = [name for name in Schema(kind).keys if name not in later or declared[name].compare]
+
+    def load(fields: dict[str, object]) -> object:
+        value = kind(**{name: each for name, each in fields.items() if name not in later})
+        for name in fields.keys() & declared:  # As they were, whatever `__post_init__` has done.
+            object.__setattr__(value, name, fields[name])
+        return value
+
+    return lambda value: {n: getattr(value, n) for n in names if hasattr(value, n)}, load
 
 
 class Codec(NamedTuple):

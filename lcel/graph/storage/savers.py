@@ -65,6 +65,9 @@ def codec_for(saver: Saver, thread_id: str) -> Codec:
     return saver._codec(thread_id) if isinstance(saver, InMemorySaver) else Codec()
 
 
+MemorySaver = InMemorySaver
+
+
 class SqliteSaver(Database, Saver):
     """Checkpoints in a SQLite file, which threads and processes may share."""
 

@@ -131,3 +131,17 @@ def test_a_name_stands_for_one_type():
         register_type(enum.Enum("Colour", "BLUE", module="elsewhere"))
     with pytest.raises(TypeError, match="dump="):
         register_type(range)
+
+
+def test_a_dataclass_comes_back_as_it_was_whatever_its_constructor_does():
+    @register_type
+    @dataclass
+    class Tally:
+        label: str
+        count: int = field(default=0, init=False)
+
+        def __post_init__(self):
+            self.label += "!"
+
+    (tally := Tally("a")).count = 5
+    assert Codec().decode(Codec().encode(tally, "it")) == tally
