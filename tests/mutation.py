@@ -1,9 +1,11 @@
 """Test a random sample of cosmic-ray's mutants: `python -m tests.mutation [COUNT [SEED]]`.
 
 Each is written into a copy of the project. The laws try it first, and then the core's other tests.
-A run that hangs counts as a kill. Install `cosmic-ray` first.
+A run that hangs counts as a kill, and a mutant that is no longer Python is passed over.
+Install `cosmic-ray` first.
 """
 
+import ast
 import difflib
 import os
 import random
@@ -13,6 +15,7 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from tests.support import ROOT
@@ -62,6 +65,16 @@ def mutants():
                     yield path.relative_to(ROOT), operator, occurrence
 
 
+def shuffled(every, seed):
+    from cosmic_ray.mutating import mutate_code
+
+    for path, operator, occurrence in random.Random(seed).sample(every, len(every)):
+        original = (ROOT / path).read_text("utf-8")
+        with suppress(SyntaxError):
+            ast.parse(mutated := mutate_code(original, operator, occurrence))
+            yield path, original, mutated
+
+
 def killer(copy):
     for name, arguments in STAGES.items():
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -82,15 +95,11 @@ def rewrite(path, source):
 
 
 def main(count=200, seed=0):
-    from cosmic_ray.mutating import mutate_code
-
     every, tally = [*mutants()], Counter()
     with tempfile.TemporaryDirectory() as name:
         copy = Path(shutil.copytree(ROOT, f"{name}/copy", ignore=shutil.ignore_patterns(".*")))
         assert killer(copy) == "survived", "The tests fail with no mutant."
-        for path, operator, occurrence in random.Random(seed).sample(every, count):
-            original = (copy / path).read_text("utf-8")
-            mutated = mutate_code(original, operator, occurrence)
+        for path, original, mutated in islice(shuffled(every, seed), count):
             rewrite(copy / path, mutated)
             tally[outcome := killer(copy)] += 1
             rewrite(copy / path, original)
