@@ -72,7 +72,9 @@ class Database:
 
 def connect(path: str | os.PathLike[str]) -> sqlite3.Connection:
     try:
-        return sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+        )
     except sqlite3.OperationalError as error:
         raise StorageError(f"Cannot open {os.fspath(path)!r}. Does its folder exist?") from error
 
