@@ -82,6 +82,14 @@ class Bindings:
         found = [each for each in self._by_name.get(ref.name, []) if _may_set(each.target, var)]
         return [Binding(ref, ref), *found] if var.is_argument and found else found
 
+    def changes_input(self, function: Expression) -> bool:
+        """Whether a lambda, or a function of this module, changes its first argument in place."""
+        found = self.resolve(function)
+        definition = found.node if isinstance(found, RefExpr) else found
+        # A function from mypy's cache has no arguments.
+        first = [each.variable for each in getattr(definition, "arguments", [])[:1]]
+        return any(isinstance(each, NameExpr) and each.node in first for each in self.changed)
+
     def is_straight(self, ref: Expression) -> bool:
         """Whether a name is only assigned in one block, so that each use has one value."""
         found = self.of(ref)

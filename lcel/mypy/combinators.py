@@ -9,6 +9,7 @@ from mypy.types import Type, get_proper_type
 
 from lcel.mypy import functions, literals, routing
 from lcel.mypy.calls import Call, library_call
+from lcel.mypy.lambdas import left_by
 from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
 from lcel.mypy.steps import branches, function_step, plain_step
 from lcel.mypy.walk import Flow, Walk
@@ -59,6 +60,7 @@ def _parallel(walk: Walk, call: Call, flow: Flow) -> Shape:
 def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
     if effect := call.argument("func", 0):
         function_step(walk, effect, flow)
+        return left_by(walk, effect, flow.shape)
     return flow.shape
 
 

@@ -51,9 +51,7 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
         return ANY
     walk.supply(step, flow, _keywords(step))
     walk.unfinished |= depends_on_input(flow.shape)
-    body = Body(walk, step, flow)
-    if body.changes_input():
-        body = Body(walk, step, flow._replace(shape=ANY))
+    body = Body(walk, step, flow._replace(shape=left_by(walk, step, flow.shape)))
     if not body.require_keys():
         return ANY
     attempt = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
@@ -63,6 +61,12 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     result = body.shape(step.expr(), attempt)
     # Which of several Runnables a lambda returns may depend on what its input holds.
     return settle(walk if len(members(result)) == 1 else walk.fork(), step, result, flow)
+
+
+def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
+    """What is known of a function's input once it has run: nothing, if it changes a row's keys."""
+    is_dict = isinstance(given, Input) or as_row(given) is not None
+    return ANY if is_dict and walk.host.bindings.changes_input(function) else given
 
 
 def tests_type(step: LambdaExpr) -> bool:
@@ -99,12 +103,6 @@ class Body:
             base = self.path(expr.base)
             return None if base is None else (*base, expr.index.value)
         return None
-
-    def changes_input(self) -> bool:
-        """Whether the body adds keys to a row, or takes them out."""
-        changed = self.walk.host.bindings.changed
-        is_dict = isinstance(self.flow.shape, Input) or as_row(self.flow.shape) is not None
-        return is_dict and any(self.path(expr) == () and expr in changed for expr in self.parts)
 
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""
