@@ -36,6 +36,7 @@ HOOKS_BY_FULL_NAME = {
 }
 FUNCTION_HOOKS: dict[str | None, Callable[[FunctionContext], Type]] = {
     "chain": building.decorated,
+    "tool": models.tool,
     **dict.fromkeys(models.PROMPT_CLASSES, models.prompt),
 }
 METHOD_HOOKS: dict[str, Callable[[MethodContext], Type]] = {

@@ -109,7 +109,7 @@ class Bindings:
             return None
         match found[0].target.node:
             # An annotated attribute may be a field, which a constructor sets out of our sight.
-            case Var(is_initialized_in_class=True, is_inferred=False):
+            case Var(is_initialized_in_class=True, is_inferred=False, is_classvar=False):
                 return None
         if len(found) == 1:
             return found[0].value

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import Type, get_proper_type
+from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy import functions, literals, routing
 from lcel.mypy.calls import Call, library_call
@@ -13,7 +14,7 @@ from lcel.mypy.lambdas import left_by
 from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
 from lcel.mypy.steps import branches, function_step, plain_step
 from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import label
+from lcel.mypy.wording import label, suggestion
 
 CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
 
@@ -103,6 +104,18 @@ def _reconfigured(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _unchanged(walk.fork(), call, Flow(ANY, flow.source))
 
 
+def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
+    made = call.receiver and walk.host.bindings.resolve(call.receiver)
+    match made:
+        # Only where the step is made is its class known, and not just a base of it.
+        case nodes.CallExpr(callee=nodes.RefExpr(node=nodes.TypeInfo() as info)):
+            for name in call.keywords:
+                if walk.host.member(fill_typevars_with_any(info), name).errors:
+                    near = suggestion(name, info.names)
+                    walk.blame(call.expr, f'"{info.name}" has no field "{name}"{near}')
+    return _reconfigured(walk, call, flow)
+
+
 def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
     if call.is_spread:
         inner = walk.fork()
@@ -172,7 +185,7 @@ WRAPPERS: dict[str, CallRule] = {
     ".with_retry": _unchanged,
     ".with_listeners": _unchanged,
     ".with_alisteners": _unchanged,
-    ".configurable_fields": _reconfigured,
+    ".configurable_fields": _with_fields,
     ".configurable_alternatives": _reconfigured,
 }
 RULES = COMPOSERS | WRAPPERS

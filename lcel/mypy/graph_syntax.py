@@ -12,6 +12,7 @@ from lcel.mypy import literals
 from lcel.mypy.bindings import Bindings, statements
 from lcel.mypy.calls import Call, callee_name
 from lcel.mypy.host import Host
+from lcel.mypy.routing import tests_keys
 from lcel.mypy.shapes import ANY, Shape
 
 BUILDER = "lcel.graph.builder.StateGraph"
@@ -176,6 +177,20 @@ def returned(host: Host, function: Expression) -> list[Expression] | None:
         return None
     found = (each for each in statements(definition.body) if isinstance(each, nodes.ReturnStmt))
     return [way for each in found if each.expr for way in ways(host, each.expr)]
+
+
+def keys_read(host: Host, function: Expression) -> list[str]:
+    """The keys that a function of this module reads in its input, if it takes them for granted."""
+    definition = _definition(host, function)
+    if definition is None or tests_keys(definition) or host.bindings.changes_input(function):
+        return []
+    given = [each.variable for each in definition.arguments if not each.variable.is_self][:1]
+    return [
+        each.index.value
+        for each in get_subexpressions(definition)
+        if isinstance(each, nodes.IndexExpr) and isinstance(each.index, nodes.StrExpr)
+        if isinstance(each.base, NameExpr) and each.base.node in given
+    ]
 
 
 def ways(host: Host, expr: Expression) -> Iterator[Expression]:

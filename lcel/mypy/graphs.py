@@ -16,6 +16,7 @@ from lcel.mypy.graph_syntax import (
     COMMAND,
     SEND,
     Builder,
+    keys_read,
     nodes_of,
     reducers,
     returned,
@@ -26,10 +27,20 @@ from lcel.mypy.host import Host
 from lcel.mypy.names import library_instance
 from lcel.mypy.needs import SCALARS
 from lcel.mypy.running import MODES, replaced_inside
-from lcel.mypy.shapes import ANY, Roughly, Shape, arguments, as_row, literal, literal_text, members
+from lcel.mypy.shapes import (
+    ANY,
+    Roughly,
+    Row,
+    Shape,
+    arguments,
+    as_row,
+    literal,
+    literal_text,
+    members,
+)
 from lcel.mypy.steps import function_step
 from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import describe, label, listing, suggestion
+from lcel.mypy.wording import describe, explain, label, listing, suggestion
 
 COMPILED = "lcel.graph.compiled.CompiledStateGraph"
 RUNS = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
@@ -228,6 +239,18 @@ class _Graph:
         for expr in names:
             name = send.argument("node", 0) if (send := _call(expr, SEND)) else expr
             self._exists(literals.text(self.host, name), source or expr, source)
+            if send and source:
+                self._send(send, source)
+
+    def _send(self, send: Call, sender: Expression) -> None:
+        """A `Send` often gives only a part of what its node declares: the keys that it reads."""
+        name, given = literals.text(self.host, send.argument("node", 0)), send.argument("arg", 1)
+        if name and given and (action := dict(self.builder.nodes()).get(name)):
+            read = Row(dict.fromkeys(keys_read(self.host, action), ANY))
+            sent = literals.display(self.host, given, lambda _: ANY)
+            if read.fields and sent and (mismatch := self.walk.needs.require(sent, read)):
+                source = f"the Send in {label(sender)}"
+                self.walk.blame(sender, explain(self.host, label(action), source, mismatch))
 
     def _exists(self, name: object, where: Expression, source: Expression | None) -> None:
         known = self.builder.names()

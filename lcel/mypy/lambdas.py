@@ -8,7 +8,7 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
-from lcel.mypy import literals
+from lcel.mypy import literals, routing
 from lcel.mypy.functions import INJECTED, settle
 from lcel.mypy.host import Attempt
 from lcel.mypy.names import CONFIGS, library_instance
@@ -39,7 +39,6 @@ VAGUE = ('"object"', '"Any | None"', "overloaded function")
 SOME_MESSAGE = re.compile(
     r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
 )
-TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
 
 def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
@@ -58,6 +57,8 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     if error := body.first_failure(attempt):
         walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
         return ANY
+    if all(body.names_a_runnable(each, attempt) for each in _sides(step.expr())):
+        return routing.choice(walk, [step], _sides(step.expr()), flow.plain())
     result = body.shape(step.expr(), attempt)
     # Which of several Runnables a lambda returns may depend on what its input holds.
     return settle(walk if len(members(result)) == 1 else walk.fork(), step, result, flow)
@@ -67,25 +68,6 @@ def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
     """What is known of a function's input once it has run: nothing, if it changes a row's keys."""
     is_dict = isinstance(given, Input) or as_row(given) is not None
     return ANY if is_dict and walk.host.bindings.changes_input(function) else given
-
-
-def tests_type(step: LambdaExpr) -> bool:
-    """Whether the lambda asks what class something has."""
-    return any(
-        isinstance(expr, nodes.NameExpr) and expr.name in TYPE_TESTS
-        for expr in get_subexpressions(step)
-    )
-
-
-def tests_keys(step: LambdaExpr) -> bool:
-    """Whether the lambda asks which keys its input has."""
-    for expr in get_subexpressions(step):
-        match expr:
-            case nodes.MemberExpr(name="get" | "keys"):
-                return True
-            case nodes.ComparisonExpr(operators=["in" | "not in"], operands=[_, nodes.NameExpr()]):
-                return True
-    return False
 
 
 class Body:
@@ -145,12 +127,19 @@ class Body:
 
     def first_failure(self, attempt: Attempt) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
-        may_lack_keys = self.walk.sample or tests_keys(self.step)
+        may_lack_keys = self.walk.sample or routing.tests_keys(self.step)
         errors = [error for error in attempt.errors if _is_failure(error, may_lack_keys)]
         anyway = (
             {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
         )
         return next((error for error in errors if (error.line, error.column) not in anyway), None)
+
+    def names_a_runnable(self, expr: Expression, attempt: Attempt) -> bool:
+        """Whether a part of the body is the name of a Runnable from outside the lambda."""
+        own = [each.variable for each in self.step.arguments]
+        names = (each for each in get_subexpressions(expr) if isinstance(each, nodes.NameExpr))
+        outside = isinstance(expr, nodes.RefExpr) and all(each.node not in own for each in names)
+        return outside and library_instance(attempt.parts.get(expr, ANY), "Runnable") is not None
 
     def shape(self, expr: Expression, attempt: Attempt) -> Shape:
         """The shape of a part of the body, which may be a part of the input."""
@@ -169,6 +158,13 @@ class Body:
         if written is not None:
             return written
         return ANY if is_unknown(found) else found
+
+
+def _sides(expr: Expression) -> list[Expression]:
+    """`a` and `b`, in `a if flag else b`."""
+    if isinstance(expr, nodes.ConditionalExpr):
+        return _sides(expr.if_expr) + _sides(expr.else_expr)
+    return [expr]
 
 
 def _config(walk: Walk) -> Type:

@@ -1,19 +1,29 @@
-"""Hooks for prompts and chat models, whose types follow from the values they are given."""
+"""Hooks for prompts, chat models and tools, whose types follow from the values they are given."""
 
 from mypy import nodes
 from mypy.nodes import CallExpr
 from mypy.plugin import FunctionContext, MethodContext
-from mypy.types import FunctionLike, Instance, Type, TypeType, get_proper_type
+from mypy.types import (
+    CallableType,
+    FormalArgument,
+    FunctionLike,
+    Instance,
+    Type,
+    TypedDictType,
+    TypeType,
+    get_proper_type,
+)
 
 from lcel.mypy import literals, templates
 from lcel.mypy import summary as summaries
 from lcel.mypy.building import report
 from lcel.mypy.calls import Call, library_call
 from lcel.mypy.combinators import any_step
+from lcel.mypy.functions import INJECTED
 from lcel.mypy.host import Host
-from lcel.mypy.names import library_instance
+from lcel.mypy.names import CONFIGS, library_instance
 from lcel.mypy.rows import plain_dict
-from lcel.mypy.shapes import ANY, Row
+from lcel.mypy.shapes import ANY, Either, Row, members
 from lcel.mypy.summary import Summary
 from lcel.mypy.walk import Flow, Walk
 
@@ -72,6 +82,28 @@ def structured(ctx: MethodContext) -> Type:
     elif isinstance(held, TypeType):
         output = held.item
     return summaries.with_arguments(result, summaries.runnable_arguments(result)[0], output)
+
+
+def tool(ctx: FunctionContext) -> Type:
+    """`@tool`, which needs its function's arguments, a tool call or a bare text.
+
+    The arguments may have any types, since pydantic converts them.
+    """
+    host, result = Host(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    match [get_proper_type(each) for group in ctx.arg_types for each in group]:
+        case [CallableType() as function] if result and not function.is_type_obj():
+            asked = [each.name for each in function.formal_arguments() if _is_asked_for(each)]
+            arguments = Row(dict.fromkeys(filter(None, asked), ANY))
+            need = Either((arguments, Row({"args": ANY}), host.named("builtins.str")))
+            return summaries.store(host, ctx.context, result, Summary((need,), ANY))
+    return ctx.default_return_type
+
+
+def _is_asked_for(parameter: FormalArgument) -> bool:
+    """Whether a tool's caller must give this argument."""
+    kinds = [each.fallback for each in members(parameter.typ) if isinstance(each, TypedDictType)]
+    is_config = any(each.type.fullname in CONFIGS for each in kinds)
+    return parameter.required and not is_config and parameter.name not in (*INJECTED, "callbacks")
 
 
 def _variables(host: Host, call: Call) -> Row:

@@ -1,16 +1,18 @@
-"""Branches and routers: steps of which only one runs."""
+"""Branches, routers and lambdas that choose a chain: steps of which only one runs."""
 
 from functools import partial
 
 from mypy import nodes
-from mypy.nodes import Expression
+from mypy.nodes import Expression, LambdaExpr
+from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, LiteralType, UnionType, get_proper_type
 
 from lcel.mypy import literals
 from lcel.mypy.calls import Call
-from lcel.mypy.lambdas import tests_keys, tests_type
 from lcel.mypy.shapes import ANY, Roughly, Row, Shape, as_row, literal_text, members, part
 from lcel.mypy.walk import Flow, Problem, Walk
+
+TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
 
 def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -26,18 +28,20 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
                 arms.append(arm)
             case _:
                 return ANY
-    tests = [walk.host.bindings.resolve(each) for each in conditions]
-    by_type = any(_tests_type(walk, each) for each in tests)
-    by_key = any(isinstance(each, nodes.LambdaExpr) and tests_keys(each) for each in tests)
-    lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
-    narrowed = flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape))
+    narrowed, lenient = _after(walk, conditions, flow)
     for index, condition in enumerate(conditions):
         # Only the first condition is sure to be asked.
         if index == 0:
             walk.step(condition, flow.plain())
         elif not lenient:
             walk.problems += _problems(walk, condition, narrowed.plain())
-    return walk.alternatives([_route(arm, narrowed) for arm in (*arms, default)], lenient=lenient)
+    return choice(walk, conditions, [*arms, default], flow)
+
+
+def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flow: Flow) -> Shape:
+    """The output of whichever arm the conditions pick."""
+    narrowed, lenient = _after(walk, conditions, flow)
+    return walk.alternatives([_route(arm, narrowed) for arm in arms], lenient=lenient)
 
 
 def router(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -58,6 +62,26 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     return walk.alternatives([_route(step, inner) for step in routes.values()], lenient=True)
 
 
+def tests_keys(function: nodes.FuncItem) -> bool:
+    """Whether the function asks which keys its input has."""
+    for expr in get_subexpressions(function):
+        match expr:
+            case nodes.MemberExpr(name="get" | "keys"):
+                return True
+            case nodes.ComparisonExpr(operators=["in" | "not in"], operands=[_, nodes.NameExpr()]):
+                return True
+    return False
+
+
+def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, bool]:
+    """What reaches an arm, and whether the conditions may keep it from one that it does not fit."""
+    tests = [walk.host.bindings.resolve(each) for each in conditions]
+    by_type = any(_tests_type(walk, each) for each in tests)
+    by_key = any(isinstance(each, LambdaExpr) and tests_keys(each) for each in tests)
+    lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
+    return flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape)), lenient
+
+
 def _route(step: Expression, flow: Flow) -> partial[Shape]:
     return partial(Walk.step, step=step, flow=flow)
 
@@ -69,8 +93,9 @@ def _problems(walk: Walk, step: Expression, flow: Flow) -> list[Problem]:
 
 
 def _tests_type(walk: Walk, condition: Expression) -> bool:
-    if isinstance(condition, nodes.LambdaExpr):
-        return tests_type(condition)
+    if isinstance(condition, LambdaExpr):
+        names = (each for each in get_subexpressions(condition) if isinstance(each, nodes.NameExpr))
+        return any(each.name in TYPE_TESTS for each in names)
     function = get_proper_type(walk.host.type_of(condition))
     return isinstance(function, CallableType) and bool(function.type_guard or function.type_is)
 

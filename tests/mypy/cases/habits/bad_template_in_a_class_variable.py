@@ -1,0 +1,18 @@
+"""A template sits in a `ClassVar`."""
+
+from typing import ClassVar
+
+from lcel.llm import PromptTemplate
+
+
+class Greeter:
+    TEXT: ClassVar[str] = "Greet {name} in {language}"
+
+    def __init__(self) -> None:
+        self.prompt = PromptTemplate.from_template(self.TEXT)
+
+    def ask(self, name: str) -> str:
+        return self.prompt.invoke({"name": name, "lang": "Dutch"}).to_string()  # E
+
+
+assert Greeter().ask("Ada")
