@@ -41,7 +41,7 @@ def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING
         case lcel.RunnablePick(keys=str(key)):
             return x.get(key)
         case lcel.RunnablePick():
-            return {key: x[key] for key in step.keys if key in x} or None
+            return lcel.AddableDict({key: x[key] for key in step.keys if key in x}) or None
         case lcel.RunnablePassthrough():
             if step.func:
                 call(step.func, x, config, kw)

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from lcel import RunnableLambda
-from lcel.laws import LAWS, LawBroken, reference, strategies
+from lcel import RunnableLambda, RunnableParallel
+from lcel.laws import LAWS, LawBroken, reference, steps, strategies
 from tests.support import ROOT
 
 EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 60))
@@ -37,3 +37,8 @@ def test_the_reference_runs_none_of_the_librarys_operations(monkeypatch):
     monkeypatch.delattr("lcel.builtin.Builtin._variant")
     assert reference.invoke(step, "a") == {"size": 2}
     assert list(reference.stream(step, "ab")) == [{"size": 3}]
+
+
+def test_the_reference_adds_up_the_chunks_of_picked_keys():
+    step = RunnableParallel(left=RunnableLambda(steps.echo)).pick(["left"]) | steps.as_text
+    LAWS["streams_match_reference"](step=step, mode="stream", chunks=["xy"], config={})
