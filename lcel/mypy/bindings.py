@@ -46,6 +46,8 @@ class Bindings:
         self.subclassed: set[nodes.TypeInfo] = set()
         self.classes: list[nodes.ClassDef] = []
         self.expressions = get_subexpressions(module)
+        #: The type of each pipeline that the hooks have seen being built.
+        self.built: dict[nodes.Context, Instance] = {}
         for block in _blocks(module.defs):
             for statement in block:
                 self._read_statement(statement, block)
@@ -89,6 +91,11 @@ class Bindings:
         # A function from mypy's cache has no arguments.
         first = [each.variable for each in getattr(definition, "arguments", [])[:1]]
         return any(isinstance(each, NameExpr) and each.node in first for each in self.changed)
+
+    def is_inferred(self, ref: Expression) -> bool:
+        """Whether a name or an attribute has no annotation."""
+        var = _variable(ref) if isinstance(ref, NameExpr | MemberExpr) else None
+        return var is not None and var.is_inferred
 
     def is_straight(self, ref: Expression) -> bool:
         """Whether a name is only assigned in one block, so that each use has one value."""

@@ -105,7 +105,11 @@ def store(host: Host, expr: Context, runnable: Instance, summary: Summary) -> In
     """The type `runnable`, with the summary of `expr` in it."""
     stored = _encode(host, summary._replace(replaced=expr in host.bindings.replaced))
     # mypy never expands extra attributes, so a type variable in them would outlive its class.
-    return runnable if get_all_type_vars(stored) else runnable.copy_with_extra_attr(SUMMARY, stored)
+    if get_all_type_vars(stored):
+        return runnable
+    # On `a if flag else b` mypy wipes them from the very type of `a`, so a copy is kept.
+    host.bindings.built[expr] = runnable.copy_with_extra_attr(SUMMARY, stored)
+    return runnable.copy_with_extra_attr(SUMMARY, stored)
 
 
 def with_arguments(runnable: Instance, need: Type, output: Type) -> Instance:

@@ -185,17 +185,20 @@ class Walk:
 
         A variable or a container takes its type from the first value put in it, summary and all.
         """
-        origin = self.host.bindings.resolve(step)
+        bindings = self.host.bindings
+        origin = bindings.resolve(step)
         if not isinstance(origin, nodes.RefExpr | nodes.OpExpr | nodes.CallExpr):
             return None
-        if self.host.bindings.of(origin):
+        if bindings.of(origin):
             return None
         if isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin):
             return None
         held = self.host.type_of(step)
         # An annotation is how to overrule the plugin, but naming a prompt's class rules on nothing.
-        if origin is not step and (self.host.bindings.of(step)[1:] or summaries.is_template(held)):
-            held = self.host.type_of(origin)
+        if origin is not step and (bindings.of(step)[1:] or summaries.is_template(held)):
+            held = bindings.built.get(origin) or self.host.type_of(origin)
+        elif bindings.is_inferred(step):
+            held = bindings.built.get(origin, held)
         match members(held):
             case [Instance() as runnable] if summary := summaries.load(runnable):
                 return None if summary.replaced and isinstance(origin, nodes.RefExpr) else summary
