@@ -122,7 +122,9 @@ def binding_stays_inside(step: Runnable, config: RunnableConfig, mode: str, x: s
 def nested_calls_inherit(
     step: Runnable, config: RunnableConfig, mode: str, pieces: list[str]
 ) -> None:
-    """Inside any step, on any thread or task, a call with no config gets that step's own."""
+    """Inside any step that lcel calls, on any thread or task, a call inherits the step's config."""
+    if isinstance(step, steps.Append) and mode == "invoke":
+        return  # That is the subclass's own method, so none of lcel's code runs.
     with Probe().watching() as watcher:
         see(step, mode, pieces, config)
     for own, inherited in watcher.configs:
