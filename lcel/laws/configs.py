@@ -14,6 +14,8 @@ from lcel.laws.probe import Probe
 from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
 
 _READER = RunnableLambda(steps.sign, steps.asign)
+# On its own, a subclass is entered through its own method, and nothing has set the config.
+_CALLED_BY_LCEL = pipelines("anywhere").filter(lambda step: not isinstance(step, steps.Append))
 
 
 def _snapshot(config: Mapping[str, object]) -> dict[str, object]:
@@ -118,13 +120,11 @@ def binding_stays_inside(step: Runnable, config: RunnableConfig, mode: str, x: s
     agree(ensure_config(), before)
 
 
-@law(step=pipelines("anywhere"), config=configs(), mode=modes(), pieces=chunk_streams())
+@law(step=_CALLED_BY_LCEL, config=configs(), mode=modes(), pieces=chunk_streams())
 def nested_calls_inherit(
     step: Runnable, config: RunnableConfig, mode: str, pieces: list[str]
 ) -> None:
-    """Inside any step that lcel calls, on any thread or task, a call inherits the step's config."""
-    if isinstance(step, steps.Append) and mode == "invoke":
-        return  # That is the subclass's own method, so none of lcel's code runs.
+    """Inside any step of a pipeline, on any thread or task, a call inherits that step's config."""
     with Probe().watching() as watcher:
         see(step, mode, pieces, config)
     for own, inherited in watcher.configs:

@@ -48,8 +48,7 @@ def point_at_theirs(module):
         if isinstance(value, lcel.Runnable):
             setattr(module, name, twin.twin(value))
     if hasattr(module, "steps"):
-        subclasses = {"Flaky": Flaky, "Append": twin.Append, "Bulk": twin.Append}
-        module.steps = SimpleNamespace(**vars(steps) | subclasses)
+        module.steps = SimpleNamespace(**vars(steps) | {"Flaky": Flaky, "Bulk": twin.Append})
     if hasattr(module, "reference"):
         meanings = {
             "invoke": lambda step, *rest: reference.invoke(as_written(step), *rest),
