@@ -241,3 +241,46 @@ def test_stop_iteration_in_a_worker_thread_becomes_a_runtime_error() -> None:
     ):
         with pytest.raises(RuntimeError):
             asyncio.run(asyncio.wait_for(job(), 5))
+
+
+def test_new_callbacks_drop_the_run_identity_and_other_patches_keep_it():
+    config = {"run_name": "job", "run_id": uuid.uuid4()}
+    assert patch_config(config, recursion_limit=0).items() >= config.items()
+    assert patch_config(config, callbacks=[]).keys().isdisjoint(config)
+
+
+@pytest.mark.parametrize("length", [2, 3, 5])
+def test_a_shared_run_id_goes_to_the_first_input_alone(length):
+    config = {"run_id": uuid.uuid4(), "metadata": {"m": 1}, "tags": ["t"]}
+    with pytest.warns(RuntimeWarning, match="only the first") as warned:
+        first, *rest = get_config_list(config, length)
+    assert len(warned) == 1
+    assert [first] == get_config_list(config, 1) == [ensure_config(config)]
+    assert rest == [ensure_config({**config, "run_id": None})] * (length - 1)
+
+
+@pytest.mark.parametrize(("configs", "length"), [([{}], 2), ([{}] * 3, 2), (None, -1)])
+def test_configs_must_match_the_number_of_inputs(configs, length):
+    with pytest.raises(ValueError, match="inputs"):
+        get_config_list(configs, length)
+    assert len(get_config_list([{}] * 1000, 1000)) == 1000
+    assert get_config_list({"run_id": uuid.uuid4()}, 0) == []
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"tags": "a"},
+        {"metadata": ["a"]},
+        {"callbacks": BaseCallbackHandler()},
+        {"callbacks": [BaseCallbackHandler]},
+        {"callbacks": [print]},
+        {"max_concurrency": 0},
+        {"max_concurrency": 1.5},
+        {"recursion_limit": -1},
+        {"executor": "processes"},
+    ],
+)
+def test_a_bad_value_is_refused_under_its_key(config):
+    with pytest.raises((TypeError, ValueError), match=f"Got .*{next(iter(config))}"):
+        ensure_config(config)

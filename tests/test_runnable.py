@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableLambda, RunnableSerializable
+from tests.support import Recorder, feed, modes, output
 
 
 class Scale(Runnable[int, int]):
@@ -123,3 +124,37 @@ def test_a_serializable_subclass_is_built_by_keyword_from_its_annotations() -> N
     assert (wrap | Wrap(left="<", right=">")).invoke("x") == "<[x]>"
     with pytest.raises((TypeError, ValueError)):
         Wrap(right=")")
+
+
+class Reported(Runnable[str, str]):
+    """Each mode goes through its helper, and calls `inner` with no config."""
+
+    inner = RunnableLambda(str.upper)
+
+    def invoke(self, input, config=None):
+        return self._call_with_config(lambda text: self.inner.invoke(text), input, config)
+
+    async def ainvoke(self, input, config=None):
+        return await self._acall_with_config(lambda text: self.inner.ainvoke(text), input, config)
+
+    def stream(self, input, config=None):
+        def each(chunks):
+            yield from map(self.inner.invoke, chunks)
+
+        return self._transform_stream_with_config(iter([input]), each, config)
+
+    def astream(self, input, config=None):
+        async def each(chunks):
+            async for chunk in chunks:
+                yield await self.inner.ainvoke(chunk)
+
+        return self._atransform_stream_with_config(feed(input), each, config)
+
+
+@modes()
+def test_a_subclass_reports_its_work_as_a_run_that_calls_inside_it_inherit(mode):
+    recorder = Recorder()
+    assert output(Reported(), mode, "a", {"callbacks": [recorder]}) == "A"
+    run, *_ = recorder.under(None)
+    assert (run.name, run.outputs) == ("Reported", "A")
+    assert [child.name for child in recorder.under(run)] == ["upper"]

@@ -13,6 +13,8 @@ from lcel import (
     RunnableLambda,
     aadd,
 )
+from lcel.laws.steps import Flaky
+from tests.support import Recorder
 
 
 class Echo(Runnable[Any, Any]):
@@ -147,3 +149,26 @@ def test_each_decorating_method_wraps_the_runnable_in_a_new_binding() -> None:
         assert binding.bound is plain
     assert plain.with_config(run_name="n").config == {"run_name": "n"}
     assert RunnableBinding(bound=plain).invoke("fig") == "item: fig"
+
+
+def test_a_retry_goes_inside_a_binding_and_around_another_retry():
+    step = Flaky({"x": 2}).with_config(run_name="all")
+    twice = {"stop_after_attempt": 2, "wait_exponential_jitter": False}
+    step.with_retry(**twice).with_retry(**twice).invoke("x", {"callbacks": [seen := Recorder()]})
+    assert [run.name for run in seen.runs.values()].count("all") == 1
+    assert (seen.root.name, seen.root.outputs) == ("all", "x")
+
+
+def test_a_binding_prints_as_the_code_that_makes_it():
+    step = RunnableLambda(abs)
+    assert repr(step.bind(n=1)) == "RunnableLambda(abs).bind(n=1)"
+    assert repr(step.with_config(tags=["t"])) == "RunnableLambda(abs).with_config(tags=['t'])"
+    for options in [{}, {"name": "n", "kwargs": {"n": 1}}, {"config_factories": [dict]}]:
+        assert repr(RunnableBinding(bound=step, **options)).startswith("RunnableBinding(")
+
+
+def test_a_wrapper_lends_only_public_attributes():
+    step = Flaky({})
+    step._private = 1
+    assert step.bind().calls == []
+    assert not hasattr(step.bind(), "_private")

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import threading
 import warnings
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import count
 
 import pytest
@@ -189,3 +189,57 @@ def test_small_inputs_travel_in_groups():
         places = RunnableLambda(where).batch(range(5000), {"executor": pool})
     assert all(thread.startswith("mine") for _, thread in places)
     assert pool.jobs == 32
+
+
+class Holding(Executor):
+    """Keeps jobs waiting, and runs only the last of `total`."""
+
+    def __init__(self, total):
+        self.futures, self.total, self.lock = [], total, threading.Lock()
+
+    def submit(self, job):
+        with self.lock:
+            self.futures.append(future := Future())
+            if len(self.futures) == self.total:
+                with ThreadPoolExecutor() as thread:  # A job may start an event loop.
+                    future.set_result(thread.submit(job).result())
+        return future
+
+
+@BATCHES
+def test_an_error_withdraws_the_groups_that_are_queued(mode):
+    with pytest.raises(ZeroDivisionError):
+        call(RunnableLambda(invert), mode, [0] * 3, {"executor": (pool := Holding(3))})
+    assert [future.cancelled() for future in pool.futures] == [True, True, False]
+
+
+@BATCHES
+def test_an_executors_own_error_is_that_of_every_input(mode):
+    with ThreadPoolExecutor() as ended:
+        config = {"executor": ended}
+    errors = call(RunnableLambda(abs), mode, range(100), config, return_exceptions=True)
+    assert [*map(type, errors)] == [RuntimeError] * 100
+
+
+@BATCHES
+def test_a_group_is_one_call_of_a_steps_own_batch(mode):
+    class Sizes(Bulk):
+        def batch(self, inputs, *args, **kwargs):
+            return [("batch", len(inputs))] * len(inputs)
+
+        async def abatch(self, inputs, *args, **kwargs):
+            return [("abatch", len(inputs))] * len(inputs)
+
+    step = RunnableLambda(abs) | Sizes()
+    with ThreadPoolExecutor(2) as pool:
+        for total, size in [(64, 2), (65, 3), (40_000, 1024)]:
+            assert call(step, mode, range(total), {"executor": pool})[0] == (mode, size)
+
+
+@modes("invoke", "ainvoke")
+def test_a_branch_that_is_sent_keeps_its_tag_and_its_name(mode):
+    step = RunnableParallel(a=RunnableLambda(abs).with_config(run_name="mine"))
+    with ThreadPoolExecutor() as pool:
+        config = {"executor": pool, "callbacks": [recorder := Recorder()]}
+        assert call(step, mode, -1, config) == {"a": 1}
+    assert recorder.children == [("mine", ["map:key:a"])]

@@ -1,6 +1,7 @@
 """`batch`, `batch_as_completed`, `map` and their async twins."""
 
 import asyncio
+import itertools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableEach, RunnableLambda
-from tests.support import PATIENCE
+from tests.support import PATIENCE, call, modes
 
 both_batches = pytest.mark.parametrize(
     "batch",
@@ -200,3 +201,19 @@ def test_map_makes_one_call_to_the_inner_batch() -> None:
 
     assert Bulk().map().invoke([1, 2, 3]) == [-1, -2, -3]
     assert batches == [[1, 2, 3]]
+
+
+@modes("batch_as_completed", "abatch_as_completed")
+def test_a_list_of_configs_is_matched_against_inputs_of_unknown_length(mode):
+    assert dict(call(reciprocal, mode, iter([1, 2, 4]), [{}] * 3)) == {0: 1, 1: 0.5, 2: 0.25}
+    with pytest.raises(ValueError, match="3 configs for 4 inputs"):
+        call(reciprocal, mode, itertools.count(1), [{}] * 3)
+    with pytest.raises(ValueError, match="3 configs for 9 inputs"):
+        call(reciprocal, mode, range(9), [{}] * 3)
+
+
+@modes("batch", "abatch")
+@pytest.mark.parametrize("given", [{"a": 1}, 1])
+def test_one_input_is_no_batch(mode, given):
+    with pytest.raises(TypeError, match=f"^{mode} takes a list of inputs"):
+        call(reciprocal, mode, given)

@@ -1,10 +1,12 @@
 """An error that cannot be raised, because the call was cut short, is logged."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lcel import RunnableGenerator, RunnableLambda, RunnablePassthrough, aadd
+from lcel import RunnableGenerator, RunnableLambda, RunnablePassthrough, aadd, run_in_executor
 from lcel.laws.steps import Bulk
 from tests.support import Recorder, bounded, fail
 
@@ -77,3 +79,33 @@ async def test_an_error_in_a_shared_input_that_no_reader_waits_for_is_logged(cap
     both = RunnableGenerator(source) | {"a": RunnablePassthrough(), "b": RunnablePassthrough()}
     await cancel_once(began, aadd(both.astream(None)))
     assert logged(caplog) == ["KeyError('while closing')"]
+
+
+@bounded
+async def test_a_thread_that_fails_after_its_caller_was_cancelled_is_logged(caplog):
+    began, go = asyncio.Event(), threading.Event()
+    loop = asyncio.get_running_loop()
+
+    def late():
+        loop.call_soon_threadsafe(began.set)
+        go.wait()
+        raise KeyError("late")
+
+    with ThreadPoolExecutor(1) as pool:
+        task = asyncio.create_task(run_in_executor(pool, late))
+        await began.wait()
+        task.cancel()
+        await asyncio.wait([task])
+        go.set()
+    assert [record.exc_info[1].args for record in caplog.records] == [("late",)]
+
+
+@bounded
+async def test_an_error_that_was_raised_is_not_logged_as_well(caplog):
+    async def failing():
+        yield "a"
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        await aadd(RunnablePassthrough().with_retry().atransform(failing()))
+    assert caplog.records == []

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import RFC_4122, UUID, uuid4
 
 import pytest
 
@@ -217,3 +217,43 @@ def test_an_async_handler_is_awaited_and_needs_only_the_methods_it_uses() -> Non
     asyncio.run(PAIR.ainvoke(1, {"callbacks": [Ends()]}))
 
     assert outputs_seen == [2, 0.5, 0.5]
+
+
+def test_run_ids_are_random_uuids():
+    RunnableLambda(abs).batch(range(200), {"callbacks": [recorder := Recorder()]})
+    ids = [*recorder.runs]
+    assert {(each.version, each.variant) for each in ids} == {(4, RFC_4122)}
+    varying = [bit for bit in range(128) if len({each.int >> bit & 1 for each in ids}) == 2]
+    assert len(varying) == 122
+
+
+def test_a_handler_needs_no_base_class():
+    class Bare:
+        def on_chain_start(self, serialized, inputs, **_):
+            seen.append(inputs)
+
+        on_chain_end = staticmethod(lambda output, **_: seen.append(output))
+
+    seen = []
+    RunnableLambda(abs).invoke(-1, {"callbacks": [Bare()]})
+    assert seen == [-1, 1]
+
+
+def test_each_handler_taps_the_stream_that_the_last_one_left():
+    class Tapping(Recorder):
+        def tap_output_iter(self, run_id, chunks):
+            return (f"<{chunk}>" for chunk in chunks)
+
+    assert list(RunnableLambda(str).stream(1, {"callbacks": [Tapping(), Tapping()]})) == ["<<1>>"]
+
+
+@pytest.mark.parametrize("error", [KeyError, NotImplementedError])
+def test_a_handlers_error_is_logged(error, caplog):
+    class Failing:
+        def on_chain_start(self, *_, **__):
+            raise error
+
+        def on_chain_end(self, *_, **__): ...
+
+    assert RunnableLambda(abs).invoke(-1, {"callbacks": [Failing()]}) == 1
+    assert [record.exc_info[0] for record in caplog.records] == [error]

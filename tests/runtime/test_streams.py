@@ -18,6 +18,7 @@ from lcel import (
     RunnablePassthrough,
     RunnableSequence,
 )
+from lcel.runtime.streams import Opened
 from tests.support import PATIENCE, Stuck, ainc, bounded, call, inc, modes, output, source
 
 
@@ -206,3 +207,20 @@ def test_nested_batches_do_not_deadlock():
     # Its own process, because deadlocked pool threads would block pytest's exit.
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", NESTED_POOLS], env=env, check=True, timeout=25)
+
+
+@modes("close", "aclose")
+def test_every_opened_stream_is_closed_though_one_fails(mode):
+    class Stream(str):
+        def close(self):
+            closed.append(self)
+            if self == "b":
+                raise KeyError(self)
+
+        async def aclose(self):
+            self.close()
+
+    closed, streams = [], Opened(map(Stream, "abc"))
+    with pytest.raises(KeyError):
+        streams.close() if mode == "close" else asyncio.run(streams.aclose())
+    assert closed == ["c", "b", "a"]
