@@ -1,7 +1,8 @@
 """Test a random sample of cosmic-ray's mutants: `python -m tests.mutation [COUNT [SEED]]`.
 
 Each is written into a copy of the project. The laws try it first, and then the core's other tests.
-A run that hangs counts as a kill, and a mutant that is no longer Python is passed over.
+A run that hangs counts as a kill. Mutants that are no longer Python are passed over, and so are
+those in code that is only for type checkers.
 Install `cosmic-ray` first.
 """
 
@@ -9,11 +10,13 @@ import ast
 import difflib
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -37,9 +40,13 @@ STAGES = {"laws": ["-c", LAWS], "other tests": ["-m", "pytest", "-xq", *TESTS.sp
 SECONDS = 180
 
 
-def is_annotation(node):
-    """Annotations never run, so changing one changes nothing."""
+def is_for_checkers(node):
+    """Annotations and overloads never run, so changing one changes nothing."""
+    if re.fullmatch(r"@overload|(not )?MYPY", node.get_code(include_prefix=False).strip()):
+        return True
     while parent := node.parent:
+        if node.type == "decorated" and "@overload" in node.children[0].get_code():
+            return True
         if node.type == "annassign" and "TypeAlias" in node.get_code():
             return True
         before = node.get_previous_sibling()
@@ -61,7 +68,7 @@ def mutants():
         for operator in operators:
             places = [node for node in nodes for _ in operator.mutation_positions(node)]
             for occurrence, node in enumerate(places):
-                if not is_annotation(node):
+                if not is_for_checkers(node):
                     yield path.relative_to(ROOT), operator, occurrence
 
 
@@ -75,38 +82,43 @@ def shuffled(every, seed):
             yield path, original, mutated
 
 
-def killer(copy):
-    for name, arguments in STAGES.items():
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        command = [sys.executable, *arguments]
-        with subprocess.Popen(command, cwd=copy, start_new_session=True, **quiet) as run:
-            with suppress(subprocess.TimeoutExpired):
-                run.wait(SECONDS)
-            with suppress(ProcessLookupError):
-                os.killpg(run.pid, 9)
-        if run.returncode:
-            return name
-    return "survived"
+def killer(changes):
+    """The first stage that fails, in a copy of the project with these files replaced."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        leaving_out = shutil.ignore_patterns(".*", "__pycache__")
+        copy = Path(shutil.copytree(ROOT, f"{name}/copy", ignore=leaving_out))
+        for path, source in changes.items():
+            (copy / path).write_text(source, "utf-8")
+        return next((stage for stage in STAGES if fails(stage, copy)), "survived")
 
 
-def rewrite(path, source):
-    path.write_text(source, "utf-8")
-    shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
+def fails(stage, copy):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    command = [sys.executable, *STAGES[stage]]
+    with subprocess.Popen(command, cwd=copy, start_new_session=True, **quiet) as run:
+        with suppress(subprocess.TimeoutExpired):
+            run.wait(SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(run.pid, 9)
+    return run.returncode != 0
+
+
+def tried(mutant):
+    path, original, mutated = mutant
+    outcome = killer({path: mutated})
+    _, _, *change = difflib.unified_diff(
+        original.split("\n"), mutated.split("\n"), n=0, lineterm=""
+    )
+    print("\n    ".join([f"{outcome}: {path}", *change]), flush=True)
+    return outcome
 
 
 def main(count=200, seed=0):
-    every, tally = [*mutants()], Counter()
-    with tempfile.TemporaryDirectory() as name:
-        copy = Path(shutil.copytree(ROOT, f"{name}/copy", ignore=shutil.ignore_patterns(".*")))
-        assert killer(copy) == "survived", "The tests fail with no mutant."
-        for path, original, mutated in islice(shuffled(every, seed), count):
-            rewrite(copy / path, mutated)
-            tally[outcome := killer(copy)] += 1
-            rewrite(copy / path, original)
-            _, _, *change = difflib.unified_diff(
-                original.split("\n"), mutated.split("\n"), n=0, lineterm=""
-            )
-            print(f"{outcome}: {path}", *change, sep="\n    ", flush=True)
+    every = [*mutants()]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        unchanged = threads.submit(killer, {})
+        tally = Counter(threads.map(tried, islice(shuffled(every, seed), count)))
+    assert unchanged.result() == "survived", "The tests fail with no mutant."
     print(f"{count} of {len(every)} mutants: {dict(tally)}")
 
 

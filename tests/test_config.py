@@ -122,7 +122,7 @@ def test_merge_configs_has_a_rule_for_each_key() -> None:
     assert merged["max_concurrency"] == 4
 
 
-@pytest.mark.parametrize(("later", "merged"), [(9, 9), (25, 5)])
+@pytest.mark.parametrize(("later", "merged"), [(9, 9), (25, 5), (99, 99)])
 def test_only_a_non_default_recursion_limit_overrides(later: int, merged: int) -> None:
     config = merge_configs({"recursion_limit": 5}, {"recursion_limit": later})
 

@@ -25,6 +25,15 @@ class Picky(Exception):
         self.code = code
 
 
+class Wordy(Exception):
+    def __init__(self, code):
+        super().__init__(f"code {code}")
+
+
+def raise_wordy(x):
+    raise Wordy(x)
+
+
 def where(x):
     return os.getpid(), threading.current_thread().name
 
@@ -230,7 +239,7 @@ def test_a_group_is_one_call_of_a_steps_own_batch(mode):
         async def abatch(self, inputs, *args, **kwargs):
             return [("abatch", len(inputs))] * len(inputs)
 
-    step = RunnableLambda(abs) | Sizes()
+    step = Sizes().bind()
     with ThreadPoolExecutor(2) as pool:
         for total, size in [(64, 2), (65, 3), (40_000, 1024)]:
             assert call(step, mode, range(total), {"executor": pool})[0] == (mode, size)
@@ -243,3 +252,16 @@ def test_a_branch_that_is_sent_keeps_its_tag_and_its_name(mode):
         config = {"executor": pool, "callbacks": [recorder := Recorder()]}
         assert call(step, mode, -1, config) == {"a": 1}
     assert recorder.children == [("mine", ["map:key:a"])]
+
+
+@BATCHES
+def test_a_step_with_its_own_executor_settles_every_input(mode):
+    with ThreadPoolExecutor(1) as pool:
+        step = RunnableLambda(abs) | RunnableLambda(invert).with_config(executor=pool)
+        error, *outputs = call(step, mode, range(2000), return_exceptions=True)
+    assert (type(error), outputs) == (ZeroDivisionError, [1 / x for x in range(1, 2000)])
+
+
+def test_an_error_that_unpickles_with_another_text_is_rebuilt(processes):
+    errors = RunnableLambda(raise_wordy).batch([1], {"executor": processes}, return_exceptions=True)
+    assert str(errors[0]) == "code 1"

@@ -9,7 +9,7 @@ import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableLambda, RunnableRetry
 from lcel.laws.steps import Bulk
-from tests.support import call, modes
+from tests.support import call, fail, modes, output
 
 both_invokes = pytest.mark.parametrize(
     "invoke",
@@ -211,3 +211,10 @@ def test_a_stream_is_retried_until_its_first_chunk_and_not_after(mode: str) -> N
     assert received == ["a", "b"]
     assert caught.value.args == ("ab",)
     assert sent_before_failing == ["never reached"]
+
+
+@modes()
+def test_an_error_in_the_predicate_reaches_the_caller(mode):
+    step = RunnableLambda(fail).with_retry(retry_if_exception_type=lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        output(step, mode, "x")

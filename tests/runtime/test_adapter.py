@@ -1,8 +1,11 @@
 """A subclass's own `batch`, inside a pipeline."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from lcel import Runnable, RunnablePassthrough, ensure_config
+from lcel.laws.steps import Bulk
 from tests.support import Recorder, call, modes
 
 BATCHES = modes("batch", "abatch")
@@ -58,3 +61,13 @@ def test_calls_inside_it_inherit_only_a_config_that_all_inputs_share(mode):
     step = piped(lambda inputs: [ensure_config()["tags"]] * len(inputs))
     assert call(step, mode, "ab", {"tags": ["t"]}) == [["t"], ["t"]]
     assert call(step, mode, "ab", [{"tags": ["a"]}, {"tags": ["b"]}]) == [[], []]
+
+
+@BATCHES
+@pytest.mark.parametrize("sent", [False, True])
+def test_it_is_asked_to_return_its_errors_so_that_each_input_keeps_its_own(mode, sent):
+    step = RunnablePassthrough() | Bulk(refuses="b")
+    with ThreadPoolExecutor() as pool:
+        config = {"executor": pool if sent else None}
+        results = call(step, mode, "ab" * 40, config, return_exceptions=True)
+    assert [*map(type, results)] == [str, ValueError] * 40
