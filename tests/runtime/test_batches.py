@@ -212,6 +212,14 @@ def test_a_list_of_configs_is_matched_against_inputs_of_unknown_length(mode):
         call(reciprocal, mode, range(9), [{}] * 3)
 
 
+@modes("batch_as_completed", "abatch_as_completed")
+@pytest.mark.parametrize("kind", [list, iter])
+def test_one_config_reaches_every_input(mode, kind):
+    user = RunnableLambda(lambda _, config: config["configurable"]["user"])
+    results = call(user, mode, kind(range(5)), {"configurable": {"user": "ada"}})
+    assert dict(results) == dict.fromkeys(range(5), "ada")
+
+
 @modes("batch", "abatch")
 @pytest.mark.parametrize("given", [{"a": 1}, 1])
 def test_one_input_is_no_batch(mode, given):

@@ -80,6 +80,8 @@ def test_the_longest_stream_runs_and_a_longer_one_is_refused(mode):
     )
     with pytest.raises(ValueError, match=f"is {MAX_STREAMING}"):
         call(pipe | SPELL, mode, "ab")
+    with pytest.raises(ValueError, match="half that with a handler"):
+        call(half | SPELL, mode, "ab", {"callbacks": [Recorder()]})
 
 
 @modes()
