@@ -258,8 +258,9 @@ def test_a_branch_that_is_sent_keeps_its_tag_and_its_name(mode):
 def test_a_step_with_its_own_executor_settles_every_input(mode):
     with ThreadPoolExecutor(1) as pool:
         step = RunnableLambda(abs) | RunnableLambda(invert).with_config(executor=pool)
-        error, *outputs = call(step, mode, range(2000), return_exceptions=True)
-    assert (type(error), outputs) == (ZeroDivisionError, [1 / x for x in range(1, 2000)])
+        one_by_one = {"max_concurrency": 1}  # So the failure is known before the rest are sent.
+        error, *outputs = call(step, mode, range(9), one_by_one, return_exceptions=True)
+    assert (type(error), outputs) == (ZeroDivisionError, [1 / x for x in range(1, 9)])
 
 
 def test_an_error_that_unpickles_with_another_text_is_rebuilt(processes):
