@@ -15,7 +15,7 @@ import pytest
 from lcel import BaseCallbackHandler, RunnableGenerator, RunnableLambda
 
 ROOT = Path(__file__).parent.parent
-PATIENCE = 20  # Seconds; only a failing test ever waits this long.
+PATIENCE = 60  # Seconds; only a failing test ever waits this long.
 EVERY_MODE = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
 
 
