@@ -39,6 +39,19 @@ def test_our_model_and_tool_make_an_agent_in_their_graph(server, model, mode):
     assert list(server.requests[0]["tools"][0]["function"]["parameters"]["properties"]) == ["city"]
 
 
+def test_our_tool_answers_in_their_class_under_their_step_when_a_config_is_passed_on():
+    @tool
+    def double(n: int) -> int:
+        """Double a number."""
+        return 2 * n
+
+    ours = RunnableLambda(lambda request, config: double.invoke(request, config))
+    theirs = runnables.RunnableLambda(lambda request, config: ours.invoke(request, config))
+    request = {"type": "tool_call", "name": "double", "args": {"n": 2}, "id": "c1"}
+    assert type(theirs.invoke(request)) is messages.ToolMessage
+    assert type(ours.invoke(request)) is not messages.ToolMessage
+
+
 def test_their_tool_can_be_bound_to_our_model(server, model):
     @tools.tool
     def double(n: int) -> int:

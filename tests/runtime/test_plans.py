@@ -8,6 +8,7 @@ import pytest
 from lcel import (
     RouterRunnable,
     RunnableLambda,
+    RunnablePassthrough,
 )
 from tests.support import PATIENCE, Stuck, bounded, call, fail, inc, modes, output, retrying, source
 
@@ -159,6 +160,16 @@ def test_empty_stream_does_not_trigger_a_fallback(mode):
     """A stream that ends without a chunk has succeeded."""
     step = source(list).with_fallbacks([source(lambda: "spare")])
     assert call(step, mode, 0) == []
+
+
+@modes("stream", "astream")
+@bounded
+def test_a_failure_upstream_is_not_taken_for_the_steps_own(mode):
+    judged = []
+    step = (RunnablePassthrough() | inc).with_retry(retry_if_exception_type=judged.append)
+    with pytest.raises(ZeroDivisionError):
+        call(source(lambda: (1 / n for n in (1, 0))) | step, mode, 0)
+    assert judged == []
 
 
 @modes("invoke", "abatch", "stream")

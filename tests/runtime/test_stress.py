@@ -33,6 +33,7 @@ WRAPPERS = {
     "branch": lambda step: RunnableBranch((bool, step), SPELL),
     "map": lambda step: step.map(),
     "pipe": lambda step: (step | RunnablePassthrough()).with_retry(),
+    "longer pipe": lambda step: (step | str | str).with_retry(),
 }
 
 
