@@ -57,8 +57,9 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     if error := body.first_failure(attempt):
         walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
         return ANY
-    if all(body.names_a_runnable(each, attempt) for each in _sides(step.expr())):
-        return routing.choice(walk, [step], _sides(step.expr()), flow.plain())
+    sides = _sides(step.expr())
+    if all(body.names_a_runnable(each, attempt) for each in sides):
+        return routing.choice(walk, [step], sides, flow.plain())
     result = body.shape(step.expr(), attempt)
     # Which of several Runnables a lambda returns may depend on what its input holds.
     return settle(walk if len(members(result)) == 1 else walk.fork(), step, result, flow)

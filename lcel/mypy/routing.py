@@ -35,13 +35,13 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
             walk.step(condition, flow.plain())
         elif not lenient:
             walk.problems += _problems(walk, condition, narrowed.plain())
-    return choice(walk, conditions, [*arms, default], flow)
+    return _one_of(walk, [*arms, default], narrowed, lenient=lenient)
 
 
 def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flow: Flow) -> Shape:
     """The output of whichever arm the conditions pick."""
     narrowed, lenient = _after(walk, conditions, flow)
-    return walk.alternatives([_route(arm, narrowed) for arm in arms], lenient=lenient)
+    return _one_of(walk, arms, narrowed, lenient=lenient)
 
 
 def router(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -59,7 +59,7 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     if (chosen := literal_text(part(flow.shape, "key"))) and chosen in routes:
         routes = {chosen: routes[chosen]}
     inner = Flow(_narrowed(walk, part(flow.shape, "input")), flow.source)
-    return walk.alternatives([_route(step, inner) for step in routes.values()], lenient=True)
+    return _one_of(walk, [*routes.values()], inner, lenient=True)
 
 
 def tests_keys(function: nodes.FuncItem) -> bool:
@@ -82,8 +82,9 @@ def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, 
     return flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape)), lenient
 
 
-def _route(step: Expression, flow: Flow) -> partial[Shape]:
-    return partial(Walk.step, step=step, flow=flow)
+def _one_of(walk: Walk, arms: list[Expression], flow: Flow, *, lenient: bool) -> Shape:
+    routes = [partial(Walk.step, step=arm, flow=flow) for arm in arms]
+    return walk.alternatives(routes, lenient=lenient)
 
 
 def _problems(walk: Walk, step: Expression, flow: Flow) -> list[Problem]:
