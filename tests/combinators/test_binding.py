@@ -14,7 +14,7 @@ from lcel import (
     aadd,
 )
 from lcel.laws.steps import Flaky
-from tests.support import Recorder
+from tests.support import Recorder, retrying
 
 
 class Echo(Runnable[Any, Any]):
@@ -153,8 +153,8 @@ def test_each_decorating_method_wraps_the_runnable_in_a_new_binding() -> None:
 
 def test_a_retry_goes_inside_a_binding_and_around_another_retry():
     step = Flaky({"x": 2}).with_config(run_name="all")
-    twice = {"stop_after_attempt": 2, "wait_exponential_jitter": False}
-    step.with_retry(**twice).with_retry(**twice).invoke("x", {"callbacks": [seen := Recorder()]})
+    nested = retrying(retrying(step, stop_after_attempt=2), stop_after_attempt=2)
+    nested.invoke("x", {"callbacks": [seen := Recorder()]})
     assert [run.name for run in seen.runs.values()].count("all") == 1
     assert (seen.root.name, seen.root.outputs) == ("all", "x")
 

@@ -92,12 +92,9 @@ async def test_a_thread_that_fails_after_its_caller_was_cancelled_is_logged(capl
         raise KeyError("late")
 
     with ThreadPoolExecutor(1) as pool:
-        task = asyncio.create_task(run_in_executor(pool, late))
-        await began.wait()
-        task.cancel()
-        await asyncio.wait([task])
+        await cancel_once(began, run_in_executor(pool, late))
         go.set()
-    assert [record.exc_info[1].args for record in caplog.records] == [("late",)]
+    assert logged(caplog) == ["KeyError('late')"]
 
 
 @bounded
