@@ -19,10 +19,11 @@ from mypy.plugin import (
 )
 from mypy.types import FunctionLike, Type
 
-from lcel.mypy import building, graphs, models, rows, running
-from lcel.mypy.combinators import RULES
-from lcel.mypy.graph_syntax import BUILDER, CHAINED
-from lcel.mypy.names import is_library_method, library_base, library_name
+from lcel.mypy.algebra.names import is_library_method, library_base, library_name
+from lcel.mypy.hooks import building, graphs, models, running
+from lcel.mypy.rules import rows
+from lcel.mypy.rules.combinators import RULES
+from lcel.mypy.syntax.graphs import BUILDER, CHAINED
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.

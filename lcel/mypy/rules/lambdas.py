@@ -8,11 +8,8 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
-from lcel.mypy import literals, routing
-from lcel.mypy.functions import INJECTED, settle
-from lcel.mypy.host import Attempt
-from lcel.mypy.names import CONFIGS, library_instance
-from lcel.mypy.shapes import (
+from lcel.mypy.algebra.names import CONFIGS, library_instance
+from lcel.mypy.algebra.shapes import (
     ANY,
     Each,
     Input,
@@ -25,8 +22,12 @@ from lcel.mypy.shapes import (
     members,
     part,
 )
-from lcel.mypy.summary import Keywords
-from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.rules import routing
+from lcel.mypy.rules.functions import INJECTED, settle
+from lcel.mypy.rules.summary import Keywords
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.checker import Attempt
 
 # The errors that mean the body would raise. The others are about style, or about rules for
 # TypedDicts that a row need not keep.

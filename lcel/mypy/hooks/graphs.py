@@ -8,26 +8,9 @@ from mypy.nodes import CallExpr, Expression, MemberExpr
 from mypy.plugin import MethodContext
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
-from lcel.mypy import functions, literals
-from lcel.mypy.building import report
-from lcel.mypy.calls import Call, callee_name
-from lcel.mypy.combinators import any_step
-from lcel.mypy.graph_syntax import (
-    COMMAND,
-    SEND,
-    Builder,
-    keys_read,
-    nodes_of,
-    reducers,
-    returned,
-    type_inside,
-    ways,
-)
-from lcel.mypy.host import Host
-from lcel.mypy.names import library_instance
-from lcel.mypy.needs import SCALARS
-from lcel.mypy.running import MODES, replaced_inside
-from lcel.mypy.shapes import (
+from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.needs import SCALARS
+from lcel.mypy.algebra.shapes import (
     ANY,
     Roughly,
     Row,
@@ -38,9 +21,27 @@ from lcel.mypy.shapes import (
     literal_text,
     members,
 )
-from lcel.mypy.steps import function_step
-from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import describe, explain, label, listing, suggestion
+from lcel.mypy.hooks.building import report
+from lcel.mypy.hooks.running import MODES, replaced_inside
+from lcel.mypy.rules import functions
+from lcel.mypy.rules.combinators import any_step
+from lcel.mypy.rules.steps import function_step
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.rules.wording import describe, explain, label, listing, suggestion
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.graphs import (
+    COMMAND,
+    SEND,
+    Builder,
+    keys_read,
+    nodes_of,
+    reducers,
+    returned,
+    type_inside,
+    ways,
+)
 
 COMPILED = "lcel.graph.compiled.CompiledStateGraph"
 RUNS = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")

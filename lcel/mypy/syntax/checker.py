@@ -21,8 +21,8 @@ from mypy.nodes import (
 from mypy.plugin import CheckerPluginInterface
 from mypy.types import CallableType, Instance, TupleType, Type
 
-from lcel.mypy.bindings import Bindings
-from lcel.mypy.shapes import ANY
+from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.syntax.bindings import Bindings
 
 PIPELINE = ErrorCode("pipeline", "Check that each step gets what it needs", "General")
 

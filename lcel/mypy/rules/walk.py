@@ -13,14 +13,23 @@ from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import Instance, Type
 
-from lcel.mypy import summary as summaries
-from lcel.mypy.calls import library_call
-from lcel.mypy.host import Host
-from lcel.mypy.needs import Needs, contradiction
-from lcel.mypy.rows import as_type
-from lcel.mypy.shapes import ANY, Both, Input, Shape, either, is_unknown, members, substitute
-from lcel.mypy.summary import Keywords, Summary
-from lcel.mypy.wording import describe, explain, label, listing, sentence, suggestion
+from lcel.mypy.algebra.needs import Needs, contradiction
+from lcel.mypy.algebra.shapes import (
+    ANY,
+    Both,
+    Input,
+    Shape,
+    either,
+    is_unknown,
+    members,
+    substitute,
+)
+from lcel.mypy.rules import summary as summaries
+from lcel.mypy.rules.rows import as_type
+from lcel.mypy.rules.summary import Keywords, Summary
+from lcel.mypy.rules.wording import describe, explain, label, listing, sentence, suggestion
+from lcel.mypy.syntax.calls import library_call
+from lcel.mypy.syntax.checker import Host
 
 
 class Flow(NamedTuple):

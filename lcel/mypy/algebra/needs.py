@@ -19,8 +19,8 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.names import is_ours, library_base, library_instance, library_name
-from lcel.mypy.shapes import (
+from lcel.mypy.algebra.names import is_ours, library_base, library_instance, library_name
+from lcel.mypy.algebra.shapes import (
     ANY,
     Both,
     Each,

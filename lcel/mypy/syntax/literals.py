@@ -6,9 +6,9 @@ from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import get_proper_type
 
-from lcel.mypy.calls import callee_name
-from lcel.mypy.host import Host
-from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
+from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.checker import Host
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 TIDYING_METHODS = ("strip", "lstrip", "rstrip")

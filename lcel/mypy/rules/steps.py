@@ -6,14 +6,15 @@ from mypy import nodes
 from mypy.nodes import Expression, TempNode
 from mypy.types import Instance, NoneType, Type, get_proper_type
 
-from lcel.mypy import functions, literals
-from lcel.mypy.calls import callee_name
-from lcel.mypy.host import Attempt
-from lcel.mypy.lambdas import lambda_step
-from lcel.mypy.names import library_instance
-from lcel.mypy.shapes import ANY, Row, Shape, arguments, depends_on_input, members, part
-from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import describe, label
+from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.shapes import ANY, Row, Shape, arguments, depends_on_input, members, part
+from lcel.mypy.rules import functions
+from lcel.mypy.rules.lambdas import lambda_step
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.rules.wording import describe, label
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.checker import Attempt
 
 
 def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:

@@ -7,10 +7,20 @@ from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import Type
 
-from lcel.mypy.host import Host
-from lcel.mypy.needs import Mismatch
-from lcel.mypy.rows import as_type, is_row
-from lcel.mypy.shapes import Both, Each, Either, Roughly, Row, RowOrValue, Shape, as_row, literal
+from lcel.mypy.algebra.needs import Mismatch
+from lcel.mypy.algebra.shapes import (
+    Both,
+    Each,
+    Either,
+    Roughly,
+    Row,
+    RowOrValue,
+    Shape,
+    as_row,
+    literal,
+)
+from lcel.mypy.rules.rows import as_type, is_row
+from lcel.mypy.syntax.checker import Host
 
 
 def label(step: Expression, *, taking: bool = False) -> str:

@@ -22,10 +22,8 @@ from mypy.types import (
 )
 from mypy.typevars import fill_typevars
 
-from lcel.mypy.host import Host
-from lcel.mypy.names import is_library_method, library_base, library_instance, library_name
-from lcel.mypy.rows import ROW_CLASS, as_type, is_row, plain_dict
-from lcel.mypy.shapes import (
+from lcel.mypy.algebra.names import is_library_method, library_base, library_instance, library_name
+from lcel.mypy.algebra.shapes import (
     ANY,
     Both,
     Each,
@@ -39,6 +37,8 @@ from lcel.mypy.shapes import (
     extend,
     members,
 )
+from lcel.mypy.rules.rows import ROW_CLASS, as_type, is_row, plain_dict
+from lcel.mypy.syntax.checker import Host
 
 SUMMARY = "lcel summary"
 

@@ -15,17 +15,17 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy import literals
-from lcel.mypy import summary as summaries
-from lcel.mypy.building import report
-from lcel.mypy.calls import Call
-from lcel.mypy.combinators import any_step
-from lcel.mypy.host import Host
-from lcel.mypy.names import is_ours
-from lcel.mypy.needs import is_twin
-from lcel.mypy.rows import is_row, opened
-from lcel.mypy.shapes import ANY, Row, Shape, as_row, members, part
-from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.algebra.names import is_ours
+from lcel.mypy.algebra.needs import is_twin
+from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
+from lcel.mypy.hooks.building import report
+from lcel.mypy.rules import summary as summaries
+from lcel.mypy.rules.combinators import any_step
+from lcel.mypy.rules.rows import is_row, opened
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call
+from lcel.mypy.syntax.checker import Host
 
 
 class Mode(NamedTuple):

@@ -5,12 +5,12 @@ from string import Formatter
 from mypy import nodes
 from mypy.nodes import Expression
 
-from lcel.mypy import literals
-from lcel.mypy.calls import Call, callee_name
-from lcel.mypy.host import Host
-from lcel.mypy.names import library_name
-from lcel.mypy.shapes import ANY, Roughly, Row, RowOrValue, Shape, as_row
-from lcel.mypy.summary import Summary
+from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.shapes import ANY, Roughly, Row, RowOrValue, Shape, as_row
+from lcel.mypy.rules.summary import Summary
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.checker import Host
 
 NOTHING = Row({})
 

@@ -26,7 +26,7 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.names import library_instance
+from lcel.mypy.algebra.names import library_instance
 
 ANY = AnyType(TypeOfAny.special_form)
 

@@ -12,8 +12,8 @@ from mypy.plugin import ClassDefContext, MethodContext
 from mypy.typeops import make_simplified_union
 from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_proper_type
 
-from lcel.mypy.host import Host
-from lcel.mypy.shapes import ANY, Each, Either, Roughly, Row, Shape, as_row
+from lcel.mypy.algebra.shapes import ANY, Each, Either, Roughly, Row, Shape, as_row
+from lcel.mypy.syntax.checker import Host
 
 ROW_CLASS = "typing_extensions._TypedDict"
 CLASSES = (ROW_CLASS, "builtins.dict", "builtins.str", "typing.Mapping")

@@ -12,17 +12,17 @@ from mypy.plugin import FunctionContext, FunctionSigContext, MethodSigContext
 from mypy.typeops import get_all_type_vars
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
-from lcel.mypy import summary as summaries
-from lcel.mypy.calls import Call, library_call
-from lcel.mypy.combinators import COMPOSERS, WRAPPERS, any_step
-from lcel.mypy.host import Host
-from lcel.mypy.names import is_ours, library_base, library_instance
-from lcel.mypy.rows import is_row, opened
-from lcel.mypy.shapes import ANY, Shape, members
-from lcel.mypy.steps import function_step
-from lcel.mypy.summary import Summary
-from lcel.mypy.walk import START, Flow, Walk
-from lcel.mypy.wording import explain, label
+from lcel.mypy.algebra.names import is_ours, library_base, library_instance
+from lcel.mypy.algebra.shapes import ANY, Shape, members
+from lcel.mypy.rules import summary as summaries
+from lcel.mypy.rules.combinators import COMPOSERS, WRAPPERS, any_step
+from lcel.mypy.rules.rows import is_row, opened
+from lcel.mypy.rules.steps import function_step
+from lcel.mypy.rules.summary import Summary
+from lcel.mypy.rules.walk import START, Flow, Walk
+from lcel.mypy.rules.wording import explain, label
+from lcel.mypy.syntax.calls import Call, library_call
+from lcel.mypy.syntax.checker import Host
 
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
 SETTINGS = ("name", "exception_key", "exceptions_to_handle", "get_session_history")

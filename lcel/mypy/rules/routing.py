@@ -7,10 +7,10 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, LiteralType, UnionType, get_proper_type
 
-from lcel.mypy import literals
-from lcel.mypy.calls import Call
-from lcel.mypy.shapes import ANY, Roughly, Row, Shape, as_row, literal_text, members, part
-from lcel.mypy.walk import Flow, Problem, Walk
+from lcel.mypy.algebra.shapes import ANY, Roughly, Row, Shape, as_row, literal_text, members, part
+from lcel.mypy.rules.walk import Flow, Problem, Walk
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call
 
 TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 

@@ -6,8 +6,8 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, RefExpr, TypeInfo
 from mypy.types import FunctionLike, Instance, TypeType, get_proper_type
 
-from lcel.mypy.host import Host
-from lcel.mypy.names import is_library_method, library_base, library_name
+from lcel.mypy.algebra.names import is_library_method, library_base, library_name
+from lcel.mypy.syntax.checker import Host
 
 
 class Call(NamedTuple):

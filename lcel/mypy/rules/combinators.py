@@ -8,13 +8,14 @@ from mypy.nodes import Expression
 from mypy.types import Type, get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
-from lcel.mypy import functions, literals, routing
-from lcel.mypy.calls import Call, library_call
-from lcel.mypy.lambdas import left_by
-from lcel.mypy.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
-from lcel.mypy.steps import branches, function_step, plain_step
-from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import label, suggestion
+from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
+from lcel.mypy.rules import functions, routing
+from lcel.mypy.rules.lambdas import left_by
+from lcel.mypy.rules.steps import branches, function_step, plain_step
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.rules.wording import label, suggestion
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, library_call
 
 CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
 

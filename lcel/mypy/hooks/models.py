@@ -14,18 +14,19 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy import literals, templates
-from lcel.mypy import summary as summaries
-from lcel.mypy.building import report
-from lcel.mypy.calls import Call, library_call
-from lcel.mypy.combinators import any_step
-from lcel.mypy.functions import INJECTED
-from lcel.mypy.host import Host
-from lcel.mypy.names import CONFIGS, library_instance
-from lcel.mypy.rows import plain_dict
-from lcel.mypy.shapes import ANY, Either, Row, members
-from lcel.mypy.summary import Summary
-from lcel.mypy.walk import Flow, Walk
+from lcel.mypy.algebra.names import CONFIGS, library_instance
+from lcel.mypy.algebra.shapes import ANY, Either, Row, members
+from lcel.mypy.hooks.building import report
+from lcel.mypy.rules import summary as summaries
+from lcel.mypy.rules import templates
+from lcel.mypy.rules.combinators import any_step
+from lcel.mypy.rules.functions import INJECTED
+from lcel.mypy.rules.rows import plain_dict
+from lcel.mypy.rules.summary import Summary
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, library_call
+from lcel.mypy.syntax.checker import Host
 
 PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
 PROMPT_MAKERS = ("from_template", "from_messages", "partial")

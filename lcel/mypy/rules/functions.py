@@ -14,10 +14,8 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy import summary as summaries
-from lcel.mypy.host import Host
-from lcel.mypy.names import library_instance
-from lcel.mypy.shapes import (
+from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.shapes import (
     ANY,
     Roughly,
     Row,
@@ -29,9 +27,11 @@ from lcel.mypy.shapes import (
     is_unknown,
     members,
 )
-from lcel.mypy.summary import Keywords
-from lcel.mypy.walk import Flow, Walk
-from lcel.mypy.wording import describe, label
+from lcel.mypy.rules import summary as summaries
+from lcel.mypy.rules.summary import Keywords
+from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.rules.wording import describe, label
+from lcel.mypy.syntax.checker import Host
 
 INJECTED = ("config", "run_manager")
 STREAMS = ("typing.Iterable", "typing.AsyncIterable")

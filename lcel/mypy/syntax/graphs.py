@@ -8,12 +8,12 @@ from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Type, TypeAliasType, UnboundType, get_proper_type
 
-from lcel.mypy import literals
-from lcel.mypy.bindings import Bindings, statements
-from lcel.mypy.calls import Call, callee_name
-from lcel.mypy.host import Host
-from lcel.mypy.routing import tests_keys
-from lcel.mypy.shapes import ANY, Shape
+from lcel.mypy.algebra.shapes import ANY, Shape
+from lcel.mypy.rules.routing import tests_keys
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings, statements
+from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.checker import Host
 
 BUILDER = "lcel.graph.builder.StateGraph"
 COMMAND = "lcel.graph.commands.Command"

@@ -1,0 +1,1 @@
+"""What the source spells out, and what mypy makes of it."""
