@@ -2,7 +2,7 @@
 
 - `shapes` and `needs` are the algebra: what flows between steps, and whether it will do.
 - `walk` goes through a pipeline, by the rules in `steps`, `combinators` and their helpers.
-- `building`, `running`, `models` and `graphs` are the hooks, and `host` is mypy's checker.
+- `building`, `running`, `models` and `graphs` are the hooks, and `checker` is mypy's checker.
 """
 
 from collections.abc import Callable

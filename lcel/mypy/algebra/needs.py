@@ -26,7 +26,7 @@ from lcel.mypy.algebra.shapes import (
     Each,
     Either,
     Input,
-    Roughly,
+    MayNarrowTo,
     Row,
     RowOrValue,
     Shape,
@@ -91,7 +91,7 @@ class _Comparison:
             return None
         self.assumed.append((have, need))
         options = members(need)
-        if isinstance(need, Roughly):
+        if isinstance(need, MayNarrowTo):
             found = [self._one(member, need) for member in members(have)]
             mismatch = found[0] if all(found) else None
         else:
@@ -132,9 +132,11 @@ class _Comparison:
             self.needs.record(have, need)
             return None
         match need:
-            case Roughly(wanted) if _is_text_enum(have) and any(map(literal_text, members(wanted))):
+            case MayNarrowTo(wanted) if _is_text_enum(have) and any(
+                map(literal_text, members(wanted))
+            ):
                 return None  # mypy does not know which text a member stands for.
-            case Roughly(wanted):
+            case MayNarrowTo(wanted):
                 narrower = literal(have) is None and any(
                     self._fits(option, have) or is_twin(option, have) for option in members(wanted)
                 )

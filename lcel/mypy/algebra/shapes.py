@@ -63,7 +63,7 @@ class Both(NamedTuple):
     parts: tuple[Shape, ...]
 
 
-class Roughly(NamedTuple):
+class MayNarrowTo(NamedTuple):
     """A need for which a wider type will do as well: the value may yet be of this one."""
 
     type: Type
@@ -75,7 +75,7 @@ class RowOrValue(NamedTuple):
     row: Row
 
 
-Shape: TypeAlias = Type | Input | Row | Each | Either | Both | Roughly | RowOrValue
+Shape: TypeAlias = Type | Input | Row | Each | Either | Both | MayNarrowTo | RowOrValue
 
 
 def either(options: Iterable[Shape]) -> Shape:

@@ -22,7 +22,7 @@ from lcel.mypy.rules.summary import Summary
 from lcel.mypy.rules.walk import START, Flow, Walk
 from lcel.mypy.rules.wording import explain, label
 from lcel.mypy.syntax.calls import Call, library_call
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
 SETTINGS = ("name", "exception_key", "exceptions_to_handle", "get_session_history")
@@ -36,50 +36,50 @@ class Builder:
         self._result: Instance | None = None
 
     def __call__(self, ctx: FunctionSigContext | MethodSigContext) -> CallableType:
-        host, signature, expr = Host(ctx.api), ctx.default_signature, ctx.context
+        checker, signature, expr = Checker(ctx.api), ctx.default_signature, ctx.context
         returns = library_instance(_erased(signature).ret_type, "Runnable")
-        if not host.is_checking() or returns is None or not isinstance(expr, CallExpr | OpExpr):
+        if not checker.is_checking() or returns is None or not isinstance(expr, CallExpr | OpExpr):
             return signature
-        call = library_call(host, expr)
+        call = library_call(checker, expr)
         if call and call.name in WRAPPERS:
             self._result = self._result or _forwarding(
-                host, call, pipeline_type(host, expr, returns)
+                checker, call, pipeline_type(checker, expr, returns)
             )
             return signature.copy_modified(ret_type=self._result)
         if isinstance(expr, CallExpr) and not (call and call.name in COMPOSERS):
             return signature
         # With one overload left to try, nested steps are not checked again and again.
-        if self._result or (isinstance(expr, OpExpr) and _defers_to_ours(host, expr, returns)):
+        if self._result or (isinstance(expr, OpExpr) and _defers_to_ours(checker, expr, returns)):
             return _unmatchable(signature)
-        if call and not host.takes(signature, call.expr):
+        if call and not checker.takes(signature, call.expr):
             return signature
-        self._result = pipeline_type(host, expr, returns)
+        self._result = pipeline_type(checker, expr, returns)
         if call and call.name == ".with_fallbacks":
-            self._result = _forwarding(host, call, self._result)
+            self._result = _forwarding(checker, call, self._result)
         # Were it still a constructor, mypy would take an abstract result for the class called.
-        function = host.named("builtins.function")
+        function = checker.named("builtins.function")
         return _taking_any_steps(signature).copy_modified(ret_type=self._result, fallback=function)
 
 
-def pipeline_type(host: Host, expr: CallExpr | OpExpr, returns: Instance) -> Instance:
+def pipeline_type(checker: Checker, expr: CallExpr | OpExpr, returns: Instance) -> Instance:
     """Check the pipeline that `expr` builds, and give it a type of the class `returns`."""
-    if expected := _expected(host, expr):
-        walk = _walk_as_declared(host, expr, expected)
+    if expected := _expected(checker, expr):
+        walk = _walk_as_declared(checker, expr, expected)
         # Anywhere else the expected type may be only mypy's guess, such as a neighbour's type.
-        if not walk.problems or expr in host.bindings.declared:
+        if not walk.problems or expr in checker.bindings.declared:
             report(walk, expr)
             return _as_expected(returns, expected)
-    walk = Walk(host, any_step)
+    walk = Walk(checker, any_step)
     summary = walk.summary(_root(walk, expr, START))
     report(walk, expr)
-    return summaries.store(host, expr, _shown(host, expr, returns, summary), summary)
+    return summaries.store(checker, expr, _shown(checker, expr, returns, summary), summary)
 
 
-def _forwarding(host: Host, call: Call, wrapper: Instance) -> Instance:
+def _forwarding(checker: Checker, call: Call, wrapper: Instance) -> Instance:
     """The type of a wrapper, with the methods of a model that it hands on at run time."""
-    wrapped = host.type_of(call.receiver) if call.receiver else ANY
+    wrapped = checker.type_of(call.receiver) if call.receiver else ANY
     for name in FORWARDED:
-        if not (method := host.member(wrapped, name)).errors:
+        if not (method := checker.member(wrapped, name)).errors:
             wrapper = wrapper.copy_with_extra_attr(name, method.type)
     return wrapper
 
@@ -91,23 +91,23 @@ def _as_expected(returns: Instance, expected: Instance) -> Instance:
     return summaries.with_arguments(returns, *summaries.runnable_arguments(expected))
 
 
-def _shown(host: Host, expr: Expression, returns: Instance, summary: Summary) -> Instance:
+def _shown(checker: Checker, expr: Expression, returns: Instance, summary: Summary) -> Instance:
     """The type that mypy goes by, which has to suit whatever takes this pipeline's place later."""
-    need, output = summaries.input_type(host, summary.needs), summary.output
-    if expr in host.bindings.replaced or expr in host.bindings.changed:
+    need, output = summaries.input_type(checker, summary.needs), summary.output
+    if expr in checker.bindings.replaced or expr in checker.bindings.changed:
         need, output = ANY, opened(output)
-    if name := host.bindings.grown.get(expr):
+    if name := checker.bindings.grown.get(expr):
         base = library_base(returns.type, "RunnableSerializable") or library_base(
             returns.type, "Runnable"
         )
         returns = Instance(base or returns.type, [ANY, ANY])
-        output = ANY if host.bindings.is_straight(name) else output
-    return summaries.with_arguments(returns, need, summaries.output_type(host, output))
+        output = ANY if checker.bindings.is_straight(name) else output
+    return summaries.with_arguments(returns, need, summaries.output_type(checker, output))
 
 
 def report(walk: Walk, hooked: Expression) -> None:
     for step, message in walk.problems:
-        walk.host.report(message, step if step.line > 0 else hooked, hooked=hooked)
+        walk.checker.report(message, step if step.line > 0 else hooked, hooked=hooked)
 
 
 def decorated(ctx: FunctionContext) -> Type:
@@ -115,9 +115,9 @@ def decorated(ctx: FunctionContext) -> Type:
     result = get_proper_type(ctx.default_return_type)
     match ctx.args, result:
         case [[TempNode() as function]], Instance() as runnable:
-            walk = Walk(Host(ctx.api), any_step)
+            walk = Walk(Checker(ctx.api), any_step)
             summary = walk.summary(function_step(walk, function, START))
-            return summaries.store(walk.host, ctx.context, runnable, summary)
+            return summaries.store(walk.checker, ctx.context, runnable, summary)
     return result
 
 
@@ -127,11 +127,11 @@ def _root(walk: Walk, expr: CallExpr | OpExpr, flow: Flow) -> Shape:
     return any_step(walk, expr, flow)
 
 
-def _expected(host: Host, expr: Expression) -> Instance | None:
+def _expected(checker: Checker, expr: Expression) -> Instance | None:
     """The one Runnable type that the code around `expr` asks for, if it is fully known."""
     found = [
         library_instance(each, "Runnable")
-        for each in members(host.expected(expr) or ANY)
+        for each in members(checker.expected(expr) or ANY)
         if isinstance(each, Type)
     ]
     match [each for each in found if each]:
@@ -142,20 +142,20 @@ def _expected(host: Host, expr: Expression) -> Instance | None:
     return None
 
 
-def _walk_as_declared(host: Host, expr: CallExpr | OpExpr, expected: Instance) -> Walk:
+def _walk_as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Instance) -> Walk:
     given, promised = summaries.runnable_arguments(expected)
-    walk = Walk(host, any_step)
+    walk = Walk(checker, any_step)
     output = _root(walk, expr, Flow(given, "the declared input", head=True))
     if not walk.problems and (mismatch := walk.needs.require(output, promised)):
-        walk.blame(expr, explain(host, "the declared output", label(expr), mismatch))
+        walk.blame(expr, explain(checker, "the declared output", label(expr), mismatch))
     return walk
 
 
-def _defers_to_ours(host: Host, pipe: OpExpr, returns: Instance) -> bool:
+def _defers_to_ours(checker: Checker, pipe: OpExpr, returns: Instance) -> bool:
     """Whether this is their `|` with our step on its right, which our `__ror__` gives a type."""
     if is_ours(returns.type):
         return False
-    right = library_instance(host.type_of(pipe.right), "Runnable")
+    right = library_instance(checker.type_of(pipe.right), "Runnable")
     return right is not None and is_ours(right.type)
 
 

@@ -26,7 +26,7 @@ from lcel.mypy.rules.summary import Summary
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
 PROMPT_MAKERS = ("from_template", "from_messages", "partial")
@@ -35,42 +35,42 @@ FORMATTERS = ("format", "format_messages", "format_prompt")
 
 def prompt(ctx: FunctionContext | MethodContext) -> Type:
     """A new prompt, which needs its template's variables."""
-    host, result = Host(ctx.api), get_proper_type(ctx.default_return_type)
-    call = library_call(host, ctx.context) if isinstance(ctx.context, CallExpr) else None
+    checker, result = Checker(ctx.api), get_proper_type(ctx.default_return_type)
+    call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
     if call is None or not isinstance(result, Instance) or not summaries.is_template(result):
         return result
     if call.name == ".partial":
-        row = templates.fill(_variables(host, call), _given(call))
+        row = templates.fill(_variables(checker, call), _given(call))
     elif (call.owner or call.name) in PROMPT_CLASSES:
-        row = templates.built(host, call)
+        row = templates.built(checker, call)
     else:
         return result
-    output = summaries.declared(host, result).output
-    return summaries.store(host, ctx.context, result, Summary((templates.need(row),), output))
+    output = summaries.declared(checker, result).output
+    return summaries.store(checker, ctx.context, result, Summary((templates.need(row),), output))
 
 
 def formatted(ctx: MethodContext) -> Type:
     """`prompt.format(...)`, whose keywords must fill the template."""
-    host = Host(ctx.api)
-    call = library_call(host, ctx.context) if isinstance(ctx.context, CallExpr) else None
-    if call and call.receiver and host.is_checking():
-        walk = Walk(host, any_step)
-        walk.require(call.receiver, Flow(_given(call), "the call"), _variables(host, call))
+    checker = Checker(ctx.api)
+    call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
+    if call and call.receiver and checker.is_checking():
+        walk = Walk(checker, any_step)
+        walk.require(call.receiver, Flow(_given(call), "the call"), _variables(checker, call))
         report(walk, call.expr)
     return ctx.default_return_type
 
 
 def structured(ctx: MethodContext) -> Type:
     """`model.with_structured_output(X)`, which gives an `X`."""
-    host, result = Host(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    checker, result = Checker(ctx.api), library_instance(ctx.default_return_type, "Runnable")
     if result is None or not isinstance(ctx.context, CallExpr):
         return ctx.default_return_type
     call = Call(ctx.context, "with_structured_output")
     schema, raw = call.argument("schema", 0), call.argument("include_raw")
-    held = get_proper_type(host.type_of(schema)) if schema else ANY
+    held = get_proper_type(checker.type_of(schema)) if schema else ANY
     output: Type = ANY
     if literals.is_set(raw):
-        output = plain_dict(host)
+        output = plain_dict(checker)
     elif (
         isinstance(schema, nodes.RefExpr)
         and isinstance(schema.node, nodes.TypeInfo)
@@ -90,13 +90,13 @@ def tool(ctx: FunctionContext) -> Type:
 
     The arguments may have any types, since pydantic converts them.
     """
-    host, result = Host(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    checker, result = Checker(ctx.api), library_instance(ctx.default_return_type, "Runnable")
     match [get_proper_type(each) for group in ctx.arg_types for each in group]:
         case [CallableType() as function] if result and not function.is_type_obj():
             asked = [each.name for each in function.formal_arguments() if _is_asked_for(each)]
             arguments = Row(dict.fromkeys(filter(None, asked), ANY))
-            need = Either((arguments, Row({"args": ANY}), host.named("builtins.str")))
-            return summaries.store(host, ctx.context, result, Summary((need,), ANY))
+            need = Either((arguments, Row({"args": ANY}), checker.named("builtins.str")))
+            return summaries.store(checker, ctx.context, result, Summary((need,), ANY))
     return ctx.default_return_type
 
 
@@ -107,8 +107,8 @@ def _is_asked_for(parameter: FormalArgument) -> bool:
     return parameter.required and not is_config and parameter.name not in (*INJECTED, "callbacks")
 
 
-def _variables(host: Host, call: Call) -> Row:
-    known = Walk(host, any_step).stored(call.receiver) if call.receiver else None
+def _variables(checker: Checker, call: Call) -> Row:
+    known = Walk(checker, any_step).stored(call.receiver) if call.receiver else None
     return templates.variables_of(known)
 
 

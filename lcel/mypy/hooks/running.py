@@ -25,7 +25,7 @@ from lcel.mypy.rules.rows import is_row, opened
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 
 class Mode(NamedTuple):
@@ -53,24 +53,29 @@ MODES = {
 
 def run(ctx: MethodSigContext) -> CallableType:
     """The signature for one call of a pipeline."""
-    host, signature, expr = Host(ctx.api), ctx.default_signature, ctx.context
-    if not host.is_checking() or not isinstance(expr, CallExpr):
+    checker, signature, expr = Checker(ctx.api), ctx.default_signature, ctx.context
+    if not checker.is_checking() or not isinstance(expr, CallExpr):
         return signature
     match expr.callee, ctx.type, ctx.args:
         case MemberExpr() as method, Instance() as runnable, [[argument], *_]:
             call = Call(expr, method.name, method.expr)
             if argument in call.positional or argument in call.keywords.values():
-                return _Run(host, call, method.expr, runnable, signature).signature(argument)
+                return _Run(checker, call, method.expr, runnable, signature).signature(argument)
     return signature
 
 
 class _Run:
     def __init__(
-        self, host: Host, call: Call, pipeline: Expression, held: Instance, declared: CallableType
+        self,
+        checker: Checker,
+        call: Call,
+        pipeline: Expression,
+        held: Instance,
+        declared: CallableType,
     ) -> None:
-        self.host, self.call, self.pipeline, self.held = host, call, pipeline, held
+        self.checker, self.call, self.pipeline, self.held = checker, call, pipeline, held
         self.declared, self.mode = declared, MODES[call.name]
-        self.walk = Walk(host, any_step, sample=True)
+        self.walk = Walk(checker, any_step, sample=True)
         self.summary = self.walk.stored(pipeline)
 
     def signature(self, argument: Expression) -> CallableType:
@@ -91,15 +96,15 @@ class _Run:
 
     def _is_a_named_config(self, config: Expression | None, declared: Type) -> bool:
         """mypy takes `config = {"configurable": ...}` for a plain dict, and so for no config."""
-        written = [each.value for each in self.host.bindings.of(config)] if config else []
-        tried = (self.host.attempt(each, declared) for each in written)
+        written = [each.value for each in self.checker.bindings.of(config)] if config else []
+        tried = (self.checker.trial(each, declared) for each in written)
         is_spelt_out = bool(written) and all(isinstance(each, DictExpr) for each in written)
         return is_spelt_out and all(not a.errors and is_subtype(a.type, declared) for a in tried)
 
     def _flow(self, argument: Expression) -> Flow:
         value = self._input(argument)
         keywords = {
-            name: literals.value(self.host, given)
+            name: literals.value(self.checker, given)
             for name, given in self.call.keywords.items()
             if name not in self.declared.arg_names
         }
@@ -111,22 +116,22 @@ class _Run:
 
         `Box(1)` is a `Box[int]` on its own, and a `Box[float]` where one is expected.
         """
-        value, declared = literals.value(self.host, argument), self.declared.arg_types[0]
+        value, declared = literals.value(self.checker, argument), self.declared.arg_types[0]
         shown = summaries.runnable_arguments(self.held)[0]
         if (
             self.summary
             and self.summary.needs == (shown,)
             and self.walk.needs.require(value, declared)
         ):
-            attempt = self.host.attempt(argument, declared)
-            return declared if not attempt.errors and is_subtype(attempt.type, declared) else value
+            trial = self.checker.trial(argument, declared)
+            return declared if not trial.errors and is_subtype(trial.type, declared) else value
         return value
 
     def _returns(self, output: Shape) -> Type:
         declared, depth = self.declared.ret_type, self.mode.depth
         if depth is None:
             return declared
-        error = self.host.named("builtins.Exception")
+        error = self.checker.named("builtins.Exception")
         flag = self.call.argument("return_exceptions")
         asked = isinstance(flag, NameExpr) and flag.name == "True"
         # A class's own signature may say more than its type arguments: a model streams chunks.
@@ -138,7 +143,7 @@ class _Run:
 
     def _as_twin(self, output: Type, depth: int) -> Type:
         """LangChain's message where ours is declared, since it passes for ours at run time."""
-        wanted = members(_inside(self.host.expected(self.call.expr) or ANY, depth))
+        wanted = members(_inside(self.checker.expected(self.call.expr) or ANY, depth))
         twins = (each for each in wanted if is_twin(get_proper_type(output), each))
         return next(
             (each for each in twins if isinstance(each, Instance) and is_ours(each.type)), output
@@ -146,8 +151,8 @@ class _Run:
 
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
-        call, bindings = self.call.expr, self.host.bindings
-        for expected in members(_inside(self.host.expected(call) or ANY, depth)):
+        call, bindings = self.call.expr, self.checker.bindings
+        for expected in members(_inside(self.checker.expected(call) or ANY, depth)):
             # A list of rows is no list of dicts to mypy, though each row is a dict.
             is_dict = isinstance(expected, TypedDictType) or (depth and _is_plain_dict(expected))
             rows = is_dict and as_row(output)

@@ -22,7 +22,7 @@ CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
 
 def any_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     """The output of any step: the rule that every walk goes by."""
-    call = library_call(walk.host, step)
+    call = library_call(walk.checker, step)
     if call and call.name in RULES:
         return RULES[call.name](walk, call, flow)
     return plain_step(walk, step, flow)
@@ -35,7 +35,9 @@ def _lambda(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
     step = call.argument("transform", 0)
-    function = step and functions.signatures(walk.host, get_proper_type(walk.host.type_of(step)))
+    function = step and functions.signatures(
+        walk.checker, get_proper_type(walk.checker.type_of(step))
+    )
     return functions.transform(walk, step, function, flow) if step and function else ANY
 
 
@@ -46,7 +48,7 @@ def _coerced(walk: Walk, call: Call, flow: Flow) -> Shape:
 def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
     steps: list[Expression | None] = [call.receiver, call.argument("first")]
     if middle := call.argument("middle"):
-        listed = literals.items(walk.host, middle)
+        listed = literals.items(walk.checker, middle)
         steps += [nodes.TempNode(ANY)] if listed is None else listed
     for step, kind in zip(call.expr.args, call.expr.arg_kinds):
         if kind.is_star() or kind.is_positional():
@@ -83,9 +85,9 @@ def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _pick(walk: Walk, call: Call, flow: Flow) -> Shape:
     flow, keys = _after_receiver(walk, call, flow), call.argument("keys", 0)
-    if key := literals.text(walk.host, keys):
+    if key := literals.text(walk.checker, keys):
         return part(flow.shape, key) if walk.require(call.expr, flow, Row({key: ANY})) else ANY
-    names = [literals.text(walk.host, each) for each in literals.items(walk.host, keys) or []]
+    names = [literals.text(walk.checker, each) for each in literals.items(walk.checker, keys) or []]
     if not names or None in names:
         return ANY
     picked = {name: part(flow.shape, name) for name in names if name is not None}
@@ -106,12 +108,12 @@ def _reconfigured(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
-    made = call.receiver and walk.host.bindings.resolve(call.receiver)
+    made = call.receiver and walk.checker.bindings.resolve(call.receiver)
     match made:
         # Only where the step is made is its class known, and not just a base of it.
         case nodes.CallExpr(callee=nodes.RefExpr(node=nodes.TypeInfo() as info)):
             for name in call.keywords:
-                if walk.host.member(fill_typevars_with_any(info), name).errors:
+                if walk.checker.member(fill_typevars_with_any(info), name).errors:
                     near = suggestion(name, info.names)
                     walk.blame(call.expr, f'"{info.name}" has no field "{name}"{near}')
     return _reconfigured(walk, call, flow)
@@ -124,7 +126,7 @@ def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
         output = _unchanged(inner, call, flow._replace(head=True))
         walk.problems += inner.problems
         return output
-    bound = {name: literals.value(walk.host, value) for name, value in call.keywords.items()}
+    bound = {name: literals.value(walk.checker, value) for name, value in call.keywords.items()}
     return _unchanged(walk, call, flow._replace(keywords={**bound, **flow.keywords}))
 
 
@@ -141,10 +143,10 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
     walk.needs.found += [need for need in primary.needs.found if isinstance(need, Type)]
     walk.problems += [] if walk.sample else primary.problems
     if key := call.argument("exception_key"):
-        name = literals.text(walk.host, key)
+        name = literals.text(walk.checker, key)
         flow = flow._replace(shape=extend(flow.shape, {name: ANY}) if name else ANY)
     fallbacks = call.argument("fallbacks", 0)
-    outputs = [walk.step(each, flow) for each in literals.items(walk.host, fallbacks) or []]
+    outputs = [walk.step(each, flow) for each in literals.items(walk.checker, fallbacks) or []]
     walk.keywords = primary.keywords
     walk.unfinished |= primary.unfinished
     return either([output, *outputs])
@@ -152,10 +154,10 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
     inner = call.argument("runnable", 0)
-    added = literals.text(walk.host, call.argument("history_messages_key"))
-    if key := literals.text(walk.host, call.argument("input_messages_key")):
+    added = literals.text(walk.checker, call.argument("history_messages_key"))
+    if key := literals.text(walk.checker, call.argument("input_messages_key")):
         walk.require(call.expr, flow, Row({key: ANY}))
-    given = extend(flow.shape, {added: walk.host.named("builtins.list", ANY)}) if added else ANY
+    given = extend(flow.shape, {added: walk.checker.named("builtins.list", ANY)}) if added else ANY
     return walk.step(inner, Flow(given, flow.source, head=True)) if inner else ANY
 
 

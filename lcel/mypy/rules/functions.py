@@ -17,7 +17,7 @@ from mypy.types import (
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
-    Roughly,
+    MayNarrowTo,
     Row,
     Shape,
     arguments,
@@ -31,18 +31,18 @@ from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules.summary import Keywords
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.rules.wording import describe, label
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 INJECTED = ("config", "run_manager")
 STREAMS = ("typing.Iterable", "typing.AsyncIterable")
 ITERATORS = ("typing.Iterator", "typing.AsyncIterator")
 
 
-def signatures(host: Host, function: Shape) -> FunctionLike | None:
+def signatures(checker: Checker, function: Shape) -> FunctionLike | None:
     """How a value can be called, if that is known."""
     if isinstance(function, Instance):
         remaining = function.extra_attrs and function.extra_attrs.attrs.get("__mypy_partial")
-        function = get_proper_type(remaining or host.member(function, "__call__").type)
+        function = get_proper_type(remaining or checker.member(function, "__call__").type)
     return function if isinstance(function, FunctionLike) else None
 
 
@@ -64,12 +64,12 @@ def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) 
     need = _chunk(taken, STREAMS)
     if need is not None and not arguments(taken, "typing.Collection"):
         # A chunk may be of a subclass of the whole, as `AIMessageChunk` is.
-        walk.require(step, flow, Roughly(need))
+        walk.require(step, flow, MayNarrowTo(need))
     elif len(members(taken)) == 1 and not is_unknown(taken):
         walk.blame(
             step,
             f"{label(step)} is a generator, so it gets an iterator of chunks and not "
-            f'"{describe(walk.host, taken)}"; for one whole value, wrap it in RunnableLambda',
+            f'"{describe(walk.checker, taken)}"; for one whole value, wrap it in RunnableLambda',
         )
     walk.supply(step, flow, _keywords(signature))
     return _chunk(signature.ret_type, STREAMS) or ANY
@@ -103,7 +103,7 @@ def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
     outputs = []
     for each in results:
         if isinstance(each, Type) and (runnable := library_instance(each, "Runnable")):
-            summary = summaries.declared(walk.host, runnable)
+            summary = summaries.declared(walk.checker, runnable)
             each = (walk if sure else walk.fork()).apply(step, flow.plain(), summary)
         outputs.append(each)
     return either(outputs)
@@ -115,11 +115,11 @@ def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> 
     extra = _required(function.items[0]) if len(function.items) == 1 else []
     values: list[Expression] = [TempNode(walk.as_type(flow.shape)), *(TempNode(ANY) for _ in extra)]
     kinds = [nodes.ARG_POS] + [nodes.ARG_NAMED] * len(extra)
-    attempt = walk.host.attempt(nodes.CallExpr(TempNode(function), values, kinds, [None, *extra]))
-    if not attempt.errors:
-        return attempt.type
+    trial = walk.checker.trial(nodes.CallExpr(TempNode(function), values, kinds, [None, *extra]))
+    if not trial.errors:
+        return trial.type
     # mypy's rules for rows are stricter than ours, so only its word on other values counts.
-    given = describe(walk.host, flow.shape)
+    given = describe(walk.checker, flow.shape)
     if "{" not in given and "object" not in given and not as_row(flow.shape):
         walk.blame(step, f'{label(step)} cannot take "{given}", which {flow.source} gives')
     return ANY

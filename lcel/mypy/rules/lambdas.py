@@ -27,7 +27,7 @@ from lcel.mypy.rules.functions import INJECTED, settle
 from lcel.mypy.rules.summary import Keywords
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.checker import Attempt
+from lcel.mypy.syntax.checker import TrialCheck
 
 # The errors that mean the body would raise. The others are about style, or about rules for
 # TypedDicts that a row need not keep.
@@ -54,14 +54,14 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     body = Body(walk, step, flow._replace(shape=left_by(walk, step, flow.shape)))
     if not body.require_keys():
         return ANY
-    attempt = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
-    if error := body.first_failure(attempt):
+    trial = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
+    if error := body.first_failure(trial):
         walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
         return ANY
     sides = _sides(step.expr())
-    if all(body.names_a_runnable(each, attempt) for each in sides):
+    if all(body.names_a_runnable(each, trial) for each in sides):
         return routing.choice(walk, [step], sides, flow.plain())
-    result = body.shape(step.expr(), attempt)
+    result = body.shape(step.expr(), trial)
     # Which of several Runnables a lambda returns may depend on what its input holds.
     return settle(walk if len(members(result)) == 1 else walk.fork(), step, result, flow)
 
@@ -69,7 +69,7 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
 def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
     """What is known of a function's input once it has run: nothing, if it changes a row's keys."""
     is_dict = isinstance(given, Input) or as_row(given) is not None
-    return ANY if is_dict and walk.host.bindings.changes_input(function) else given
+    return ANY if is_dict and walk.checker.bindings.changes_input(function) else given
 
 
 class Body:
@@ -106,7 +106,7 @@ class Body:
         return found
 
     def _formal(self, call: nodes.CallExpr, position: int) -> TypedDictType | None:
-        helper = get_proper_type(self.walk.host.type_of(call.callee))
+        helper = get_proper_type(self.walk.checker.type_of(call.callee))
         if not isinstance(helper, CallableType) or call.arg_kinds[position].is_star():
             return None
         name = call.arg_names[position]
@@ -114,38 +114,38 @@ class Body:
         need = get_proper_type(formal.typ) if formal and not helper.variables else None
         return need if isinstance(need, TypedDictType) else None
 
-    def check(self, parameter: Type, config: Type) -> Attempt:
-        host = self.walk.host
+    def check(self, parameter: Type, config: Type) -> TrialCheck:
+        checker = self.walk.checker
         further = (each.variable.name for each in self.step.arguments[1:])
         types = [parameter, *(config if name == "config" else ANY for name in further)]
-        function = host.named("builtins.function")
+        function = checker.named("builtins.function")
         expected = CallableType(types, self.step.arg_kinds, self.step.arg_names, ANY, function)
         # mypy would compare these by its own, stricter rules for TypedDicts.
         given = self._handed_on()
-        attempt = host.attempt(self.step, expected, given)
+        trial = checker.trial(self.step, expected, given)
         # The content of a message is text unless the program shows that it expects blocks.
-        contents = {expr: host.named("builtins.str") for expr in _contents(attempt)}
-        return host.attempt(self.step, expected, given | contents) if contents else attempt
+        contents = {expr: checker.named("builtins.str") for expr in _contents(trial)}
+        return checker.trial(self.step, expected, given | contents) if contents else trial
 
-    def first_failure(self, attempt: Attempt) -> ErrorInfo | None:
+    def first_failure(self, trial: TrialCheck) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
         may_lack_keys = self.walk.sample or routing.tests_keys(self.step)
-        errors = [error for error in attempt.errors if _is_failure(error, may_lack_keys)]
+        errors = [error for error in trial.errors if _is_failure(error, may_lack_keys)]
         anyway = (
             {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
         )
         return next((error for error in errors if (error.line, error.column) not in anyway), None)
 
-    def names_a_runnable(self, expr: Expression, attempt: Attempt) -> bool:
+    def names_a_runnable(self, expr: Expression, trial: TrialCheck) -> bool:
         """Whether a part of the body is the name of a Runnable from outside the lambda."""
         own = [each.variable for each in self.step.arguments]
         names = (each for each in get_subexpressions(expr) if isinstance(each, nodes.NameExpr))
         outside = isinstance(expr, nodes.RefExpr) and all(each.node not in own for each in names)
-        return outside and library_instance(attempt.parts.get(expr, ANY), "Runnable") is not None
+        return outside and library_instance(trial.parts.get(expr, ANY), "Runnable") is not None
 
-    def shape(self, expr: Expression, attempt: Attempt) -> Shape:
+    def shape(self, expr: Expression, trial: TrialCheck) -> Shape:
         """The shape of a part of the body, which may be a part of the input."""
-        found = get_proper_type(attempt.parts.get(expr, ANY))
+        found = get_proper_type(trial.parts.get(expr, ANY))
         if (path := self.path(expr)) is not None:
             read = self.flow.shape
             for key in path:
@@ -154,9 +154,9 @@ class Body:
             if isinstance(read, Input | Row) and (is_unknown(found) or as_row(found)):
                 return read
         if isinstance(expr, nodes.ConditionalExpr):
-            reached = [each for each in (expr.if_expr, expr.else_expr) if each in attempt.parts]
-            return either(self.shape(each, attempt) for each in reached)
-        written = literals.display(self.walk.host, expr, lambda each: self.shape(each, attempt))
+            reached = [each for each in (expr.if_expr, expr.else_expr) if each in trial.parts]
+            return either(self.shape(each, trial) for each in reached)
+        written = literals.display(self.walk.checker, expr, lambda each: self.shape(each, trial))
         if written is not None:
             return written
         return ANY if is_unknown(found) else found
@@ -171,7 +171,7 @@ def _sides(expr: Expression) -> list[Expression]:
 
 def _config(walk: Walk) -> Type:
     """A config's keys. Their values are left open, since a step is given them all filled in."""
-    info = walk.host.defined(*CONFIGS)
+    info = walk.checker.defined(*CONFIGS)
     keys = info.typeddict_type.items if info and info.typeddict_type else None
     return walk.as_type(Row(dict.fromkeys(keys, ANY))) if keys else ANY
 
@@ -192,14 +192,14 @@ def _parameter(shape: Shape) -> Shape:
     return shape
 
 
-def _contents(attempt: Attempt) -> list[Expression]:
+def _contents(trial: TrialCheck) -> list[Expression]:
     return [
         expr
-        for expr, found in attempt.parts.items()
+        for expr, found in trial.parts.items()
         if isinstance(expr, nodes.MemberExpr)
         and expr.name == "content"
         and len(members(found)) > 1
-        and any(map(_is_message, members(attempt.parts.get(expr.expr, ANY))))
+        and any(map(_is_message, members(trial.parts.get(expr.expr, ANY))))
     ]
 
 

@@ -7,7 +7,16 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, LiteralType, UnionType, get_proper_type
 
-from lcel.mypy.algebra.shapes import ANY, Roughly, Row, Shape, as_row, literal_text, members, part
+from lcel.mypy.algebra.shapes import (
+    ANY,
+    MayNarrowTo,
+    Row,
+    Shape,
+    as_row,
+    literal_text,
+    members,
+    part,
+)
 from lcel.mypy.rules.walk import Flow, Problem, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
@@ -22,7 +31,7 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
     *pairs, default = call.positional
     conditions, arms = [], []
     for pair in pairs:
-        match literals.items(walk.host, pair):
+        match literals.items(walk.checker, pair):
             case [condition, arm]:
                 conditions.append(condition)
                 arms.append(arm)
@@ -47,14 +56,14 @@ def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flo
 def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     """`RouterRunnable({key: step, ...})`, whose input names the key."""
     table = call.argument("runnables", 0)
-    entries = table and literals.entries(walk.host, walk.host.bindings.resolve(table))
+    entries = table and literals.entries(walk.checker, walk.checker.bindings.resolve(table))
     routes = {key: step for key, step in entries or [] if key is not None}
     if not entries or len(routes) < len(entries):
         walk.require(call.expr, flow, Row({"key": ANY, "input": ANY}))
-        route = part(get_proper_type(walk.host.type_of(table)), "") if table else ANY
+        route = part(get_proper_type(walk.checker.type_of(table)), "") if table else ANY
         return walk.fork().step(nodes.TempNode(walk.as_type(route)), Flow(ANY, flow.source))
-    keys = UnionType([LiteralType(key, walk.host.named("builtins.str")) for key in routes])
-    if not walk.require(call.expr, flow, Row({"key": Roughly(keys), "input": ANY})):
+    keys = UnionType([LiteralType(key, walk.checker.named("builtins.str")) for key in routes])
+    if not walk.require(call.expr, flow, Row({"key": MayNarrowTo(keys), "input": ANY})):
         return ANY
     if (chosen := literal_text(part(flow.shape, "key"))) and chosen in routes:
         routes = {chosen: routes[chosen]}
@@ -75,7 +84,7 @@ def tests_keys(function: nodes.FuncItem) -> bool:
 
 def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, bool]:
     """What reaches an arm, and whether the conditions may keep it from one that it does not fit."""
-    tests = [walk.host.bindings.resolve(each) for each in conditions]
+    tests = [walk.checker.bindings.resolve(each) for each in conditions]
     by_type = any(_tests_type(walk, each) for each in tests)
     by_key = any(isinstance(each, LambdaExpr) and tests_keys(each) for each in tests)
     lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
@@ -97,7 +106,7 @@ def _tests_type(walk: Walk, condition: Expression) -> bool:
     if isinstance(condition, LambdaExpr):
         names = (each for each in get_subexpressions(condition) if isinstance(each, nodes.NameExpr))
         return any(each.name in TYPE_TESTS for each in names)
-    function = get_proper_type(walk.host.type_of(condition))
+    function = get_proper_type(walk.checker.type_of(condition))
     return isinstance(function, CallableType) and bool(function.type_guard or function.type_is)
 
 
@@ -108,7 +117,7 @@ def _narrowed(walk: Walk, shape: Shape) -> Shape:
             fields = {key: _narrowed(walk, value) for key, value in row.fields.items()}
             return only if fields == row.fields else row._replace(fields=fields)
         case [Instance(type=info)] if (
-            info in walk.host.bindings.subclassed or info.name == "BaseMessage"
+            info in walk.checker.bindings.subclassed or info.name == "BaseMessage"
         ):
             return ANY
         case [only]:

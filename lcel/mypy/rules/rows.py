@@ -12,8 +12,8 @@ from mypy.plugin import ClassDefContext, MethodContext
 from mypy.typeops import make_simplified_union
 from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_proper_type
 
-from lcel.mypy.algebra.shapes import ANY, Each, Either, Roughly, Row, Shape, as_row
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.algebra.shapes import ANY, Each, Either, MayNarrowTo, Row, Shape, as_row
+from lcel.mypy.syntax.checker import Checker
 
 ROW_CLASS = "typing_extensions._TypedDict"
 CLASSES = (ROW_CLASS, "builtins.dict", "builtins.str", "typing.Mapping")
@@ -29,21 +29,21 @@ def promote_rows(ctx: ClassDefContext) -> None:
             row.bases = [Instance(mapping, [Instance(key, []), ANY])]
 
 
-def as_type(host: Host, shape: Shape) -> Type:
+def as_type(checker: Checker, shape: Shape) -> Type:
     """The nearest type to a shape. What is not known yet is `Any`."""
     match shape:
         case Row(fields, optional, rest):
-            items = {key: as_type(host, value) for key, value in fields.items()}
-            row = TypedDictType(items, {*items} - {*optional}, set(), host.named(ROW_CLASS))
+            items = {key: as_type(checker, value) for key, value in fields.items()}
+            row = TypedDictType(items, {*items} - {*optional}, set(), checker.named(ROW_CLASS))
             if rest is None:
                 return row
-            plain = plain_dict(host)
+            plain = plain_dict(checker)
             return plain.copy_with_extra_attr(KNOWN_KEYS, row) if items else plain
         case Each(item):
-            return host.named("builtins.list", as_type(host, item))
+            return checker.named("builtins.list", as_type(checker, item))
         case Either(options):
-            return make_simplified_union([as_type(host, option) for option in options])
-        case Roughly(value):
+            return make_simplified_union([as_type(checker, option) for option in options])
+        case MayNarrowTo(value):
             return value
         case Instance(last_known_value=None) | TypedDictType():
             return shape
@@ -64,8 +64,8 @@ def opened(shape: Shape) -> Shape:
     return shape
 
 
-def plain_dict(host: Host) -> Instance:
-    return host.named("builtins.dict", host.named("builtins.str"), ANY)
+def plain_dict(checker: Checker) -> Instance:
+    return checker.named("builtins.dict", checker.named("builtins.str"), ANY)
 
 
 def is_row(value: Shape) -> TypeGuard[TypedDictType]:
@@ -78,12 +78,12 @@ def read_known_key(ctx: MethodContext) -> Type:
     read = ctx.context
     if not _known(ctx.type) or not isinstance(read, IndexExpr):
         return ctx.default_return_type
-    host, held = Host(ctx.api), [_known(ctx.type)]
+    checker, held = Checker(ctx.api), [_known(ctx.type)]
     # A variable has the type of its first value, whichever it holds now.
-    if len(assigned := host.bindings.of(read.base)) > 1:
-        now = host.bindings.resolve(read.base)
+    if len(assigned := checker.bindings.of(read.base)) > 1:
+        now = checker.bindings.resolve(read.base)
         values = [each.value for each in assigned] if now is read.base else [now]
-        held = [_known(host.recorded(value)) for value in values]
+        held = [_known(checker.recorded(value)) for value in values]
     key = read.index.value if isinstance(read.index, StrExpr) else None
     found = [known[key] for known in held if key in known]
     return found[0] if found and found.count(found[0]) == len(held) else ctx.default_return_type

@@ -14,7 +14,7 @@ from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.rules.wording import describe, label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import callee_name
-from lcel.mypy.syntax.checker import Attempt
+from lcel.mypy.syntax.checker import TrialCheck
 
 
 def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
@@ -23,18 +23,18 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
         return walk.sequence([step.left, step.right], flow)
     if isinstance(step, nodes.ConditionalExpr):
         return _agreed([_chosen(walk, each, flow) for each in (step.if_expr, step.else_expr)])
-    written = walk.host.bindings.resolve(step)
+    written = walk.checker.bindings.resolve(step)
     if rule := _syntax_rule(walk, written):
         return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
-    held = members(walk.host.type_of(step))
+    held = members(walk.checker.type_of(step))
     return _agreed([_by_type(walk, step, each, flow) for each in held])
 
 
 def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     """The output of the function in a `RunnableLambda`, which always gets one whole value."""
-    if _syntax_rule(walk, walk.host.bindings.resolve(step)):
+    if _syntax_rule(walk, walk.checker.bindings.resolve(step)):
         return walk.step(step, flow)
-    function = functions.signatures(walk.host, get_proper_type(walk.host.type_of(step)))
+    function = functions.signatures(walk.checker, get_proper_type(walk.checker.type_of(step)))
     return functions.call(walk, step, function, flow) if function else ANY
 
 
@@ -45,7 +45,7 @@ def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flo
 
 def _chosen(walk: Walk, step: Expression, flow: Flow) -> Shape:
     """One side of `a if flag else b`, where the flag may be that `a` is not None."""
-    return walk.step(step, flow) if len(members(walk.host.type_of(step))) == 1 else ANY
+    return walk.step(step, flow) if len(members(walk.checker.type_of(step))) == 1 else ANY
 
 
 def _agreed(outputs: list[Shape]) -> Shape:
@@ -54,14 +54,14 @@ def _agreed(outputs: list[Shape]) -> Shape:
 
 
 def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:
-    return library_instance(walk.host.type_of(step), "Runnable") is not None
+    return library_instance(walk.checker.type_of(step), "Runnable") is not None
 
 
 def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] | None:
     """The rule for a step whose type says too little."""
     if isinstance(step, nodes.LambdaExpr):
         return lambda walk, flow: lambda_step(walk, step, flow)
-    if (entries := literals.entries(walk.host, step)) is not None:
+    if (entries := literals.entries(walk.checker, step)) is not None:
         return lambda walk, flow: branches(walk, entries, flow)
     if isinstance(step, nodes.CallExpr) and callee_name(step) in GETTERS:
         return lambda walk, flow: _getter(walk, step, flow)
@@ -71,10 +71,10 @@ def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] 
 def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
     if isinstance(held, Type) and (runnable := library_instance(held, "Runnable")):
         return walk.runnable(step, runnable, flow)
-    if function := functions.signatures(walk.host, held):
+    if function := functions.signatures(walk.checker, held):
         return functions.bare_function(walk, step, function, flow)
     if isinstance(held, NoneType) or (isinstance(held, Instance) and _is_plain_value(held)):
-        found = describe(walk.host, held)
+        found = describe(walk.checker, held)
         walk.blame(step, f'a step must be a Runnable, a function or a dict, not "{found}"')
     return ANY
 
@@ -89,33 +89,33 @@ def _getter(walk: Walk, step: nodes.CallExpr, flow: Flow) -> Shape:
     if any(kind != nodes.ARG_POS for kind in step.arg_kinds):
         return ANY
     found = [GETTERS[callee_name(step)](walk, step, key, flow) for key in step.args]
-    return found[0] if len(found) == 1 else walk.host.tuple_of([*map(walk.as_type, found)])
+    return found[0] if len(found) == 1 else walk.checker.tuple_of([*map(walk.as_type, found)])
 
 
 def _item(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
-    if name := literals.text(walk.host, key):
+    if name := literals.text(walk.checker, key):
         return part(flow.shape, name) if walk.require(step, flow, Row({name: ANY})) else ANY
     if not isinstance(key, nodes.IntExpr):
         return ANY
     read = nodes.IndexExpr(TempNode(walk.as_type(flow.shape)), key)
-    return _read(walk, step, walk.host.attempt(read), flow)
+    return _read(walk, step, walk.checker.trial(read), flow)
 
 
 def _attribute(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
-    path = literals.text(walk.host, key)
+    path = literals.text(walk.checker, key)
     if path is None:
         return ANY
     read: Expression = TempNode(walk.as_type(flow.shape))
     for name in path.split("."):
         read = nodes.MemberExpr(read, name)
-    return _read(walk, step, walk.host.attempt(read), flow)
+    return _read(walk, step, walk.checker.trial(read), flow)
 
 
-def _read(walk: Walk, step: Expression, attempt: Attempt, flow: Flow) -> Shape:
+def _read(walk: Walk, step: Expression, trial: TrialCheck, flow: Flow) -> Shape:
     walk.unfinished |= depends_on_input(flow.shape)
-    for error in attempt.errors:
+    for error in trial.errors:
         walk.blame(step, f"{label(step)} cannot take what {flow.source} gives: {error.message}")
-    return ANY if attempt.errors else attempt.type
+    return ANY if trial.errors else trial.type
 
 
 GETTERS = {

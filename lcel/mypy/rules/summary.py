@@ -29,7 +29,7 @@ from lcel.mypy.algebra.shapes import (
     Each,
     Either,
     Input,
-    Roughly,
+    MayNarrowTo,
     Row,
     RowOrValue,
     Shape,
@@ -38,7 +38,7 @@ from lcel.mypy.algebra.shapes import (
     members,
 )
 from lcel.mypy.rules.rows import ROW_CLASS, as_type, is_row, plain_dict
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 SUMMARY = "lcel summary"
 
@@ -55,7 +55,7 @@ class Summary(NamedTuple):
 
     `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
     if it holds steps, such as lambdas, that can only be checked once its input is known.
-    It is `shaky` if its last step has been blamed, so that its output may not be the one meant.
+    It is `last_step_blamed` if its last step has been blamed, so that its output may not be the one meant.
     It is `replaced` if its variable is assigned again, which another module cannot see.
     """
 
@@ -63,7 +63,7 @@ class Summary(NamedTuple):
     output: Shape
     keywords: Keywords | None = None
     unfinished: bool = False
-    shaky: bool = False
+    last_step_blamed: bool = False
     replaced: bool = False
 
 
@@ -73,11 +73,11 @@ def runnable_arguments(runnable: Instance) -> tuple[Type, ...]:
     return map_instance_to_supertype(runnable, base).args if base else (ANY, ANY)
 
 
-def declared(host: Host, runnable: Instance) -> Summary:
+def declared(checker: Checker, runnable: Instance) -> Summary:
     """What annotations alone say of a Runnable."""
     need, output = runnable_arguments(runnable)
     if not is_library_method(runnable.type, "invoke"):
-        invoke = get_proper_type(host.member(runnable, "invoke").type)
+        invoke = get_proper_type(checker.member(runnable, "invoke").type)
         if isinstance(invoke, CallableType) and invoke.arg_types and not invoke.variables:
             need, output = invoke.arg_types[0], invoke.ret_type
     if library_name(runnable.type.fullname) == "PydanticOutputParser":  # Theirs declares `Any`.
@@ -101,14 +101,14 @@ def load(runnable: Instance) -> Summary | None:
     return cast(Summary, _decode(stored)) if stored else None
 
 
-def store(host: Host, expr: Context, runnable: Instance, summary: Summary) -> Instance:
+def store(checker: Checker, expr: Context, runnable: Instance, summary: Summary) -> Instance:
     """The type `runnable`, with the summary of `expr` in it."""
-    stored = _encode(host, summary._replace(replaced=expr in host.bindings.replaced))
+    stored = _encode(checker, summary._replace(replaced=expr in checker.bindings.replaced))
     # mypy never expands extra attributes, so a type variable in them would outlive its class.
     if get_all_type_vars(stored):
         return runnable
     # On `a if flag else b` mypy wipes them from the very type of `a`, so a copy is kept.
-    host.bindings.built[expr] = runnable.copy_with_extra_attr(SUMMARY, stored)
+    checker.bindings.built[expr] = runnable.copy_with_extra_attr(SUMMARY, stored)
     return runnable.copy_with_extra_attr(SUMMARY, stored)
 
 
@@ -124,7 +124,7 @@ def with_arguments(runnable: Instance, need: Type, output: Type) -> Instance:
     return runnable.copy_modified(args=list(values.values()))
 
 
-def input_type(host: Host, needs: tuple[Shape, ...]) -> Type:
+def input_type(checker: Checker, needs: tuple[Shape, ...]) -> Type:
     """The type to show for a pipeline's input."""
     rows = [as_row(member) for need in needs for member in members(need)]
     if len(needs) == 1 and isinstance(needs[0], Type):
@@ -132,7 +132,7 @@ def input_type(host: Host, needs: tuple[Shape, ...]) -> Type:
     if len(rows) != len(needs) or not rows or not all(rows):
         return ANY
     items = {
-        key: input_type(host, (need,))
+        key: input_type(checker, (need,))
         for row in filter(None, rows)
         for key, need in row.fields.items()
         if key not in row.optional
@@ -140,11 +140,11 @@ def input_type(host: Host, needs: tuple[Shape, ...]) -> Type:
     if not items:
         return ANY
     # Either a TypedDict or a plain dict may be declared for it, and neither is a kind of the other.
-    row = TypedDictType(items, {*items}, {*items}, host.named(ROW_CLASS))
-    return UnionType([row, plain_dict(host)])
+    row = TypedDictType(items, {*items}, {*items}, checker.named(ROW_CLASS))
+    return UnionType([row, plain_dict(checker)])
 
 
-def output_type(host: Host, output: Shape) -> Type:
+def output_type(checker: Checker, output: Shape) -> Type:
     """The type to show for a pipeline's output: `Any` for a row that is not known in full."""
 
     def shown(shape: Shape) -> Shape:
@@ -159,23 +159,23 @@ def output_type(host: Host, output: Shape) -> Type:
                 return Either(tuple(map(shown, options)))
         return shape
 
-    return as_type(host, shown(output))
+    return as_type(checker, shown(output))
 
 
 # A summary is made of named tuples, tuples, dicts, constants and types, and only a type can be
 # stored. So each of the others becomes a tuple type whose first item is a literal naming it.
 RECORDS = {
     record.__name__: record
-    for record in (Summary, Keywords, Input, Row, Each, Either, Both, Roughly, RowOrValue)
+    for record in (Summary, Keywords, Input, Row, Each, Either, Both, MayNarrowTo, RowOrValue)
 }
 
 
-def _encode(host: Host, value: object) -> Type:
+def _encode(checker: Checker, value: object) -> Type:
     def tagged(tag: str, *items: Type) -> Type:
-        return host.tuple_of([text(tag), *items])
+        return checker.tuple_of([text(tag), *items])
 
     def text(value: str) -> Type:
-        return LiteralType(value, host.named("builtins.str"))
+        return LiteralType(value, checker.named("builtins.str"))
 
     match value:
         case Type():
@@ -183,9 +183,9 @@ def _encode(host: Host, value: object) -> Type:
         case str():
             return text(value)
         case tuple():
-            return tagged(type(value).__name__, *(_encode(host, item) for item in value))
+            return tagged(type(value).__name__, *(_encode(checker, item) for item in value))
         case dict():
-            return tagged("dict", *(_encode(host, item) for item in value.items()))
+            return tagged("dict", *(_encode(checker, item) for item in value.items()))
     return tagged(repr(value))
 
 

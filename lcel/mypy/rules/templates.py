@@ -6,11 +6,11 @@ from mypy import nodes
 from mypy.nodes import Expression
 
 from lcel.mypy.algebra.names import library_name
-from lcel.mypy.algebra.shapes import ANY, Roughly, Row, RowOrValue, Shape, as_row
+from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
 from lcel.mypy.rules.summary import Summary
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 NOTHING = Row({})
 
@@ -27,18 +27,20 @@ def variables(template: str) -> list[str]:
         return []
 
 
-def built(host: Host, call: Call) -> Row:
+def built(checker: Checker, call: Call) -> Row:
     """The variables of the prompt that a constructor builds, as far as they can be read."""
     position = 1 if call.name == ".from_messages" else None
     style = call.argument("template_format", position)
-    if call.is_spread or (style and literals.text(host, style) != "f-string"):
+    if call.is_spread or (style and literals.text(checker, style) != "f-string"):
         return NOTHING
     if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
-        found = _joined([_message(host, each) for each in literals.items(host, messages) or []])
+        found = _joined(
+            [_message(checker, each) for each in literals.items(checker, messages) or []]
+        )
     else:
-        found = _text(host, call.argument("template", 0))
+        found = _text(checker, call.argument("template", 0))
     if filled := call.argument("partial_variables"):
-        return fill(found, literals.value(host, filled))
+        return fill(found, literals.value(checker, filled))
     return found
 
 
@@ -64,40 +66,42 @@ def variables_of(prompt: Summary | None) -> Row:
     return NOTHING
 
 
-def _text(host: Host, template: Expression | None) -> Row:
-    return Row(dict.fromkeys(variables(literals.text(host, template) or ""), ANY))
+def _text(checker: Checker, template: Expression | None) -> Row:
+    return Row(dict.fromkeys(variables(literals.text(checker, template) or ""), ANY))
 
 
-def _message(host: Host, message: Expression) -> Row:
-    message = host.bindings.resolve(message)
-    match literals.items(host, message):
-        case [role, content] if literals.text(host, role) == "placeholder":
-            return _placeholders(host, list(_text(host, content).fields), optional=True)
-        case [role, content] if literals.text(host, role):
-            return _content(host, content)
+def _message(checker: Checker, message: Expression) -> Row:
+    message = checker.bindings.resolve(message)
+    match literals.items(checker, message):
+        case [role, content] if literals.text(checker, role) == "placeholder":
+            return _placeholders(checker, list(_text(checker, content).fields), optional=True)
+        case [role, content] if literals.text(checker, role):
+            return _content(checker, content)
     if not isinstance(message, nodes.CallExpr):
-        return _text(host, message)
+        return _text(checker, message)
     call = Call(message, library_name(callee_name(message)) or "")
     if call.name == "MessagesPlaceholder" and not call.is_spread:
-        name = literals.text(host, call.argument("variable_name", 0))
+        name = literals.text(checker, call.argument("variable_name", 0))
         optional = literals.is_set(call.argument("optional"))
-        return _placeholders(host, [name] if name else [], optional=optional)
+        return _placeholders(checker, [name] if name else [], optional=optional)
     match message.callee:
         case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):
             if (library_name(owner) or "").endswith("PromptTemplate") and len(message.args) == 1:
-                return _text(host, message.args[0])
-    return _text(host, message)
+                return _text(checker, message.args[0])
+    return _text(checker, message)
 
 
-def _content(host: Host, content: Expression) -> Row:
+def _content(checker: Checker, content: Expression) -> Row:
     """Text, or content blocks with text at any depth."""
-    entries = literals.entries(host, host.bindings.resolve(content))
-    parts = literals.items(host, content) or [value for _, value in entries or ()]
-    return _joined([_content(host, each) for each in parts]) if parts else _text(host, content)
+    entries = literals.entries(checker, checker.bindings.resolve(content))
+    parts = literals.items(checker, content) or [value for _, value in entries or ()]
+    return (
+        _joined([_content(checker, each) for each in parts]) if parts else _text(checker, content)
+    )
 
 
-def _placeholders(host: Host, names: list[str], *, optional: bool) -> Row:
-    messages = Roughly(host.named("builtins.list", ANY))
+def _placeholders(checker: Checker, names: list[str], *, optional: bool) -> Row:
+    messages = MayNarrowTo(checker.named("builtins.list", ANY))
     return Row(dict.fromkeys(names, messages), tuple(names) if optional else ())
 
 

@@ -29,7 +29,7 @@ from lcel.mypy.rules.rows import as_type
 from lcel.mypy.rules.summary import Keywords, Summary
 from lcel.mypy.rules.wording import describe, explain, label, listing, sentence, suggestion
 from lcel.mypy.syntax.calls import library_call
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 
 class Flow(NamedTuple):
@@ -65,24 +65,26 @@ class Walk:
     In the walk of a `sample`, the input is one call's argument, so not every route will be taken.
     """
 
-    def __init__(self, host: Host, rule: Rule, *, sample: bool = False) -> None:
-        self.host = host
+    def __init__(self, checker: Checker, rule: Rule, *, sample: bool = False) -> None:
+        self.checker = checker
         self.rule = rule
         self.sample = sample
         self.problems: list[Problem] = []
         self.needs = Needs(self.as_type)
         self.keywords: Keywords | None = None
-        self.unfinished = self.shaky = False
+        self.unfinished = self.last_step_blamed = False
 
     def fork(self) -> Walk:
         """A walk whose findings can be weighed before they are taken over."""
-        return Walk(self.host, self.rule, sample=self.sample)
+        return Walk(self.checker, self.rule, sample=self.sample)
 
     def as_type(self, shape: Shape) -> Type:
-        return as_type(self.host, shape)
+        return as_type(self.checker, shape)
 
     def summary(self, output: Shape) -> Summary:
-        return Summary(tuple(self.needs.found), output, self.keywords, self.unfinished, self.shaky)
+        return Summary(
+            tuple(self.needs.found), output, self.keywords, self.unfinished, self.last_step_blamed
+        )
 
     def blame(self, step: Expression, message: str) -> None:
         if all(problem.step is not step for problem in self.problems):
@@ -92,21 +94,21 @@ class Walk:
         """Hold a step's need against what flows into it, and say whether it is met."""
         earlier, name = self.needs.found[:], label(step, taking=True)
         if mismatch := self.needs.require(flow.shape, need):
-            return self._unmet(step, explain(self.host, name, flow.source, mismatch))
+            return self._unmet(step, explain(self.checker, name, flow.source, mismatch))
         for new in self.needs.found[len(earlier) :]:
             if other := contradiction(earlier, new):
                 self.needs.found = earlier
-                mine, theirs = describe(self.host, new), describe(self.host, other)
+                mine, theirs = describe(self.checker, new), describe(self.checker, other)
                 message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
                 return self._unmet(step, f"{name} {message}")
-        self.shaky = False
+        self.last_step_blamed = False
         return True
 
     def _unmet(self, step: Expression, message: str) -> bool:
         """One misplaced step fits neither of its neighbours, and is still one bug."""
-        if not self.shaky:
+        if not self.last_step_blamed:
             self.blame(step, message)
-        self.shaky = True
+        self.last_step_blamed = True
         return False
 
     def supply(self, step: Expression, flow: Flow, takes: Keywords | None) -> None:
@@ -118,7 +120,7 @@ class Walk:
             if key not in row.fields and not takes.takes_any:
                 self.blame(step, f'{name} takes no keyword "{key}"{suggestion(key, row.fields)}')
             elif self.needs.require(given, need := row.fields.get(key, ANY)):
-                wanted, found = describe(self.host, need), describe(self.host, given)
+                wanted, found = describe(self.checker, need), describe(self.checker, given)
                 self.blame(step, f'{name} needs keyword "{key}" to be "{wanted}", not "{found}"')
         settled = (*row.optional, *flow.keywords)
         if flow.head:
@@ -159,17 +161,17 @@ class Walk:
         fits = self.require(step, flow, Both(summary.needs))
         self.supply(step, flow, summary.keywords)
         self.unfinished |= summary.unfinished
-        self.shaky |= summary.shaky and flow.shape == Input()
+        self.last_step_blamed |= summary.last_step_blamed and flow.shape == Input()
         return substitute(summary.output, flow.shape if fits else ANY)
 
     def runnable(self, step: Expression, runnable: Instance, flow: Flow) -> Shape:
         """The output of a Runnable that was built elsewhere."""
-        summary = self.stored(step) or summaries.declared(self.host, runnable)
+        summary = self.stored(step) or summaries.declared(self.checker, runnable)
         before = len(self.problems)
         output = self.apply(step, flow, summary)
         informative = not isinstance(flow.shape, Input) and not is_unknown(flow.shape)
         if summary.unfinished and informative and len(self.problems) == before:
-            definition = self.host.bindings.resolve(step)
+            definition = self.checker.bindings.resolve(step)
             if not isinstance(definition, nodes.RefExpr):
                 return self.elsewhere(step, definition, flow)
         return output
@@ -194,18 +196,18 @@ class Walk:
 
         A variable or a container takes its type from the first value put in it, summary and all.
         """
-        bindings = self.host.bindings
+        bindings = self.checker.bindings
         origin = bindings.resolve(step)
         if not isinstance(origin, nodes.RefExpr | nodes.OpExpr | nodes.CallExpr):
             return None
         if bindings.of(origin):
             return None
-        if isinstance(origin, nodes.CallExpr) and not library_call(self.host, origin):
+        if isinstance(origin, nodes.CallExpr) and not library_call(self.checker, origin):
             return None
-        held = self.host.type_of(step)
+        held = self.checker.type_of(step)
         # An annotation is how to overrule the plugin, but naming a prompt's class rules on nothing.
         if origin is not step and (bindings.of(step)[1:] or summaries.is_template(held)):
-            held = bindings.built.get(origin) or self.host.type_of(origin)
+            held = bindings.built.get(origin) or self.checker.type_of(origin)
         elif bindings.is_inferred(step):
             held = bindings.built.get(origin, held)
         match members(held):

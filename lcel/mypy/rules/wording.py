@@ -12,7 +12,7 @@ from lcel.mypy.algebra.shapes import (
     Both,
     Each,
     Either,
-    Roughly,
+    MayNarrowTo,
     Row,
     RowOrValue,
     Shape,
@@ -20,7 +20,7 @@ from lcel.mypy.algebra.shapes import (
     literal,
 )
 from lcel.mypy.rules.rows import as_type, is_row
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 
 def label(step: Expression, *, taking: bool = False) -> str:
@@ -56,7 +56,7 @@ def _code(expr: Expression) -> str:
     return "(...)"
 
 
-def describe(host: Host, shape: Shape) -> str:
+def describe(checker: Checker, shape: Shape) -> str:
     """A shape as a type would be written, with `{key: type}` for a row."""
     if isinstance(shape, RowOrValue):
         shape = shape.row
@@ -64,20 +64,20 @@ def describe(host: Host, shape: Shape) -> str:
         shape = as_row(shape) or shape
     match shape:
         case Row(fields, optional, rest):
-            shown = [f"{k}: {describe(host, v)}" for k, v in fields.items() if k not in optional]
+            shown = [f"{k}: {describe(checker, v)}" for k, v in fields.items() if k not in optional]
             return (
                 "{" + ", ".join([*shown, *["..."] * (rest is not None)]) + "}" if shown else "dict"
             )
         case Each(item):
-            return f"list[{describe(host, item)}]"
+            return f"list[{describe(checker, item)}]"
         case Either(options):
-            return " | ".join(dict.fromkeys(describe(host, option) for option in options))
+            return " | ".join(dict.fromkeys(describe(checker, option) for option in options))
         case Both(parts):
-            return " and ".join(describe(host, each) for each in parts)
-    return host.text(shape if isinstance(shape, Type) else as_type(host, shape))
+            return " and ".join(describe(checker, each) for each in parts)
+    return checker.text(shape if isinstance(shape, Type) else as_type(checker, shape))
 
 
-def explain(host: Host, step: str, source: str, mismatch: Mismatch) -> str:
+def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str:
     """Why `step` cannot take what `source` gives."""
     have, need, path, missing = mismatch
     if missing is not None:
@@ -85,9 +85,9 @@ def explain(host: Host, step: str, source: str, mismatch: Mismatch) -> str:
         found = f"only {listing(keys)}" if keys else "no keys"
         wanted = _place((*path, missing))
         return f"{step} needs {wanted}, but {source} gives {found}{suggestion(missing, keys)}"
-    if isinstance(need, Roughly) and (value := literal(have)):
+    if isinstance(need, MayNarrowTo) and (value := literal(have)):
         have = value
-    wanted, given = describe(host, need), describe(host, have)
+    wanted, given = describe(checker, need), describe(checker, have)
     place = f"{_place(path)} to be " if path else ""
     return f'{step} needs {place}"{wanted}", but {source} gives "{given}"'
 

@@ -7,7 +7,7 @@ from mypy.nodes import CallExpr, Expression, MemberExpr, RefExpr, TypeInfo
 from mypy.types import FunctionLike, Instance, TypeType, get_proper_type
 
 from lcel.mypy.algebra.names import is_library_method, library_base, library_name
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 
 class Call(NamedTuple):
@@ -52,7 +52,7 @@ def callee_name(call: CallExpr) -> str:
     return call.callee.fullname
 
 
-def library_call(host: Host, expr: Expression) -> Call | None:
+def library_call(checker: Checker, expr: Expression) -> Call | None:
     """The expression, if it calls something that one of the libraries defines."""
     if not isinstance(expr, CallExpr):
         return None
@@ -62,7 +62,7 @@ def library_call(host: Host, expr: Expression) -> Call | None:
     if not isinstance(expr.callee, MemberExpr):
         return None
     receiver, method = expr.callee.expr, expr.callee.name
-    held = get_proper_type(host.type_of(receiver))
+    held = get_proper_type(checker.type_of(receiver))
     if isinstance(held, Instance) and _defines(held.type, method):
         return Call(expr, f".{method}", receiver)
     if isinstance(held, FunctionLike) and held.is_type_obj():

@@ -13,7 +13,7 @@ from lcel.mypy.rules.routing import tests_keys
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings, statements
 from lcel.mypy.syntax.calls import Call, callee_name
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 BUILDER = "lcel.graph.builder.StateGraph"
 COMMAND = "lcel.graph.commands.Command"
@@ -32,8 +32,8 @@ NEED_THEIR_SCOPE = (
 class Builder:
     """All that a module does with the graph that `expr` belongs to."""
 
-    def __init__(self, host: Host, expr: Expression) -> None:
-        self.host, self._uses = host, _uses(host.bindings)
+    def __init__(self, checker: Checker, expr: Expression) -> None:
+        self.checker, self._uses = checker, _uses(checker.bindings)
         self._key = self._uses.key(expr)
         self.calls = self._uses.calls.get(self._key, [])
 
@@ -41,7 +41,7 @@ class Builder:
         """The name and the function of each node, where they can be told."""
         for call in self.calls:
             if call.name in ("add_node", "add_sequence"):
-                yield from nodes_of(self.host, call)
+                yield from nodes_of(self.checker, call)
 
     def names(self) -> list[str] | None:
         """Those of all its nodes, or `None` if there may be others."""
@@ -53,25 +53,25 @@ class Builder:
 
     def is_sent_to(self, node: str | None) -> bool:
         """Whether a `Send` may give this node something else than the state."""
-        named = [literals.text(self.host, each) for each in self._uses.sent]
+        named = [literals.text(self.checker, each) for each in self._uses.sent]
         here = bool(named) and (node is None or node in named or None in named)
-        return here or self.host.imports_a_user_of("Send")
+        return here or self.checker.imports_a_user_of("Send")
 
 
-def nodes_of(host: Host, call: Call) -> Iterator[tuple[str | None, Expression | None]]:
+def nodes_of(checker: Checker, call: Call) -> Iterator[tuple[str | None, Expression | None]]:
     if call.name == "add_node":
-        yield _named(host, call.argument("node", 0), call.argument("action", 1))
+        yield _named(checker, call.argument("node", 0), call.argument("action", 1))
         return
-    for entry in literals.items(host, call.argument("nodes", 0)) or [nodes.EllipsisExpr()]:
-        first, second, *_ = *(literals.items(host, entry) or [entry]), None
-        yield _named(host, first, second)
+    for entry in literals.items(checker, call.argument("nodes", 0)) or [nodes.EllipsisExpr()]:
+        first, second, *_ = *(literals.items(checker, entry) or [entry]), None
+        yield _named(checker, first, second)
 
 
 def _named(
-    host: Host, first: Expression | None, second: Expression | None
+    checker: Checker, first: Expression | None, second: Expression | None
 ) -> tuple[str | None, Expression | None]:
     if second is not None:
-        return literals.text(host, first), second
+        return literals.text(checker, first), second
     function = getattr(first, "node", None)
     return function.name if isinstance(function, nodes.FuncDef) else None, first
 
@@ -137,26 +137,26 @@ def _handed_on(expr: Expression) -> list[Expression]:
     return []
 
 
-def _definition(host: Host, function: Expression) -> nodes.FuncItem | None:
-    written = host.bindings.resolve(function)
+def _definition(checker: Checker, function: Expression) -> nodes.FuncItem | None:
+    written = checker.bindings.resolve(function)
     found = written if isinstance(written, nodes.LambdaExpr) else getattr(written, "node", None)
     if found is None and isinstance(written, MemberExpr):  # A method.
-        found = getattr(get_proper_type(host.type_of(written)), "definition", None)
-    return found if isinstance(found, nodes.FuncItem) and host.defines(found) else None
+        found = getattr(get_proper_type(checker.type_of(written)), "definition", None)
+    return found if isinstance(found, nodes.FuncItem) and checker.defines(found) else None
 
 
-def type_inside(host: Host, function: Expression, expr: Expression) -> Shape:
+def type_inside(checker: Checker, function: Expression, expr: Expression) -> Shape:
     """The type of an expression in the body of `function`, which mypy may not have checked yet."""
-    definition = _definition(host, function)
+    definition = _definition(checker, function)
     signature = definition and definition.type
     declared: dict[object, Type] = {}
     if definition and isinstance(signature, CallableType):
         declared = {a.variable: t for a, t in zip(definition.arguments, signature.arg_types)}
 
     def local(name: NameExpr) -> Type:
-        if (value := host.bindings.resolve(name)) is not name:
+        if (value := checker.bindings.resolve(name)) is not name:
             return checked(value)
-        unchanged = isinstance(name.node, nodes.Var) and not host.bindings.of(name)
+        unchanged = isinstance(name.node, nodes.Var) and not checker.bindings.of(name)
         return declared.get(name.node, ANY) if unchanged else ANY
 
     def checked(value: Expression) -> Type:
@@ -165,24 +165,24 @@ def type_inside(host: Host, function: Expression, expr: Expression) -> Shape:
             return ANY
         names = (each for each in parts if isinstance(each, NameExpr))
         given: dict[Expression, Type] = {n: local(n) for n in names if n.kind == nodes.LDEF}
-        attempt = host.attempt(value, None, given)
-        return ANY if attempt.errors else attempt.type
+        trial = checker.trial(value, None, given)
+        return ANY if trial.errors else trial.type
 
-    return literals.display(host, expr, partial(type_inside, host, function)) or checked(expr)
+    return literals.display(checker, expr, partial(type_inside, checker, function)) or checked(expr)
 
 
-def returned(host: Host, function: Expression) -> list[Expression] | None:
+def returned(checker: Checker, function: Expression) -> list[Expression] | None:
     """What a lambda, or a function of this module, may return."""
-    if (definition := _definition(host, function)) is None:
+    if (definition := _definition(checker, function)) is None:
         return None
     found = (each for each in statements(definition.body) if isinstance(each, nodes.ReturnStmt))
-    return [way for each in found if each.expr for way in ways(host, each.expr)]
+    return [way for each in found if each.expr for way in ways(checker, each.expr)]
 
 
-def keys_read(host: Host, function: Expression) -> list[str]:
+def keys_read(checker: Checker, function: Expression) -> list[str]:
     """The keys that a function of this module reads in its input, if it takes them for granted."""
-    definition = _definition(host, function)
-    if definition is None or tests_keys(definition) or host.bindings.changes_input(function):
+    definition = _definition(checker, function)
+    if definition is None or tests_keys(definition) or checker.bindings.changes_input(function):
         return []
     given = [each.variable for each in definition.arguments if not each.variable.is_self][:1]
     return [
@@ -193,9 +193,9 @@ def keys_read(host: Host, function: Expression) -> list[str]:
     ]
 
 
-def ways(host: Host, expr: Expression) -> Iterator[Expression]:
+def ways(checker: Checker, expr: Expression) -> Iterator[Expression]:
     """The sides of a conditional, or the items of a list."""
-    match expr := host.bindings.resolve(expr):
+    match expr := checker.bindings.resolve(expr):
         case nodes.ConditionalExpr():
             parts = [expr.if_expr, expr.else_expr]
         case nodes.ListExpr() | nodes.TupleExpr():
@@ -206,17 +206,17 @@ def ways(host: Host, expr: Expression) -> Iterator[Expression]:
             parts = []
             yield expr
     for part in parts:
-        yield from ways(host, part)
+        yield from ways(checker, part)
 
 
-def reducers(host: Host, key: str) -> set[str]:
+def reducers(checker: Checker, key: str) -> set[str]:
     """The name of the reducer in each of this module's declarations of `key`, or "" for none.
 
     mypy drops `Annotated`, so this can be known only where the source is at hand.
     """
     return {
         "?" if isinstance(field.type, TypeAliasType) else _reducer(field.unanalyzed_type)
-        for definition in host.bindings.classes
+        for definition in checker.bindings.classes
         for field in definition.defs.body
         if isinstance(field, nodes.AssignmentStmt) and getattr(field.lvalues[0], "name", "") == key
     }

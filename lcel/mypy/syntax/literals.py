@@ -8,46 +8,46 @@ from mypy.types import get_proper_type
 
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
 from lcel.mypy.syntax.calls import callee_name
-from lcel.mypy.syntax.checker import Host
+from lcel.mypy.syntax.checker import Checker
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 TIDYING_METHODS = ("strip", "lstrip", "rstrip")
 
 
-def text(host: Host, expr: Expression | None) -> str | None:
+def text(checker: Checker, expr: Expression | None) -> str | None:
     """The string that an expression stands for, give or take white space around its lines."""
     if expr is None:
         return None
-    match expr := host.bindings.resolve(expr):
+    match expr := checker.bindings.resolve(expr):
         case nodes.StrExpr():
             return expr.value
         case nodes.OpExpr(op="+"):
-            left, right = text(host, expr.left), text(host, expr.right)
+            left, right = text(checker, expr.left), text(checker, expr.right)
             return None if left is None or right is None else left + right
         case nodes.CallExpr(args=[inner]) if callee_name(expr) in TIDYING_FUNCTIONS:
-            return text(host, inner)
+            return text(checker, inner)
         case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]):
-            return text(host, method.expr) if method.name in TIDYING_METHODS else None
+            return text(checker, method.expr) if method.name in TIDYING_METHODS else None
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
-            return literal_text(get_proper_type(host.type_of(expr)))
+            return literal_text(get_proper_type(checker.type_of(expr)))
     return None
 
 
-def items(host: Host, expr: Expression | None) -> list[Expression] | None:
+def items(checker: Checker, expr: Expression | None) -> list[Expression] | None:
     """The items of a list or tuple display."""
-    found = expr and host.bindings.resolve(expr)
+    found = expr and checker.bindings.resolve(expr)
     if not isinstance(found, nodes.ListExpr | nodes.TupleExpr):
         return None
     return None if any(isinstance(item, nodes.StarExpr) for item in found.items) else found.items
 
 
-def entries(host: Host, expr: Expression) -> list[tuple[str | None, Expression]] | None:
+def entries(checker: Checker, expr: Expression) -> list[tuple[str | None, Expression]] | None:
     """The keys and values of `{...}` or `dict(...)`, with None for the key of `**spread`."""
     if isinstance(expr, nodes.CallExpr) and callee_name(expr) == "builtins.dict":
         return list(zip(expr.arg_names, expr.args))
     if not isinstance(expr, nodes.DictExpr):
         return None
-    keys = [text(host, key) for key, _ in expr.items]
+    keys = [text(checker, key) for key, _ in expr.items]
     if any(key is None and written for key, (written, _) in zip(keys, expr.items)):
         return None
     return [(key, value) for key, (_, value) in zip(keys, expr.items)]
@@ -69,26 +69,28 @@ def merge(parts: list[tuple[str | None, Shape]]) -> Shape:
     return row
 
 
-def display(host: Host, expr: Expression, inner: Callable[[Expression], Shape]) -> Shape | None:
+def display(
+    checker: Checker, expr: Expression, inner: Callable[[Expression], Shape]
+) -> Shape | None:
     """The shape of a dict or list that is written out, with `inner` for what it holds."""
-    if (found := entries(host, expr)) is not None:
+    if (found := entries(checker, expr)) is not None:
         return merge([(key, inner(value)) for key, value in found])
     if isinstance(expr, nodes.ListComprehension):
         return Each(inner(expr.generator.left_expr))
-    if isinstance(expr, nodes.ListExpr) and (listed := items(host, expr)) is not None:
+    if isinstance(expr, nodes.ListExpr) and (listed := items(checker, expr)) is not None:
         return Each(either(map(inner, listed)))
     return None
 
 
-def value(host: Host, argument: Expression) -> Shape:
+def value(checker: Checker, argument: Expression) -> Shape:
     """The shape of an argument. A dict that is written out keeps the type of each key."""
-    types = host.attempt(argument).parts
+    types = checker.trial(argument).parts
 
     def shape(expr: Expression) -> Shape:
         # An annotation on a name says how much of its value is meant to be known.
         named = isinstance(expr, nodes.NameExpr) and getattr(expr.node, "is_inferred", False)
-        written = display(host, host.bindings.resolve(expr) if named else expr, shape)
-        return types.get(expr) or host.recorded(expr) if written is None else written
+        written = display(checker, checker.bindings.resolve(expr) if named else expr, shape)
+        return types.get(expr) or checker.recorded(expr) if written is None else written
 
     return shape(argument)
 
