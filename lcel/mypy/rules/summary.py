@@ -55,7 +55,7 @@ class Summary(NamedTuple):
 
     `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
     if it holds steps, such as lambdas, that can only be checked once its input is known.
-    It is `last_step_blamed` if its last step has been blamed, so that its output may not be the one meant.
+    With `last_step_blamed`, its output may not be the one that was meant.
     It is `replaced` if its variable is assigned again, which another module cannot see.
     """
 

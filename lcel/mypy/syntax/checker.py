@@ -21,10 +21,12 @@ from mypy.nodes import (
 from mypy.plugin import CheckerPluginInterface
 from mypy.types import CallableType, Instance, TupleType, Type
 
+from lcel.mypy import survey
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.syntax.bindings import Bindings
 
-PIPELINE = ErrorCode("pipeline", "Check that each step gets what it needs", "General")
+PIPELINE = ErrorCode(survey.PIPELINE, "Check that each step gets what it needs", "General")
+SURVEY = ErrorCode(survey.SURVEY, "Note what lcel check counts", "General", default_enabled=False)
 
 
 class TrialCheck(NamedTuple):
