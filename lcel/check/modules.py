@@ -1,0 +1,128 @@
+"""The module name of each file, judged by how the project imports it.
+
+A project has no one `sys.path`: each script finds its siblings, and tests find `src/`. mypy has
+one, so files that mean different things by one name go into different batches.
+"""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from lcel.check.environment import ESSENTIAL, importable
+
+IMPORT = re.compile(r"^[ \t]*(?:from +(\.+|\w+)[\w.]* +import\b|import +(\w+))", re.MULTILINE)
+
+
+class Batch(NamedTuple):
+    """Files by module name, and the folders to search before the libraries and after them."""
+
+    modules: dict[str, Path]
+    before: list[Path]
+    after: list[Path]
+
+
+class Layout:
+    """A file's top is the package or module with which its dotted name starts."""
+
+    def __init__(self, texts: Mapping[Path, str], installed: set[str]) -> None:
+        self._installed = installed
+        imports = {file: {*self._imports(file, text)} for file, text in texts.items()}
+        imported = set[Path]().union(*imports.values())
+        self._tops = {file: _top(file, imported) for file in texts}
+        # In a package, `import redis` means a library, even if there is a `redis.py` beside it.
+        self._needs = {
+            file: {
+                each for each in targets if _top(each, imported) == each or _package(each) == each
+            }
+            for file, targets in imports.items()
+        }
+
+    def batches(self) -> list[Batch]:
+        """All the files, in few batches."""
+        groups: list[list[Path]] = []
+        for root in sorted({top.parent for top in self._tops.values()}):
+            files = [file for file, top in self._tops.items() if top.parent == root]
+            if group := next((each for each in groups if self._agree([*each, *files])), None):
+                group += files
+            else:
+                groups.append(files)
+        return [Batch(self._names(group), *self._folders(group)) for group in groups]
+
+    def _imports(self, file: Path, text: str) -> Iterator[Path]:
+        """The tops of what a file imports from the project, taking the nearest of each name."""
+        folders = _surroundings(file)
+        for name in {first or second for first, second in IMPORT.findall(text)}:
+            if name.startswith("."):
+                yield _package(file.parents[min(len(name), len(file.parents)) - 1])
+            elif (found := _find(name, folders)) and found != file and not self._shadows(found):
+                yield found
+
+    def _shadows(self, top: Path) -> bool:
+        """Whether it has a library's name, without being a checkout of that library."""
+        if top.stem in (*ESSENTIAL, "lcel"):
+            return not (top / "py.typed").exists()
+        is_library = top.stem in self._installed and not (top / "__init__.py").exists()
+        return is_library or top.stem in sys.stdlib_module_names
+
+    def _needed(self, files: list[Path]) -> set[Path]:
+        return {top for file in files for top in self._needs[file] if not self._shadows(top)}
+
+    def _folders(self, files: list[Path]) -> tuple[list[Path], list[Path]]:
+        """Deepest first. One that would hide a library comes after the libraries."""
+        tops = {*self._needed(files), *(self._tops[file] for file in files)}
+        folders = sorted({top.parent for top in tops}, reverse=True)
+        late = [each for each in folders if any(map(self._shadows, importable(each).values()))]
+        return [each for each in folders if each not in late], late
+
+    def _agree(self, files: list[Path]) -> bool:
+        """Whether one search path gives each of these files what it imports."""
+        before, after = self._folders(files)
+        tops = (top for top in self._needed(files) if top.stem.isidentifier())
+        return all(_find(top.stem, [*before, *after]) == top for top in tops)
+
+    def _names(self, files: list[Path]) -> dict[str, Path]:
+        """A top whose name is taken, which nothing can import, is renamed `main_`, `main__`..."""
+        owners = {top.stem: top for top in self._needed(files)}
+        modules = {}
+        for file in files:
+            top = self._tops[file]
+            name = re.sub(r"\W", "_", top.stem) + "_" * self._shadows(top)
+            while owners.setdefault(name, top) != top:
+                name += "_"
+            parts = [name, *file.relative_to(top).parts]
+            dotted = ".".join(part.removesuffix(".py").replace(".", "_") for part in parts)
+            modules[dotted.removesuffix(".__init__")] = file
+        return modules
+
+
+def _top(file: Path, imported: set[Path]) -> Path:
+    """The outermost thing around a file that is imported, or else its package."""
+    return next((each for each in [*file.parents[::-1], file] if each in imported), _package(file))
+
+
+def _package(path: Path) -> Path:
+    """The outermost of the packages directly around a path, or the path if there is none."""
+    return [path, *takewhile(_is_package, path.parents)][-1]
+
+
+def _is_package(folder: Path) -> bool:
+    return folder.name.isidentifier() and folder.name != "src" and (folder / "__init__.py").exists()
+
+
+def _surroundings(file: Path) -> list[Path]:
+    """The folders from a file up to its project's, each with its `src`. Packages come last."""
+    roots = (each for each in file.parents if _is_project(each))
+    root = next(roots, Path.cwd() if Path.cwd() in file.parents else _package(file).parent)
+    folders = [each for each in file.parents if each.is_relative_to(root)] + [_package(file).parent]
+    return sorted((path for each in folders for path in (each, each / "src")), key=_is_package)
+
+
+def _is_project(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (".git", "pyproject.toml", "setup.py"))
+
+
+def _find(name: str, folders: Iterable[Path]) -> Path | None:
+    return next((importable(each)[name] for each in folders if name in importable(each)), None)

@@ -1,0 +1,59 @@
+"""A notebook as one Python module, line for line."""
+
+import ast
+import json
+import re
+import warnings
+from typing import NamedTuple
+
+# A cell magic whose body is not Python, and a line that only IPython understands.
+FOREIGN_CELL = re.compile(r"\s*%%(?!(time|timeit|capture|prun)\b)")
+MAGIC = re.compile(r"(\s*)(([\w, ]+=\s*)?[%!?]|[\w.]+\?+\s*$|(pip|conda|cd|ls) )")
+
+
+class CellLine(NamedTuple):
+    """Both count from 1, and text cells count too."""
+
+    cell: int
+    line: int
+
+
+def as_python(notebook: bytes) -> tuple[str, list[CellLine]]:
+    """The code of all cells, and where each of its lines came from."""
+    match json.loads(notebook):
+        case {"metadata": {"kernelspec": {"language": str(name)}}} if "python" not in name.lower():
+            return "", []
+        case {"cells": [*cells]}:
+            lines = {
+                CellLine(number, line): text
+                for number, cell in enumerate(cells, 1)
+                for line, text in enumerate(_code(cell), 1)
+            }
+            return "\n".join(lines.values()), [*lines]
+    raise ValueError("it has no list of cells. Save it in notebook format 4")
+
+
+def _code(cell: object) -> list[str]:
+    match cell:
+        case {"cell_type": "code", "source": source} if not FOREIGN_CELL.match("".join(source)):
+            return _without_magics(re.split(r"\r\n?|\n", "".join(source)))
+    return []
+
+
+def _without_magics(lines: list[str]) -> list[str]:
+    """Only lines that Python rejects are touched: a line of a prompt may start with `!` too."""
+    while (at := _rejected(lines)) is not None and (magic := MAGIC.match(lines[at])):
+        is_continued, lines[at] = lines[at].endswith("\\"), f"{magic[1]}pass"
+        while is_continued and (at := at + 1) < len(lines):
+            is_continued, lines[at] = lines[at].endswith("\\"), ""
+    return lines
+
+
+def _rejected(lines: list[str]) -> int | None:
+    """The index of the line with a syntax error, if there is one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Odd escapes in strings are not our topic.
+            ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return min(error.lineno or 1, len(lines)) - 1
+    return None
