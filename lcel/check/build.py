@@ -89,17 +89,13 @@ def _build(
 
 
 def _cause(error: CompileError, batch: Batch) -> Message | None:
-    """The error that stopped mypy. It comes among others, and only its module is named."""
-    module = error.module_with_blocker or ""
-    ending = str(batch.modules.get(module) or Path(*module.split(".")))
-    errors = [each for each in _parsed(error.messages[::-1]) if each.severity == "error"]
-    ranked = (
-        each
-        for codes in ((None, "syntax"), ("misc",), {each.code for each in errors})
-        for each in errors[::-1]
-        if each.code in codes and ending in each.place.file
-    )
-    return next(ranked, None)
+    """The error that stopped mypy. Only its module is named, so its code must tell it apart."""
+    module = error.module_with_blocker
+    path = module and str(batch.modules.get(module) or Path(*module.split(".")))
+    errors = (each for each in _parsed(error.messages) if each.severity == "error")
+    inside = (each for each in errors if path and path in each.place.file)
+    rank = {None: 0, "syntax": 1, "misc": 2}
+    return min(inside, key=lambda each: rank.get(each.code, 3), default=None)
 
 
 def _parsed(lines: list[str]) -> Iterator[Message]:

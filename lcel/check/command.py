@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -55,12 +56,12 @@ def _check(options: Namespace) -> int:
 @contextmanager
 def showing_progress(first: float = 4) -> Iterator[None]:
     """Say that work goes on, after `first` seconds and then at doubling times, up to a minute."""
-    done = Event()
+    done, start = Event(), time.monotonic()
 
     def remind() -> None:
-        waited = 0.0
-        while not done.wait(pause := min(waited or first, 60)):
-            waited += pause
+        waited = first
+        while not done.wait(min(waited, 60)):
+            waited = time.monotonic() - start
             print(f"lcel check: still working after {waited:.0f} s", file=sys.stderr)
 
     (thread := Thread(target=remind)).start()

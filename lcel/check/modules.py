@@ -32,11 +32,9 @@ class Layout:
         imports = {file: {*self._imports(file, text)} for file, text in texts.items()}
         imported = set[Path]().union(*imports.values())
         self._tops = {file: _top(file, imported) for file in texts}
-        # In a package, `import redis` means a library, even if there is a `redis.py` beside it.
+        # In a package that is imported as one, `import redis` does not mean its own `redis.py`.
         self._needs = {
-            file: {
-                each for each in targets if _top(each, imported) == each or _package(each) == each
-            }
+            file: {each for each in targets if each in (_top(each, imported), _package(each))}
             for file, targets in imports.items()
         }
 
@@ -84,9 +82,9 @@ class Layout:
         return all(_find(top.stem, [*before, *after]) == top for top in tops)
 
     def _names(self, files: list[Path]) -> dict[str, Path]:
-        """A top whose name is taken, which nothing can import, is renamed `main_`, `main__`..."""
+        """Nothing can import a file whose name is taken, so it may be `main_`, or `main__`."""
         owners = {top.stem: top for top in self._needed(files)}
-        modules = {}
+        modules: dict[str, Path] = {}
         for file in files:
             top = self._tops[file]
             name = re.sub(r"\W", "_", top.stem) + "_" * self._shadows(top)
@@ -94,7 +92,9 @@ class Layout:
                 name += "_"
             parts = [name, *file.relative_to(top).parts]
             dotted = ".".join(part.removesuffix(".py").replace(".", "_") for part in parts)
-            modules[dotted.removesuffix(".__init__")] = file
+            module = dotted.removesuffix(".__init__")
+            while modules.setdefault(module, file) != file:
+                module += "_"
         return modules
 
 

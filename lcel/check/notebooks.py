@@ -4,11 +4,14 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # A cell magic whose body is not Python, and a line that only IPython understands.
 FOREIGN_CELL = re.compile(r"\s*%%(?!(time|timeit|capture|prun)\b)")
 MAGIC = re.compile(r"(\s*)(([\w, ]+=\s*)?[%!?]|[\w.]+\?+\s*$|(pip|conda|cd|ls) )")
+# `graph = graph.compile()` is not a new definition, since it needs the old one.
+DEFINITION = re.compile(r"(?:class|def|async def) +(\w+)|(\w+) *=(?!=|.*\b\2\b)")
 
 
 class CellLine(NamedTuple):
@@ -24,13 +27,23 @@ def as_python(notebook: bytes) -> tuple[str, list[CellLine]]:
         case {"metadata": {"kernelspec": {"language": str(name)}}} if "python" not in name.lower():
             return "", []
         case {"cells": [*cells]}:
-            lines = {
-                CellLine(number, line): text
-                for number, cell in enumerate(cells, 1)
-                for line, text in enumerate(_code(cell), 1)
-            }
+            lines = dict(_joined(map(_code, cells)))
             return "\n".join(lines.values()), [*lines]
     raise ValueError("it has no list of cells. Save it in notebook format 4")
+
+
+def _joined(cells: Iterable[list[str]]) -> Iterator[tuple[CellLine, str]]:
+    """A cell that defines a name anew opens a scope: in one scope, mypy keeps the first meaning."""
+    defined: set[str] = set()
+    indent = ""
+    for number, lines in enumerate(cells, 1):
+        names = {match[1] or match[2] for match in map(DEFINITION.match, lines) if match}
+        if names & defined:
+            yield CellLine(number, 0), f"{indent}async def __cell() -> None:"
+            indent += " "
+        defined |= names
+        for line, text in enumerate(lines, 1):
+            yield CellLine(number, line), indent + text
 
 
 def _code(cell: object) -> list[str]:

@@ -1,6 +1,7 @@
 """What the command prints."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 
 from lcel.check.build import Findings
@@ -13,6 +14,8 @@ IN_PROPERTY = IN_TEXT | str.maketrans({":": "%3A", ",": "%2C"})
 
 def show(findings: Findings, *, explain: bool, github: bool) -> None:
     """Print the findings, and last a line that counts them. Unchecked files go to stderr."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows is not UTF-8.
     for place, _, reason, _ in findings.unchecked.values():
         print(f"lcel check: could not check {_where(place, findings)}: {reason}", file=sys.stderr)
     for place, kind, is_lost, text in findings.subjects if explain else []:

@@ -14,7 +14,9 @@ from lcel.mypy import survey
 
 PLUGIN = Path(survey.__file__).parent
 # These take long to read, and hold no steps.
-SKIPPED = {"anthropic", "langsmith", "numpy", "openai", "pandas", "torch", "transformers"}
+SKIPPED = {"anthropic", "langgraph_sdk", "langsmith", "openai", "torch", "transformers"}
+SKIPPED |= {"aiohttp", "anyio", "httpx", "requests", "tenacity", "urllib3", "websockets"}
+SKIPPED |= {"click", "jinja2", "numpy", "pandas", "rich", "sqlalchemy"}
 
 
 def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
@@ -34,6 +36,7 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
     options.native_parser = True  # It reads syntax that is newer than the Python that runs it.
     options.check_untyped_defs = options.ignore_missing_imports = True
     options.follow_imports = "silent"
+    options.follow_imports_for_stubs = True
     options.many_errors_threshold = -1
     options.show_absolute_path = options.show_column_numbers = options.show_error_end = True
     options.hide_error_codes = False
@@ -43,8 +46,7 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
     own = {name.partition(".")[0] for name in batch.modules}
     for name in {name for folder in folders for name in importable(folder)}:
         if name in SKIPPED - own:
-            skip = {"follow_imports": "skip", "follow_imports_for_stubs": True}
-            options.per_module_options[f"{name}.*"] = {**skip}
+            options.per_module_options[f"{name}.*"] = {"follow_imports": "skip"}
         elif name in own or name not in installed or name.startswith(("langchain", "langgraph")):
             options.per_module_options[f"{name}.*"] = {"follow_untyped_imports": True}
     return options
