@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lcel.llm.conversions import get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage, HumanMessage
@@ -27,7 +28,10 @@ class BaseChatMessageHistory(ABC):
     The async methods call those on a thread, unless they are overridden.
     """
 
-    messages: list[BaseMessage]
+    if TYPE_CHECKING:  # Declared so, a subclass may make it an attribute or a read-only property.
+
+        @cached_property
+        def messages(self) -> list[BaseMessage]: ...
 
     @abstractmethod
     def clear(self) -> None:

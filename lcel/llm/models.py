@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, overload
 
 from lcel.builtin import Combinator
 from lcel.config import RunnableConfig
@@ -25,7 +25,20 @@ ModelInput: TypeAlias = PromptValue | str | Sequence[MessageLike]
 _SENT = ("model", "temperature", "top_p", "max_tokens", "seed", "stop", "extra_body")
 
 
-class ChatOpenAI(Combinator[ModelInput, AIMessage]):
+class ChatModel(Runnable[ModelInput, AIMessage]):
+    """The type of a step whose chunks can be added up."""
+
+    if TYPE_CHECKING:
+
+        def stream(
+            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        ) -> Iterator[AIMessageChunk]: ...
+        def astream(
+            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        ) -> AsyncIterator[AIMessageChunk]: ...
+
+
+class ChatOpenAI(ChatModel, Combinator[ModelInput, AIMessage]):
     """A model, called through the `openai` SDK. Its errors are the SDK's own.
 
     `api_key` and `base_url` default to `OPENAI_API_KEY` and `OPENAI_BASE_URL`. A server of your
@@ -95,13 +108,15 @@ class ChatOpenAI(Combinator[ModelInput, AIMessage]):
         tool_choice: object = None,
         strict: bool | None = None,
         **kwargs: Any,
-    ) -> Runnable[ModelInput, AIMessage]:
+    ) -> ChatModel:
         """This model, told about `tools`: tools, functions, pydantic models or JSON Schemas.
 
         `tool_choice` is "auto", "none", "required", or the name of the tool that it must call.
         With `strict`, a server that is able to makes the arguments fit their schema.
         """
-        return self.bind(**requests.offering(tools, tool_choice, strict), **kwargs)
+        return cast(
+            "ChatModel", self.bind(**requests.offering(tools, tool_choice, strict), **kwargs)
+        )
 
     @overload
     def with_structured_output(self, schema: type[T]) -> Runnable[ModelInput, T]: ...
@@ -126,12 +141,3 @@ class ChatOpenAI(Combinator[ModelInput, AIMessage]):
             self.api_key, self.base_url, self.timeout, self.max_retries, self.stream_usage
         )
         return answering(server, self.get_name(), self._settings, observed, self.streaming)
-
-    if TYPE_CHECKING:  # The chunks of a stream can be added up.
-
-        def stream(
-            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
-        ) -> Iterator[AIMessageChunk]: ...
-        def astream(
-            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
-        ) -> AsyncIterator[AIMessageChunk]: ...

@@ -1,37 +1,45 @@
 """The mypy plugin: `plugins = lcel.mypy`. This file only maps names to hooks.
 
-- `shapes` and `needs` are the algebra: what flows between steps, and whether it will do.
-- `walk` goes through a pipeline, by the rules in `steps`, `combinators` and their helpers.
-- `building`, `running`, `models` and `graphs` are the hooks, and `checker` is mypy's checker.
+Each folder builds on those before it: `algebra`, `syntax`, `rules`, `hooks`.
 """
 
 from collections.abc import Callable
 from importlib.metadata import version
 
 from mypy.nodes import TypeInfo
+from mypy.options import Options
 from mypy.plugin import (
+    AnalyzeTypeContext,
     ClassDefContext,
     FunctionContext,
     FunctionSigContext,
     MethodContext,
     MethodSigContext,
     Plugin,
+    ReportConfigContext,
 )
 from mypy.types import FunctionLike, Type
 
-from lcel.mypy.algebra.names import is_library_method, library_base, library_name
-from lcel.mypy.hooks import building, graphs, models, running
+from lcel.mypy.algebra.names import (
+    BUILDING,
+    FORMATTING,
+    RUNNING,
+    THREADS,
+    is_library_method,
+    library_base,
+    library_name,
+)
+from lcel.mypy.hooks import building, graphs, models, running, untyped
 from lcel.mypy.rules import rows
 from lcel.mypy.rules.combinators import RULES
-from lcel.mypy.syntax.graphs import BUILDER, CHAINED
+from lcel.mypy.syntax import consulted
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.
 __version__ = version("lcel")
 
 HOOKS_BY_FULL_NAME = {
-    **{f"{BUILDER}.{name}": graphs.built for name in CHAINED},
-    **{f"{graphs.COMPILED}.{name}": graphs.called for name in graphs.RUNS},
+    untyped.MARKER: untyped.before_statement,
     "builtins.dict.__getitem__": rows.read_known_key,
     **{f"{rows.ROW_CLASS}.{name}": rows.untyped_values for name in ("items", "values", "__or__")},
 }
@@ -43,12 +51,26 @@ FUNCTION_HOOKS: dict[str | None, Callable[[FunctionContext], Type]] = {
 METHOD_HOOKS: dict[str, Callable[[MethodContext], Type]] = {
     "with_structured_output": models.structured,
     **dict.fromkeys(models.PROMPT_MAKERS, models.prompt),
-    **dict.fromkeys(models.FORMATTERS, models.formatted),
+    **dict.fromkeys(FORMATTING, models.formatted),
 }
 
 
 class PipelinePlugin(Plugin):
     """Checks pipelines built from lcel's classes, langchain-core's, or both."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._module_start = untyped.ModuleStart()
+
+    def report_config_data(self, ctx: ReportConfigContext) -> bool:
+        """mypy checks a module again if this is not what it was when the module was cached."""
+        if not ctx.is_check:
+            consulted.record(ctx.id, self.options)
+        return not ctx.is_check or consulted.are_unchanged(ctx.id, self.options)
+
+    def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
+        is_due = fullname == "builtins.str" and not self._module_start.is_busy
+        return self._module_start if is_due else None
 
     def get_customize_class_mro_hook(
         self, fullname: str
@@ -58,6 +80,8 @@ class PipelinePlugin(Plugin):
     def get_function_signature_hook(
         self, fullname: str
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
+        if library_name(fullname) == "StateGraph":
+            return graphs.Building()
         return building.Builder() if library_name(fullname) in RULES else None
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
@@ -67,24 +91,29 @@ class PipelinePlugin(Plugin):
         self, fullname: str
     ) -> Callable[[MethodSigContext], FunctionLike] | None:
         owner, _, name = fullname.rpartition(".")
-        if name in running.MODES:
-            return running.run if self._runnable(owner) else None
+        if name in (*BUILDING, "compile"):
+            info = self._class(owner, "StateGraph")
+            return graphs.Building() if info and is_library_method(info, name) else None
+        if name in (*RUNNING, *THREADS) and self._class(owner, "CompiledStateGraph"):
+            return graphs.called
+        if name in RUNNING:
+            return running.run if self._class(owner, "Runnable") else None
         if name in ("__or__", "__ror__") or f".{name}" in RULES:
-            info = self._runnable(owner)
+            info = self._class(owner, "Runnable")
             return building.Builder() if info and is_library_method(info, name) else None
         return None
 
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
         owner, _, name = fullname.rpartition(".")
-        if name in METHOD_HOOKS and self._runnable(owner):
+        if name in METHOD_HOOKS and self._class(owner, "Runnable"):
             return METHOD_HOOKS[name]
         return HOOKS_BY_FULL_NAME.get(fullname)
 
-    def _runnable(self, fullname: str) -> TypeInfo | None:
-        """The class of this name, if it is a Runnable. A hook is named after the receiver's."""
+    def _class(self, fullname: str, base: str) -> TypeInfo | None:
+        """The class of this name, if it has that base. A hook is named after the receiver's."""
         symbol = self.lookup_fully_qualified(fullname) if "." in fullname else None
         info = symbol and symbol.node
-        return info if isinstance(info, TypeInfo) and library_base(info, "Runnable") else None
+        return info if isinstance(info, TypeInfo) and library_base(info, base) else None
 
 
 def plugin(mypy_version: str) -> type[Plugin]:

@@ -7,7 +7,7 @@ comes from one, so that what mypy says of that expression is about the pipeline 
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 PIPELINE = "pipeline"
@@ -24,6 +24,10 @@ VAGUE = ('"object"', '"Any | None"', "overloaded function")
 SOME_MESSAGE = re.compile(
     r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
 )
+# A message's content may be blocks, and a value may be None, in ways that a program can rule out.
+DOUBTFUL = re.compile(r'list\[str \| dict|str \| dict\[|\bNone\b|"object"')
+ROW = re.compile(r"TypedDict\((\{[^()]*\})\)")
+KEY = re.compile(r"(?:(?<=\{)|(?<=, ))'([^']*)'[?=]*:")
 
 
 class Place(NamedTuple):
@@ -70,8 +74,38 @@ def sift(messages: Iterable[Message]) -> tuple[list[Message], list[Subject]]:
         elif message.text.startswith('{"Subject": '):
             place, *rest = json.loads(message.text)["Subject"]
             subjects[Place(*place)] = Subject(Place(*place), *rest)
-    ours = [each for each in errors if each.code == PIPELINE or each.place in places]
-    return ours, [*subjects.values()]
+    ours = [each for each in errors if each.code == PIPELINE or _counts(each, places)]
+    return [each._replace(text=plain(each.text)) for each in ours], [*_outermost(subjects.values())]
+
+
+def _counts(error: Message, places: set[Place]) -> bool:
+    breaks = is_about_a_key(error.text) or is_failure(error.text, error.code)
+    is_misdeclared = error.code in ("assignment", "return-value")
+    return error.place in places and (breaks or is_misdeclared) and not DOUBTFUL.search(error.text)
+
+
+def _outermost(subjects: Iterable[Subject]) -> Iterator[Subject]:
+    """Leave out the pipelines that are written inside others."""
+    reached = ("", 0, 0)
+    for each in sorted(subjects, key=lambda each: (each.place[:3], -each.place[3], -each.place[4])):
+        if (end := (each.place.file, each.place.end_line, each.place.end_column)) > reached:
+            reached = end
+            yield each
+
+
+def is_about_a_key(text: str) -> bool:
+    return any(words in text for words in KEY_ERRORS)
+
+
+def plain(text: str) -> str:
+    """A message of mypy's, with rows as the plugin writes them.
+
+    >>> plain("got TypedDict({'tier'=: Any, 'n'?: int})")
+    'got {tier: Any, n: int}'
+    """
+    while "TypedDict({" in text and (shorter := ROW.sub(r"\1", text)) != text:
+        text = shorter
+    return KEY.sub(r"\1:", text)
 
 
 def is_failure(text: str, code: str | None) -> bool:

@@ -1,13 +1,28 @@
 """How the plugin recognises a class.
 
-lcel's classes have langchain-core's names, so one name stands for the class in either library.
+lcel's classes have LangChain's names, so one name stands for the class in either library.
 """
 
 from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
-LIBRARIES = ("lcel", "langchain_core")
+LIBRARIES = ("lcel", "langchain_core", "langgraph")
 CONFIGS = ("lcel.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
+RUNNABLES = ("lcel.runnable.Runnable", "langchain_core.runnables.base.Runnable")
+TOOL_MESSAGES = ("lcel.llm.messages.ToolMessage", "langchain_core.messages.tool.ToolMessage")
+#: The methods that run a step, that fill in a prompt, and that add to a graph.
+RUNNING = (
+    *("invoke", "ainvoke", "stream", "astream", "astream_events", "astream_log"),
+    *("transform", "atransform", "batch", "abatch", "batch_as_completed", "abatch_as_completed"),
+)
+FORMATTING = ("format", "format_messages", "format_prompt")
+BUILDING = (
+    *("add_node", "add_sequence", "add_edge", "add_conditional_edges"),
+    *("set_entry_point", "set_conditional_entry_point", "set_finish_point"),
+)
+THREADS: tuple[str, ...] = ("get_state", "get_state_history", "update_state")
+THREADS += tuple(f"a{name}" for name in THREADS)
+FOLLOWED_METHODS = {*RUNNING, *FORMATTING, *BUILDING, *THREADS, "compile", "partial", "pipe"}
 
 
 def library_name(fullname: str) -> str | None:

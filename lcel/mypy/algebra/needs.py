@@ -22,6 +22,7 @@ from mypy.types import (
 from lcel.mypy.algebra.names import is_ours, library_base, library_instance, library_name
 from lcel.mypy.algebra.shapes import (
     ANY,
+    Answer,
     Both,
     Each,
     Either,
@@ -128,6 +129,8 @@ class _Comparison:
             return None
         if isinstance(need, Both):
             return first(self.compare(have, each) for each in need.parts)
+        if isinstance(have, Answer):
+            return self.compare(have.message, need) and self.compare(have.result, need)
         if isinstance(have, Input):
             self.needs.record(have, need)
             return None

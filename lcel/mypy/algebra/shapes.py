@@ -75,7 +75,14 @@ class RowOrValue(NamedTuple):
     row: Row
 
 
-Shape: TypeAlias = Type | Input | Row | Each | Either | Both | MayNarrowTo | RowOrValue
+class Answer(NamedTuple):
+    """What a tool gives for the unknown input: its `result`, or to a tool call a `message`."""
+
+    result: Shape
+    message: Shape
+
+
+Shape: TypeAlias = Type | Input | Row | Each | Either | Answer | Both | MayNarrowTo | RowOrValue
 
 
 def either(options: Iterable[Shape]) -> Shape:
@@ -220,6 +227,9 @@ def substitute(shape: Shape, value: Shape) -> Shape:
     """The shape, once the pipeline's input is known to be `value`."""
 
     def resolve(leaf: Shape) -> Shape:
+        if isinstance(leaf, Answer) and value != Input():
+            row = as_row(value)
+            return leaf.result if row and row.rest is None and "args" not in row.fields else ANY
         if not isinstance(leaf, Input):
             return leaf
         found = value

@@ -4,6 +4,8 @@ Bugs are reported from signature hooks, which run before mypy tries overloads. A
 return type hook would only rule out the overload being tried.
 """
 
+from functools import partial
+
 from mypy import nodes
 from mypy.checkexpr import has_erased_component
 from mypy.erasetype import erase_typevars
@@ -14,6 +16,7 @@ from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy.algebra.names import is_ours, library_base, library_instance
 from lcel.mypy.algebra.shapes import ANY, Shape, members
+from lcel.mypy.hooks import surveying
 from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules.combinators import COMPOSERS, WRAPPERS, any_step
 from lcel.mypy.rules.rows import is_row, opened
@@ -42,6 +45,7 @@ class Builder:
             return signature
         call = library_call(checker, expr)
         if call and call.name in WRAPPERS:
+            surveying.places(checker, call.expr, [*call.keywords.values()])
             self._result = self._result or _forwarding(
                 checker, call, pipeline_type(checker, expr, returns)
             )
@@ -68,11 +72,20 @@ def pipeline_type(checker: Checker, expr: CallExpr | OpExpr, returns: Instance) 
         # Anywhere else the expected type may be only mypy's guess, such as a neighbour's type.
         if not walk.problems or expr in checker.bindings.declared:
             report(walk, expr)
+            surveying.pipeline(checker, expr, partial(_as_declared, checker, expr, expected))
             return _as_expected(returns, expected)
     walk = Walk(checker, any_step)
     summary = walk.summary(_root(walk, expr, START))
     report(walk, expr)
+    surveying.pipeline(checker, expr, lambda: summary)
     return summaries.store(checker, expr, _shown(checker, expr, returns, summary), summary)
+
+
+def _as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Instance) -> Summary:
+    if not summaries.is_vague(expected):
+        return summaries.declared(checker, expected)
+    walk = Walk(checker, any_step)
+    return walk.summary(_root(walk, expr, START))
 
 
 def _forwarding(checker: Checker, call: Call, wrapper: Instance) -> Instance:

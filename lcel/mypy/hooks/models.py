@@ -14,13 +14,13 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import CONFIGS, library_instance
-from lcel.mypy.algebra.shapes import ANY, Either, Row, members
+from lcel.mypy.algebra.names import CONFIGS, TOOL_MESSAGES, library_instance
+from lcel.mypy.algebra.shapes import ANY, Answer, Either, Row, members
 from lcel.mypy.hooks.building import report
 from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules import templates
 from lcel.mypy.rules.combinators import any_step
-from lcel.mypy.rules.functions import INJECTED
+from lcel.mypy.rules.functions import INJECTED, awaited, demands
 from lcel.mypy.rules.rows import plain_dict
 from lcel.mypy.rules.summary import Summary
 from lcel.mypy.rules.walk import Flow, Walk
@@ -30,7 +30,6 @@ from lcel.mypy.syntax.checker import Checker
 
 PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
 PROMPT_MAKERS = ("from_template", "from_messages", "partial")
-FORMATTERS = ("format", "format_messages", "format_prompt")
 
 
 def prompt(ctx: FunctionContext | MethodContext) -> Type:
@@ -39,14 +38,20 @@ def prompt(ctx: FunctionContext | MethodContext) -> Type:
     call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
     if call is None or not isinstance(result, Instance) or not summaries.is_template(result):
         return result
-    if call.name == ".partial":
-        row = templates.fill(_variables(checker, call), _given(call))
+    walk = Walk(checker, any_step)
+    if call.name == ".partial" and call.receiver:
+        known = walk.stored(call.receiver)
+        row = templates.fill(templates.variables_of(known), _given(call))
+        walk.lost = known.lost if known else ""
     elif (call.owner or call.name) in PROMPT_CLASSES:
         row = templates.built(checker, call)
     else:
         return result
+    if row.rest:
+        walk.lose(call.expr, "write its template as literal text, or declare the pipeline's input")
     output = summaries.declared(checker, result).output
-    return summaries.store(checker, ctx.context, result, Summary((templates.need(row),), output))
+    summary = Summary((templates.need(row),), output, lost=walk.lost)
+    return summaries.store(checker, ctx.context, result, summary)
 
 
 def formatted(ctx: MethodContext) -> Type:
@@ -55,7 +60,8 @@ def formatted(ctx: MethodContext) -> Type:
     call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
     if call and call.receiver and checker.is_checking():
         walk = Walk(checker, any_step)
-        walk.require(call.receiver, Flow(_given(call), "the call"), _variables(checker, call))
+        variables = templates.variables_of(walk.stored(call.receiver))
+        walk.require(call.receiver, Flow(_given(call), "the call"), variables)
         report(walk, call.expr)
     return ctx.default_return_type
 
@@ -96,7 +102,10 @@ def tool(ctx: FunctionContext) -> Type:
             asked = [each.name for each in function.formal_arguments() if _is_asked_for(each)]
             arguments = Row(dict.fromkeys(filter(None, asked), ANY))
             need = Either((arguments, Row({"args": ANY}), checker.named("builtins.str")))
-            return summaries.store(checker, ctx.context, result, Summary((need,), ANY))
+            message = checker.defined(*TOOL_MESSAGES)
+            output = Answer(awaited(function.ret_type), Instance(message, []) if message else ANY)
+            summary = Summary((need,), output, demands=demands(function))
+            return summaries.store(checker, ctx.context, result, summary)
     return ctx.default_return_type
 
 
@@ -105,11 +114,6 @@ def _is_asked_for(parameter: FormalArgument) -> bool:
     kinds = [each.fallback for each in members(parameter.typ) if isinstance(each, TypedDictType)]
     is_config = any(each.type.fullname in CONFIGS for each in kinds)
     return parameter.required and not is_config and parameter.name not in (*INJECTED, "callbacks")
-
-
-def _variables(checker: Checker, call: Call) -> Row:
-    known = Walk(checker, any_step).stored(call.receiver) if call.receiver else None
-    return templates.variables_of(known)
 
 
 def _given(call: Call) -> Row:

@@ -9,16 +9,19 @@ from mypy.typeops import make_simplified_union
 from mypy.types import (
     CallableType,
     Instance,
+    NoneType,
     TupleType,
     Type,
     TypedDictType,
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import is_ours
+from lcel.mypy.algebra.names import is_library_method, is_ours
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
+from lcel.mypy.hooks import surveying
 from lcel.mypy.hooks.building import report
+from lcel.mypy.rules import calling
 from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules.combinators import any_step
 from lcel.mypy.rules.rows import is_row, opened
@@ -81,18 +84,46 @@ class _Run:
     def signature(self, argument: Expression) -> CallableType:
         output = self.walk.runnable(self.pipeline, self.held, self._flow(argument))
         first, *others = self.declared.arg_types
-        if self.summary:
-            report(self.walk, self.call.expr)
         # Where annotations say all that is known, mypy has the last word on a doubtful argument.
-        if self.summary or not self.walk.problems:
+        is_inferred = any(map(is_row, members(summaries.runnable_arguments(self.held)[0])))
+        if self.summary or is_inferred or not self.walk.problems:
             first = replaced_inside(first, int(self.mode.many), ANY)
-        if others and self._is_a_named_config(self.call.argument("config", 1), others[0]):
+        else:
+            self.walk.problems.clear()
+            surveying.places(self.checker, self.call.expr, [argument] * self._is_a_pipeline())
+        config = self.call.argument("config", 1)
+        calling.meets(self.walk, self.call, self.walk.demands)
+        is_misspelt = calling.misspells(self.walk, config)
+        if others and (is_misspelt or self._is_a_named_config(config, others[0])):
             others[0] = ANY
+        report(self.walk, self.call.expr)
+        if self._is_a_pipeline():
+            surveying.uses(self.checker, self.call.expr)
         return self.declared.copy_modified(
             arg_types=[first, *others],
-            ret_type=self._returns(output),
+            ret_type=self._closable(self._returns(output)),
             name=f"{self.call.name} of {self.held.type.name}",
         )
+
+    def _is_a_pipeline(self) -> bool:
+        """False for one of LangChain's models, retrievers or graphs, called on its own."""
+        info = self.held.type
+        return bool(self.summary) or is_ours(info) or info.name.startswith(("Runnable", "Router"))
+
+    def _closable(self, result: Type) -> Type:
+        """lcel's streams can be closed. Were that declared, a subclass's would have to be too."""
+        info, stream = self.held.type, get_proper_type(result)
+        is_own = is_ours(info) and is_library_method(info, self.call.name)
+        if (
+            is_own
+            and isinstance(stream, Instance)
+            and self.call.expr not in self.checker.bindings.replaced
+        ):
+            if stream.type.fullname == "typing.Iterator":
+                return self.checker.named("typing.Generator", *stream.args, NoneType(), NoneType())
+            if stream.type.fullname == "typing.AsyncIterator":
+                return self.checker.named("typing.AsyncGenerator", *stream.args, NoneType())
+        return result
 
     def _is_a_named_config(self, config: Expression | None, declared: Type) -> bool:
         """mypy takes `config = {"configurable": ...}` for a plain dict, and so for no config."""

@@ -12,10 +12,12 @@ from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, exte
 from lcel.mypy.rules import functions, routing
 from lcel.mypy.rules.lambdas import left_by
 from lcel.mypy.rules.steps import branches, function_step, plain_step
+from lcel.mypy.rules.summary import Demands
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.rules.wording import label, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
+from lcel.mypy.syntax.key_reads import KeyReads
 
 CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
 
@@ -63,7 +65,8 @@ def _parallel(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
     if effect := call.argument("func", 0):
-        function_step(walk, effect, flow)
+        with walk.undemanding():
+            function_step(walk, effect, flow)
         return left_by(walk, effect, flow.shape)
     return flow.shape
 
@@ -102,13 +105,20 @@ def _unchanged(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _after_receiver(walk, call, flow).shape
 
 
+def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
+    before, output = walk.demands.settings, _unchanged(walk, call, flow)
+    if call.positional or call.is_spread or {*call.keywords} - {"run_name", "tags", "callbacks"}:
+        walk.demands = walk.demands._replace(settings=before)
+    return output
+
+
 def _reconfigured(walk: Walk, call: Call, flow: Flow) -> Shape:
     # Another template or another step may take this one's place, with needs of its own.
     return _unchanged(walk.fork(), call, Flow(ANY, flow.source))
 
 
 def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
-    made = call.receiver and walk.checker.bindings.resolve(call.receiver)
+    made = call.receiver and walk.checker.resolve(call.receiver)
     match made:
         # Only where the step is made is its class known, and not just a base of it.
         case nodes.CallExpr(callee=nodes.RefExpr(node=nodes.TypeInfo() as info)):
@@ -146,14 +156,19 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
         name = literals.text(walk.checker, key)
         flow = flow._replace(shape=extend(flow.shape, {name: ANY}) if name else ANY)
     fallbacks = call.argument("fallbacks", 0)
-    outputs = [walk.step(each, flow) for each in literals.items(walk.checker, fallbacks) or []]
+    with walk.undemanding():
+        outputs = [walk.step(each, flow) for each in literals.items(walk.checker, fallbacks) or []]
     walk.keywords = primary.keywords
     walk.unfinished |= primary.unfinished
     return either([output, *outputs])
 
 
 def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
-    inner = call.argument("runnable", 0)
+    inner, store = call.argument("runnable", 0), call.argument("get_session_history", 1)
+    finder = store and walk.checker.sources.function(store)
+    takes_an_id = finder and KeyReads(walk.checker.sources, finder).input
+    if takes_an_id and not call.is_spread and not call.argument("history_factory_config"):
+        walk.demands |= Demands(settings=("session_id",))
     added = literals.text(walk.checker, call.argument("history_messages_key"))
     if key := literals.text(walk.checker, call.argument("input_messages_key")):
         walk.require(call.expr, flow, Row({key: ANY}))
@@ -183,7 +198,7 @@ COMPOSERS: dict[str, CallRule] = {
 WRAPPERS: dict[str, CallRule] = {
     ".bind": _bind,
     ".map": _map,
-    ".with_config": _unchanged,
+    ".with_config": _with_config,
     ".with_types": _unchanged,
     ".with_retry": _unchanged,
     ".with_listeners": _unchanged,

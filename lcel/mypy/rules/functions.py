@@ -28,7 +28,7 @@ from lcel.mypy.algebra.shapes import (
     members,
 )
 from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.summary import Keywords
+from lcel.mypy.rules.summary import Demands, Keywords
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.rules.wording import describe, label
 from lcel.mypy.syntax.checker import Checker
@@ -72,6 +72,7 @@ def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) 
             f'"{describe(walk.checker, taken)}"; for one whole value, wrap it in RunnableLambda',
         )
     walk.supply(step, flow, _keywords(signature))
+    walk.demands |= demands(signature)
     return _chunk(signature.ret_type, STREAMS) or ANY
 
 
@@ -85,6 +86,7 @@ def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Sh
     fits = walk.require(step, flow, either(_erased(item).arg_types[0] for item in usable))
     if len(function.items) == 1:
         walk.supply(step, flow, _keywords(_erased(signature)))
+        walk.demands |= demands(signature)
     if len(function.items) == 1 and not signature.variables:
         result = signature.ret_type
     else:
@@ -98,7 +100,7 @@ def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Sh
 
 def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
     """What a function's result amounts to, once it is awaited and a returned Runnable has run."""
-    results = members(either(map(_awaited, members(result))))
+    results = members(either(map(awaited, members(result))))
     sure = len(results) == 1 and len(members(flow.shape)) == 1
     outputs = []
     for each in results:
@@ -107,6 +109,12 @@ def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
             each = (walk if sure else walk.fork()).apply(step, flow.plain(), summary)
         outputs.append(each)
     return either(outputs)
+
+
+def demands(signature: CallableType) -> Demands:
+    definition = _definition(signature)
+    is_async = definition and (definition.is_coroutine or definition.is_async_generator)
+    return Demands(definition.name if definition and is_async else "")
 
 
 def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Type:
@@ -162,12 +170,14 @@ def _keywords(signature: CallableType) -> Keywords:
 
 def _is_generator(signature: CallableType) -> bool | None:
     """Whether the function's body yields; None if only its type is known."""
-    definition = signature.definition
-    if isinstance(definition, nodes.Decorator):
-        definition = definition.func
-    if not isinstance(definition, nodes.FuncItem) or signature.is_type_obj():
-        return None
-    return definition.is_generator or definition.is_async_generator
+    definition = _definition(signature)
+    return (definition.is_generator or definition.is_async_generator) if definition else None
+
+
+def _definition(signature: CallableType) -> nodes.FuncItem | None:
+    found = signature.definition
+    found = found.func if isinstance(found, nodes.Decorator) else found
+    return found if isinstance(found, nodes.FuncItem) and not signature.is_type_obj() else None
 
 
 def _chunk(stream: Type, kinds: tuple[str, ...]) -> Type | None:
@@ -175,5 +185,5 @@ def _chunk(stream: Type, kinds: tuple[str, ...]) -> Type | None:
     return next((args[0] for args in found if args), None)
 
 
-def _awaited(result: Shape) -> Shape:
+def awaited(result: Shape) -> Shape:
     return args[0] if (args := arguments(result, "typing.Awaitable")) else result

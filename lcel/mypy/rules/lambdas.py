@@ -1,13 +1,12 @@
 """Lambdas as steps: the parameter takes the type of what flows in, and mypy checks the body."""
 
-import re
-
 from mypy import nodes
 from mypy.errors import ErrorInfo
 from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
+from lcel.mypy import survey
 from lcel.mypy.algebra.names import CONFIGS, library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
@@ -27,19 +26,8 @@ from lcel.mypy.rules.functions import INJECTED, settle
 from lcel.mypy.rules.summary import Keywords
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.checker import TrialCheck
-
-# The errors that mean the body would raise. The others are about style, or about rules for
-# TypedDicts that a row need not keep.
-FAILURES = {"arg-type", "attr-defined", "call-arg", "call-overload", "index", "operator"}
-FAILURES |= {"dict-item", "list-item", "pipeline", "str-format", "type-var", "union-attr"}
-KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
-# What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
-VAGUE = ('"object"', '"Any | None"', "overloaded function")
-# The last message of a chat is a `BaseMessage`, whose kind the program knows from its place.
-SOME_MESSAGE = re.compile(
-    r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
-)
+from lcel.mypy.syntax.key_reads import KeyReads, changes_input
+from lcel.mypy.syntax.private import TrialCheck
 
 
 def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
@@ -56,7 +44,9 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
         return ANY
     trial = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
     if error := body.first_failure(trial):
-        walk.blame(step, f"the lambda cannot take what {flow.source} gives: {error.message}")
+        walk.blame(
+            step, f"the lambda cannot take what {flow.source} gives: {survey.plain(error.message)}"
+        )
         return ANY
     sides = _sides(step.expr())
     if all(body.names_a_runnable(each, trial) for each in sides):
@@ -69,7 +59,7 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
 def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
     """What is known of a function's input once it has run: nothing, if it changes a row's keys."""
     is_dict = isinstance(given, Input) or as_row(given) is not None
-    return ANY if is_dict and walk.checker.bindings.changes_input(function) else given
+    return ANY if is_dict and changes_input(walk.checker.sources, function) else given
 
 
 class Body:
@@ -77,31 +67,22 @@ class Body:
 
     def __init__(self, walk: Walk, step: LambdaExpr, flow: Flow) -> None:
         self.walk, self.step, self.flow = walk, step, flow
-        self.parts = get_subexpressions(step.expr())
-
-    def path(self, expr: Expression) -> tuple[str, ...] | None:
-        """The keys by which the expression reads the input: `("a", "b")` for `x["a"]["b"]`."""
-        if isinstance(expr, nodes.NameExpr) and expr.node is self.step.arguments[0].variable:
-            return ()
-        if isinstance(expr, nodes.IndexExpr) and isinstance(expr.index, nodes.StrExpr):
-            base = self.path(expr.base)
-            return None if base is None else (*base, expr.index.value)
-        return None
+        self.reads = KeyReads(walk.checker.sources, step)
 
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""
-        guarded = {each for expr in self.parts for each in _guarded(expr)}
-        needs = {expr: _reading(path) for expr in self.parts if (path := self.path(expr))}
-        sure = [need for expr, need in (needs | self._handed_on()).items() if expr not in guarded]
-        return all(self.walk.require(self.step, self.flow, need) for need in sure)
+        handed_on, sure = self._handed_on(), self.reads.sure()
+        needs = [_reading(path) for path in map(self.reads.path, sure) if path]
+        needs += [handed_on[each] for each in sure if each in handed_on]
+        return all(self.walk.require(self.step, self.flow, need) for need in needs)
 
     def _handed_on(self) -> dict[Expression, Type]:
         """The places where the input is passed to a function for a TypedDict, and that type."""
         found: dict[Expression, Type] = {}
-        for call in self.parts:
+        for call in self.reads.parts:
             if isinstance(call, nodes.CallExpr) and isinstance(call.callee, nodes.RefExpr):
                 for position, argument in enumerate(call.args):
-                    if self.path(argument) == () and (need := self._formal(call, position)):
+                    if self.reads.path(argument) == () and (need := self._formal(call, position)):
                         found[argument] = need
         return found
 
@@ -129,7 +110,7 @@ class Body:
 
     def first_failure(self, trial: TrialCheck) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
-        may_lack_keys = self.walk.sample or routing.tests_keys(self.step)
+        may_lack_keys = self.walk.sample or self.reads.probes_keys
         errors = [error for error in trial.errors if _is_failure(error, may_lack_keys)]
         anyway = (
             {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
@@ -146,7 +127,7 @@ class Body:
     def shape(self, expr: Expression, trial: TrialCheck) -> Shape:
         """The shape of a part of the body, which may be a part of the input."""
         found = get_proper_type(trial.parts.get(expr, ANY))
-        if (path := self.path(expr)) is not None:
+        if (path := self.reads.path(expr)) is not None:
             read = self.flow.shape
             for key in path:
                 read = part(read, key)
@@ -207,26 +188,10 @@ def _is_message(shape: Shape) -> bool:
     return isinstance(shape, Instance) and library_instance(shape, "BaseMessage") is not None
 
 
-def _guarded(expr: Expression) -> list[Expression]:
-    """The parts of an expression that may never be evaluated."""
-    match expr:
-        case nodes.ConditionalExpr():
-            return get_subexpressions(expr.if_expr) + get_subexpressions(expr.else_expr)
-        case nodes.OpExpr(op="and" | "or"):
-            return get_subexpressions(expr.right)
-        case nodes.GeneratorExpr() | nodes.DictionaryComprehension():
-            outermost = get_subexpressions(expr.sequences[0])
-            return [each for each in get_subexpressions(expr) if each not in outermost]
-        case LambdaExpr():
-            return get_subexpressions(expr)
-    return []
-
-
 def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
-    if any(words in error.message for words in KEY_ERRORS):
+    if survey.is_about_a_key(error.message):
         return not may_lack_keys
-    vague = any(words in error.message for words in VAGUE) or SOME_MESSAGE.search(error.message)
-    return error.code is not None and error.code.code in FAILURES and not vague
+    return survey.is_failure(error.message, error.code.code if error.code else None)
 
 
 def _keywords(step: LambdaExpr) -> Keywords:

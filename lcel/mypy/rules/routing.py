@@ -20,6 +20,7 @@ from lcel.mypy.algebra.shapes import (
 from lcel.mypy.rules.walk import Flow, Problem, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
+from lcel.mypy.syntax.key_reads import KeyReads
 
 TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
 
@@ -56,7 +57,7 @@ def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flo
 def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     """`RouterRunnable({key: step, ...})`, whose input names the key."""
     table = call.argument("runnables", 0)
-    entries = table and literals.entries(walk.checker, walk.checker.bindings.resolve(table))
+    entries = table and literals.entries(walk.checker, walk.checker.resolve(table))
     routes = {key: step for key, step in entries or [] if key is not None}
     if not entries or len(routes) < len(entries):
         walk.require(call.expr, flow, Row({"key": ANY, "input": ANY}))
@@ -71,22 +72,12 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _one_of(walk, [*routes.values()], inner, lenient=True)
 
 
-def tests_keys(function: nodes.FuncItem) -> bool:
-    """Whether the function asks which keys its input has."""
-    for expr in get_subexpressions(function):
-        match expr:
-            case nodes.MemberExpr(name="get" | "keys"):
-                return True
-            case nodes.ComparisonExpr(operators=["in" | "not in"], operands=[_, nodes.NameExpr()]):
-                return True
-    return False
-
-
 def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, bool]:
     """What reaches an arm, and whether the conditions may keep it from one that it does not fit."""
-    tests = [walk.checker.bindings.resolve(each) for each in conditions]
+    tests = [walk.checker.resolve(each) for each in conditions]
     by_type = any(_tests_type(walk, each) for each in tests)
-    by_key = any(isinstance(each, LambdaExpr) and tests_keys(each) for each in tests)
+    functions = filter(None, map(walk.checker.sources.function, tests))
+    by_key = any(KeyReads(walk.checker.sources, each).probes_keys for each in functions)
     lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
     return flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape)), lenient
 
@@ -116,8 +107,8 @@ def _narrowed(walk: Walk, shape: Shape) -> Shape:
         case [only] if (row := as_row(only)) and (row.rest is None or row is only):
             fields = {key: _narrowed(walk, value) for key, value in row.fields.items()}
             return only if fields == row.fields else row._replace(fields=fields)
-        case [Instance(type=info)] if (
-            info in walk.checker.bindings.subclassed or info.name == "BaseMessage"
+        case [Instance(type=info)] if info.name == "BaseMessage" or (
+            info in walk.checker.bindings.subclassed and info.module_name != "builtins"
         ):
             return ANY
         case [only]:

@@ -81,9 +81,9 @@ def read_known_key(ctx: MethodContext) -> Type:
     checker, held = Checker(ctx.api), [_known(ctx.type)]
     # A variable has the type of its first value, whichever it holds now.
     if len(assigned := checker.bindings.of(read.base)) > 1:
-        now = checker.bindings.resolve(read.base)
+        now = checker.resolve(read.base)
         values = [each.value for each in assigned] if now is read.base else [now]
-        held = [_known(checker.recorded(value)) for value in values]
+        held = [_known(checker.recorded(value) or ANY) for value in values]
     key = read.index.value if isinstance(read.index, StrExpr) else None
     found = [known[key] for known in held if key in known]
     return found[0] if found and found.count(found[0]) == len(held) else ctx.default_return_type

@@ -7,14 +7,25 @@ from mypy.nodes import Expression, TempNode
 from mypy.types import Instance, NoneType, Type, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
-from lcel.mypy.algebra.shapes import ANY, Row, Shape, arguments, depends_on_input, members, part
+from lcel.mypy.algebra.shapes import (
+    ANY,
+    Row,
+    Shape,
+    arguments,
+    depends_on_input,
+    is_unknown,
+    members,
+    part,
+)
 from lcel.mypy.rules import functions
+from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules.lambdas import lambda_step
-from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.rules.walk import DECLARE, Flow, Walk
 from lcel.mypy.rules.wording import describe, label
+from lcel.mypy.rules.wrappers import Wrapped, wrapped_by
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import callee_name
-from lcel.mypy.syntax.checker import TrialCheck
+from lcel.mypy.syntax.private import TrialCheck
 
 
 def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
@@ -23,16 +34,20 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
         return walk.sequence([step.left, step.right], flow)
     if isinstance(step, nodes.ConditionalExpr):
         return _agreed([_chosen(walk, each, flow) for each in (step.if_expr, step.else_expr)])
-    written = walk.checker.bindings.resolve(step)
+    if wrapped := wrapped_by(walk.checker, step):
+        return _wrapper(walk, step, wrapped, flow)
+    written = walk.checker.resolve(step)
     if rule := _syntax_rule(walk, written):
         return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
+    # An optional model is one that the program has yet to set, or is sure to have been given.
     held = members(walk.checker.type_of(step))
+    held = [each for each in held if not isinstance(each, NoneType)] or held
     return _agreed([_by_type(walk, step, each, flow) for each in held])
 
 
 def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     """The output of the function in a `RunnableLambda`, which always gets one whole value."""
-    if _syntax_rule(walk, walk.checker.bindings.resolve(step)):
+    if _syntax_rule(walk, walk.checker.resolve(step)):
         return walk.step(step, flow)
     function = functions.signatures(walk.checker, get_proper_type(walk.checker.type_of(step)))
     return functions.call(walk, step, function, flow) if function else ANY
@@ -41,6 +56,15 @@ def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
 def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flow) -> Shape:
     """The row that steps side by side make of one input."""
     return literals.merge([(key, walk.step(step, flow.plain())) for key, step in entries])
+
+
+def _wrapper(walk: Walk, step: Expression, wrapped: Wrapped, flow: Flow) -> Shape:
+    with walk.undemanding():
+        output = walk.step(wrapped.step, flow._replace(head=True))
+    declared = library_instance(walk.checker.type_of(step), "Runnable")
+    if wrapped.gives_output or declared is None:
+        return output
+    return summaries.declared(walk.checker, declared).output
 
 
 def _chosen(walk: Walk, step: Expression, flow: Flow) -> Shape:
@@ -54,7 +78,8 @@ def _agreed(outputs: list[Shape]) -> Shape:
 
 
 def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:
-    return library_instance(walk.checker.type_of(step), "Runnable") is not None
+    held = members(walk.checker.type_of(step))
+    return all(isinstance(each, Type) and library_instance(each, "Runnable") for each in held)
 
 
 def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] | None:
@@ -73,6 +98,8 @@ def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
         return walk.runnable(step, runnable, flow)
     if function := functions.signatures(walk.checker, held):
         return functions.bare_function(walk, step, function, flow)
+    if flow.head and is_unknown(held):
+        walk.lose(step, DECLARE)
     if isinstance(held, NoneType) or (isinstance(held, Instance) and _is_plain_value(held)):
         found = describe(walk.checker, held)
         walk.blame(step, f'a step must be a Runnable, a function or a dict, not "{found}"')

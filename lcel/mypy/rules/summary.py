@@ -25,6 +25,7 @@ from mypy.typevars import fill_typevars
 from lcel.mypy.algebra.names import is_library_method, library_base, library_instance, library_name
 from lcel.mypy.algebra.shapes import (
     ANY,
+    Answer,
     Both,
     Each,
     Either,
@@ -35,6 +36,7 @@ from lcel.mypy.algebra.shapes import (
     Shape,
     as_row,
     extend,
+    is_unknown,
     members,
 )
 from lcel.mypy.rules.rows import ROW_CLASS, as_type, is_row, plain_dict
@@ -50,13 +52,23 @@ class Keywords(NamedTuple):
     takes_any: bool
 
 
+class Demands(NamedTuple):
+    """What a pipeline asks of a call: to await a step of this name, and these `configurable`s."""
+
+    async_step: str = ""
+    settings: tuple[str, ...] = ()
+
+    def __or__(self, other: "Demands") -> "Demands":
+        return Demands(self.async_step or other.async_step, (*self.settings, *other.settings))
+
+
 class Summary(NamedTuple):
     """A pipeline, seen from outside.
 
     `keywords` are those that `bind` or `invoke` may give to its first step. It is `unfinished`
     if it holds steps, such as lambdas, that can only be checked once its input is known.
     With `last_step_blamed`, its output may not be the one that was meant.
-    It is `replaced` if its variable is assigned again, which another module cannot see.
+    It is `replaced` if its variable is assigned again, which another module may not see.
     """
 
     needs: tuple[Shape, ...]
@@ -65,6 +77,9 @@ class Summary(NamedTuple):
     unfinished: bool = False
     last_step_blamed: bool = False
     replaced: bool = False
+    demands: Demands = Demands()
+    lost: str = ""
+    """Where what it needs could not be worked out, and what would help."""
 
 
 def runnable_arguments(runnable: Instance) -> tuple[Type, ...]:
@@ -83,7 +98,8 @@ def declared(checker: Checker, runnable: Instance) -> Summary:
     if library_name(runnable.type.fullname) == "PydanticOutputParser":  # Theirs declares `Any`.
         (output,) = runnable.args
     # A template that was not read may have a single variable, and then takes a bare value.
-    if is_template(runnable):
+    # And a graph takes any part of its state.
+    if is_template(runnable) or library_instance(runnable, "CompiledStateGraph"):
         need = ANY
     # mypy may have joined the rows of several pipelines into the keys that they share.
     shown = get_proper_type(output)
@@ -95,10 +111,32 @@ def is_template(value: Type) -> bool:
     return any(library_instance(value, name) for name in names)
 
 
-def load(runnable: Instance) -> Summary | None:
+def is_vague(value: Type) -> bool:
+    """Whether a step's type says nothing about the keys that it needs."""
+    step = next(
+        filter(
+            None,
+            (
+                library_instance(each, "Runnable")
+                for each in members(value)
+                if isinstance(each, Type)
+            ),
+        ),
+        None,
+    )
+    if step is None or is_template(step):
+        return True
+    needs = members(runnable_arguments(step)[0])
+    return all(is_unknown(each) or (as_row(each) and isinstance(each, Instance)) for each in needs)
+
+
+def load(held: Type | None) -> Summary | None:
     """The summary that `store` put in the type."""
-    stored = runnable.extra_attrs and runnable.extra_attrs.attrs.get(SUMMARY)
-    return cast(Summary, _decode(stored)) if stored else None
+    runnable = get_proper_type(held)
+    attrs = runnable.extra_attrs if isinstance(runnable, Instance) else None
+    return (
+        cast(Summary, _decode(attrs.attrs[SUMMARY])) if attrs and SUMMARY in attrs.attrs else None
+    )
 
 
 def store(checker: Checker, expr: Context, runnable: Instance, summary: Summary) -> Instance:
@@ -108,7 +146,7 @@ def store(checker: Checker, expr: Context, runnable: Instance, summary: Summary)
     if get_all_type_vars(stored):
         return runnable
     # On `a if flag else b` mypy wipes them from the very type of `a`, so a copy is kept.
-    checker.bindings.built[expr] = runnable.copy_with_extra_attr(SUMMARY, stored)
+    checker.built[expr] = runnable.copy_with_extra_attr(SUMMARY, stored)
     return runnable.copy_with_extra_attr(SUMMARY, stored)
 
 
@@ -166,7 +204,19 @@ def output_type(checker: Checker, output: Shape) -> Type:
 # stored. So each of the others becomes a tuple type whose first item is a literal naming it.
 RECORDS = {
     record.__name__: record
-    for record in (Summary, Keywords, Input, Row, Each, Either, Both, MayNarrowTo, RowOrValue)
+    for record in (
+        Summary,
+        Keywords,
+        Demands,
+        Answer,
+        Input,
+        Row,
+        Each,
+        Either,
+        Both,
+        MayNarrowTo,
+        RowOrValue,
+    )
 }
 
 

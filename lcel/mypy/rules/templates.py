@@ -13,6 +13,8 @@ from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.checker import Checker
 
 NOTHING = Row({})
+#: A template that could not be read in full may have further variables.
+UNREAD = Row({}, rest=ANY)
 
 
 def variables(template: str) -> list[str]:
@@ -32,11 +34,9 @@ def built(checker: Checker, call: Call) -> Row:
     position = 1 if call.name == ".from_messages" else None
     style = call.argument("template_format", position)
     if call.is_spread or (style and literals.text(checker, style) != "f-string"):
-        return NOTHING
+        return UNREAD
     if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
-        found = _joined(
-            [_message(checker, each) for each in literals.items(checker, messages) or []]
-        )
+        found = _messages(checker, messages)
     else:
         found = _text(checker, call.argument("template", 0))
     if filled := call.argument("partial_variables"):
@@ -55,6 +55,7 @@ def fill(row: Row, values: Shape) -> Row:
 
 def need(row: Row) -> Shape:
     """What a prompt with these variables asks of its input."""
+    row = row._replace(rest=None)
     return row if len(row.fields.keys() - row.optional) > 1 else RowOrValue(row)
 
 
@@ -63,15 +64,26 @@ def variables_of(prompt: Summary | None) -> Row:
     match prompt:
         case Summary(needs=[Row() as row] | [RowOrValue(row)]):
             return row
-    return NOTHING
+    return UNREAD
 
 
 def _text(checker: Checker, template: Expression | None) -> Row:
-    return Row(dict.fromkeys(variables(literals.text(checker, template) or ""), ANY))
+    text = literals.text_with_gaps(checker, template)
+    names = (name for name in variables(text) if literals.GAP not in name)
+    return Row(dict.fromkeys(names, ANY), rest=ANY if literals.GAP in text else None)
+
+
+def _messages(checker: Checker, messages: Expression) -> Row:
+    match checker.resolve(messages):
+        case nodes.OpExpr(op="+", left=left, right=right):
+            return _joined([_messages(checker, left), _messages(checker, right)])
+        case nodes.ListExpr(items=items) | nodes.TupleExpr(items=items):
+            return _joined([_message(checker, each) for each in items])
+    return UNREAD
 
 
 def _message(checker: Checker, message: Expression) -> Row:
-    message = checker.bindings.resolve(message)
+    message = checker.resolve(message)
     match literals.items(checker, message):
         case [role, content] if literals.text(checker, role) == "placeholder":
             return _placeholders(checker, list(_text(checker, content).fields), optional=True)
@@ -80,6 +92,8 @@ def _message(checker: Checker, message: Expression) -> Row:
     if not isinstance(message, nodes.CallExpr):
         return _text(checker, message)
     call = Call(message, library_name(callee_name(message)) or "")
+    if call.name.endswith("Message"):
+        return NOTHING
     if call.name == "MessagesPlaceholder" and not call.is_spread:
         name = literals.text(checker, call.argument("variable_name", 0))
         optional = literals.is_set(call.argument("optional"))
@@ -87,13 +101,13 @@ def _message(checker: Checker, message: Expression) -> Row:
     match message.callee:
         case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):
             if (library_name(owner) or "").endswith("PromptTemplate") and len(message.args) == 1:
-                return _text(checker, message.args[0])
+                return _content(checker, message.args[0])
     return _text(checker, message)
 
 
 def _content(checker: Checker, content: Expression) -> Row:
     """Text, or content blocks with text at any depth."""
-    entries = literals.entries(checker, checker.bindings.resolve(content))
+    entries = literals.entries(checker, checker.resolve(content))
     parts = literals.items(checker, content) or [value for _, value in entries or ()]
     return (
         _joined([_content(checker, each) for each in parts]) if parts else _text(checker, content)
@@ -108,4 +122,5 @@ def _placeholders(checker: Checker, names: list[str], *, optional: bool) -> Row:
 def _joined(rows: list[Row]) -> Row:
     fields = {key: value for row in rows for key, value in row.fields.items()}
     required = {key for row in rows for key in row.fields if key not in row.optional}
-    return Row(fields, tuple(key for key in fields if key not in required))
+    rest = next((row.rest for row in rows if row.rest), None)
+    return Row(fields, tuple(key for key in fields if key not in required), rest)

@@ -6,13 +6,15 @@ and otherwise goes by the expression's type. It reports nothing: it collects pro
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import Instance, Type
 
+from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.needs import Needs, contradiction
 from lcel.mypy.algebra.shapes import (
     ANY,
@@ -26,8 +28,9 @@ from lcel.mypy.algebra.shapes import (
 )
 from lcel.mypy.rules import summary as summaries
 from lcel.mypy.rules.rows import as_type
-from lcel.mypy.rules.summary import Keywords, Summary
+from lcel.mypy.rules.summary import Demands, Keywords, Summary
 from lcel.mypy.rules.wording import describe, explain, label, listing, sentence, suggestion
+from lcel.mypy.rules.wrappers import wrapped_by
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
 
@@ -49,6 +52,8 @@ class Flow(NamedTuple):
 
 
 START = Flow(Input(), "the input", head=True)
+
+DECLARE = "declare it as Runnable[X, Y], with a TypedDict for X"
 
 
 class Problem(NamedTuple):
@@ -73,6 +78,7 @@ class Walk:
         self.needs = Needs(self.as_type)
         self.keywords: Keywords | None = None
         self.unfinished = self.last_step_blamed = False
+        self.demands, self.lost = Demands(), ""
 
     def fork(self) -> Walk:
         """A walk whose findings can be weighed before they are taken over."""
@@ -82,9 +88,21 @@ class Walk:
         return as_type(self.checker, shape)
 
     def summary(self, output: Shape) -> Summary:
-        return Summary(
-            tuple(self.needs.found), output, self.keywords, self.unfinished, self.last_step_blamed
+        needs, state = tuple(self.needs.found), (self.unfinished, self.last_step_blamed)
+        return Summary(needs, output, self.keywords, *state, demands=self.demands, lost=self.lost)
+
+    def lose(self, step: Expression, remedy: str) -> None:
+        """Note that what a step needs is not known."""
+        self.lost = (
+            self.lost or f"what {label(step)} on line {step.line} needs is not known: {remedy}"
         )
+
+    @contextmanager
+    def undemanding(self) -> Iterator[None]:
+        """Leave out the demands of steps that may not run, or whose wrapper may meet them."""
+        before = self.demands
+        yield
+        self.demands = before
 
     def blame(self, step: Expression, message: str) -> None:
         if all(problem.step is not step for problem in self.problems):
@@ -161,19 +179,25 @@ class Walk:
         fits = self.require(step, flow, Both(summary.needs))
         self.supply(step, flow, summary.keywords)
         self.unfinished |= summary.unfinished
+        self.demands |= summary.demands
+        self.lost = self.lost or summary.lost
         self.last_step_blamed |= summary.last_step_blamed and flow.shape == Input()
         return substitute(summary.output, flow.shape if fits else ANY)
 
     def runnable(self, step: Expression, runnable: Instance, flow: Flow) -> Shape:
         """The output of a Runnable that was built elsewhere."""
-        summary = self.stored(step) or summaries.declared(self.checker, runnable)
+        if not (summary := self.stored(step)):
+            summary = summaries.declared(self.checker, runnable)
+            if summaries.is_template(runnable) or (flow.head and summaries.is_vague(runnable)):
+                self.lose(step, DECLARE)
         before = len(self.problems)
         output = self.apply(step, flow, summary)
         informative = not isinstance(flow.shape, Input) and not is_unknown(flow.shape)
         if summary.unfinished and informative and len(self.problems) == before:
-            definition = self.checker.bindings.resolve(step)
+            definition = self.checker.resolve(step)
             if not isinstance(definition, nodes.RefExpr):
-                return self.elsewhere(step, definition, flow)
+                found = self.elsewhere(step, definition, flow)
+                return output if is_unknown(found) else found
         return output
 
     def elsewhere(self, step: Expression, definition: Expression, flow: Flow) -> Shape:
@@ -182,6 +206,7 @@ class Walk:
         inner.needs = self.needs
         output = self.rule(inner, definition, flow)
         self.unfinished |= inner.unfinished
+        self.demands |= inner.demands
         if inner.problems:
             anyway = self.fork()
             self.rule(anyway, definition, START._replace(shape=ANY))
@@ -196,24 +221,37 @@ class Walk:
 
         A variable or a container takes its type from the first value put in it, summary and all.
         """
-        bindings = self.checker.bindings
-        origin = bindings.resolve(step)
+        checker, origin = self.checker, self.checker.resolve(step)
         if not isinstance(origin, nodes.RefExpr | nodes.OpExpr | nodes.CallExpr):
             return None
-        if bindings.of(origin):
+        if checker.sources.of(origin):
             return None
-        if isinstance(origin, nodes.CallExpr) and not library_call(self.checker, origin):
+        if isinstance(origin, nodes.CallExpr) and not library_call(checker, origin):
+            return self._summarised(origin) if wrapped_by(checker, origin) else None
+        held, home = checker.type_of(step), checker.sources.home(step)
+        is_reassigned = origin is not step and bool(home.of(step)[1:])
+        own = None if is_reassigned else summaries.load(held)
+        if origin is step or isinstance(origin, nodes.RefExpr):
+            own = own or (
+                summaries.load(checker.type_of(origin)) if summaries.is_vague(held) else None
+            )
+            return None if own and own.replaced and isinstance(origin, nodes.RefExpr) else own
+        built = summaries.load(checker.built.get(origin))
+        if own or (built and home.is_inferred(step)):
+            return built or own
+        # An annotation is how to overrule the plugin, but one that names no keys rules on nothing.
+        if not (is_reassigned or summaries.is_vague(held)):
             return None
-        held = self.checker.type_of(step)
-        # An annotation is how to overrule the plugin, but naming a prompt's class rules on nothing.
-        if origin is not step and (bindings.of(step)[1:] or summaries.is_template(held)):
-            held = bindings.built.get(origin) or self.checker.type_of(origin)
-        elif bindings.is_inferred(step):
-            held = bindings.built.get(origin, held)
-        match members(held):
-            case [Instance() as runnable] if summary := summaries.load(runnable):
-                return None if summary.replaced and isinstance(origin, nodes.RefExpr) else summary
-        return None
+        summary = built or summaries.load(checker.type_of(origin)) or self._summarised(origin)
+        declared = library_instance(held, "Runnable")
+        if declared and not is_reassigned and not summaries.is_template(declared):
+            output = summaries.declared(checker, declared).output
+            return summary if is_unknown(members(output)[0]) else summary._replace(output=output)
+        return summary
+
+    def _summarised(self, step: Expression) -> Summary:
+        walk = Walk(self.checker, self.rule)
+        return walk.summary(self.rule(walk, step, START))
 
 
 def _within(step: Expression, message: str) -> str:

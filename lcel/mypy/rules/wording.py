@@ -9,6 +9,7 @@ from mypy.types import Type
 
 from lcel.mypy.algebra.needs import Mismatch
 from lcel.mypy.algebra.shapes import (
+    Answer,
     Both,
     Each,
     Either,
@@ -68,6 +69,8 @@ def describe(checker: Checker, shape: Shape) -> str:
             return (
                 "{" + ", ".join([*shown, *["..."] * (rest is not None)]) + "}" if shown else "dict"
             )
+        case Answer(result):
+            return describe(checker, result)
         case Each(item):
             return f"list[{describe(checker, item)}]"
         case Either(options):
@@ -82,9 +85,8 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
     have, need, path, missing = mismatch
     if missing is not None:
         keys = row.fields if (row := as_row(have)) else {}
-        found = f"only {listing(keys)}" if keys else "no keys"
         wanted = _place((*path, missing))
-        return f"{step} needs {wanted}, but {source} gives {found}{suggestion(missing, keys)}"
+        return f"{step} needs {wanted}, but {source} gives {lacking(missing, keys)}"
     if isinstance(need, MayNarrowTo) and (value := literal(have)):
         have = value
     wanted, given = describe(checker, need), describe(checker, have)
@@ -96,6 +98,16 @@ def _place(path: tuple[str | None, ...]) -> str:
     return " in ".join("each item" if key is None else f'key "{key}"' for key in reversed(path))
 
 
+def lacking(wrong: str, known: Iterable[str]) -> str:
+    """What there is in place of a name.
+
+    >>> print(lacking("topic", ["n", "topics"]))
+    only "n" and "topics" (nearest: "topics")
+    """
+    names = [*dict.fromkeys(known)]
+    return f"only {listing(names)}{suggestion(wrong, names)}" if names else "no keys"
+
+
 def listing(names: Iterable[str]) -> str:
     """
     >>> print(listing(["a", "b", "c"]))
@@ -105,12 +117,12 @@ def listing(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], *, likeness: float = 0.6) -> str:
     """
     >>> print(suggestion("topic", ["n", "topics"]))
      (nearest: "topics")
     """
-    return "".join(f' (nearest: "{near}")' for near in get_close_matches(name, known, n=1))
+    return "".join(f' (nearest: "{near}")' for near in get_close_matches(name, known, 1, likeness))
 
 
 def sentence(text: str) -> str:

@@ -1,32 +1,22 @@
 """What a module does with its names, read from its syntax.
 
-mypy gives a variable one type. The plugin also wants the expression behind a name that is assigned
-once, and has to know which values the program treats as plain dicts or replaces later.
+mypy gives a variable one type. The plugin also wants the expression that a name stands for, and
+has to know which values the program treats as plain dicts or replaces later.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mypy import nodes
-from mypy.nodes import Expression, MemberExpr, NameExpr, RefExpr, Var
+from mypy.nodes import Expression, FuncDef, MemberExpr, NameExpr, RefExpr, TypeInfo, Var
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import Instance, get_proper_type
+
+from lcel.mypy.syntax.statements import DEFINITIONS, assignments, blocks, is_pipe, within
 
 MUTATORS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
-CHILDREN = (
-    "defs",
-    "items",
-    "impl",
-    "func",
-    "body",
-    "else_body",
-    "handlers",
-    "finally_body",
-    "bodies",
-)
-
-DEFINITIONS = (nodes.FuncDef, nodes.Decorator, nodes.OverloadedFuncDef, nodes.ClassDef)
+#: To set or change one of these attributes is to change the prompt that has it.
+PROMPT_FIELDS = {"input_variables", "messages", "partial_variables", "template"}
 
 
 class Binding(NamedTuple):
@@ -41,18 +31,26 @@ class Bindings:
     """The assignments of one module, and the uses that its values are put to."""
 
     def __init__(self, module: nodes.MypyFile) -> None:
+        self.module = module
         self._by_name: dict[str, list[Binding]] = defaultdict(list)
         self._uses: dict[str, list[Expression]] = defaultdict(list)
-        self.subclassed: set[nodes.TypeInfo] = set()
-        self.classes: list[nodes.ClassDef] = []
-        self.expressions = get_subexpressions(module)
-        #: The type of each pipeline that the hooks have seen being built.
-        self.built: dict[nodes.Context, Instance] = {}
-        for block in _blocks(module.defs):
+        self.statements = [*within(module, nested=True)]
+        self.classes = [each for each in self.statements if isinstance(each, nodes.ClassDef)]
+        self.subclassed = {base for each in self.classes if each.info for base in each.info.mro[1:]}
+        self.functions = [each for each in self.statements if isinstance(each, FuncDef)]
+        #: The function of each parameter.
+        self.parameters = {arg.variable: each for each in self.functions for arg in each.arguments}
+        #: Every expression, and the innermost `def` around it.
+        self.expressions: dict[Expression, FuncDef | None] = dict.fromkeys(
+            get_subexpressions(module)
+        )
+        for function in self.functions:
+            self.expressions |= dict.fromkeys(get_subexpressions(function.body), function)
+        for block in blocks(module):
             for statement in block:
-                self._read_statement(statement, block)
+                self._read(statement, block)
         for expr in self.expressions:
-            self._read_expression(expr)
+            self._read(expr, None)
         self.all = bindings = [each for named in self._by_name.values() for each in named]
         #: Values whose variable is given another value elsewhere.
         self.replaced = self._origins(each.value for each in bindings if self.of(each.target)[1:])
@@ -69,71 +67,81 @@ class Bindings:
         for name in self._uses["returned"]:
             if isinstance(name, NameExpr) and name.kind == nodes.LDEF:
                 self.returned.update(each.value for each in self.of(name))
-                self.declared.add(self.resolve(name))
+                self.declared.add(self.value(name) or name)
         #: Values whose variable goes on to hold a longer pipe, and that variable.
         self.grown = {
             each.value: each.target
             for each in bindings
-            if any(_is_pipe(later.value) or not later.block for later in self.of(each.target)[1:])
+            if any(is_pipe(later.value) or not later.block for later in self.of(each.target)[1:])
         }
+
+    def symbol(self, ref: Expression) -> nodes.SymbolNode | None:
+        """What a name refers to, or an attribute of `self`, of a class or of a module."""
+        if isinstance(ref, MemberExpr) and ref.node is None:
+            owner = self.owner(ref.expr)
+            found = owner and owner.get(ref.name)
+            return found.node if found else None
+        return ref.node if isinstance(ref, RefExpr) else None
+
+    def owner(self, expr: Expression) -> TypeInfo | None:
+        """The class that `self` or `cls` belongs to, or that a name stands for."""
+        node = expr.node if isinstance(expr, RefExpr) else None
+        method = self.parameters.get(node) if isinstance(node, Var) else None
+        if method and method.info and not method.is_static and method.arguments[0].variable is node:
+            return method.info
+        return node if isinstance(node, TypeInfo) else None
 
     def of(self, ref: Expression) -> list[Binding]:
         """Every assignment in this module to a name or an attribute."""
-        if not isinstance(ref, NameExpr | MemberExpr) or not (var := _variable(ref)):
+        if not isinstance(ref, NameExpr | MemberExpr) or not isinstance(
+            var := self.symbol(ref), Var
+        ):
             return []
-        found = [each for each in self._by_name.get(ref.name, []) if _may_set(each.target, var)]
-        return [Binding(ref, ref), *found] if var.is_argument and found else found
-
-    def changes_input(self, function: Expression) -> bool:
-        """Whether a lambda, or a function of this module, changes its first argument in place."""
-        found = self.resolve(function)
-        definition = found.node if isinstance(found, RefExpr) else found
-        # A function from mypy's cache has no arguments.
-        first = [each.variable for each in getattr(definition, "arguments", [])[:1]]
-        return any(isinstance(each, NameExpr) and each.node in first for each in self.changed)
+        found = self._assigning(var, ref.name)
+        return [Binding(ref, ref), *found] if found and var in self.parameters else found
 
     def is_inferred(self, ref: Expression) -> bool:
         """Whether a name or an attribute has no annotation."""
-        var = _variable(ref) if isinstance(ref, NameExpr | MemberExpr) else None
-        return var is not None and var.is_inferred
+        return isinstance(var := self.symbol(ref), Var) and var.is_inferred
 
     def is_straight(self, ref: Expression) -> bool:
         """Whether a name is only assigned in one block, so that each use has one value."""
         found = self.of(ref)
         return all(each.block and each.block is found[0].block for each in found)
 
-    def resolve(self, expr: Expression) -> Expression:
-        """The expression that a name stands for, or else `expr` itself."""
-        value = self._value(expr)
-        if value is None or value in self.changed or self._leads_back(value):
-            return expr
-        mutable = isinstance(value, nodes.DictExpr | nodes.ListExpr)
-        return expr if mutable and value in self.lent else self.resolve(value)
+    def value(self, ref: Expression) -> Expression | None:
+        """The expression that a name is sure to stand for, where it is used."""
+        return self._untouched(_only(self.of(ref)) or _latest(self.of(ref), ref))
 
-    def _value(self, ref: Expression) -> Expression | None:
-        found = self.of(ref)
-        if not found or not (block := found[0].block) or not self.is_straight(ref):
-            return None
-        match found[0].target.node:
-            # An annotated attribute may be a field, which a constructor sets out of our sight.
-            case Var(is_initialized_in_class=True, is_inferred=False, is_classvar=False):
-                return None
-        if len(found) == 1:
-            return found[0].value
-        around = next((each for each in block if _spans(each, ref)), None)
-        if around is None or isinstance(around, nodes.SymbolNode | nodes.ClassDef):
-            return None
-        earlier = [each.value for each in found if each.target.line < around.line]
-        return earlier[-1] if earlier else None
+    def only_value(self, var: Var) -> Expression | None:
+        """The expression that a variable stands for wherever it is used."""
+        return self._untouched(_only(self._assigning(var, var.name)))
 
-    def _leads_back(self, start: Expression) -> bool:
-        seen, pending = set(), [start]
-        while pending:
-            for value in map(self._value, get_subexpressions(pending.pop())):
-                if value is not None and value not in seen:
-                    seen.add(value)
-                    pending.append(value)
-        return start in seen
+    def is_changed(self, var: nodes.SymbolNode | None) -> bool:
+        return any(isinstance(each, RefExpr) and each.node is var for each in self.changed)
+
+    def is_given(self, field: Var) -> bool:
+        """Whether a call in this module may give a field of a class another value."""
+        for call in self.expressions:
+            if isinstance(call, nodes.CallExpr):
+                made = self.owner(call.callee)
+                hidden = made and field.info in made.mro and None in call.arg_names
+                if hidden or field.name in call.arg_names:
+                    return True
+        return False
+
+    def _untouched(self, value: Expression | None) -> Expression | None:
+        is_lent = isinstance(value, nodes.DictExpr | nodes.ListExpr) and value in self.lent
+        return None if is_lent or value in self.changed else value
+
+    def _assigning(self, var: Var, name: str) -> list[Binding]:
+        def may_set(target: Expression) -> bool:
+            other = self.symbol(target)
+            if other is var or not var.info:
+                return other is var
+            return not isinstance(other, Var) or (bool(other.info) and var.info in other.info.mro)
+
+        return [each for each in self._by_name.get(name, []) if may_set(each.target)]
 
     def _origins(self, uses: Iterable[Expression]) -> set[Expression]:
         """The uses, and the expressions that their values come from."""
@@ -141,120 +149,71 @@ class Bindings:
         while pending:
             if (expr := pending.pop()) not in found:
                 found.add(expr)
-                pending += [*_sources(expr), *(each.value for each in self.of(expr))]
+                pending += [*handed_on_by(expr), *(each.value for each in self.of(expr))]
         return found
 
-    def _read_statement(self, statement: nodes.Statement, block: list[nodes.Statement]) -> None:
-        match statement:
-            case nodes.AssignmentStmt() if not isinstance(statement.rvalue, nodes.TempNode):
-                for target in statement.lvalues:
-                    self._bind(target, statement.rvalue, block)
-                if statement.unanalyzed_type:
-                    self._uses["annotated"].append(statement.rvalue)
-            case nodes.OperatorAssignmentStmt():
-                self._bind(statement.lvalue, statement.rvalue)
-            case nodes.ForStmt():
-                self._bind(statement.index, statement.expr)
-            case nodes.WithStmt():
-                for name, manager in zip(statement.target, statement.expr):
-                    self._bind(name, manager)
-            case nodes.DelStmt():
-                self._bind(statement.expr, statement.expr)
+    def _read(self, node: nodes.Node, block: list[nodes.Statement] | None) -> None:
+        for target, value, is_whole in assignments(node):
+            if isinstance(target, NameExpr | MemberExpr):
+                self._by_name[target.name].append(
+                    Binding(target, value, block if is_whole else None)
+                )
+            if isinstance(target, nodes.IndexExpr):
+                self._change(target.base)
+            elif isinstance(target, MemberExpr) and target.name in PROMPT_FIELDS:
+                self._change(target.expr)
+        match node:
+            case nodes.AssignmentStmt() if node.unanalyzed_type:
+                self._uses["annotated"].append(node.rvalue)
             case nodes.ReturnStmt(expr=Expression() as value):
                 self._uses["returned"].append(value)
-            case nodes.ClassDef():
-                self.classes.append(statement)
-                bases = statement.info.mro[1:] if statement.info else []
-                self.subclassed.update(each for each in bases if each.module_name != "builtins")
+            case nodes.IndexExpr() if not isinstance(node.index, nodes.StrExpr | nodes.IntExpr):
+                self._uses["indexed"].append(node.base)
+            case nodes.ListExpr() if len(node.items) > 1:  # mypy joins their rows into one.
+                self._uses["indexed"] += node.items
+            case MemberExpr() if node.name in MUTATORS:
+                self._change(node.expr)
+            case nodes.CallExpr(callee=RefExpr(node=FuncDef())):
+                self._uses["lent"] += [each for each in node.args if isinstance(each, RefExpr)]
 
-    def _read_expression(self, expr: Expression) -> None:
-        match expr:
-            case nodes.AssignmentExpr():
-                self._bind(expr.target, expr.value)
-            case nodes.GeneratorExpr() | nodes.DictionaryComprehension():
-                for target, source in zip(expr.indices, expr.sequences):
-                    self._bind(target, source)
-            case nodes.IndexExpr() if not isinstance(expr.index, nodes.StrExpr | nodes.IntExpr):
-                self._uses["indexed"].append(expr.base)
-            case nodes.ListExpr() if len(expr.items) > 1:  # mypy joins their rows into one.
-                self._uses["indexed"] += expr.items
-            case MemberExpr() if expr.name in MUTATORS:
-                self._uses["changed"].append(expr.expr)
-            case nodes.CallExpr(callee=RefExpr(node=nodes.FuncDef())):
-                self._uses["lent"] += [each for each in expr.args if isinstance(each, RefExpr)]
-
-    def _bind(
-        self,
-        target: Expression | None,
-        value: Expression,
-        block: list[nodes.Statement] | None = None,
-    ) -> None:
-        match target:
-            case NameExpr() | MemberExpr():
-                self._by_name[target.name].append(Binding(target, value, block))
-            case nodes.TupleExpr() | nodes.ListExpr():
-                for item in target.items:
-                    self._bind(item, value)
-            case nodes.StarExpr():
-                self._bind(target.expr, value)
-            case nodes.IndexExpr():
-                self._uses["changed"].append(target.base)
+    def _change(self, expr: Expression) -> None:
+        self._uses["changed"].append(expr)
+        if isinstance(expr, MemberExpr) and expr.name in PROMPT_FIELDS:
+            self._uses["changed"].append(expr.expr)
 
 
-def _blocks(block: list[nodes.Statement]) -> Iterator[list[nodes.Statement]]:
-    """The block and all those inside it. A plugin cannot subclass a compiled mypy's visitors."""
-    yield block
-    for statement in block:
-        yield from _inner_blocks(statement)
+def _only(found: list[Binding]) -> Expression | None:
+    """The one value of a variable. `self.chain = None` only holds the place for it."""
+    found = [
+        each for each in found if not (is_none(each.value) and isinstance(each.target, MemberExpr))
+    ]
+    return found[0].value if len(found) == 1 and found[0].block else None
 
 
-def _inner_blocks(node: object) -> Iterator[list[nodes.Statement]]:
-    if isinstance(node, nodes.Block):
-        yield from _blocks(node.body)
-    elif isinstance(node, list | nodes.Statement):
-        children = node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]
-        for child in children:
-            yield from _inner_blocks(child)
-
-
-def statements(node: object) -> Iterator[nodes.Statement]:
-    """Those in a function's body, leaving out the functions and classes that it defines."""
-    for child in node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]:
-        if isinstance(child, nodes.Statement) and not isinstance(child, DEFINITIONS):
-            yield child
-            yield from statements(child)
-        elif isinstance(child, list):
-            yield from statements(child)
+def _latest(found: list[Binding], use: Expression) -> Expression | None:
+    """The value from the last assignment before a use, if every way to the use goes through it."""
+    earlier = [each for each in found if (each.value.end_line or each.value.line) < use.line]
+    last = max(earlier, key=lambda each: each.target.line, default=None)
+    around = next((each for each in (last and last.block) or () if _spans(each, use)), None)
+    if last is None or around is None:
+        return None
+    inside = [each for each in (around, *within(around)) if _spans(each, use)]
+    loops = [each for each in inside if isinstance(each, nodes.ForStmt | nodes.WhileStmt)]
+    comes_round = any(_spans(loop, each.target) for loop in loops for each in found)
+    return (
+        None if comes_round or any(isinstance(each, DEFINITIONS) for each in inside) else last.value
+    )
 
 
 def _spans(statement: nodes.Statement, expr: Expression) -> bool:
     return statement.line <= expr.line <= (statement.end_line or statement.line)
 
 
-def _is_pipe(expr: Expression) -> bool:
-    return isinstance(expr, nodes.OpExpr) and expr.op == "|"
+def is_none(expr: Expression | None) -> bool:
+    return isinstance(expr, NameExpr) and expr.name == "None"
 
 
-def _variable(ref: NameExpr | MemberExpr) -> Var | None:
-    """The variable behind a name, or behind an attribute of `self` or of a class."""
-    node = ref.node
-    if node is None and isinstance(ref, MemberExpr) and isinstance(ref.expr, RefExpr):
-        owner = ref.expr.node
-        if isinstance(owner, Var) and isinstance(held := get_proper_type(owner.type), Instance):
-            owner = held.type if owner.is_self else None
-        symbol = owner.get(ref.name) if isinstance(owner, nodes.TypeInfo) else None
-        node = symbol.node if symbol else None
-    return node if isinstance(node, Var) else None
-
-
-def _may_set(target: NameExpr | MemberExpr, var: Var) -> bool:
-    other = _variable(target)
-    if other is var or not var.info:
-        return other is var
-    return other is None or (bool(other.info) and var.info in other.info.mro)
-
-
-def _sources(expr: Expression) -> list[Expression]:
+def handed_on_by(expr: Expression) -> list[Expression]:
     """The expressions whose values `expr` hands on, whole or in part."""
     match expr:
         case nodes.AwaitExpr():
@@ -270,5 +229,7 @@ def _sources(expr: Expression) -> list[Expression]:
         case nodes.ListComprehension():
             return [expr.generator.left_expr]
         case nodes.CallExpr(callee=NameExpr(name="enumerate" | "list" | "next" | "zip")):
+            return expr.args
+        case nodes.CallExpr(callee=RefExpr(fullname="asyncio.runners.run")):
             return expr.args
     return []

@@ -44,12 +44,19 @@ class Call(NamedTuple):
 
 def callee_name(call: CallExpr) -> str:
     """The full name of the class or function called, through an alias such as `RunnableMap`."""
-    if not isinstance(call.callee, RefExpr):
+    callee = call.callee.base if isinstance(call.callee, nodes.IndexExpr) else call.callee
+    if not isinstance(callee, RefExpr):
         return ""
-    if isinstance(call.callee.node, nodes.TypeAlias):
-        target = get_proper_type(call.callee.node.target)
+    if isinstance(callee.node, nodes.TypeAlias):
+        target = get_proper_type(callee.node.target)
         return target.type.fullname if isinstance(target, Instance) else ""
-    return call.callee.fullname
+    return callee.fullname
+
+
+def call_of(expr: Expression | None, name: str) -> Call | None:
+    """The expression, if it calls the libraries' class or function of this name."""
+    is_one = isinstance(expr, CallExpr) and library_name(callee_name(expr)) == name
+    return Call(expr, name) if isinstance(expr, CallExpr) and is_one else None
 
 
 def library_call(checker: Checker, expr: Expression) -> Call | None:

@@ -1,130 +1,86 @@
-"""The plugin's dealings with mypy's checker. Whatever is private to mypy is used here only."""
+"""The type of any expression, also where mypy has not been, or has given up.
 
+mypy knows a local name only while it is in that name's function. Elsewhere, the name gets the type
+of the expression that it stands for. And mypy calls no hook for `prompt | model` or `chain.invoke`
+if one side is `Any`, so such a side gets a *stand-in*: the type of what it stands for, or else that
+of a Runnable of which nothing is known.
+"""
+
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple, cast
 
-from mypy.checker import TypeChecker
-from mypy.errorcodes import ErrorCode
-from mypy.errors import ErrorInfo
-from mypy.lookup import lookup_fully_qualified
-from mypy.messages import format_type_bare
-from mypy.nodes import (
-    CallExpr,
-    Context,
-    Expression,
-    FuncItem,
-    MemberExpr,
-    OpExpr,
-    TempNode,
-    TypeInfo,
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, OpExpr, TempNode, Var
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import (
+    AnyType,
+    CallableType,
+    Instance,
+    NoneType,
+    PartialType,
+    Type,
+    TypeOfAny,
+    get_proper_type,
 )
-from mypy.plugin import CheckerPluginInterface
-from mypy.types import CallableType, Instance, TupleType, Type
+from mypy.typevars import fill_typevars_with_any
 
-from lcel.mypy import survey
-from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.algebra.names import FOLLOWED_METHODS, library_base, library_instance
+from lcel.mypy.algebra.shapes import ANY, members
 from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.private import Mypy, TrialCheck, Types
+from lcel.mypy.syntax.sources import Sources
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, unconditional
 
-PIPELINE = ErrorCode(survey.PIPELINE, "Check that each step gets what it needs", "General")
-SURVEY = ErrorCode(survey.SURVEY, "Note what lcel check counts", "General", default_enabled=False)
+#: Checked outside their function, these would fail, or give a variable the wrong type.
+NEED_THEIR_SCOPE = (
+    *(nodes.ListComprehension, nodes.SetComprehension, nodes.DictionaryComprehension),
+    *(nodes.GeneratorExpr, nodes.AssignmentExpr, nodes.AwaitExpr),
+    *(nodes.SuperExpr, nodes.YieldExpr, nodes.YieldFromExpr),
+)
 
 
-class TrialCheck(NamedTuple):
-    """What mypy makes of an expression: its type, its errors and the types of its parts."""
-
-    type: Type
-    errors: list[ErrorInfo]
-    parts: dict[Expression, Type]
-
-
-class Checker:
-    """The checker, as it stands at the call that a hook was asked about."""
-
-    def __init__(self, api: CheckerPluginInterface) -> None:
-        self._mypy = cast(TypeChecker, api)
+class Checker(Mypy):
+    """What the rules ask about the program."""
 
     @property
     def bindings(self) -> Bindings:
-        return _bindings(self._mypy)
+        """Those of the module that is being checked."""
+        return self.sources.here
 
-    def is_checking(self) -> bool:
-        """False in a function that has no annotations, or that mypy will come back to."""
-        return self._mypy.in_checked_function() and not self._mypy.current_node_deferred
+    @property
+    def built(self) -> dict[nodes.Context, Instance]:
+        """The type of each pipeline that the hooks have seen being built."""
+        return _memory(self.sources).built
 
-    def named(self, fullname: str, *args: Type) -> Instance:
-        return self._mypy.named_generic_type(fullname, list(args))
-
-    def defined(self, *fullnames: str) -> TypeInfo | None:
-        """The first of these classes whose module the checked code has imported."""
-        symbols = (lookup_fully_qualified(name, self._mypy.modules) for name in fullnames)
-        found = (symbol.node for symbol in symbols if symbol)
-        return next((node for node in found if isinstance(node, TypeInfo)), None)
-
-    def defines(self, function: FuncItem) -> bool:
-        """Whether the function is in this module. Another's body may not have been loaded."""
-        module = (
-            function.info.module_name if function.info else function.fullname.rpartition(".")[0]
-        )
-        return not module or module == self._mypy.tree.fullname
-
-    def imports_a_user_of(self, name: str) -> bool:
-        """Whether a module that this one imports from, other than lcel's, has imported `name`."""
-        tree, modules = self._mypy.tree, self._mypy.modules
-        origins = {each.fullname or "" for each in tree.names.values()}
-        origins |= {origin.rpartition(".")[0] for origin in origins}
-        others = (origins & modules.keys()) - {tree.fullname}
-        return any(name in modules[each].names for each in others if not each.startswith("lcel"))
-
-    def tuple_of(self, items: list[Type]) -> TupleType:
-        return TupleType(items, self.named("builtins.tuple", ANY))
-
-    def text(self, value: Type) -> str:
-        return format_type_bare(value, self._mypy.options)
+    def resolve(self, expr: Expression) -> Expression:
+        return self.sources.resolve(expr)
 
     def trial(
-        self,
-        expr: Expression,
-        expected: Type | None = None,
-        given: dict[Expression, Type] | None = None,
+        self, expr: Expression, expected: Type | None = None, given: Types | None = None
     ) -> TrialCheck:
-        """Check an expression, with the types of some parts `given`, and report nothing."""
-        mypy, given = self._mypy, given or {}
-        mypy._type_maps.append(dict(given))
-        outer = mypy.expr_checker.type_overrides
-        mypy.expr_checker.type_overrides = outer | given
-        with mypy.msg.filter_errors(save_filtered_errors=True) as watcher:
-            found = mypy.expr_checker.accept(expr, expected, always_allow_any=True)
-        mypy.expr_checker.type_overrides = outer
-        errors = [error for error in watcher.filtered_errors() if error.severity == "error"]
-        return TrialCheck(found, errors, mypy._type_maps.pop())
+        """Check an expression, wherever it is, and report nothing."""
+        from_its_scope = {} if self.is_in_scope(expr) else self._from_its_scope(expr)
+        return self.checked(expr, expected, from_its_scope | (given or {}))
 
     def type_of(self, expr: Expression) -> Type:
         """The type of an expression. mypy reports its errors itself."""
-        mypy = self._mypy
+        if not self.is_in_scope(expr):
+            known = _memory(self.sources).out_of_scope
+            if expr not in known:
+                known[expr] = ANY  # In case it is defined by itself.
+                known[expr] = self.trial(expr).type
+            return known[expr]
         # Checking each level of nested steps again would take exponential time. But the type
         # that mypy has stored may come from another visit to the lambda around the expression.
-        if isinstance(expr, CallExpr | OpExpr) and not mypy.expr_checker.in_lambda_expr:
-            if not mypy.has_type(expr):
-                mypy.store_types(self.trial(expr).parts)
-            if mypy.has_type(expr):
-                return mypy.lookup_type(expr)
+        if isinstance(expr, CallExpr | OpExpr) and not self.is_in_lambda():
+            if not self.recorded(expr):
+                self.record(self.trial(expr).parts)
+            if recorded := self.recorded(expr):
+                return recorded
         return self.trial(expr).type
-
-    def recorded(self, expr: Expression) -> Type:
-        """The type that mypy found where the expression stands, with names narrowed as there."""
-        return self._mypy.lookup_type(expr) if self._mypy.has_type(expr) else ANY
 
     def member(self, owner: Type, name: str) -> TrialCheck:
         return self.trial(MemberExpr(TempNode(owner), name))
-
-    def expected(self, expr: Context) -> Type | None:
-        """The type that the code around the hooked expression declares for it."""
-        context = self._mypy.expr_checker.type_context[-1]
-        # After an error in a `return`, mypy tries again with no context and forgets the error.
-        # Nor has it any context for a value that is named first and then returned.
-        if context is None and expr in self.bindings.returned and self._mypy.return_types:
-            context = self._mypy.return_types[-1]
-        return context
 
     def takes(self, signature: CallableType, call: CallExpr) -> bool:
         """Whether the number and the names of the call's arguments suit the signature."""
@@ -134,17 +90,109 @@ class Checker:
         probe = CallExpr(TempNode(loose), blanks, call.arg_kinds, call.arg_names)
         return not self.trial(probe).errors
 
-    def report(self, message: str, where: Context, *, hooked: Context) -> None:
-        """Report a bug at `where`, from a hook on the expression `hooked`."""
-        # mypy watches an operator with two filters. An error seen by them has it try the reflected
-        # method, give the pipe the type Any and add messages of its own.
-        watchers = self._mypy.errors._watchers
-        lifted = [watchers.pop() for _ in range(2 if isinstance(hooked, OpExpr) else 0)]
-        self._mypy.msg.fail(message, where, code=PIPELINE)
-        watchers.extend(reversed(lifted))
+    def declared_type(self, parameter: Var, home: Bindings) -> Type:
+        """The annotation of a parameter."""
+        function = home.parameters.get(parameter)
+        if function and isinstance(function.type, CallableType):
+            for argument, declared in zip(function.arguments, function.type.arg_types):
+                if argument.variable is parameter and not argument.kind.is_star():
+                    return declared
+        return ANY
+
+    # Stand-ins.
+
+    def stand_ins(self, expr: Expression, given: Types) -> Types:
+        """Types for the steps and receivers in an expression that mypy would take for `Any`."""
+        found: Types = {}
+        sure = {*unconditional(expr)}
+        parts = get_subexpressions(expr)
+        inner = {each.left for each in parts if isinstance(each, OpExpr) and is_pipe(each)}
+        for part in reversed(parts):
+            if method_name(part) in FOLLOWED_METHODS:
+                target = receiver(part)
+                if target in sure or isinstance(target, NameExpr):
+                    found |= self._behind([target], given | found)
+            elif is_pipe(part) and part in sure and part not in inner:
+                found |= self._in_pipe(_operands(part), given | found)
+        return found
+
+    def _behind(self, exprs: Iterable[Expression], given: Types) -> Types:
+        """The steps or builders that these stand for, where mypy has no better type."""
+        found: Types = {}
+        for expr in exprs:
+            origin = self.resolve(expr)
+            if origin is not expr and _is_lost(self.checked(expr, None, given).type):
+                held = self.type_of(origin)
+                if library_instance(held, "Runnable") or library_instance(held, "StateGraph"):
+                    found[expr] = held
+        return found
+
+    def _in_pipe(self, operands: list[Expression], given: Types) -> Types:
+        operands = [
+            each for each in operands if not isinstance(each, nodes.LambdaExpr | nodes.DictExpr)
+        ]
+        held = {each: self.checked(each, None, given).type for each in operands}
+        unknown = [each for each in operands if isinstance(get_proper_type(held[each]), AnyType)]
+        found = self._behind(unknown, given)
+        for each in (held | found).values():
+            step = library_instance(each, "Runnable")
+            if base := step and library_base(step.type, "Runnable"):
+                return dict.fromkeys(unknown, Instance(base, [ANY, ANY])) | found
+        return {}
+
+    # Out of scope.
+
+    def _from_its_scope(self, expr: Expression) -> Types:
+        """Types for the parts of an expression that mypy could check only where it stands."""
+        parts = get_subexpressions(expr)
+        lambdas = (each for each in parts if isinstance(each, nodes.LambdaExpr))
+        own = {argument.variable for each in lambdas for argument in each.arguments}
+        given: Types = {each: ANY for each in parts if isinstance(each, NEED_THEIR_SCOPE)}
+        for name in parts:
+            if isinstance(name, NameExpr) and name.node not in own and _is_unsettled(name):
+                given[name] = self._local_type(name)
+        return given | self.stand_ins(expr, given)
+
+    def _local_type(self, name: NameExpr) -> Type:
+        home, var = self.sources.home(name), name.node
+        if not isinstance(var, Var):
+            return ANY
+        if owner := home.owner(name):
+            return fill_typevars_with_any(owner) if var.name == "self" else ANY
+        if (value := self.resolve(name)) is not name:
+            return self.type_of(value)
+        # A condition may have narrowed a union, and an assignment may have changed anything.
+        declared = self.declared_type(var, home)
+        return ANY if home.of(name) or len(members(declared)) > 1 else declared
 
 
-@lru_cache(maxsize=1)
-def _bindings(mypy: TypeChecker) -> Bindings:
-    # mypy makes a new checker whenever it reads a module anew, under dmypy too.
-    return Bindings(mypy.tree)
+class _Memory:
+    def __init__(self, sources: Sources) -> None:
+        self.built: dict[nodes.Context, Instance] = {}
+        self.out_of_scope: Types = {}
+
+
+_memory = lru_cache(maxsize=1)(_Memory)
+
+
+def _operands(pipe: Expression) -> list[Expression]:
+    found = []
+    while isinstance(pipe, OpExpr) and is_pipe(pipe):
+        found.append(pipe.right)
+        pipe = pipe.left
+    return [pipe, *reversed(found)]
+
+
+def _is_unsettled(name: NameExpr) -> bool:
+    is_untyped = isinstance(name.node, Var) and isinstance(name.node.type, PartialType | None)
+    return is_untyped or name.kind == nodes.LDEF
+
+
+def _is_lost(held: Type) -> bool:
+    """Whether mypy has lost a value: to `Any`, unless that was asked for, or to an earlier one."""
+    return all(
+        (isinstance(each, AnyType) and each.type_of_any != TypeOfAny.explicit)
+        or isinstance(each, NoneType)
+        or (isinstance(each, Instance) and library_instance(each, "StateGraph"))
+        for each in members(held)
+    )

@@ -1,132 +1,167 @@
-"""What a module's syntax says of a state graph: its nodes, its reducers, what functions return."""
+"""What a module's syntax says of a state graph: its nodes, its edges and its reducers."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from mypy import nodes
-from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr
-from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Type, TypeAliasType, UnboundType, get_proper_type
+from mypy.nodes import CallExpr, Expression
+from mypy.types import Type, UnboundType
 
-from lcel.mypy.algebra.shapes import ANY, Shape
-from lcel.mypy.rules.routing import tests_keys
+from lcel.mypy.algebra.names import BUILDING, library_name
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.bindings import Bindings, statements
-from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.bindings import Bindings, is_none
+from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import blocks, evaluated_by, method_name, receiver, returned_by
 
-BUILDER = "lcel.graph.builder.StateGraph"
-COMMAND = "lcel.graph.commands.Command"
-SEND = "lcel.graph.commands.Send"
-CHAINED = (
-    *("add_node", "add_sequence", "add_edge", "add_conditional_edges"),
-    *("set_entry_point", "set_conditional_entry_point", "set_finish_point"),
-)
-#: Checked outside their function, these would fail, or give a variable the wrong type.
-NEED_THEIR_SCOPE = (
-    *(nodes.AssignmentExpr, nodes.AwaitExpr, nodes.DictionaryComprehension, nodes.GeneratorExpr),
-    *(nodes.LambdaExpr, nodes.SuperExpr, nodes.YieldExpr, nodes.YieldFromExpr),
-)
+
+class Node(NamedTuple):
+    """A node that `call` adds. Its name is None if it is computed."""
+
+    name: str | None
+    action: Expression | None
+    call: Call
 
 
 class Builder:
     """All that a module does with the graph that `expr` belongs to."""
 
     def __init__(self, checker: Checker, expr: Expression) -> None:
-        self.checker, self._uses = checker, _uses(checker.bindings)
-        self._key = self._uses.key(expr)
-        self.calls = self._uses.calls.get(self._key, [])
+        self.checker, self.home = checker, checker.sources.home(expr)
+        self._uses = _uses(self.home)
+        self._origin, *others = self._uses.origins(expr) or [expr]
+        self.calls = [] if others else self._uses.calls.get(self._origin, [])
+        #: The call of `StateGraph`, if there is only one that it may be.
+        self.made = None if others else call_of(self._origin, "StateGraph")
+        self.nodes = [node for call in self.calls for node in nodes_of(checker, call)]
 
-    def nodes(self) -> Iterator[tuple[str | None, Expression | None]]:
-        """The name and the function of each node, where they can be told."""
-        for call in self.calls:
-            if call.name in ("add_node", "add_sequence"):
-                yield from nodes_of(self.checker, call)
+    def obstacle(self) -> Expression | None:
+        """The place where the graph may get nodes that cannot be seen from here."""
+        computed = (node.call.expr for node in self.nodes if node.name is None)
+        if not self.made or self._origin not in self._uses.finished:
+            return self._origin
+        return self._uses.escaped.get(self._origin) or next(computed, None)
 
     def names(self) -> list[str] | None:
         """Those of all its nodes, or `None` if there may be others."""
-        found = [name for name, _ in self.nodes()]
-        finished = any(call.name == "compile" for call in self.calls)
-        if None in found or not finished or self._key in self._uses.escaped:
-            return None
-        return [name for name in found if name is not None]
+        return None if self.obstacle() else [node.name for node in self.nodes if node.name]
 
-    def is_sent_to(self, node: str | None) -> bool:
-        """Whether a `Send` may give this node something else than the state."""
-        named = [literals.text(self.checker, each) for each in self._uses.sent]
-        here = bool(named) and (node is None or node in named or None in named)
-        return here or self.checker.imports_a_user_of("Send")
+    def routers(self) -> list[Expression]:
+        routing = (call for call in self.calls if "conditional" in call.name)
+        found = (
+            call.argument("path", int(call.name == "add_conditional_edges")) for call in routing
+        )
+        return [*filter(None, found)]
+
+    def steps(self) -> list[Expression]:
+        """The nodes' functions, and the routers."""
+        return [*filter(None, (node.action for node in self.nodes)), *self.routers()]
+
+    def is_sure(self, call: Call) -> bool:
+        """Whether the call is made whenever the graph is."""
+        return self._uses.blocks.get(call.expr) is self._uses.blocks.get(self._origin, ())
+
+    def edges(self) -> Iterator[tuple[str, str, Call]]:
+        """The plain edges that the graph is sure to have."""
+        for call in filter(self.is_sure, self.calls):
+            ends = [literals.text(self.checker, each) for each in call.expr.args]
+            if call.name == "add_sequence":
+                ends = [node.name for node in nodes_of(self.checker, call)]
+            elif call.name == "set_entry_point":
+                ends = ["__start__", *ends]
+            elif call.name != "add_edge" or len(call.positional) != 2:
+                continue
+            yield from ((a, b, call) for a, b in pairwise(ends) if a and b)
 
 
-def nodes_of(checker: Checker, call: Call) -> Iterator[tuple[str | None, Expression | None]]:
+def nodes_of(checker: Checker, call: Call) -> Iterator[Node]:
+    pairs: list[tuple[Expression | None, Expression | None]] = []
     if call.name == "add_node":
-        yield _named(checker, call.argument("node", 0), call.argument("action", 1))
-        return
-    for entry in literals.items(checker, call.argument("nodes", 0)) or [nodes.EllipsisExpr()]:
-        first, second, *_ = *(literals.items(checker, entry) or [entry]), None
-        yield _named(checker, first, second)
-
-
-def _named(
-    checker: Checker, first: Expression | None, second: Expression | None
-) -> tuple[str | None, Expression | None]:
-    if second is not None:
-        return literals.text(checker, first), second
-    function = getattr(first, "node", None)
-    return function.name if isinstance(function, nodes.FuncDef) else None, first
+        pairs = [(call.argument("node", 0), call.argument("action", 1))]
+    elif call.name == "add_sequence":
+        for entry in literals.items(checker, call.argument("nodes", 0)) or [nodes.EllipsisExpr()]:
+            first, second, *_ = *(literals.items(checker, entry) or [entry]), None
+            pairs.append((first, second))
+    for named, action in pairs:
+        if action is not None:
+            yield Node(literals.text(checker, named), action, call)
+        else:
+            function = named and checker.sources.home(named).symbol(named)
+            yield Node(function.name if isinstance(function, nodes.FuncDef) else None, named, call)
 
 
 class _Uses:
-    """A graph goes by its variable, or if it has none, by the call that made it."""
+    """The graphs of a module. Each goes by the call that made it, or else by its variable."""
 
     def __init__(self, bindings: Bindings) -> None:
-        self._variables: dict[object, object] = {}
-        self.escaped: set[object] = set()
-        for target, value, _ in bindings.all:
-            start, variable = _start(value), getattr(target, "node", None)
-            if _is_new(start) and isinstance(target, NameExpr) and bindings.of(target)[0].block:
-                self._variables[start] = variable
-            elif getattr(start, "node", target) is not variable:
-                self.escaped |= {variable, self.key(value)}
-        self.calls: dict[object, list[Call]] = {}
-        self.sent: list[Expression | None] = []
+        self._bindings = bindings
+        self._variables: dict[object, Expression] = {}
+        self.calls: dict[Expression, list[Call]] = defaultdict(list)
+        self.escaped: dict[Expression, Expression] = {}
+        self.finished = {origin for each in bindings.returned for origin in self.origins(each)}
+        self.blocks: dict[Expression, object] = {}
+        for block in blocks(bindings.module):
+            for expr in (each for statement in block for each in evaluated_by(statement)):
+                self.blocks |= dict.fromkeys(_links(expr), block)
         for expr in bindings.expressions:
-            if isinstance(expr, CallExpr):
-                self._read(expr)
-            for part in _handed_on(expr):
-                self.escaped.add(self.key(part))
-        made = {*self._variables.values()}
-        self.escaped |= {*map(self.key, bindings.returned)}
-        self.escaped |= {key for key in self.calls if key not in made and not _is_new(key)}
+            self._read(expr)
+        for calls in self.calls.values():
+            calls.sort(key=lambda call: (call.expr.end_line, call.expr.end_column))
 
-    def _read(self, expr: CallExpr) -> None:
-        if callee_name(expr) == SEND:
-            self.sent.append(Call(expr, "Send").argument("node", 0))
-        elif isinstance(method := expr.callee, MemberExpr) and method.name in (*CHAINED, "compile"):
-            self.calls.setdefault(self.key(method.expr), []).append(Call(expr, method.name))
+    def _read(self, expr: Expression) -> None:
+        name = method_name(expr)
+        if name == "compile":
+            self.finished.update(self.origins(receiver(expr)))
+        elif name in BUILDING and isinstance(expr, CallExpr):
+            origins = self.origins(expr)
+            for origin in origins:
+                self.calls[origin].append(Call(expr, name))
+                if origins[1:]:
+                    self.escaped[origin] = expr
+        for part in _given_away(expr):
+            if isinstance(part, nodes.RefExpr | CallExpr):
+                self.escaped |= dict.fromkeys(self.origins(part), expr)
 
-    def key(self, expr: Expression) -> object:
-        start = _start(expr)
-        return self._variables.get(start) or getattr(start, "node", None) or start
+    def origins(self, expr: Expression) -> list[Expression]:
+        """Where a builder may come from."""
+        bindings, found, seen, pending = self._bindings, [], set(), [expr]
+        while pending:
+            if (expr := pending.pop()) in seen or is_none(expr):
+                continue
+            seen.add(expr)
+            called = bindings.symbol(expr.callee) if isinstance(expr, CallExpr) else None
+            called = called.func if isinstance(called, nodes.Decorator) else called
+            if method_name(expr) in BUILDING:
+                pending.append(receiver(expr))
+            elif value := bindings.value(expr):
+                pending.append(value)
+            elif (assigned := bindings.of(expr)) and assigned[0].block:
+                pending += [each.value for each in assigned if method_name(each.value) != "compile"]
+            elif made := [each for each in bindings.functions if called and _is_same(each, called)]:
+                pending += filter(None, returned_by(made[0]))
+            else:
+                found.append(self._variables.setdefault(bindings.symbol(expr) or expr, expr))
+        return [*dict.fromkeys(found)]
 
 
-_uses = lru_cache(maxsize=1)(_Uses)
+_uses = lru_cache(maxsize=8)(_Uses)
 
 
-def _start(expr: Expression) -> Expression:
-    """`graph`, in `graph.add_node(...).add_edge(...)`."""
-    while isinstance(expr, CallExpr) and getattr(expr.callee, "name", None) in CHAINED:
-        if not isinstance(expr.callee, MemberExpr):
-            break
-        expr = expr.callee.expr
-    return expr
+def _is_same(function: nodes.FuncDef, called: nodes.SymbolNode) -> bool:
+    return function is called or ("." in called.fullname and function.fullname == called.fullname)
 
 
-def _is_new(expr: object) -> bool:
-    return isinstance(expr, CallExpr) and callee_name(expr) == BUILDER
+def _links(expr: Expression) -> Iterator[Expression]:
+    """Each call in `graph.add_node(...).add_edge(...)`, and `graph`."""
+    yield expr
+    if method_name(expr):
+        yield from _links(receiver(expr))
 
 
-def _handed_on(expr: Expression) -> list[Expression]:
+def _given_away(expr: Expression) -> list[Expression]:
     match expr:
         case CallExpr():
             return expr.args
@@ -134,97 +169,42 @@ def _handed_on(expr: Expression) -> list[Expression]:
             return expr.items
         case nodes.DictExpr():
             return [value for _, value in expr.items]
+        case nodes.ConditionalExpr():
+            return [expr.if_expr, expr.else_expr]
     return []
 
 
-def _definition(checker: Checker, function: Expression) -> nodes.FuncItem | None:
-    written = checker.bindings.resolve(function)
-    found = written if isinstance(written, nodes.LambdaExpr) else getattr(written, "node", None)
-    if found is None and isinstance(written, MemberExpr):  # A method.
-        found = getattr(get_proper_type(checker.type_of(written)), "definition", None)
-    return found if isinstance(found, nodes.FuncItem) and checker.defines(found) else None
+def sends(checker: Checker, modules: list[Bindings]) -> list[str | None]:
+    """The node that each `Send` in these modules is for."""
+    calls = (
+        each for module in modules for each in module.expressions if isinstance(each, CallExpr)
+    )
+    sent = (Call(each, "Send") for each in calls if library_name(callee_name(each)) == "Send")
+    return [literals.text(checker, each.argument("node", 0)) for each in sent]
 
 
-def type_inside(checker: Checker, function: Expression, expr: Expression) -> Shape:
-    """The type of an expression in the body of `function`, which mypy may not have checked yet."""
-    definition = _definition(checker, function)
-    signature = definition and definition.type
-    declared: dict[object, Type] = {}
-    if definition and isinstance(signature, CallableType):
-        declared = {a.variable: t for a, t in zip(definition.arguments, signature.arg_types)}
-
-    def local(name: NameExpr) -> Type:
-        if (value := checker.bindings.resolve(name)) is not name:
-            return checked(value)
-        unchanged = isinstance(name.node, nodes.Var) and not checker.bindings.of(name)
-        return declared.get(name.node, ANY) if unchanged else ANY
-
-    def checked(value: Expression) -> Type:
-        parts = get_subexpressions(value)
-        if any(isinstance(each, NEED_THEIR_SCOPE) for each in parts):
-            return ANY
-        names = (each for each in parts if isinstance(each, NameExpr))
-        given: dict[Expression, Type] = {n: local(n) for n in names if n.kind == nodes.LDEF}
-        trial = checker.trial(value, None, given)
-        return ANY if trial.errors else trial.type
-
-    return literals.display(checker, expr, partial(type_inside, checker, function)) or checked(expr)
-
-
-def returned(checker: Checker, function: Expression) -> list[Expression] | None:
-    """What a lambda, or a function of this module, may return."""
-    if (definition := _definition(checker, function)) is None:
-        return None
-    found = (each for each in statements(definition.body) if isinstance(each, nodes.ReturnStmt))
-    return [way for each in found if each.expr for way in ways(checker, each.expr)]
-
-
-def keys_read(checker: Checker, function: Expression) -> list[str]:
-    """The keys that a function of this module reads in its input, if it takes them for granted."""
-    definition = _definition(checker, function)
-    if definition is None or tests_keys(definition) or checker.bindings.changes_input(function):
-        return []
-    given = [each.variable for each in definition.arguments if not each.variable.is_self][:1]
-    return [
-        each.index.value
-        for each in get_subexpressions(definition)
-        if isinstance(each, nodes.IndexExpr) and isinstance(each.index, nodes.StrExpr)
-        if isinstance(each.base, NameExpr) and each.base.node in given
-    ]
-
-
-def ways(checker: Checker, expr: Expression) -> Iterator[Expression]:
-    """The sides of a conditional, or the items of a list."""
-    match expr := checker.bindings.resolve(expr):
-        case nodes.ConditionalExpr():
-            parts = [expr.if_expr, expr.else_expr]
-        case nodes.ListExpr() | nodes.TupleExpr():
-            parts = expr.items
-        case nodes.ListComprehension():
-            parts = [expr.generator.left_expr]
-        case _:
-            parts = []
-            yield expr
-    for part in parts:
-        yield from ways(checker, part)
-
-
-def reducers(checker: Checker, key: str) -> set[str]:
-    """The name of the reducer in each of this module's declarations of `key`, or "" for none.
+def reducers(modules: list[Bindings], key: str) -> set[str]:
+    """The name of the reducer in each declaration of `key` in these modules, or "" for none.
 
     mypy drops `Annotated`, so this can be known only where the source is at hand.
     """
     return {
-        "?" if isinstance(field.type, TypeAliasType) else _reducer(field.unanalyzed_type)
-        for definition in checker.bindings.classes
+        _reducer(field.unanalyzed_type, module.module)
+        for module in modules
+        for definition in module.classes
         for field in definition.defs.body
         if isinstance(field, nodes.AssignmentStmt) and getattr(field.lvalues[0], "name", "") == key
     }
 
 
-def _reducer(written: Type | None) -> str:
-    if not isinstance(written, UnboundType) or not written.args:
+def _reducer(written: Type | None, module: nodes.MypyFile) -> str:
+    if not isinstance(written, UnboundType):
         return ""
-    if written.name.endswith("Annotated"):
+    if written.name.endswith("Annotated") and written.args:
         return str(getattr(written.args[-1], "name", "?")).rpartition(".")[2]
-    return _reducer(written.args[0]) if written.name.endswith("Required") else ""
+    if written.name.endswith(("Required", "ReadOnly")) and written.args:
+        return _reducer(written.args[0], module)
+    symbol = module.names.get(written.name.partition(".")[0])
+    node = symbol and symbol.node
+    may_be_an_alias = isinstance(node, nodes.TypeAlias | nodes.Var | nodes.MypyFile)
+    return "?" if node and may_be_an_alias and not node.fullname.startswith("typing") else ""

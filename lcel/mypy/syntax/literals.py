@@ -1,41 +1,76 @@
 """Values that the source spells out: strings, lists and dicts, in place or behind a name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import get_proper_type
 
+from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 TIDYING_METHODS = ("strip", "lstrip", "rstrip")
+ENDS = {"START": "__start__", "END": "__end__"}
+GAP = "\0"
 
 
 def text(checker: Checker, expr: Expression | None) -> str | None:
     """The string that an expression stands for, give or take white space around its lines."""
-    if expr is None:
-        return None
-    match expr := checker.bindings.resolve(expr):
+    found = text_with_gaps(checker, expr)
+    return None if GAP in found else found
+
+
+def text_with_gaps(checker: Checker, expr: Expression | None) -> str:
+    """As much of a string as the source spells out, with `GAP` for each part that is computed."""
+    known = partial(text_with_gaps, checker)
+    match expr := expr and checker.resolve(expr):
         case nodes.StrExpr():
             return expr.value
         case nodes.OpExpr(op="+"):
-            left, right = text(checker, expr.left), text(checker, expr.right)
-            return None if left is None or right is None else left + right
+            return known(expr.left) + known(expr.right)
         case nodes.CallExpr(args=[inner]) if callee_name(expr) in TIDYING_FUNCTIONS:
-            return text(checker, inner)
+            return known(inner)
         case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]):
-            return text(checker, method.expr) if method.name in TIDYING_METHODS else None
+            return known(method.expr) if method.name in TIDYING_METHODS else GAP
+        # mypy reads an f-string as a `join` of pieces, each plain or a `format` of one value.
+        case nodes.CallExpr(callee=nodes.MemberExpr(name="join", expr=glue), args=[listed]):
+            pieces = items(checker, listed)
+            return GAP if pieces is None else known(glue).join(map(known, pieces))
+        case nodes.CallExpr(
+            callee=nodes.MemberExpr(name="format", expr=nodes.StrExpr(value="{:{}}")),
+            args=[inner, nodes.StrExpr(value="")],
+        ):
+            return known(inner)
+        case nodes.RefExpr() if library_name(expr.fullname) in ENDS:
+            return ENDS[expr.fullname.rpartition(".")[2]]
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
-            return literal_text(get_proper_type(checker.type_of(expr)))
-    return None
+            return literal_text(get_proper_type(checker.type_of(expr))) or GAP
+    return GAP
+
+
+def ways(checker: Checker, expr: Expression) -> Iterator[Expression]:
+    """The sides of a conditional, or the items of a list."""
+    match found := checker.resolve(expr):
+        case nodes.ConditionalExpr():
+            parts = [found.if_expr, found.else_expr]
+        case nodes.ListExpr() | nodes.TupleExpr():
+            parts = found.items
+        case nodes.ListComprehension():
+            parts = [found.generator.left_expr]
+        case _:
+            parts = []
+            yield expr if isinstance(found, nodes.StrExpr | nodes.RefExpr) else found
+    for part in parts:
+        yield from ways(checker, part)
 
 
 def items(checker: Checker, expr: Expression | None) -> list[Expression] | None:
     """The items of a list or tuple display."""
-    found = expr and checker.bindings.resolve(expr)
+    found = expr and checker.resolve(expr)
     if not isinstance(found, nodes.ListExpr | nodes.TupleExpr):
         return None
     return None if any(isinstance(item, nodes.StarExpr) for item in found.items) else found.items
@@ -51,6 +86,17 @@ def entries(checker: Checker, expr: Expression) -> list[tuple[str | None, Expres
     if any(key is None and written for key, (written, _) in zip(keys, expr.items)):
         return None
     return [(key, value) for key, (_, value) in zip(keys, expr.items)]
+
+
+def keyed(checker: Checker, expr: Expression) -> dict[str | None, Expression] | None:
+    """`entries` by key, behind a name too, and also of a call to a `TypedDict` class."""
+    match expr := checker.resolve(expr):
+        case nodes.CallExpr(callee=nodes.RefExpr(node=nodes.TypeInfo() as info)) if (
+            info.typeddict_type
+        ):
+            return dict(zip(expr.arg_names, expr.args))
+    found = entries(checker, expr)
+    return None if found is None else dict(found)
 
 
 def merge(parts: list[tuple[str | None, Shape]]) -> Shape:
@@ -89,8 +135,8 @@ def value(checker: Checker, argument: Expression) -> Shape:
     def shape(expr: Expression) -> Shape:
         # An annotation on a name says how much of its value is meant to be known.
         named = isinstance(expr, nodes.NameExpr) and getattr(expr.node, "is_inferred", False)
-        written = display(checker, checker.bindings.resolve(expr) if named else expr, shape)
-        return types.get(expr) or checker.recorded(expr) if written is None else written
+        written = display(checker, checker.resolve(expr) if named else expr, shape)
+        return types.get(expr) or checker.recorded(expr) or ANY if written is None else written
 
     return shape(argument)
 

@@ -13,9 +13,9 @@ class State(TypedDict):
 
 
 def triage(state: State, runtime: Runtime[None]) -> Command[Literal["up"]]:
-    return Command(update={"note": ["seen"]}, goto="up")
+    return Command(update={"note": ["seen"]}, goto="up")  # E
 
 
 graph = StateGraph(State).add_node("up", lambda state: {"n": 2}).add_edge(START, "triage")
-graph.add_node(triage)  # E
+graph.add_node(triage)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

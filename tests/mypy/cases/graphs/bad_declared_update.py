@@ -17,9 +17,9 @@ class Update(TypedDict):
 
 
 def step(state: State) -> Update:
-    return Update(total=1)
+    return Update(total=1)  # E
 
 
 graph = StateGraph(State).add_edge(START, "step")
-graph.add_node("step", step)  # E
+graph.add_node("step", step)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

@@ -15,9 +15,9 @@ class State(TypedDict):
 def step(state: State) -> dict[str, Any]:
     if state["n"] > 5:
         return {}
-    return {"n": 2, "logs": ["up"]}
+    return {"n": 2, "logs": ["up"]}  # E
 
 
 graph = StateGraph(State).add_edge(START, "step")
-graph.add_node(step)  # E
+graph.add_node(step)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

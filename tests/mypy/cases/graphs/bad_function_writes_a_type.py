@@ -14,9 +14,9 @@ class State(TypedDict):
 
 
 async def step(state: State) -> dict[str, object]:
-    return {"n": str(state["n"])}
+    return {"n": str(state["n"])}  # E
 
 
 graph = StateGraph(State).add_edge(START, "step")
-graph.add_node(step)  # E
+graph.add_node(step)
 print(asyncio.run(graph.compile().ainvoke({"n": 1}))["n"] + 1)

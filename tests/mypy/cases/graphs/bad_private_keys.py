@@ -21,9 +21,9 @@ def first(state: State) -> Scratch:
 
 
 def second(state: Scratch) -> dict[str, int]:
-    return {"m": state["square"]}
+    return {"m": state["square"]}  # E
 
 
 graph = StateGraph(State).add_edge(START, "first")
-graph.add_sequence([first, second])  # E
+graph.add_sequence([first, second])
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

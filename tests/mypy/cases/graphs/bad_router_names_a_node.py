@@ -13,9 +13,9 @@ class State(TypedDict):
 
 
 def route(state: State) -> Literal["down", "__end__"]:
-    return "down" if state["n"] < 3 else END
+    return "down" if state["n"] < 3 else END  # E
 
 
 graph = StateGraph(State).add_node("up", lambda state: {"n": state["n"] + 1}).add_edge(START, "up")
-graph.add_conditional_edges("up", route)  # E
+graph.add_conditional_edges("up", route)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

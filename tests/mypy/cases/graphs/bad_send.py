@@ -21,9 +21,9 @@ def work(job: Job) -> dict[str, list[str]]:
 
 
 def spread(state: State) -> list[Send]:
-    return [Send("work", {"item": 0}), Send("worker", {"item": 1})]
+    return [Send("work", {"item": 0}), Send("worker", {"item": 1})]  # E
 
 
 graph = StateGraph(State).add_node(work)
-graph.add_conditional_edges(START, spread)  # E
+graph.add_conditional_edges(START, spread)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

@@ -26,7 +26,7 @@ def pad(job: Job) -> dict[str, list[int]]:
 
 
 def to_measure(state: State) -> list[Send]:
-    return [Send("measure", {"words": word, "place": 0}) for word in state["words"]]
+    return [Send("measure", {"words": word, "place": 0}) for word in state["words"]]  # E
 
 
 def to_pad(state: State) -> list[Send]:
@@ -35,5 +35,5 @@ def to_pad(state: State) -> list[Send]:
 
 graph = StateGraph(State).add_node(measure).add_node(pad)
 graph.add_conditional_edges(START, to_pad)
-graph.add_conditional_edges(START, to_measure)  # E
+graph.add_conditional_edges(START, to_measure)
 assert sum(graph.compile().invoke({"words": ["ab"], "sizes": []})["sizes"]) == 2

@@ -1,0 +1,83 @@
+"""Whether a call gives what a pipeline or a graph demands of it: a way to await, and a config."""
+
+from mypy import nodes
+from mypy.nodes import Expression, FuncDef
+from mypy.server.subexpr import get_subexpressions
+
+from lcel.mypy.algebra.names import CONFIGS
+from lcel.mypy.rules.summary import Demands
+from lcel.mypy.rules.walk import Walk
+from lcel.mypy.rules.wording import label, suggestion
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.calls import Call
+from lcel.mypy.syntax.checker import Checker
+
+
+def meets(walk: Walk, call: Call, demands: Demands, *, config_at: int = 1) -> None:
+    name = label(call.receiver or call.expr)
+    if demands.async_step and not call.name.startswith("a"):
+        problem = f'has the async step "{demands.async_step}", which {call.name} cannot run'
+        walk.blame(call.expr, f"{name} {problem}; use a{call.name}")
+    if demands.settings and not call.is_spread and is_outermost(walk.checker, call.expr):
+        given = _settings(walk.checker, call.argument("config", config_at))
+        for key in demands.settings:
+            if given is not None and key not in given:
+                remedy = f'pass config={{"configurable": {{"{key}": ...}}}}'
+                walk.blame(call.expr, f'{name} needs a "{key}"{suggestion(key, given)}; {remedy}')
+
+
+def misspells(walk: Walk, config: Expression | None) -> bool:
+    """Blame a key of a config that is nearly a real one. Any other may be meant as a setting."""
+    info, before = walk.checker.defined(*CONFIGS), len(walk.problems)
+    known = info.typeddict_type.items if info and info.typeddict_type else {}
+    for key, value in ((config and literals.keyed(walk.checker, config)) or {}).items():
+        if config and key and key not in known and (near := suggestion(key, known, likeness=0.85)):
+            where = value if walk.checker.resolve(config) is config else config
+            walk.blame(where, f'a config has no key "{key}"{near}')
+    return len(walk.problems) > before
+
+
+def _settings(checker: Checker, config: Expression | None) -> list[str] | None:
+    """The keys of a config and of its `configurable`, if the source spells out all of them."""
+    outer = literals.keyed(checker, config) if config else {}
+    inner = (
+        literals.keyed(checker, outer["configurable"]) if outer and "configurable" in outer else {}
+    )
+    if outer is None or inner is None or None in outer or None in inner:
+        return None
+    return [*filter(None, [*outer, *inner])]
+
+
+def is_outermost(checker: Checker, expr: Expression) -> bool:
+    """Whether a call is sure to be made outside any run, whose config it would inherit."""
+    bindings = checker.bindings
+    return not checker.is_in_lambda() and _is_plainly_called(
+        bindings, bindings.expressions.get(expr), ()
+    )
+
+
+def _is_plainly_called(
+    bindings: Bindings, function: FuncDef | None, callees: tuple[FuncDef, ...]
+) -> bool:
+    """Whether the module's own statements call a function, and nothing else gets hold of it."""
+    if function is None:
+        return True
+    if function in callees or function.is_decorated or function.name in ("invoke", "ainvoke"):
+        return False
+    called = {each.callee for each in bindings.expressions if isinstance(each, nodes.CallExpr)}
+    in_lambdas = {
+        part
+        for each in bindings.expressions
+        if isinstance(each, nodes.LambdaExpr)
+        for part in get_subexpressions(each)
+    }
+    named = (
+        each for each in bindings.expressions if isinstance(each, nodes.NameExpr | nodes.MemberExpr)
+    )
+    uses = {each for each in named if each.name == function.name}
+    callers = {bindings.expressions[each] for each in uses}
+    is_only_called = bool(uses) and uses <= called - in_lambdas
+    return is_only_called and all(
+        _is_plainly_called(bindings, each, (*callees, function)) for each in callers
+    )

@@ -1,0 +1,149 @@
+"""The syntax of the user's other modules: templates, factories and nodes are often there.
+
+mypy keeps only the names and types of a module that it has checked, or read from its cache. So the
+file is parsed again, and each name in it is pointed at what mypy has kept.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import TypeAlias
+
+from mypy import fastparse, nodes
+from mypy.errors import Errors
+from mypy.nodes import FuncDef, MypyFile, NameExpr, SymbolNode, TypeInfo, Var
+from mypy.options import Options
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import CallableType, Type, UnboundType
+from mypy.typevars import fill_typevars_with_any
+from mypy.util import correct_relative_import
+
+from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.statements import assignments, within
+
+Scope: TypeAlias = Mapping[str, SymbolNode | None]
+
+
+def is_users(module: MypyFile) -> bool:
+    """Whether a module is source that is not installed: the user's own."""
+    is_installed = "site-packages" in module.path or "dist-packages" in module.path
+    is_library = library_name(module.fullname) is not None
+    return module.path.endswith(".py") and not is_installed and not is_library
+
+
+class OtherModule:
+    """A module as mypy has kept it, among all the `modules`."""
+
+    def __init__(self, kept: MypyFile, modules: Mapping[str, MypyFile]) -> None:
+        self.kept, self.modules = kept, modules
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, OtherModule) and other.kept is self.kept
+
+    def __hash__(self) -> int:
+        return hash(self.kept)
+
+    @lru_cache(maxsize=64)  # noqa: B019
+    def bindings(self, source: bytes) -> Bindings:
+        kept, options = self.kept, Options()
+        tree = fastparse.parse(source, kept.path, kept.fullname, Errors(options), options)
+        tree.names, tree._fullname = kept.names, kept.fullname
+        expressions = get_subexpressions(tree)
+        for name in expressions:
+            if isinstance(name, NameExpr):
+                _point(
+                    name, _member(kept, name.name) or _member(self.modules["builtins"], name.name)
+                )
+        self._definitions(tree, kept)
+        for expr in expressions:
+            if isinstance(expr, nodes.LambdaExpr):
+                _open(expr, {each.variable.name: each.variable for each in expr.arguments})
+            elif isinstance(expr, nodes.GeneratorExpr | nodes.DictionaryComprehension):
+                _open(expr, dict(_variables(expr)))
+        for expr in reversed(expressions):
+            match expr:
+                case nodes.MemberExpr(expr=nodes.RefExpr(node=MypyFile() as module)):
+                    inner = self.modules.get(f"{module.fullname}.{expr.name}")
+                    _point(expr, _member(module, expr.name) or inner)
+        return Bindings(tree)
+
+    def _definitions(self, body: nodes.Node, owner: SymbolNode | None) -> None:
+        """Bind the names in the classes and functions of a body, which belongs to `owner`."""
+        for statement in within(body):
+            statement = statement.func if isinstance(statement, nodes.Decorator) else statement
+            if isinstance(statement, nodes.ClassDef | FuncDef):
+                kept = _member(owner, statement.name)
+                if isinstance(statement, FuncDef):
+                    self._function(
+                        statement, kept.func if isinstance(kept, nodes.Decorator) else kept
+                    )
+                elif isinstance(kept, TypeInfo):
+                    statement.info = kept
+                    for field in within(statement):
+                        for name, _ in _variables(field):
+                            _open(field, {name: _member(kept, name)}, nodes.MDEF)
+                self._definitions(statement, kept)
+
+    def _function(self, function: FuncDef, kept: SymbolNode | None) -> None:
+        if isinstance(kept, FuncDef):
+            function.info, function.is_static = kept.info, kept.is_static
+            function._fullname, function.type = kept.fullname, kept.type
+        elif isinstance(written := function.type, CallableType):
+            types = [*map(self._annotated, written.arg_types)]
+            function.type = written.copy_modified(arg_types=types, ret_type=ANY)
+        statements = [*within(function.body)]
+        scope = dict(pair for each in statements for pair in self._defined_by(each))
+        for each in get_subexpressions(function.body):
+            if isinstance(each, nodes.AssignmentExpr):
+                scope |= _variables(each)
+        scope |= {each.variable.name: each.variable for each in function.arguments}
+        outer = (
+            each for each in statements if isinstance(each, nodes.GlobalDecl | nodes.NonlocalDecl)
+        )
+        shared = {name for each in outer for name in each.names}
+        _open(function.body, {name: node for name, node in scope.items() if name not in shared})
+
+    def _annotated(self, written: Type) -> Type:
+        """The type of a parameter of a nested function, if it is just the name of a class."""
+        info = _member(self.kept, written.name) if isinstance(written, UnboundType) else None
+        if not isinstance(info, TypeInfo):
+            return ANY
+        return info.typeddict_type or fill_typevars_with_any(info)
+
+    def _defined_by(self, statement: nodes.Statement) -> Iterator[tuple[str, SymbolNode | None]]:
+        yield from _variables(statement)
+        match statement:
+            case FuncDef() | nodes.Decorator():
+                yield statement.name, statement
+            case nodes.ClassDef():
+                yield statement.name, None
+            case nodes.ImportFrom():
+                here, is_package = self.kept.fullname, self.kept.is_package_init_file()
+                origin, _ = correct_relative_import(
+                    here, statement.relative, statement.id, is_package
+                )
+                for name, alias in statement.names:
+                    yield alias or name, _member(self.modules.get(origin), name)
+
+
+def _member(owner: SymbolNode | None, name: str) -> SymbolNode | None:
+    symbol = owner.names.get(name) if isinstance(owner, MypyFile | TypeInfo) else None
+    return symbol.node if symbol else None
+
+
+def _variables(node: nodes.Node) -> Iterator[tuple[str, Var]]:
+    names = (target.name for target, _, _ in assignments(node) if isinstance(target, NameExpr))
+    return ((name, Var(name)) for name in names)
+
+
+def _open(body: nodes.Node, scope: Scope, kind: int = nodes.LDEF) -> None:
+    """Point the names in `body` at those of an inner scope."""
+    for name in get_subexpressions(body):
+        if isinstance(name, NameExpr) and name.name in scope:
+            _point(name, scope[name.name], kind)
+
+
+def _point(ref: nodes.RefExpr, node: SymbolNode | None, kind: int = nodes.GDEF) -> None:
+    ref.node, ref.fullname = node, node.fullname if node else ""
+    ref.kind = nodes.GDEF if kind == nodes.LDEF and "." in ref.fullname else kind
