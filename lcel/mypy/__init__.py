@@ -51,7 +51,6 @@ FUNCTION_HOOKS: dict[str | None, Callable[[FunctionContext], Type]] = {
 METHOD_HOOKS: dict[str, Callable[[MethodContext], Type]] = {
     "with_structured_output": models.structured,
     **dict.fromkeys(models.PROMPT_MAKERS, models.prompt),
-    **dict.fromkeys(FORMATTING, models.formatted),
 }
 
 
@@ -105,6 +104,9 @@ class PipelinePlugin(Plugin):
 
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
         owner, _, name = fullname.rpartition(".")
+        if name in FORMATTING:
+            info = self._class(owner, "Runnable") or self._class(owner, "BaseMessagePromptTemplate")
+            return models.formatted if info and is_library_method(info, name) else None
         if name in METHOD_HOOKS and self._class(owner, "Runnable"):
             return METHOD_HOOKS[name]
         return HOOKS_BY_FULL_NAME.get(fullname)

@@ -27,6 +27,7 @@ from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import method_name, receiver
 
 PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
 PROMPT_MAKERS = ("from_template", "from_messages", "partial")
@@ -57,11 +58,13 @@ def prompt(ctx: FunctionContext | MethodContext) -> Type:
 def formatted(ctx: MethodContext) -> Type:
     """`prompt.format(...)`, whose keywords must fill the template."""
     checker = Checker(ctx.api)
-    call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
-    if call and call.receiver and checker.is_checking():
-        walk = Walk(checker, any_step)
-        variables = templates.variables_of(walk.stored(call.receiver))
-        walk.require(call.receiver, Flow(_given(call), "the call"), variables)
+    if isinstance(expr := ctx.context, CallExpr) and method_name(expr) and checker.is_checking():
+        walk, call, template = Walk(checker, any_step), Call(expr, "format"), receiver(expr)
+        if library_instance(ctx.type, "Runnable"):
+            variables = templates.variables_of(walk.stored(template))
+        else:
+            variables = templates.of_message(checker, template)
+        walk.require(template, Flow(_given(call), "the call"), variables)
         report(walk, call.expr)
     return ctx.default_return_type
 

@@ -105,6 +105,8 @@ def _onward(bindings: Bindings) -> dict[Expression, list[Expression]]:
                 sources = [method]
             case CallExpr(callee=nodes.RefExpr(fullname=name)) if name.startswith("builtins."):
                 sources = expr.args
+            case nodes.DictExpr() | nodes.ListExpr():
+                sources = []
             case _:
                 sources = handed_on_by(expr)
         for source in sources:

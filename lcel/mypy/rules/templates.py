@@ -36,7 +36,7 @@ def built(checker: Checker, call: Call) -> Row:
     if call.is_spread or (style and literals.text(checker, style) != "f-string"):
         return UNREAD
     if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
-        found = _messages(checker, messages)
+        found = _list(checker, messages)
     else:
         found = _text(checker, call.argument("template", 0))
     if filled := call.argument("partial_variables"):
@@ -73,16 +73,17 @@ def _text(checker: Checker, template: Expression | None) -> Row:
     return Row(dict.fromkeys(names, ANY), rest=ANY if literals.GAP in text else None)
 
 
-def _messages(checker: Checker, messages: Expression) -> Row:
+def _list(checker: Checker, messages: Expression) -> Row:
     match checker.resolve(messages):
         case nodes.OpExpr(op="+", left=left, right=right):
-            return _joined([_messages(checker, left), _messages(checker, right)])
+            return _joined([_list(checker, left), _list(checker, right)])
         case nodes.ListExpr(items=items) | nodes.TupleExpr(items=items):
-            return _joined([_message(checker, each) for each in items])
+            return _joined([of_message(checker, each) for each in items])
     return UNREAD
 
 
-def _message(checker: Checker, message: Expression) -> Row:
+def of_message(checker: Checker, message: Expression) -> Row:
+    """The variables of one entry of a chat prompt."""
     message = checker.resolve(message)
     match literals.items(checker, message):
         case [role, content] if literals.text(checker, role) == "placeholder":

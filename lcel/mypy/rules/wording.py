@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from json import dumps
 
 from mypy import nodes
 from mypy.nodes import Expression
@@ -86,7 +87,8 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
     if missing is not None:
         keys = row.fields if (row := as_row(have)) else {}
         wanted = _place((*path, missing))
-        return f"{step} needs {wanted}, but {source} gives {lacking(missing, keys)}"
+        braces = "; for literal braces, write {{ and }}" * ('"' in missing or "\n" in missing)
+        return f"{step} needs {wanted}, but {source} gives {lacking(missing, keys)}{braces}"
     if isinstance(need, MayNarrowTo) and (value := literal(have)):
         have = value
     wanted, given = describe(checker, need), describe(checker, have)
@@ -95,7 +97,10 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
 
 
 def _place(path: tuple[str | None, ...]) -> str:
-    return " in ".join("each item" if key is None else f'key "{key}"' for key in reversed(path))
+    return " in ".join(
+        "each item" if key is None else f"key {dumps(key, ensure_ascii=False)}"
+        for key in reversed(path)
+    )
 
 
 def lacking(wrong: str, known: Iterable[str]) -> str:

@@ -103,6 +103,7 @@ class Mypy:
             if held:
                 self._mypy.expr_checker.accept(expr)  # Its errors are still due.
                 self._mypy.expr_checker.type_overrides[expr] = held
+                self.record({expr: held})
 
     def expected(self, expr: Context) -> Type | None:
         """The type that the code around the hooked expression declares for it."""
