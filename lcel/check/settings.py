@@ -33,7 +33,6 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
     options.enable_error_code = [survey.SURVEY]
     options.cache_dir = str(cache)
     options.python_version = max(environment.version, (3, 10))
-    options.native_parser = True  # It reads syntax that is newer than the Python that runs it.
     options.check_untyped_defs = options.ignore_missing_imports = True
     options.follow_imports = "silent"
     options.follow_imports_for_stubs = True
