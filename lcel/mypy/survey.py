@@ -25,7 +25,9 @@ SOME_MESSAGE = re.compile(
     r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
 )
 # A message's content may be blocks, and a value may be None, in ways that a program can rule out.
-DOUBTFUL = re.compile(r'list\[str \| dict|str \| dict\[|\bNone\b|"object"')
+DOUBTFUL = re.compile(
+    r'list\[str \| dict|str \| dict\[|"object"|(Item|type|got|for \S+ \(.*) ?"[^"]*\bNone\b'
+)
 ROW = re.compile(r"TypedDict\((\{[^()]*\})\)")
 KEY = re.compile(r"(?:(?<=\{)|(?<=, ))'([^']*)'[?=]*:")
 

@@ -26,7 +26,7 @@ def messages(folder, source, cache):
 @pytest.mark.parametrize("library", ["lcel", "langchain-core"])
 def test_the_error_in_the_readme(library, tmp_path, cache):
     readme = ROOT / "README.md"
-    source = doctest.script_from_examples(examples(readme)[0]).replace('"notes":', '"note":')
+    source = doctest.script_from_examples(examples(readme)[1]).replace('"notes":', '"note":')
     if library == "langchain-core":
         source = THEIR_IMPORTS + re.sub(r"from lcel.*", "", source)
         source = source.replace("prompt[0].text", "prompt.to_string()")
@@ -40,3 +40,10 @@ def test_the_examples_pass_and_the_table_has_the_errors(tmp_path, cache):
     assert table
     source = "\n".join(examples(page) + [code.replace(r"\|", "|") for code, _ in table])
     assert messages(tmp_path, source, cache) == [f"{message}  [pipeline]" for _, message in table]
+
+
+def test_the_command_prints_what_the_readme_opens_with(tmp_path, cache):
+    readme = ROOT / "README.md"
+    checkers.write(tmp_path, {"app": examples(readme)[0]})
+    (shown,) = re.findall(r"^\$ lcel check\n(.*?)^```", readme.read_text("utf-8"), re.M | re.S)
+    assert checkers.run(tmp_path, "lcel", "check", f"--cache-dir={cache}") == shown

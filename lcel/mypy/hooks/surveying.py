@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
+from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance
 
 from lcel.mypy.algebra.shapes import ANY, Both, Row, RowOrValue, Shape
@@ -23,6 +24,10 @@ def pipeline(checker: Checker, expr: Expression, summarise: Callable[[], Summary
     call = library_call(checker, expr) if checker.is_surveying(expr) else None
     is_only_wrapped = call and call.receiver and call.name not in (".pipe", ".assign", ".pick")
     if checker.is_surveying(expr) and not is_only_wrapped:
+        steps = [expr.right] if isinstance(expr, nodes.OpExpr) else getattr(expr, "args", [])
+        parts = (part for step in steps for part in get_subexpressions(step))
+        bodies = (each.expr() for each in parts if isinstance(each, nodes.LambdaExpr))
+        places(checker, expr, (part for body in bodies for part in get_subexpressions(body)))
         summary = summarise()
         takes = describe(checker, _merged(summary.needs))
         text = summary.lost or f"takes {takes}, gives {describe(checker, summary.output)}"
