@@ -34,6 +34,8 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
     options.cache_dir = str(cache)
     options.python_version = max(environment.version, (3, 10))
     options.check_untyped_defs = options.ignore_missing_imports = True
+    if hasattr(options, "check_unreachable"):  # After `self.model = None`, much seems so to mypy.
+        options.check_unreachable = True
     options.follow_imports = "silent"
     options.follow_imports_for_stubs = True
     options.many_errors_threshold = -1

@@ -1,15 +1,14 @@
 """Whether a call gives what a pipeline or a graph demands of it: a way to await, and a config."""
 
 from mypy import nodes
-from mypy.nodes import Expression, FuncDef
+from mypy.nodes import Expression
 from mypy.server.subexpr import get_subexpressions
 
-from lcel.mypy.algebra.names import CONFIGS
+from lcel.mypy.algebra.names import CONFIGS, RUNNING
 from lcel.mypy.rules.summary import Demands
 from lcel.mypy.rules.walk import Walk
 from lcel.mypy.rules.wording import label, suggestion
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
 
@@ -50,34 +49,20 @@ def _settings(checker: Checker, config: Expression | None) -> list[str] | None:
 
 
 def is_outermost(checker: Checker, expr: Expression) -> bool:
-    """Whether a call is sure to be made outside any run, whose config it would inherit."""
+    """Whether a call is sure to be made outside any run, whose config it would inherit.
+
+    It is if it stands among the module's own statements, or in a function that only they call.
+    """
     bindings = checker.bindings
-    return not checker.is_in_lambda() and _is_plainly_called(
-        bindings, bindings.expressions.get(expr), ()
-    )
-
-
-def _is_plainly_called(
-    bindings: Bindings, function: FuncDef | None, callees: tuple[FuncDef, ...]
-) -> bool:
-    """Whether the module's own statements call a function, and nothing else gets hold of it."""
-    if function is None:
-        return True
-    if function in callees or function.is_decorated or function.name in ("invoke", "ainvoke"):
-        return False
-    called = {each.callee for each in bindings.expressions if isinstance(each, nodes.CallExpr)}
-    in_lambdas = {
-        part
-        for each in bindings.expressions
-        if isinstance(each, nodes.LambdaExpr)
-        for part in get_subexpressions(each)
-    }
-    named = (
-        each for each in bindings.expressions if isinstance(each, nodes.NameExpr | nodes.MemberExpr)
-    )
-    uses = {each for each in named if each.name == function.name}
-    callers = {bindings.expressions[each] for each in uses}
-    is_only_called = bool(uses) and uses <= called - in_lambdas
-    return is_only_called and all(
-        _is_plainly_called(bindings, each, (*callees, function)) for each in callers
-    )
+    lambdas = (each for each in bindings.expressions if isinstance(each, nodes.LambdaExpr))
+    in_lambdas = {part for each in lambdas for part in get_subexpressions(each)}
+    seen, pending = set(), [expr]
+    while pending:
+        function = bindings.expressions.get(call := pending.pop())
+        calls = bindings.calls_of(function) if function else []
+        if call in in_lambdas or (function and (not calls or function.name in RUNNING)):
+            return False
+        if function not in seen:
+            seen.add(function)
+            pending += calls
+    return None in seen

@@ -23,7 +23,6 @@ from lcel.mypy.algebra.shapes import (
     as_row,
     literal,
     members,
-    part,
 )
 from lcel.mypy.rules import functions
 from lcel.mypy.rules.combinators import any_step
@@ -295,12 +294,17 @@ class State:
         # A reducer may take something else than the key holds: `add_messages` takes plain text.
         named = self.reducers(key)
         is_scalar = all(getattr(each, "args", None) == () for each in members(held))
-        if (named <= SYMMETRIC if named else is_scalar) and not _holds_messages(held, value):
+        if named <= SYMMETRIC if named else is_scalar:
             given, wanted = describe(self.checker, value), describe(self.checker, held)
             self.walk.blame(where, f'{writer} writes "{given}" to key "{key}", which is "{wanted}"')
 
     def _may_fit(self, value: Shape, held: Shape) -> bool:
-        """One member of a union is enough, since the function may have ruled out the others."""
+        """One member of a union is enough, since the function may have ruled out the others.
+
+        So is any list for a list: pairs pass for messages, and nothing looks at the items.
+        """
+        if _is_a_list(value) and any(map(_is_a_list, members(held))):
+            return True
         if isinstance(held, Type) and any(map(literal, members(held))):
             held = MayNarrowTo(held)  # Which text a `str` is, only the run can tell.
         return not all(self.walk.needs.require(each, held) for each in members(value))
@@ -317,10 +321,6 @@ def _is_unseen(schema: Type) -> bool:
     return isinstance(schema, Instance) and schema.type.fallback_to_any
 
 
-def _holds_messages(held: Shape, value: Shape) -> bool:
-    """Whether both are lists, and the key's is of messages, for which pairs and dicts will do."""
-    items = members(part(held, None))
-    is_list = isinstance(value, Each) or arguments(value, "builtins.list") is not None
-    return is_list and any(
-        isinstance(each, Type) and library_instance(each, "BaseMessage") for each in items
-    )
+def _is_a_list(shape: Shape) -> bool:
+    is_text = isinstance(shape, Instance) and shape.type.fullname in SCALARS
+    return isinstance(shape, Each) or (not is_text and bool(arguments(shape, "typing.Sequence")))

@@ -40,7 +40,7 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     if rule := _syntax_rule(walk, written):
         return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
     # An optional model is one that the program has yet to set, or is sure to have been given.
-    held = members(walk.checker.type_of(step))
+    held = members(walk.checker.type_of(written if walk.checker.sources.of(step)[1:] else step))
     held = [each for each in held if not isinstance(each, NoneType)] or held
     return _agreed([_by_type(walk, step, each, flow) for each in held])
 

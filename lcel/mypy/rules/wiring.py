@@ -44,8 +44,8 @@ class Wiring:
                 self._send(send)
 
     def _exists(self, name: str | None, where: Expression, who: str) -> None:
-        known = self.builder.names()
-        if name and known and name not in (*known, *literals.ENDS.values(), "*"):
+        if name and name not in (*literals.ENDS.values(), "*") and self.builder.lacks(name):
+            known = self.builder.names() or ()
             self.walk.blame(where, f'{who} "{name}", but the graph has {lacking(name, known)}')
 
     def breakpoints(self, call: Call) -> None:

@@ -23,6 +23,7 @@ from lcel.mypy.algebra.shapes import (
 )
 from lcel.mypy.rules.rows import as_type, is_row
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.literals import GAP
 
 
 def label(step: Expression, *, taking: bool = False) -> str:
@@ -118,7 +119,7 @@ def listing(names: Iterable[str]) -> str:
     >>> print(listing(["a", "b", "c"]))
     "a", "b" and "c"
     """
-    *most, last = (f'"{name}"' for name in names)
+    *most, last = (f'"{name}"'.replace(GAP, "...") for name in names)
     return f"{', '.join(most)} and {last}" if most else last
 
 

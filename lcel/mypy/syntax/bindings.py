@@ -117,6 +117,20 @@ class Bindings:
         """The expression that a variable stands for wherever it is used."""
         return self._untouched(_only(self._assigning(var, var.name)))
 
+    def calls_of(self, function: FuncDef) -> list[nodes.CallExpr]:
+        """This module's calls of a function, or none if it also hands the function on."""
+        calls = {each.callee: each for each in self.expressions if isinstance(each, nodes.CallExpr)}
+        named = (each for each in self.expressions if isinstance(each, NameExpr | MemberExpr))
+        is_method = bool(function.info)
+        uses = [
+            each
+            for each in named
+            if each.name == function.name
+            and (is_method or each.node is function or each.fullname == function.fullname)
+        ]
+        is_only_called = all(each in calls for each in uses) and not function.is_decorated
+        return [calls[each] for each in uses] if is_only_called else []
+
     def is_changed(self, var: nodes.SymbolNode | None) -> bool:
         return any(isinstance(each, RefExpr) and each.node is var for each in self.changed)
 

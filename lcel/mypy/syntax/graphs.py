@@ -1,5 +1,6 @@
 """What a module's syntax says of a state graph: its nodes, its edges and its reducers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -19,11 +20,15 @@ from lcel.mypy.syntax.statements import blocks, evaluated_by, method_name, recei
 
 
 class Node(NamedTuple):
-    """A node that `call` adds. Its name is None if it is computed."""
+    """A node that `call` adds. In a loop or a helper, it may have several `names`."""
 
-    name: str | None
+    names: list[str]
     action: Expression | None
     call: Call
+
+    @property
+    def name(self) -> str | None:
+        return None if self.names[1:] or literals.GAP in self.names[0] else self.names[0]
 
 
 class Builder:
@@ -40,14 +45,21 @@ class Builder:
 
     def obstacle(self) -> Expression | None:
         """The place where the graph may get nodes that cannot be seen from here."""
-        computed = (node.call.expr for node in self.nodes if node.name is None)
+        computed = (node.call.expr for node in self.nodes if literals.GAP in node.names)
         if not self.made or self._origin not in self._uses.finished:
             return self._origin
         return self._uses.escaped.get(self._origin) or next(computed, None)
 
     def names(self) -> list[str] | None:
-        """Those of all its nodes, or `None` if there may be others."""
-        return None if self.obstacle() else [node.name for node in self.nodes if node.name]
+        """Those of all its nodes, with gaps, or `None` if there may be others."""
+        return None if self.obstacle() else [name for node in self.nodes for name in node.names]
+
+    def lacks(self, name: str) -> bool:
+        """Whether it is sure to have no node of this name."""
+        patterns = (
+            ".*".join(map(re.escape, each.split(literals.GAP))) for each in self.names() or ()
+        )
+        return bool(self.names()) and not any(re.fullmatch(each, name) for each in patterns)
 
     def routers(self) -> list[Expression]:
         routing = (call for call in self.calls if "conditional" in call.name)
@@ -87,10 +99,11 @@ def nodes_of(checker: Checker, call: Call) -> Iterator[Node]:
             pairs.append((first, second))
     for named, action in pairs:
         if action is not None:
-            yield Node(literals.text(checker, named), action, call)
+            yield Node(literals.possible_texts(checker, named), action, call)
         else:
             function = named and checker.sources.home(named).symbol(named)
-            yield Node(function.name if isinstance(function, nodes.FuncDef) else None, named, call)
+            name = function.name if isinstance(function, nodes.FuncDef) else literals.GAP
+            yield Node([name], named, call)
 
 
 class _Uses:

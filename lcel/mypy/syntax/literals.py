@@ -9,8 +9,9 @@ from mypy.types import get_proper_type
 
 from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import method_name, receiver
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 TIDYING_METHODS = ("strip", "lstrip", "rstrip")
@@ -50,6 +51,32 @@ def text_with_gaps(checker: Checker, expr: Expression | None) -> str:
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
             return literal_text(get_proper_type(checker.type_of(expr))) or GAP
     return GAP
+
+
+def possible_texts(checker: Checker, expr: Expression | None) -> list[str]:
+    """Each string that an expression may be, with gaps: a loop's variable, or a parameter, too."""
+    home = checker.sources.home(expr) if expr else checker.bindings
+    node = getattr(expr, "node", None)
+    function = home.parameters.get(node) if isinstance(node, nodes.Var) else None
+    options: list[Expression | None]
+    if function and isinstance(node, nodes.Var) and (calls := home.calls_of(function)):
+        place = [each.variable for each in function.arguments].index(node) - bool(function.info)
+        options = [Call(each, "").argument(node.name, place) for each in calls]
+    elif expr and [bool(each.block) for each in home.of(expr)] == [False]:
+        options = _firsts(checker, home.of(expr)[0].value)
+    else:
+        options = [expr]
+    return [text_with_gaps(checker, each) for each in options]
+
+
+def _firsts(checker: Checker, looped: Expression) -> list[Expression | None]:
+    """The keys of a dict, the items of a list, or the first of each pair in it."""
+    table = checker.resolve(
+        receiver(looped) if method_name(looped) in ("items", "keys") else looped
+    )
+    if isinstance(table, nodes.DictExpr):
+        return [key for key, _ in table.items]
+    return [(items(checker, each) or [each])[0] for each in items(checker, table) or ()] or [None]
 
 
 def ways(checker: Checker, expr: Expression) -> Iterator[Expression]:

@@ -11,10 +11,11 @@ from mypy.types import CallableType, Instance, get_proper_type
 
 from lcel.mypy.syntax.bindings import Binding, Bindings
 from lcel.mypy.syntax.other_modules import OtherModule, is_users
-from lcel.mypy.syntax.statements import returned_by
+from lcel.mypy.syntax.statements import returned_by, within
 
 #: Decorators that leave a function's result as it is.
 PLAIN = {"cache", "cached_property", "classmethod", "lru_cache", "property", "staticmethod"}
+PLAIN |= {"observe", "override", "retry", "traceable", "wraps"}
 
 
 class Sources:
@@ -83,7 +84,28 @@ class Sources:
         else:
             home = next((each for each in self._loaded.values() if node in each.functions), None)
             same = [node]
-        return same[0] if home and len(same) == 1 and _is_undisguised(same[0], home) else None
+        return same[0] if home and len(same) == 1 and self._is_undisguised(same[0], home) else None
+
+    def _is_undisguised(self, function: FuncDef, home: Bindings) -> bool:
+        """Whether its callers get what a function returns, whatever decorates it."""
+        around = (each for each in home.statements if isinstance(each, nodes.Decorator))
+        written = next((each.decorators for each in around if each.func is function), [])
+        return all(self._passes_on(getattr(each, "callee", each)) for each in written)
+
+    def _passes_on(self, decorator: Expression) -> bool:
+        """Whether each wrapper in a decorator only returns the result of the function it wraps."""
+        if getattr(decorator, "name", None) in PLAIN:
+            return True
+        if not isinstance(outer := self.function(decorator), FuncDef):
+            return False
+        inner = [each for each in within(outer.body, nested=True) if isinstance(each, FuncDef)]
+        wrapped = {argument.variable for each in (outer, *inner) for argument in each.arguments}
+        results = (
+            self.resolve(value) for each in (outer, *inner) for value in returned_by(each) if value
+        )
+        calls = (each.expr if isinstance(each, nodes.AwaitExpr) else each for each in results)
+        named = (getattr(getattr(each, "callee", each), "node", None) for each in calls)
+        return all(node in wrapped or getattr(node, "func", node) in inner for node in named)
 
     def _value(self, expr: Expression) -> Expression | None:
         home, node = self.home(expr), self._symbol(expr)
@@ -137,12 +159,3 @@ def is_generic(function: object) -> TypeGuard[CallableType]:
 def _module_of(node: SymbolNode) -> str:
     info = getattr(node.func if isinstance(node, nodes.Decorator) else node, "info", None)
     return info.module_name if info else node.fullname.rpartition(".")[0]
-
-
-def _is_undisguised(function: FuncDef, home: Bindings) -> bool:
-    """Whether no decorator stands between a function and its callers."""
-    for each in home.statements:
-        if isinstance(each, nodes.Decorator) and each.func is function:
-            called = (getattr(decorator, "callee", decorator) for decorator in each.decorators)
-            return all(getattr(decorator, "name", None) in PLAIN for decorator in called)
-    return True
