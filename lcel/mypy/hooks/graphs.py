@@ -9,14 +9,14 @@ from lcel.mypy.algebra.names import THREADS, library_instance
 from lcel.mypy.algebra.shapes import ANY, members
 from lcel.mypy.hooks import running, surveying
 from lcel.mypy.hooks.building import report
-from lcel.mypy.rules.compiled import Compiled
-from lcel.mypy.rules.state import State, Update
-from lcel.mypy.rules.wiring import Wiring
+from lcel.mypy.rules.graph.compiled import Compiled
+from lcel.mypy.rules.graph.state import State, Update
+from lcel.mypy.rules.graph.wiring import Wiring
 from lcel.mypy.rules.wording import label
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.builders import Builder, Node, nodes_of
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.graphs import Builder, Node, nodes_of
 
 INTERRUPT = "__interrupt__"
 

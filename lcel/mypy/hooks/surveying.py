@@ -10,14 +10,14 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance
 
 from lcel.mypy.algebra.shapes import ANY, Both, Row, RowOrValue, Shape
-from lcel.mypy.rules.state import State
+from lcel.mypy.rules.graph.state import State
 from lcel.mypy.rules.summary import Summary
 from lcel.mypy.rules.wording import describe, label, listing
 from lcel.mypy.survey import Subject
 from lcel.mypy.syntax.bindings import Bindings, handed_on_by
+from lcel.mypy.syntax.builders import Builder
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.graphs import Builder
 
 
 def pipeline(checker: Checker, expr: Expression, summarise: Callable[[], Summary]) -> None:

@@ -7,14 +7,14 @@ from mypy.types import CallableType, FunctionLike, Instance, get_proper_type
 from lcel.mypy.algebra.names import THREADS
 from lcel.mypy.algebra.shapes import as_row, is_unknown, members
 from lcel.mypy.rules import calling
-from lcel.mypy.rules.state import State
+from lcel.mypy.rules.graph.state import State
+from lcel.mypy.rules.graph.wiring import Wiring
 from lcel.mypy.rules.summary import Demands
-from lcel.mypy.rules.wiring import Wiring
 from lcel.mypy.rules.wording import describe, label, suggestion
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.builders import Builder
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.graphs import Builder
 from lcel.mypy.syntax.key_reads import KeyReads
 from lcel.mypy.syntax.statements import method_name, receiver
 

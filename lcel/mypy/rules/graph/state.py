@@ -29,10 +29,11 @@ from lcel.mypy.rules.combinators import any_step
 from lcel.mypy.rules.steps import function_step
 from lcel.mypy.rules.walk import Flow, Walk
 from lcel.mypy.rules.wording import describe, label, lacking
-from lcel.mypy.syntax import graphs, literals
+from lcel.mypy.syntax import builders as graphs
+from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings, is_none
+from lcel.mypy.syntax.builders import Builder, Node
 from lcel.mypy.syntax.calls import call_of
-from lcel.mypy.syntax.graphs import Builder, Node
 from lcel.mypy.syntax.key_reads import KeyReads
 from lcel.mypy.syntax.statements import returned_by
 

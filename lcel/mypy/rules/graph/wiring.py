@@ -9,7 +9,7 @@ from mypy import nodes
 from mypy.nodes import Expression
 
 from lcel.mypy.algebra.shapes import ANY, Row, literal_text, members
-from lcel.mypy.rules.state import State
+from lcel.mypy.rules.graph.state import State
 from lcel.mypy.rules.wording import explain, label, lacking
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of

@@ -1,0 +1,1 @@
+"""The rules for state graphs, lcel's and LangGraph's."""
