@@ -16,7 +16,7 @@ from mypy.modulefinder import BuildSource
 from lcel.check import CannotCheck, files, settings
 from lcel.check.environment import ESSENTIAL, Environment, importable
 from lcel.check.modules import Batch, Layout
-from lcel.mypy.survey import PIPELINE, Message, Place, Subject, sift
+from lcel.mypy.survey import PIPELINE, Message, Place, Subject, at_its_cause, sift
 
 MESSAGE = re.compile(r"(.+?)((?::\d+)*): (error|note): (.*?)(?:  \[([\w-]+)\])?", re.DOTALL)
 TWO_NAMES = re.compile(r'found twice under different module names: "(.+?)" and "(.+?)"')
@@ -50,7 +50,11 @@ def check(paths: list[Path], environment: Environment, caches: Path) -> Findings
             result = _build(batch, environment, cache, rewritten, unchecked)
             _require_essentials(result, batch, environment)
             messages += _parsed(result.errors)
-    errors, subjects = sift(messages)
+    found, subjects = sift(messages)
+    errors = (
+        moved if Path((moved := at_its_cause(each)).place.file) in sources else each
+        for each in found
+    )
     return Findings(
         sources,
         sorted({each for each in errors if _is_wanted(each, sources)}, key=lambda each: each[:3]),

@@ -10,26 +10,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from lcel.mypy.algebra.failures import is_misuse, with_plain_rows
+
 PIPELINE = "pipeline"
 SURVEY = "pipeline-survey"
 
-# The errors that mean that the code would raise. The others are about style, or about rules for
-# TypedDicts that a row need not keep.
-FAILURES = {"arg-type", "attr-defined", "call-arg", "call-overload", "index", "operator"}
-FAILURES |= {"dict-item", "list-item", PIPELINE, "str-format", "type-var", "union-attr"}
-KEY_ERRORS = ("has no key", "is not a valid TypedDict key")
-# What mypy makes of values of mixed or unknown types, which says nothing about any one of them.
-VAGUE = ('"object"', '"Any | None"', "overloaded function")
-# The last message of a chat is a `BaseMessage`, whose kind the program knows from its place.
-SOME_MESSAGE = re.compile(
-    r'BaseMessage( \| Any)?" has no attribute "(\w*tool_call\w+|usage_metadata)"'
-)
-# A message's content may be blocks, and a value may be None, in ways that a program can rule out.
-DOUBTFUL = re.compile(
-    r'list\[str \| dict|str \| dict\[|"object"|(Item|type|got|for \S+ \(.*) ?"[^"]*\bNone\b'
-)
-ROW = re.compile(r"TypedDict\((\{[^()]*\})\)")
-KEY = re.compile(r"(?:(?<=\{)|(?<=, ))'([^']*)'[?=]*:")
+CAUSE = re.compile(r"(.*), at (.+):(\d+)", re.DOTALL)
 
 
 class Place(NamedTuple):
@@ -76,14 +62,19 @@ def sift(messages: Iterable[Message]) -> tuple[list[Message], list[Subject]]:
         elif message.text.startswith('{"Subject": '):
             place, *rest = json.loads(message.text)["Subject"]
             subjects[Place(*place)] = Subject(Place(*place), *rest)
-    ours = [each for each in errors if each.code == PIPELINE or _counts(each, places)]
-    return [each._replace(text=plain(each.text)) for each in ours], [*_outermost(subjects.values())]
+    ours = [
+        each._replace(text=with_plain_rows(each.text))
+        for each in errors
+        if each.code == PIPELINE or (each.place in places and is_misuse(each.text, each.code))
+    ]
+    return ours, [*_outermost(subjects.values())]
 
 
-def _counts(error: Message, places: set[Place]) -> bool:
-    breaks = is_about_a_key(error.text) or is_failure(error.text, error.code)
-    is_misdeclared = error.code in ("assignment", "return-value")
-    return error.place in places and (breaks or is_misdeclared) and not DOUBTFUL.search(error.text)
+def at_its_cause(error: Message) -> Message:
+    """mypy keeps an error in the module that it checks, so the text may name a line of another."""
+    if not (named := CAUSE.fullmatch(error.text)):
+        return error
+    return error._replace(place=Place(named[2], int(named[3]), 0, 0, 0), text=named[1])
 
 
 def _outermost(subjects: Iterable[Subject]) -> Iterator[Subject]:
@@ -93,24 +84,3 @@ def _outermost(subjects: Iterable[Subject]) -> Iterator[Subject]:
         if (end := (each.place.file, each.place.end_line, each.place.end_column)) > reached:
             reached = end
             yield each
-
-
-def is_about_a_key(text: str) -> bool:
-    return any(words in text for words in KEY_ERRORS)
-
-
-def plain(text: str) -> str:
-    """A message of mypy's, with rows as the plugin writes them.
-
-    >>> plain("got TypedDict({'tier'=: Any, 'n'?: int})")
-    'got {tier: Any, n: int}'
-    """
-    while "TypedDict({" in text and (shorter := ROW.sub(r"\1", text)) != text:
-        text = shorter
-    return KEY.sub(r"\1:", text)
-
-
-def is_failure(text: str, code: str | None) -> bool:
-    """Whether an error of mypy's, other than a missing key, means that the code would raise."""
-    vague = any(words in text for words in VAGUE) or SOME_MESSAGE.search(text)
-    return code in FAILURES and not vague

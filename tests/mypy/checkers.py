@@ -54,6 +54,11 @@ def mypy_alone(folder, files, *, cache=".cache"):
     return mypy(folder, files, cache=cache, plugin=False)
 
 
+def lcel(folder, files, *, cache=".cache"):
+    *errors, _ = run(folder, "lcel", "check", f"--cache-dir={cache}", *files).splitlines()
+    return read_mypy("\n".join(errors))
+
+
 def pyright(folder, files):
     (folder / "pyrightconfig.json").write_text('{"typeCheckingMode": "standard"}')
     output = run(folder, "pyright", "--outputjson", "--pythonpath", sys.executable, *files)

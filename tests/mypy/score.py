@@ -5,6 +5,7 @@ lines that end in `# E` catches it. An error on any other line is a false alarm.
 """
 
 import argparse
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from tests.mypy import checkers
 
 CASES = Path(__file__).with_name("cases")
 CHECKERS = {
+    "lcel": checkers.lcel,
     "mypy": checkers.mypy,
     "mypy-alone": checkers.mypy_alone,
     "pyright": checkers.pyright,
@@ -23,7 +25,9 @@ CHECKERS = {
 #: The cases that were written before the plugin. Its targets are set on these.
 FIRST = "callables calls lambdas mixed pipes prompts realistic rows wrappers".split()  # noqa: SIM905
 #: The cases for what only lcel has.
-OURS_ONLY = ["graphs", "results"]
+OURS_ONLY = ["results"]
+#: The cases that are too loosely typed for `mypy --strict`, and so are for `lcel check` alone.
+LOOSE = ["untidy"]
 
 
 class Score(NamedTuple):
@@ -45,13 +49,15 @@ def cases(*categories):
     }
 
 
+def strictly_typed():
+    return {name: text for name, text in cases().items() if name.partition("__")[0] not in LOOSE}
+
+
 def on_langchain(folder, sources):
-    """The same programs with langchain-core's classes, for checking in `folder`."""
+    """The same programs with LangChain's and LangGraph's classes, for checking in `folder`."""
     shutil.copy(Path(__file__).with_name("theirs.py"), folder)
     return {
-        f"theirs_{name}": source.replace("from lcel.llm ", "from theirs ").replace(
-            "from lcel ", "from theirs "
-        )
+        f"theirs_{name}": re.sub(r"from lcel(\.llm|\.graph)? ", "from theirs ", source)
         for name, source in sources.items()
         if name.partition("__")[0] not in OURS_ONLY
     }
@@ -81,7 +87,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        first, every = cases(*FIRST), cases()
+        first, every = cases(*FIRST), cases() if options.checker == "lcel" else strictly_typed()
         if options.langchain:
             first, every = on_langchain(folder, first), on_langchain(folder, every)
         errors = CHECKERS[options.checker](folder, checkers.write(folder, every))

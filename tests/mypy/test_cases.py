@@ -9,9 +9,10 @@ import pytest
 from packaging.version import Version
 
 from tests.mypy import checkers
-from tests.mypy.score import CASES, FIRST, cases, on_langchain, score
+from tests.mypy.score import CASES, FIRST, cases, on_langchain, score, strictly_typed
 
 MESSAGES = Path(__file__).with_name("messages.txt")
+PIPELINES = [*FIRST, "guides", "habits", "recipes"]
 IS_OLDER = Version(version("mypy")) < Version("2.5")
 newest_only = pytest.mark.skipif(IS_OLDER, reason="mypy's own messages change with its version")
 
@@ -23,12 +24,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def errors(folder, cache):
-    sources = cases() | on_langchain(folder, cases())
+    sources = strictly_typed() | on_langchain(folder, cases(*PIPELINES))
     return checkers.mypy(folder, checkers.write(folder, sources), cache=cache)
 
 
 def test_the_plugin_catches_every_bug_and_raises_no_false_alarm(errors):
-    found = score(cases(), errors)
+    found = score(strictly_typed(), errors)
     wrong = found.missed + [each.module for each in found.false_alarms]
     # Before 2.5, mypy's own inference goes astray in these two.
     assert wrong == ["results__bad_unwrapped_again", "realistic__ok_map_reduce_summary"] * IS_OLDER
@@ -43,7 +44,7 @@ def test_the_messages_are_exactly_these(errors):
 
 @newest_only
 def test_on_langchain_only_its_own_signatures_get_in_the_way(folder, errors):
-    found = score(on_langchain(folder, cases()), errors)
+    found = score(on_langchain(folder, cases(*PIPELINES)), errors)
     assert found.missed == ["theirs_calls__bad_with_config_value_type"]
     assert {each.module for each in found.false_alarms} == {
         # Their `chain` is not declared to take a function with a config.

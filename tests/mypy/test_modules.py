@@ -70,3 +70,53 @@ def test_under_the_daemon(folder):
         assert edits(folder, check) == [[], MISSING, MISSING, []]
     finally:
         checkers.run(folder, "mypy.dmypy", "stop")
+
+
+PARTS = """
+from typing import TypedDict
+from lcel.llm import PromptTemplate
+
+TEXT = "About {{{variable}}}, in {{style}}"
+
+class State(TypedDict):
+    topic: str
+
+def make_chain(model):
+    return PromptTemplate.from_template(TEXT) | model
+
+def choose(state):
+    return {{"{key}": "tides"}}
+"""
+WHOLE = """
+from typing import Any
+from lcel.graph import StateGraph
+from parts import State, choose, make_chain
+
+def ask(model: Any) -> None:
+    make_chain(model).invoke({"topic": "tides", "style": "verse"})
+
+StateGraph(State).add_node(choose).set_entry_point("choose").compile()
+"""
+
+
+def test_an_edit_that_changes_no_type_reaches_the_modules_that_depend_on_it(tmp_path, cache):
+    def check(**words):
+        checkers.write(tmp_path, {"parts": PARTS.format(**words)})
+        found = checkers.mypy(tmp_path, ["whole.py"], cache=cache)
+        return [each.message for each in found if each.message.endswith("[pipeline]")]
+
+    checkers.write(tmp_path, {"whole": WHOLE})
+    assert check(variable="topic", key="topic") == []
+    assert check(variable="subject", key="topics") == [
+        '"make_chain(model)" needs key "subject", but the call gives only "topic" and "style"'
+        "  [pipeline]",
+        '"choose" writes key "topics", but the state has only "topic" (nearest: "topic"), '
+        f"at {tmp_path / 'parts.py'}:14  [pipeline]",
+    ]
+    assert check(variable="topic", key="topic") == []
+
+
+def test_the_command_places_an_error_in_the_module_of_the_node(tmp_path, cache):
+    sources = {"parts": PARTS.format(variable="topic", key="topics"), "whole": WHOLE}
+    found = checkers.lcel(tmp_path, checkers.write(tmp_path, sources), cache=cache)
+    assert [each[:2] for each in found] == [("parts", 14)]

@@ -8,3 +8,10 @@ from langchain_core.prompt_values import PromptValue as PromptValue
 from langchain_core.prompts import *
 from langchain_core.runnables import *
 from langchain_core.tools import tool as tool
+from langgraph.checkpoint.memory import InMemorySaver as InMemorySaver
+from langgraph.config import *
+from langgraph.errors import *
+from langgraph.graph import *
+from langgraph.runtime import *
+from langgraph.store.memory import InMemoryStore as InMemoryStore
+from langgraph.types import *

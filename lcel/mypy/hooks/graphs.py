@@ -10,8 +10,11 @@ from lcel.mypy.algebra.shapes import ANY, members
 from lcel.mypy.hooks import running, surveying
 from lcel.mypy.hooks.building import report
 from lcel.mypy.rules.graph.compiled import Compiled
-from lcel.mypy.rules.graph.state import State, Update
+from lcel.mypy.rules.graph.patterns import check_patterns
+from lcel.mypy.rules.graph.reads import check_context, check_reads, left_to_mypy
+from lcel.mypy.rules.graph.state import State
 from lcel.mypy.rules.graph.wiring import Wiring
+from lcel.mypy.rules.graph.writes import Update, check_write, said_by, updates
 from lcel.mypy.rules.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.builders import Builder, Node, nodes_of
@@ -38,7 +41,8 @@ class Building:
             elif isinstance(method := expr.callee, MemberExpr):
                 state = State(Builder(checker, method.expr), held)
                 _check(Wiring(state), Call(expr, method.name))
-                surveying.places(checker, expr, state.left_to_mypy)
+                for step in state.builder.steps_in(Call(expr, method.name)):
+                    surveying.places(checker, expr, left_to_mypy(state, step))
                 report(state.walk, expr)
         return ctx.default_signature
 
@@ -60,25 +64,25 @@ def _check(wiring: Wiring, call: Call) -> None:
     else:
         wiring.exist(call.expr.args)
     if wiring.builder.calls and call.expr is wiring.builder.calls[-1].expr:
-        wiring.check_whole()
+        check_patterns(wiring.state)
 
 
 def _check_node(wiring: Wiring, node: Node, action: Expression) -> None:
     state, checker, name = wiring.state, wiring.checker, label(action)
     if library_instance(checker.type_of(action), "CompiledStateGraph"):
         return  # A subgraph takes and gives the keys that it shares.
-    output, updates = state.read(action, node), [*state.updates(action)]
-    for update in updates:
-        state.write(name, update)
+    output = check_reads(state, action, node)
+    for update in updates(checker, action):
+        check_write(state, name, update)
     is_seen = isinstance(checker.sources.function(action), nodes.FuncDef)
     if not state.walk.problems and not is_seen:
         for each in members(output):
-            state.write(name, Update(action, each))
-    for said in state.said_by(action):
+            check_write(state, name, Update(action, each))
+    for said in said_by(checker, action):
         command = call_of(said, "Command")
         if command and not command.argument("graph") and (goto := command.argument("goto")):
             wiring.exist([goto], f"{name} goes to")
-    state.check_context(action)
+    check_context(state, action)
 
 
 def called(ctx: MethodSigContext) -> CallableType:

@@ -11,6 +11,7 @@ from mypy.types import Instance
 
 from lcel.mypy.algebra.shapes import ANY, Both, Row, RowOrValue, Shape
 from lcel.mypy.rules.graph.state import State
+from lcel.mypy.rules.routing import TYPE_TESTS
 from lcel.mypy.rules.summary import Summary
 from lcel.mypy.rules.wording import describe, label, listing
 from lcel.mypy.survey import Subject
@@ -51,10 +52,10 @@ def graph(checker: Checker, expr: CallExpr, held: Instance) -> None:
             "add them under literal names, and compile or return it where it is made"
         )
     else:
-        takes, names = describe(checker, Row(state.own_keys)), listing(builder.names() or ["none"])
+        takes, names = listing(state.own_keys or ["none"]), listing(builder.names() or ["none"])
         checker.note(
             Subject(
-                checker.place(expr), "graph", False, f"has the state {takes} and the nodes {names}"
+                checker.place(expr), "graph", False, f"its state has {takes}, and it runs {names}"
             )
         )
         return
@@ -97,8 +98,13 @@ def uses(checker: Checker, call: Expression) -> None:
 def _onward(bindings: Bindings) -> dict[Expression, list[Expression]]:
     """For each expression, those whose values come from it."""
     found = defaultdict(list)
+    calls = (each for each in bindings.expressions if isinstance(each, CallExpr))
+    tested = (each.args[:1] for each in calls if getattr(each.callee, "name", "") in TYPE_TESTS)
+    doubted = {getattr(each, "node", None) for names in tested for each in names} - {None}
     for expr in bindings.expressions:
         match expr:
+            case nodes.NameExpr() if expr.node in doubted:  # The program expects other types too.
+                sources = []
             case nodes.NameExpr():
                 value = bindings.value(expr)
                 sources = [value] if value else [each.value for each in bindings.of(expr)]

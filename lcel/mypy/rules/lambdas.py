@@ -6,7 +6,7 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
-from lcel.mypy import survey
+from lcel.mypy.algebra.failures import is_failure, with_plain_rows
 from lcel.mypy.algebra.names import CONFIGS, library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
@@ -45,7 +45,8 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     trial = body.check(walk.as_type(_parameter(body.flow.shape)), _config(walk))
     if error := body.first_failure(trial):
         walk.blame(
-            step, f"the lambda cannot take what {flow.source} gives: {survey.plain(error.message)}"
+            step,
+            f"the lambda cannot take what {flow.source} gives: {with_plain_rows(error.message)}",
         )
         return ANY
     sides = _sides(step.expr())
@@ -111,7 +112,12 @@ class Body:
     def first_failure(self, trial: TrialCheck) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
         may_lack_keys = self.walk.sample or self.reads.probes_keys
-        errors = [error for error in trial.errors if _is_failure(error, may_lack_keys)]
+        errors = [
+            error
+            for error in trial.errors
+            if error.code
+            and is_failure(error.message, error.code.code, may_lack_keys=may_lack_keys)
+        ]
         anyway = (
             {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
         )
@@ -186,12 +192,6 @@ def _contents(trial: TrialCheck) -> list[Expression]:
 
 def _is_message(shape: Shape) -> bool:
     return isinstance(shape, Instance) and library_instance(shape, "BaseMessage") is not None
-
-
-def _is_failure(error: ErrorInfo, may_lack_keys: bool) -> bool:
-    if survey.is_about_a_key(error.message):
-        return not may_lack_keys
-    return survey.is_failure(error.message, error.code.code if error.code else None)
 
 
 def _keywords(step: LambdaExpr) -> Keywords:

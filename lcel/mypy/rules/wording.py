@@ -123,7 +123,7 @@ def listing(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def suggestion(name: str, known: Iterable[str], *, likeness: float = 0.6) -> str:
+def suggestion(name: str, known: Iterable[str], *, likeness: float = 0.7) -> str:
     """
     >>> print(suggestion("topic", ["n", "topics"]))
      (nearest: "topics")

@@ -114,8 +114,10 @@ class Bindings:
         return self._untouched(_only(self.of(ref)) or _latest(self.of(ref), ref))
 
     def only_value(self, var: Var) -> Expression | None:
-        """The expression that a variable stands for wherever it is used."""
-        return self._untouched(_only(self._assigning(var, var.name)))
+        """The expression that a variable stands for once the module has run."""
+        found = self._assigning(var, var.name)
+        is_straight = all(each.block is self.module.defs for each in found)
+        return self._untouched(_only(found[-1:] if is_straight else found))
 
     def calls_of(self, function: FuncDef) -> list[nodes.CallExpr]:
         """This module's calls of a function, or none if it also hands the function on."""
@@ -214,9 +216,8 @@ def _latest(found: list[Binding], use: Expression) -> Expression | None:
     inside = [each for each in (around, *within(around)) if _spans(each, use)]
     loops = [each for each in inside if isinstance(each, nodes.ForStmt | nodes.WhileStmt)]
     comes_round = any(_spans(loop, each.target) for loop in loops for each in found)
-    return (
-        None if comes_round or any(isinstance(each, DEFINITIONS) for each in inside) else last.value
-    )
+    runs_later = any(isinstance(each, DEFINITIONS) for each in inside) and len(earlier) < len(found)
+    return None if comes_round or runs_later else last.value
 
 
 def _spans(statement: nodes.Statement, expr: Expression) -> bool:

@@ -11,11 +11,12 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression
 from mypy.types import Type, UnboundType
 
-from lcel.mypy.algebra.names import BUILDING, library_name
+from lcel.mypy.algebra.names import BUILDING
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings, is_none
-from lcel.mypy.syntax.calls import Call, call_of, callee_name
+from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.sources import Sources
 from lcel.mypy.syntax.statements import blocks, evaluated_by, method_name, receiver, returned_by
 
 
@@ -61,16 +62,33 @@ class Builder:
         )
         return bool(self.names()) and not any(re.fullmatch(each, name) for each in patterns)
 
-    def routers(self) -> list[Expression]:
-        routing = (call for call in self.calls if "conditional" in call.name)
-        found = (
-            call.argument("path", int(call.name == "add_conditional_edges")) for call in routing
-        )
-        return [*filter(None, found)]
+    def steps_in(self, call: Call) -> list[Expression]:
+        """The nodes' functions, or the router, that a call adds."""
+        if "conditional" in call.name:
+            return [
+                *filter(None, [call.argument("path", int(call.name == "add_conditional_edges"))])
+            ]
+        return [node.action for node in nodes_of(self.checker, call) if node.action]
 
     def steps(self) -> list[Expression]:
-        """The nodes' functions, and the routers."""
-        return [*filter(None, (node.action for node in self.nodes)), *self.routers()]
+        return [step for call in self.calls for step in self.steps_in(call)]
+
+    def routers(self) -> list[Expression]:
+        routing = (call for call in self.calls if "conditional" in call.name)
+        return [step for call in routing for step in self.steps_in(call)]
+
+    def action(self, name: str | None) -> Expression | None:
+        """What a node runs, unless that depends on a condition."""
+        found = [node.action for node in self.nodes if name and node.name == name]
+        return found[0] if len(found) == 1 else None
+
+    def sends(self) -> list[str | None]:
+        """The node of each `Send` in the modules where the graph and its functions are written."""
+        sources = self.checker.sources
+        functions = filter(None, map(sources.function, self.steps()))
+        modules = {self.home, *(sources.home_of(each) for each in functions)}
+        found = (call_of(expr, "Send") for module in modules for expr in module.expressions)
+        return [literals.text(self.checker, each.argument("node", 0)) for each in found if each]
 
     def is_sure(self, call: Call) -> bool:
         """Whether the call is made whenever the graph is."""
@@ -187,27 +205,28 @@ def _given_away(expr: Expression) -> list[Expression]:
     return []
 
 
-def sends(checker: Checker, modules: list[Bindings]) -> list[str | None]:
-    """The node that each `Send` in these modules is for."""
-    calls = (
-        each for module in modules for each in module.expressions if isinstance(each, CallExpr)
-    )
-    sent = (Call(each, "Send") for each in calls if library_name(callee_name(each)) == "Send")
-    return [literals.text(checker, each.argument("node", 0)) for each in sent]
-
-
-def reducers(modules: list[Bindings], key: str) -> set[str]:
-    """The name of the reducer in each declaration of `key` in these modules, or "" for none.
+def reducers(sources: Sources, state: nodes.TypeInfo, key: str) -> list[str]:
+    """The name of the reducer that a class or a base of it gives a key, or "" for none.
 
     mypy drops `Annotated`, so this can be known only where the source is at hand.
     """
-    return {
-        _reducer(field.unanalyzed_type, module.module)
-        for module in modules
-        for definition in module.classes
-        for field in definition.defs.body
-        if isinstance(field, nodes.AssignmentStmt) and getattr(field.lvalues[0], "name", "") == key
-    }
+    home = sources.module(state.module_name)
+    for definition in home.classes if home else ():
+        if home and definition.info is state:
+            for field in definition.defs.body:
+                if (
+                    isinstance(field, nodes.AssignmentStmt)
+                    and getattr(field.lvalues[0], "name", "") == key
+                ):
+                    return [_reducer(field.unanalyzed_type, home.module)]
+            bases = (getattr(each, "node", None) for each in definition.base_type_exprs)
+            return [
+                name
+                for base in bases
+                if isinstance(base, nodes.TypeInfo)
+                for name in reducers(sources, base, key)
+            ]
+    return []
 
 
 def _reducer(written: Type | None, module: nodes.MypyFile) -> str:

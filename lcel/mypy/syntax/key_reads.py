@@ -15,7 +15,7 @@ class KeyReads:
 
     def __init__(self, sources: Sources, function: FuncItem) -> None:
         self.function, self.parts = function, get_subexpressions(function.body)
-        self.home = sources.home(self.parts[0]) if self.parts else sources.here
+        self.home, self._sources = sources.home_of(function), sources
         is_method = bool(function.info) and not function.is_static
         self.input = next((each.variable for each in function.arguments[is_method:]), None)
 
@@ -47,6 +47,13 @@ class KeyReads:
                 break
         return found
 
+    def sure_keys(self) -> list[str]:
+        """The keys that it takes for granted, and reads whichever way its conditions go."""
+        granted = self.taken_for_granted()
+        return [
+            granted[each] for each in self.sure() if isinstance(each, IndexExpr) and each in granted
+        ]
+
     def taken_for_granted(self) -> dict[IndexExpr | MemberExpr, str]:
         """Each `input["key"]` and `input.name` that the function neither looks for nor sets."""
         doubted = self._doubted()
@@ -72,6 +79,16 @@ class KeyReads:
         for probed, key in filter(None, map(_probe, self.parts)):
             if self.path(probed) == ():
                 found.add(key.value if isinstance(key, StrExpr) else None)
+        for call in self.parts:
+            is_handed_on = isinstance(call, nodes.CallExpr) and [
+                *map(self.path, call.args[:1])
+            ] == [()]
+            if (
+                isinstance(call, nodes.CallExpr)
+                and is_handed_on
+                and changes_input(self._sources, call.callee)
+            ):
+                found.add(None)
         for statement in within(self.function.body, nested=True):
             for target, _, _ in assignments(statement):
                 if self._key(target) or self.path(getattr(target, "base", target)) == ():
@@ -99,7 +116,7 @@ def _probe(expr: Expression) -> tuple[Expression, Expression | None] | None:
     """The dict or object that an expression looks into, and the key that it looks for."""
     match expr:
         case nodes.CallExpr(callee=MemberExpr(name=name, expr=probed)) if name in PROBES:
-            return probed, next(iter(expr.args), None)
+            return probed, next(iter(expr.args), None) if name != "update" else None
         case nodes.CallExpr(callee=NameExpr(name="hasattr" | "getattr"), args=[probed, key, *_]):
             return probed, key
         case nodes.CallExpr(callee=NameExpr(name="isinstance"), args=[probed, _]):

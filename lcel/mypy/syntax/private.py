@@ -1,4 +1,4 @@
-"""The plugin's dealings with mypy's checker. Whatever is private to mypy is used here only."""
+"""The plugin's dealings with mypy's checker. What is private to it is used here only."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +18,7 @@ from mypy.typeanal import TypeAnalyser
 from mypy.types import Instance, TupleType, Type
 
 from lcel.mypy import survey
+from lcel.mypy.algebra.failures import with_plain_rows
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.syntax import consulted
 from lcel.mypy.syntax.sources import Sources
@@ -72,7 +73,7 @@ class Mypy:
         return TupleType(items, self.named("builtins.tuple", ANY))
 
     def text(self, value: Type) -> str:
-        return survey.plain(format_type_bare(value, self._mypy.options))
+        return with_plain_rows(format_type_bare(value, self._mypy.options))
 
     def checked(self, expr: Expression, expected: Type | None, given: Types) -> TrialCheck:
         """Check an expression, with the types of some parts `given`, and report nothing."""
@@ -118,7 +119,9 @@ class Mypy:
     def report(self, message: str, where: Context, *, hooked: Context) -> None:
         """Report a bug at `where`, from a hook on the expression `hooked`."""
         if (home := self.sources.home(where)) is not self.sources.here:
-            message, where = f"{message}, in {home.module.fullname}, line {where.line}", hooked
+            if self.is_ignored(where):
+                return
+            message, where = f"{message}, at {home.module.path}:{where.line}", hooked
         where = hooked if self.is_ignored(hooked) else where
         # mypy watches an operator with two filters. An error seen by them has it try the reflected
         # method, give the pipe the type Any and add messages of its own.

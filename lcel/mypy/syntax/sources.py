@@ -39,6 +39,10 @@ class Sources:
         """The module that an expression is written in."""
         return next((each for each in self._loaded.values() if expr in each.expressions), self.here)
 
+    def home_of(self, function: FuncItem) -> Bindings:
+        found = (each for each in self._loaded.values() if function in each.functions)
+        return next(found, self.home(function))
+
     def of(self, ref: Expression) -> list[Binding]:
         return self.home(ref).of(ref)
 
@@ -82,8 +86,7 @@ class Sources:
                 [each for each in home.functions if each.fullname == node.fullname] if home else []
             )
         else:
-            home = next((each for each in self._loaded.values() if node in each.functions), None)
-            same = [node]
+            home, same = self.home_of(node), [node]
         return same[0] if home and len(same) == 1 and self._is_undisguised(same[0], home) else None
 
     def _is_undisguised(self, function: FuncDef, home: Bindings) -> bool:

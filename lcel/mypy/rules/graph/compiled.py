@@ -7,10 +7,11 @@ from mypy.types import CallableType, FunctionLike, Instance, get_proper_type
 from lcel.mypy.algebra.names import THREADS
 from lcel.mypy.algebra.shapes import as_row, is_unknown, members
 from lcel.mypy.rules import calling
-from lcel.mypy.rules.graph.state import State
+from lcel.mypy.rules.graph.state import State, keys_of
 from lcel.mypy.rules.graph.wiring import Wiring
+from lcel.mypy.rules.graph.writes import check_write, update_in
 from lcel.mypy.rules.summary import Demands
-from lcel.mypy.rules.wording import describe, label, suggestion
+from lcel.mypy.rules.wording import describe, label, lacking, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.builders import Builder
 from lcel.mypy.syntax.calls import Call, call_of
@@ -48,24 +49,33 @@ class Compiled:
         command = given and call_of(self.checker.resolve(given), "Command")
         self._write(command.argument("update") if command else given, "the input")
         self._context(call)
+        if not self.state.is_ours:  # Of lcel's graphs, the output has a type that mypy goes by.
+            self._output(call)
         awaited = next((each.name for each in self._functions() if each.is_coroutine), "")
         self._thread(
             call, Demands(awaited), needs_a_past=bool(command and command.argument("resume"))
         )
 
     def _functions(self) -> list[FuncDef]:
-        found = map(self.checker.sources.function, self.state.builder.steps())
+        """Those of the nodes that the graph is sure to have."""
+        builder = self.state.builder
+        steps = [
+            node.action for node in builder.nodes if node.action and builder.is_sure(node.call)
+        ]
+        found = map(self.checker.sources.function, steps)
         return [each for each in found if isinstance(each, FuncDef)]
 
     def _write(self, given: Expression | None, writer: str) -> None:
         # Without the builder, the graph's other schemas are not known.
         is_known = self.state.builder.made or self.held.args[:1] == self.held.args[2:3]
         if given and is_known and literals.keyed(self.checker, given) is not None:
-            update = self.state.update(given)
+            update = update_in(self.checker, given)
             is_in_place = self.checker.resolve(given) is given
             shape = literals.value(self.checker, given) if is_in_place else update.shape
-            self.state.write(
-                writer, update._replace(shape=shape, values=update.values if is_in_place else {})
+            check_write(
+                self.state,
+                writer,
+                update._replace(shape=shape, values=update.values if is_in_place else {}),
             )
 
     def _keywords(self, call: Call, signature: CallableType) -> None:
@@ -81,6 +91,47 @@ class Compiled:
                 (near := suggestion(name, known, likeness=0.75)) or self.state.is_ours
             ):
                 self.walk.blame(value, f'a call of {self.name} takes no keyword "{name}"{near}')
+
+    def _output(self, call: Call) -> None:
+        """Check the keys that are read from the state that a call gives, or streams."""
+        state, bindings = self.state, self.checker.bindings
+        mode = literals.text(self.checker, call.argument("stream_mode"))
+        gives_states = mode == "values" or (
+            "invoke" in call.name and not call.argument("stream_mode")
+        )
+        is_plain = not call.is_spread and not {"output_keys", "subgraphs", "version"} & {
+            *call.keywords
+        }
+        if not (gives_states and is_plain and state.builder.made and state.keys):
+            return
+        made = state.builder.made
+        narrowed = "invoke" in call.name and state.class_named(made.argument("output_schema"))
+        keys = (narrowed and keys_of(narrowed)) or state.keys
+        for read in bindings.expressions:
+            if isinstance(read, nodes.IndexExpr) and isinstance(key := read.index, nodes.StrExpr):
+                values = [each.value for each in bindings.of(read.base)] or [read.base]
+                sources = [
+                    each.expr if isinstance(each, nodes.AwaitExpr) else each for each in values
+                ]
+                is_its = sources == [call.expr] and call.expr not in bindings.changed
+                if (
+                    is_its
+                    and key.value not in (*keys, "__interrupt__")
+                    and not self._is_probed(key.value)
+                ):
+                    self.walk.blame(
+                        read,
+                        f'{self.name} gives no key "{key.value}", but {lacking(key.value, keys)}',
+                    )
+
+    def _is_probed(self, key: str) -> bool:
+        """Whether the module asks `key in ...` of anything."""
+        tests = (
+            each
+            for each in self.checker.bindings.expressions
+            if isinstance(each, nodes.ComparisonExpr)
+        )
+        return any(getattr(each.operands[0], "value", None) == key for each in tests)
 
     def _context(self, call: Call) -> None:
         wanted = self.state.context

@@ -1,0 +1,12 @@
+"""A node updates its state by keyword."""
+from lcel.graph import StateGraph, START
+from typing import TypedDict
+
+class S(TypedDict):
+    q: str
+    a: str
+    n: int
+def x(state):
+    state.update(tmp="e")
+    return {"a": state["tmp"]}
+StateGraph(S).add_node(x).add_edge(START, "x").compile().invoke({"q": "a"})
