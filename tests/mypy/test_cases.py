@@ -75,8 +75,8 @@ def test_annotations_alone(tmp_path, checker, least_caught, most_false):
 def test_a_case_raises_only_if_it_has_a_bug(case):
     with warnings.catch_warnings(action="ignore"):
         if case.name.startswith("ok_"):
-            runpy.run_path(str(case))
+            runpy.run_path(str(case), run_name="__main__")
             return
         with pytest.raises(Exception) as raised:
-            runpy.run_path(str(case))
+            runpy.run_path(str(case), run_name="__main__")
     assert not isinstance(raised.value, ImportError | NameError | SyntaxError)

@@ -229,13 +229,15 @@ class Walk:
         if isinstance(origin, nodes.CallExpr) and not library_call(checker, origin):
             return self._summarised(origin) if wrapped_by(checker, origin) else None
         held, home = checker.type_of(step), checker.sources.home(step)
-        is_reassigned = origin is not step and bool(home.of(step)[1:])
-        own = None if is_reassigned else summaries.load(held)
-        if origin is step or isinstance(origin, nodes.RefExpr):
-            own = own or (
-                summaries.load(checker.type_of(origin)) if summaries.is_vague(held) else None
-            )
-            return None if own and own.replaced and isinstance(origin, nodes.RefExpr) else own
+        own = summaries.load(held)
+        if isinstance(origin, nodes.RefExpr):
+            is_looked_through = not own and summaries.is_vague(held)
+            own = summaries.load(checker.type_of(origin)) if is_looked_through else own
+            return None if own and own.replaced else own
+        if origin is step:
+            return own
+        is_reassigned = bool(home.of(step)[1:] or (own and own.replaced))
+        own = None if is_reassigned else own
         built = summaries.load(checker.built.get(origin))
         if own or (built and home.is_inferred(step)):
             return built or own
