@@ -6,10 +6,17 @@
 
 from importlib import import_module
 
-from lcel.callbacks import AsyncCallbackHandler, BaseCallbackHandler
-from lcel.chunks import AddableDict, aadd, add
+from lcel.base.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from lcel.base.chunks import AddableDict, aadd, add
+from lcel.base.config import (
+    RunnableConfig,
+    ensure_config,
+    get_config_list,
+    merge_configs,
+    patch_config,
+)
+from lcel.base.imports import when_imported
 from lcel.combinators.binding import RunnableBinding
-from lcel.combinators.coerce import coerce_to_runnable
 from lcel.combinators.configurable import (
     ConfigurableField,
     ConfigurableFieldMultiOption,
@@ -24,15 +31,14 @@ from lcel.combinators.recovery import ExponentialJitterParams, RunnableRetry, Ru
 from lcel.combinators.routing import RouterInput, RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
 from lcel.combinators.sequence import RunnableSequence
-from lcel.config import RunnableConfig, ensure_config, get_config_list, merge_configs, patch_config
+from lcel.concurrency.offload import run_in_executor
+from lcel.concurrency.threads import ContextThreadPoolExecutor
+from lcel.core.coerce import coerce_to_runnable
+from lcel.core.runnable import Runnable
+from lcel.core.serializable import RunnableSerializable
 from lcel.observe.custom import adispatch_custom_event, dispatch_custom_event
 from lcel.observe.run import Run
 from lcel.observe.schema import StreamEvent
-from lcel.runnable import Runnable
-from lcel.runtime.hops import run_in_executor
-from lcel.runtime.imports import when_imported
-from lcel.runtime.threads import ContextThreadPoolExecutor
-from lcel.serializable import RunnableSerializable
 
 __all__ = [
     "AddableDict",

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from lcel import later
-from lcel.config import RunnableConfig
+from lcel.base.config import RunnableConfig
+from lcel.core import fluent
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from lcel.combinators.configurable import ConfigurableFieldSpec
+    from lcel.core.runnable import Runnable
     from lcel.describe import Graph
-    from lcel.runnable import Runnable
 
 
 class Describable:
@@ -37,17 +37,17 @@ class Describable:
     @property
     def InputType(self) -> Any:
         """The annotation of what this step takes, or `Any`."""
-        return later.describe.types.input_type(_step(self))
+        return fluent.describe.types.input_type(_step(self))
 
     @property
     def OutputType(self) -> Any:
         """The annotation of what this step gives, or `Any`."""
-        return later.describe.types.output_type(_step(self))
+        return fluent.describe.types.output_type(_step(self))
 
     @property
     def config_specs(self) -> list[ConfigurableFieldSpec]:
         """The keys that this step, and those inside it, read from `config["configurable"]`."""
-        return later.describe.specs.config_specs(_step(self))
+        return fluent.describe.specs.config_specs(_step(self))
 
     # Schemas, which need the `pydantic` extra.
 
@@ -61,30 +61,30 @@ class Describable:
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         """A pydantic model of the input: `InputType`, with the keys that the step reads."""
-        return later.describe.schemas.input_model(_step(self), config)
+        return fluent.describe.schemas.input_model(_step(self), config)
 
     def get_output_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         """A pydantic model of the output: `OutputType`, with the keys that the step makes."""
-        return later.describe.schemas.output_model(_step(self), config)
+        return fluent.describe.schemas.output_model(_step(self), config)
 
     def config_schema(self, *, include: Sequence[str] | None = None) -> type[BaseModel]:
         """A pydantic model of the config: `config_specs`, and the standard keys in `include`."""
-        return later.describe.schemas.config_model(_step(self), include or ())
+        return fluent.describe.schemas.config_model(_step(self), include or ())
 
     def get_input_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
-        return later.describe.schemas.json_schema(self.get_input_schema(config))
+        return fluent.describe.schemas.json_schema(self.get_input_schema(config))
 
     def get_output_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
-        return later.describe.schemas.json_schema(self.get_output_schema(config))
+        return fluent.describe.schemas.json_schema(self.get_output_schema(config))
 
     def get_config_jsonschema(self, *, include: Sequence[str] | None = None) -> dict[str, Any]:
-        return later.describe.schemas.json_schema(self.config_schema(include=include))
+        return fluent.describe.schemas.json_schema(self.config_schema(include=include))
 
     # Drawings.
 
     def get_graph(self, config: RunnableConfig | None = None) -> Graph:
         """The steps as nodes and edges, which can be drawn as Mermaid, ASCII art or a PNG."""
-        return later.describe.sketch.graph_of(_step(self), config)
+        return fluent.describe.sketch.graph_of(_step(self), config)
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
         """In a notebook, a step shows as its picture."""

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, cast, overload
 
-from lcel import later
-from lcel.composable import Input, Output
-from lcel.config import RunnableConfig
+from lcel.base.config import RunnableConfig
+from lcel.core import fluent
+from lcel.core.aliases import Input, Output
 
 if TYPE_CHECKING:
+    from lcel.core.runnable import Runnable
     from lcel.observe import RunLog, RunLogPatch
     from lcel.observe.run import Run
     from lcel.observe.schema import StreamEvent
-    from lcel.runnable import Runnable
 
 T = TypeVar("T")
 Listener: TypeAlias = Callable[["Run"], T] | Callable[["Run", RunnableConfig], T] | None
@@ -34,7 +34,7 @@ class Observable(Generic[Input, Output]):
 
         They are called inline. An error in one is logged, and the run goes on.
         """
-        return later.observe.listeners.listened_to(_step(self), on_start, on_end, on_error)
+        return fluent.observe.listeners.listened_to(_step(self), on_start, on_end, on_error)
 
     def with_alisteners(
         self,
@@ -44,7 +44,7 @@ class Observable(Generic[Input, Output]):
         on_error: Listener[Awaitable[object]] = None,
     ) -> Runnable[Input, Output]:
         """`with_listeners` for async functions. The run waits for each, in sync calls too."""
-        return later.observe.listeners.listened_to(_step(self), on_start, on_end, on_error)
+        return fluent.observe.listeners.listened_to(_step(self), on_start, on_end, on_error)
 
     # fmt: off
     def astream_events(
@@ -58,11 +58,11 @@ class Observable(Generic[Input, Output]):
         A run is reported if it matches any `include_*` that is given, and no `exclude_*`.
         A slow reader holds the step back, and one who leaves cancels it.
         """
-        wanted = later.observe.feed.Filter(
+        wanted = fluent.observe.streamer.Filter(
             include_names=include_names, include_types=include_types, include_tags=include_tags,
             exclude_names=exclude_names, exclude_types=exclude_types, exclude_tags=exclude_tags,
         )
-        events = later.observe.events.Events(input, version, wanted)
+        events = fluent.observe.events.Events(input, version, wanted)
         return events.read(_step(self), input, config, kwargs)
 
     @overload
@@ -86,11 +86,11 @@ class Observable(Generic[Input, Output]):
 
         It takes the filters of `astream_events`, which choose the entries of `state["logs"]`.
         """
-        wanted = later.observe.feed.Filter(
+        wanted = fluent.observe.streamer.Filter(
             include_names=include_names, include_types=include_types, include_tags=include_tags,
             exclude_names=exclude_names, exclude_types=exclude_types, exclude_tags=exclude_tags,
         )
-        step, log = _step(self), later.observe.log
+        step, log = _step(self), fluent.observe.log
         feed = log.Patches(step.get_name(), with_streamed_output_list, wanted)
         patches = feed.read(step, input, config, kwargs)
         return patches if diff else log.totals(patches)

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from lcel import later
-from lcel.builtin import variants
-from lcel.combinators.coerce import coerced
-from lcel.combinators.wrapper import Wrapper
-from lcel.composable import Input, Output, Step
-from lcel.config import Configs, RunnableConfig, Scope, boundary, checked, completed, merged
-from lcel.runnable import Runnable
+from lcel.base.config import Configs, RunnableConfig, Scope, boundary, checked, completed, merged
+from lcel.core import fluent
+from lcel.core.aliases import Input, Output, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import variants
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import FrozenDict, call
+from lcel.core.wrapper import Wrapper
 from lcel.runtime.entry import Batches
 from lcel.runtime.operations import Keywords, Operations, Variants, around, select
 from lcel.runtime.redirects import redirected
-from lcel.shapes import FrozenDict, call
 
 ConfigFactory: TypeAlias = Callable[[RunnableConfig], RunnableConfig]
 
@@ -78,7 +78,7 @@ class RunnableBinding(Wrapper[Input, Output]):
         limited = "max_concurrency" in self.config
         here = self._binding(variants(self.bound), observed, together=limited)
         return (
-            later.remote.with_batches_sent(self, here, observed)
+            fluent.remote.with_batches_sent(self, here, observed)
             if "executor" in self.config
             else here
         )

@@ -6,15 +6,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from lcel.builtin import variants
-from lcel.combinators.wrapper import Wrapper
-from lcel.composable import Input, Output
-from lcel.config import Scope
-from lcel.runnable import Runnable, is_runnable
+from lcel.base.config import Scope
+from lcel.core.aliases import Input, Output
+from lcel.core.compiled import variants
+from lcel.core.runnable import Runnable, is_runnable
+from lcel.core.serializable import RunnableSerializable
+from lcel.core.shapes import FrozenDict
+from lcel.core.wrapper import Wrapper
 from lcel.runtime.operations import Keywords, Operations, select
 from lcel.runtime.redirects import redirected
-from lcel.serializable import RunnableSerializable
-from lcel.shapes import FrozenDict
 
 
 class ConfigurableField(NamedTuple):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from lcel import later
-from lcel.builtin import Combinator, operations
-from lcel.combinators.coerce import coerced
-from lcel.composable import T0, T1, Step
-from lcel.config import Scope
-from lcel.runnable import Runnable
+from lcel.base.config import Scope
+from lcel.core import fluent
+from lcel.core.aliases import T0, T1, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Runnable
 from lcel.runtime.batches import arun_batch, run_batch
 from lcel.runtime.entry import listed
 from lcel.runtime.operations import Keywords, Operations, Value, around, from_values
@@ -35,7 +35,7 @@ class RunnableEach(Combinator[Sequence[T0], list[T1]]):
         here = operations(bound, observed)
 
         def placed(scope: Scope) -> Operations:
-            return later.remote.sent(bound, observed) if "executor" in scope else here
+            return fluent.remote.sent(bound, observed) if "executor" in scope else here
 
         def running_on(place: Callable[[Scope], Operations]) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:

@@ -11,11 +11,14 @@ from inspect import iscoroutine
 from threading import Event
 from typing import Concatenate, Final, overload
 
-from lcel.builtin import Builtin, variants
-from lcel.chunks import agather, gather
-from lcel.composable import MYPY, T0, T1, Input, Invocable, Output, Unguessed
-from lcel.config import DEFAULT_RECURSION_LIMIT, Scope
-from lcel.runnable import Runnable, is_runnable
+from lcel.base.chunks import agather, gather
+from lcel.base.config import DEFAULT_RECURSION_LIMIT, Scope
+from lcel.concurrency.offload import in_thread
+from lcel.concurrency.streams import Ready, closed
+from lcel.core.aliases import MYPY, T0, T1, Input, Invocable, Output, Unguessed
+from lcel.core.compiled import Builtin, variants
+from lcel.core.runnable import Runnable, is_runnable
+from lcel.core.shapes import call
 from lcel.runtime.functions import (
     ASYNC_GENERATOR,
     GENERATOR,
@@ -28,7 +31,6 @@ from lcel.runtime.functions import (
     sides,
     wanted_by,
 )
-from lcel.runtime.hops import in_thread
 from lcel.runtime.operations import (
     NO_KEYWORDS,
     AInvoke,
@@ -41,8 +43,6 @@ from lcel.runtime.operations import (
     select,
 )
 from lcel.runtime.redirects import redirected
-from lcel.runtime.streams import Ready, closed
-from lcel.shapes import call
 
 
 class FromFunction(Builtin[Input, Output]):

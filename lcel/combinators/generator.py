@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, It
 from typing import Concatenate, overload
 
 from lcel.combinators.function import FromFunction
-from lcel.composable import Input, Output
+from lcel.core.aliases import Input, Output
 from lcel.runtime.functions import YIELDS, Function, calling, flavour, name_of, not_a_step, sides
 from lcel.runtime.operations import Operations, from_streams, paired
 

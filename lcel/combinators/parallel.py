@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextvars import copy_context
 
-from lcel import later
-from lcel.builtin import Combinator, operations
-from lcel.chunks import AddableDict
-from lcel.combinators.coerce import coerced
-from lcel.composable import AnyStep, Input, Output
-from lcel.config import Scope
-from lcel.runnable import Runnable
+from lcel.base.chunks import AddableDict
+from lcel.base.config import Scope
+from lcel.concurrency.contexts import aconfined, confined
+from lcel.concurrency.sharing import AShared, Shared
+from lcel.concurrency.streams import closed
+from lcel.concurrency.tasks import afan_out, ainterleaved
+from lcel.concurrency.threads import fan_out, interleaved
+from lcel.core import fluent
+from lcel.core.aliases import AnyStep, Input, Output
+from lcel.core.coerce import coerced
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import FrozenDict, call
 from lcel.runtime.batches import limit_of
-from lcel.runtime.contexts import aconfined, confined
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around, instant
-from lcel.runtime.sharing import AShared, Shared
-from lcel.runtime.streams import closed
-from lcel.runtime.tasks import afan_out, ainterleaved
-from lcel.runtime.threads import fan_out, interleaved
-from lcel.shapes import FrozenDict, call
 
 
 class RunnableParallel(Combinator[Input, Output]):
@@ -56,7 +56,7 @@ class RunnableParallel(Combinator[Input, Output]):
 
         def placed(index: int, scope: Scope) -> Operations:
             if "executor" in scope:
-                return later.remote.sent(steps[index], observed, tags[index])
+                return fluent.remote.sent(steps[index], observed, tags[index])
             return branches[index]
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:

@@ -17,19 +17,19 @@ from typing import Any, Final, Self, TypeAlias
 from returns.result import Failure
 from typing_extensions import TypedDict
 
-from lcel.builtin import operations
-from lcel.callbacks import CallbackManager
+from lcel.base.callbacks import CallbackManager
 from lcel.combinators.binding import RunnableBinding
-from lcel.combinators.coerce import coerced
-from lcel.combinators.wrapper import Wrapper
-from lcel.composable import AnyStep, Input, Output, Step
-from lcel.runnable import Errors, Runnable
-from lcel.runtime.notices import CHAIN
+from lcel.concurrency.outcomes import linked
+from lcel.core.aliases import AnyStep, Input, Output, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import operations
+from lcel.core.runnable import Errors, Runnable
+from lcel.core.shapes import FrozenDict, call, chosen
+from lcel.core.wrapper import Wrapper
+from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Operations, Value, around
-from lcel.runtime.outcomes import linked
 from lcel.runtime.plans import Attempt, Planning, Sleep, planned
 from lcel.runtime.runs import reported, tagged
-from lcel.shapes import FrozenDict, call, chosen
 
 RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
 

@@ -18,20 +18,20 @@ from uuid import uuid4
 
 from returns.result import Failure, Success
 
-from lcel.builtin import operations
+from lcel.base.config import RunnableConfig, Scope, exported
 from lcel.combinators.binding import RunnableBinding
-from lcel.config import RunnableConfig, Scope, exported
-from lcel.runnable import Runnable
+from lcel.concurrency.outcomes import Outcome, aattempt, attempt, unwrap
+from lcel.concurrency.tasks import afan_out
+from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
+from lcel.core.compiled import operations
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import children
 from lcel.runtime.adapter import spread
 from lcel.runtime.batches import limit_of
-from lcel.runtime.notices import CHAIN
+from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
-from lcel.runtime.outcomes import Outcome, aattempt, attempt, unwrap
-from lcel.runtime.parcels import Parcel
+from lcel.runtime.pickling import Parcel
 from lcel.runtime.runs import reported, tagged
-from lcel.runtime.tasks import afan_out
-from lcel.runtime.threads import DEFAULT_THREADS, fan_out
-from lcel.shapes import children
 
 if TYPE_CHECKING:
     import asyncio

@@ -8,14 +8,14 @@ from typing import Any
 
 from returns.result import Failure, Success
 
-from lcel.builtin import Combinator, operations
 from lcel.combinators.recovery import exception_types
-from lcel.composable import Input
-from lcel.runnable import Errors, Runnable
+from lcel.concurrency.outcomes import unwrap
+from lcel.core.aliases import Input
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Errors, Runnable
+from lcel.core.shapes import call
 from lcel.runtime.operations import Operations, Value, around, astreaming, instant, streaming
-from lcel.runtime.outcomes import unwrap
 from lcel.runtime.plans import Attempt, Planning, planned
-from lcel.shapes import call
 
 
 def settling(step: Operations, errors: tuple[type[BaseException], ...], value: Value) -> Planning:

@@ -10,13 +10,13 @@ from typing import Any
 from returns.result import Failure
 from typing_extensions import TypedDict
 
-from lcel.builtin import Combinator, operations
-from lcel.combinators.coerce import coerced
-from lcel.composable import AnyStep, Arm, Input, Output, Step
-from lcel.runnable import Runnable
+from lcel.core.aliases import AnyStep, Arm, Input, Output, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import FrozenDict, call
 from lcel.runtime.operations import Operations, Value
 from lcel.runtime.plans import Ask, Attempt, Planning, planned
-from lcel.shapes import FrozenDict, call
 
 
 class RunnableBranch(Combinator[Input, Output]):

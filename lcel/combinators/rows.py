@@ -7,14 +7,15 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from lcel.builtin import Combinator, operations
-from lcel.chunks import AddableDict, Snapshot, Sum, snapshot
+from lcel.base.chunks import AddableDict, Snapshot, Sum, snapshot
+from lcel.base.config import Scope
 from lcel.combinators.parallel import RunnableParallel
-from lcel.composable import T0, AnyStep, Input, Output
-from lcel.config import Scope
-from lcel.runnable import Runnable
+from lcel.concurrency.offload import in_thread
+from lcel.concurrency.streams import ANoted, Ready, closed, noted
+from lcel.core.aliases import T0, AnyStep, Input, Output
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Runnable
 from lcel.runtime.functions import Function, calling, sides
-from lcel.runtime.hops import in_thread
 from lcel.runtime.operations import (
     AInvoke,
     Invoke,
@@ -26,7 +27,6 @@ from lcel.runtime.operations import (
     paired,
     reading,
 )
-from lcel.runtime.streams import ANoted, Ready, closed, noted
 
 
 class RunnablePassthrough(Combinator[T0, T0]):

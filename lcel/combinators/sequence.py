@@ -10,17 +10,17 @@ from typing import Any, Final, overload
 
 from returns.result import Failure
 
-from lcel.builtin import Combinator, depth_above, operations
-from lcel.combinators.coerce import coerced
+from lcel.base.config import Scope
 from lcel.combinators.function import fused
-from lcel.composable import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
-from lcel.config import Scope
-from lcel.runnable import Runnable
-from lcel.runtime.contexts import aconfined, confined
+from lcel.concurrency.contexts import aconfined, confined
+from lcel.concurrency.streams import Opened, Ready, acollapsed, aprimed, closed, collapsed, primed
+from lcel.core.aliases import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import Combinator, depth_above, operations
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import call
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around
 from lcel.runtime.plans import Ask, Attempt, Planning, in_rounds
-from lcel.runtime.streams import Opened, Ready, acollapsed, aprimed, closed, collapsed, primed
-from lcel.shapes import call
 
 MAX_STREAMING: Final = 128
 """How many steps in a row may stream into each other. Each pull goes through all their frames."""

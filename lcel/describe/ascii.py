@@ -6,8 +6,8 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from lcel.base.extras import extra
 from lcel.describe.labels import caption, lines
-from lcel.extras import extra
 
 with extra("draw"):
     from grandalf import graphs

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from lcel.core.runnable import is_runnable
 from lcel.describe import graphviz, mermaid
-from lcel.runnable import is_runnable
 
 
 class Node(NamedTuple):

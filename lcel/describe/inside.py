@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from lcel.base.config import Scope, merged
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
-from lcel.config import Scope, merged
+from lcel.core.runnable import Runnable
 from lcel.describable import Describable
-from lcel.runnable import Runnable
 
 
 def overrides(step: Runnable, attribute: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Generic, Union, get_args, get_origin, get_type_hints
 
 from typing_extensions import TypedDict, is_typeddict
 
-from lcel.extras import extra
+from lcel.base.extras import extra
 
 with extra("pydantic"):
     from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, create_model

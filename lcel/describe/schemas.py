@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from lcel.config import RunnableConfig, checked
+from lcel.base.config import RunnableConfig, checked
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import is_secret
 from lcel.describe.annotations import Annotation, keys_of
 from lcel.describe.types import gives, takes
-from lcel.runnable import Runnable
-from lcel.shapes import is_secret
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

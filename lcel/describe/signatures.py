@@ -11,9 +11,9 @@ from operator import itemgetter
 from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from lcel.config import boundary
+from lcel.base.config import boundary
+from lcel.core.runnable import Runnable
 from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
-from lcel.runnable import Runnable
 from lcel.runtime.functions import YIELDS, Function, flavour
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from lcel.base.config import RunnableConfig, Scope, checked, completed
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.combinators.each import RunnableEach
@@ -16,14 +17,13 @@ from lcel.combinators.results import RunnableResult
 from lcel.combinators.routing import RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough
 from lcel.combinators.sequence import RunnableSequence
-from lcel.config import RunnableConfig, Scope, checked, completed
+from lcel.core.runnable import Runnable, is_runnable
 from lcel.describe.annotations import Annotation, label
 from lcel.describe.graph import Graph, Node, short_name
 from lcel.describe.inside import overrides, wrapped
 from lcel.describe.labels import Carried
 from lcel.describe.signatures import item_type
 from lcel.describe.types import gives, takes
-from lcel.runnable import Runnable, is_runnable
 
 
 class _Part(NamedTuple):

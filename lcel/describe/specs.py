@@ -15,11 +15,11 @@ from lcel.combinators.configurable import (
 )
 from lcel.combinators.configurable import ConfigurableFieldSpec as Spec
 from lcel.combinators.function import RunnableLambda
+from lcel.core.runnable import Runnable, is_runnable
+from lcel.core.shapes import children
 from lcel.describe.annotations import Annotation
 from lcel.describe.inside import overrides
 from lcel.describe.signatures import resolved
-from lcel.runnable import Runnable, is_runnable
-from lcel.shapes import children
 
 
 def config_specs(step: Runnable) -> list[Spec]:

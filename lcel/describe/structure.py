@@ -14,8 +14,8 @@ from pathlib import PurePath
 from typing import Any, Final, get_origin
 from uuid import UUID
 
-from lcel.runnable import Runnable, is_runnable
-from lcel.shapes import is_secret, shape, source, without_passwords
+from lcel.core.runnable import Runnable, is_runnable
+from lcel.core.shapes import is_secret, shape, source, without_passwords
 
 _SAY_WHAT_THEY_ARE: Final = (date, time, timedelta, Decimal, Enum, PurePath, UUID, float)
 

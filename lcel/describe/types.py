@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from returns.result import Failure, Success
 
+from lcel.base.config import ROOT, Scope, completed
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.combinators.each import RunnableEach
@@ -18,7 +19,7 @@ from lcel.combinators.results import RunnableResult, RunnableUnwrap
 from lcel.combinators.routing import RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
 from lcel.combinators.sequence import RunnableSequence
-from lcel.config import ROOT, Scope, completed
+from lcel.core.runnable import Runnable
 from lcel.describe.annotations import (
     Annotation,
     Key,
@@ -31,7 +32,6 @@ from lcel.describe.annotations import (
 )
 from lcel.describe.inside import overrides, wrapped
 from lcel.describe.signatures import item_type, parameter_type, result_type, type_arguments
-from lcel.runnable import Runnable
 from lcel.runtime.functions import Function
 
 

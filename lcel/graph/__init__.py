@@ -1,7 +1,16 @@
 """Graphs of nodes over a shared state, which can loop, pause and resume. See docs/graphs.md."""
 
 from lcel.graph.builder import StateGraph
-from lcel.graph.commands import (
+from lcel.graph.compiled import CompiledStateGraph
+from lcel.graph.engine.history import StateSnapshot
+from lcel.graph.engine.runtime import (
+    Runtime,
+    StreamWriter,
+    get_runtime,
+    get_stream_writer,
+    interrupt,
+)
+from lcel.graph.model.commands import (
     END,
     START,
     Command,
@@ -10,11 +19,8 @@ from lcel.graph.commands import (
     InvalidUpdateError,
     Send,
 )
-from lcel.graph.compiled import CompiledStateGraph
-from lcel.graph.history import StateSnapshot
-from lcel.graph.messages import REMOVE_ALL_MESSAGES, MessagesState, add_messages
-from lcel.graph.runtime import Runtime, StreamWriter, get_runtime, get_stream_writer, interrupt
-from lcel.graph.state import RemainingSteps
+from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, MessagesState, add_messages
+from lcel.graph.model.state import RemainingSteps
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
 from lcel.graph.storage.encoding import StorageError, register_type
 from lcel.graph.storage.journal import ThreadConflictError

@@ -8,16 +8,16 @@ from typing import Any, Generic, Self, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
-from lcel.composable import Invocable
-from lcel.graph.actions import Action
-from lcel.graph.blueprint import Blueprint, Node, Router, known
-from lcel.graph.commands import END, INTERRUPT, START
+from lcel.core.aliases import Invocable
 from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
-from lcel.graph.state import Keys, Schema
+from lcel.graph.engine.actions import Action
+from lcel.graph.engine.spec import Blueprint, Node, Router, known
+from lcel.graph.model.commands import END, INTERRUPT, START
+from lcel.graph.model.state import Keys, Schema
+from lcel.graph.model.superstep import Join, Wiring
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
-from lcel.graph.superstep import Join, Wiring
 
 NodeLike: TypeAlias = Callable[..., object] | Invocable[Any, object]
 """A function of the state, or a Runnable. The plugin checks what it reads and writes."""

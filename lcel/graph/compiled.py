@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, Unpack
 
 from typing_extensions import TypeVar, is_typeddict
 
-from lcel.builtin import Builtin
-from lcel.chunks import agather, gather
-from lcel.config import ROOT, RunnableConfig, Scope, boundary, checked, merged
-from lcel.graph import history
-from lcel.graph.blueprint import Blueprint
-from lcel.graph.commands import START, Command
-from lcel.graph.history import StateSnapshot
-from lcel.graph.run import DEFAULT_STEP_LIMIT, Run
-from lcel.graph.state import is_state_class
+from lcel.base.chunks import agather, gather
+from lcel.base.config import ROOT, RunnableConfig, Scope, boundary, checked, merged
+from lcel.concurrency.effects import ado, do
+from lcel.concurrency.offload import in_thread
+from lcel.concurrency.streams import END, Ready, closed
+from lcel.core.compiled import Builtin
+from lcel.graph.engine import history
+from lcel.graph.engine.history import StateSnapshot
+from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
+from lcel.graph.engine.spec import Blueprint
+from lcel.graph.engine.streams import StreamMode
+from lcel.graph.engine.threads import Thread
+from lcel.graph.model.commands import START, Command
+from lcel.graph.model.state import is_state_class
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
-from lcel.graph.streams import StreamMode
-from lcel.graph.threads import Thread
-from lcel.graph.work import ado, do
-from lcel.runtime.hops import in_thread
-from lcel.runtime.notices import Notice, RunKind
+from lcel.runtime.dispatch import Notice, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
-from lcel.runtime.streams import END, Ready, closed
 
 if TYPE_CHECKING:
     from lcel.describe import Graph

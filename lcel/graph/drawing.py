@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lcel.describe.graph import Edge, Graph
-from lcel.graph.blueprint import Blueprint
-from lcel.graph.commands import END, START
+from lcel.graph.engine.spec import Blueprint
+from lcel.graph.model.commands import END, START
 
 
 def drawn(blueprint: Blueprint, depth: float) -> Graph:

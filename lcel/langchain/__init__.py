@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
+from lcel.base.imports import when_imported
 from lcel.langchain import runnables
-from lcel.runtime.imports import when_imported
 
 runnables.connect()
 when_imported("lcel.llm", lambda: import_module("lcel.langchain.llm").connect())

@@ -10,8 +10,8 @@ from langchain_core import outputs
 from langchain_core.callbacks import BaseCallbackHandler
 
 from lcel import llm
-from lcel.callbacks import Handler
-from lcel.config import boundary
+from lcel.base.callbacks import Handler
+from lcel.base.config import boundary
 from lcel.llm import foreign
 from lcel.llm.messages import BaseMessage, is_our
 

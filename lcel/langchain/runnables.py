@@ -10,9 +10,9 @@ from langchain_core import callbacks
 from langchain_core.runnables.base import Runnable as TheirRunnable
 from langchain_core.runnables.config import var_child_runnable_config
 
-from lcel.callbacks import BaseCallbackHandler, CallbackManager
-from lcel.config import Scope, boundary, checked, completed
-from lcel.runnable import Runnable
+from lcel.base.callbacks import BaseCallbackHandler, CallbackManager
+from lcel.base.config import Scope, boundary, checked, completed
+from lcel.core.runnable import Runnable
 
 
 def connect() -> None:

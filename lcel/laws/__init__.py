@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Final
 
-from lcel.extras import extra
+from lcel.base.extras import extra
 
 with extra("laws"):
     from lcel.laws import (

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky, HypothesisException
 
-from lcel.shapes import source
+from lcel.core.shapes import source
 
 Strategy: TypeAlias = st.SearchStrategy[Any]
 

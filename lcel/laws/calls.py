@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, Final, NamedTuple
 
 from lcel import Runnable, RunnableConfig
+from lcel.concurrency.streams import closed
 from lcel.laws.base import agree
 from lcel.laws.probe import Fault, Kind, Probe, probe
 from lcel.laws.reference import Value, total
-from lcel.runtime.streams import closed
 
 SYNC: Final = ("invoke", "stream", "transform", "batch", "batch_as_completed")
 ASYNC: Final = tuple(f"a{mode}" for mode in SYNC)

@@ -9,12 +9,12 @@ from contextvars import copy_context
 from typing import TypeAlias, TypeVar
 
 from lcel import Runnable
-from lcel.builtin import operations
+from lcel.core.compiled import operations
+from lcel.core.runnable import is_runnable
 from lcel.laws import modes, runs
 from lcel.laws.base import Law, LawBroken
 from lcel.laws.calls import ASYNC, MODES, STREAMS, SYNC, see
 from lcel.laws.probe import Witness
-from lcel.runnable import is_runnable
 
 T = TypeVar("T")
 Case: TypeAlias = tuple[Law, dict[str, object]]

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from hypothesis import strategies as st
 
 from lcel import Runnable
+from lcel.concurrency.outcomes import causes
 from lcel.laws import strategies
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
 from lcel.laws.probe import Event, Fault, Injected, Probe, Witness
 from lcel.laws.runs import well_nested
 from lcel.laws.strategies import chunk_streams, modes, pipelines, texts, witnesses
-from lcel.runtime.outcomes import causes
 
 _ANY_CALL = {
     "step": pipelines("anywhere"),

@@ -7,12 +7,12 @@ from collections import Counter
 from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableGenerator, RunnableLambda
+from lcel.concurrency.outcomes import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import STREAMS, Raised, behave_alike, comparable, outcome, see
 from lcel.laws.probe import Probe
 from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
-from lcel.runtime.outcomes import causes
 
 _ATTEMPTS = st.integers(1, 4)
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, 
 
 from typing_extensions import is_typeddict
 
+from lcel.base.extras import extra
 from lcel.describe.pydantic import portable
-from lcel.extras import extra
 from lcel.llm import foreign
 from lcel.llm.schemas import description_in
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, groupby
 from typing import Any, Final
 
-from lcel.chunks import JOINS
+from lcel.base.chunks import JOINS
 from lcel.llm import json_text
 from lcel.llm.messages import AIMessage, Content, GivenContent, is_our
 

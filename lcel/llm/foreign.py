@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from lcel.callbacks import Handler
+from lcel.base.callbacks import Handler
 from lcel.llm.messages import BaseMessage
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
+from lcel.concurrency.offload import in_thread
 from lcel.llm.conversions import get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage, HumanMessage
-from lcel.runtime.hops import in_thread
 
 
 class Store(Protocol):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Final
 
-from lcel.extras import extra
+from lcel.base.extras import extra
 
 _DECODER: Final = json.JSONDecoder(strict=False)  # Models put raw line ends into strings.
 

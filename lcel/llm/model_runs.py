@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from lcel.callbacks import as_manager
-from lcel.chunks import agather, gather
+from lcel.base.callbacks import as_manager
+from lcel.base.chunks import agather, gather
+from lcel.base.config import Scope, boundary
 from lcel.combinators.sequence import piped
-from lcel.config import Scope, boundary
+from lcel.concurrency.streams import closed
+from lcel.core.shapes import is_secret
 from lcel.llm import foreign
 from lcel.llm.chunks import AIMessageChunk, whole
 from lcel.llm.conversions import as_messages, get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage
 from lcel.llm.outputs import Generation, LLMResult
-from lcel.runtime.notices import Notice, RunKind
+from lcel.runtime.dispatch import Notice, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, chunk_by_chunk, invoking
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
-from lcel.runtime.streams import closed
-from lcel.shapes import is_secret
 
 Chat = Sequence[BaseMessage]
 

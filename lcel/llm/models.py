@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, overload
 
-from lcel.builtin import Combinator
-from lcel.config import RunnableConfig
+from lcel.base.config import RunnableConfig
+from lcel.core.compiled import Combinator
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import FrozenDict, shape
 from lcel.llm import requests
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.conversions import MessageLike
@@ -14,9 +16,7 @@ from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import answering
 from lcel.llm.parsers import JsonOutputParser, PydanticOutputParser
 from lcel.llm.prompt_values import PromptValue
-from lcel.runnable import Runnable
 from lcel.runtime.operations import Keywords, Operations
-from lcel.shapes import FrozenDict, shape
 
 T = TypeVar("T")
 

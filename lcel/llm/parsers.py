@@ -11,18 +11,18 @@ from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
 
-from lcel.builtin import Combinator
-from lcel.chunks import snapshot
-from lcel.composable import Output
-from lcel.config import Scope
+from lcel.base.chunks import snapshot
+from lcel.base.config import Scope
+from lcel.concurrency.offload import in_thread
+from lcel.core.aliases import Output
+from lcel.core.compiled import Combinator
+from lcel.core.serializable import RunnableSerializable
 from lcel.llm import json_text
 from lcel.llm.messages import Message, is_message, text_of
 from lcel.llm.outputs import Generation
 from lcel.llm.schemas import json_schema, validator
-from lcel.runtime.hops import in_thread
-from lcel.runtime.notices import RunKind
+from lcel.runtime.dispatch import RunKind
 from lcel.runtime.operations import Keywords, Operations, chunk_by_chunk, from_values, reading
-from lcel.serializable import RunnableSerializable
 
 T = TypeVar("T")
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, NotRequired, Protocol, Self, TypeAlias, Type
 
 from typing_extensions import TypedDict
 
-from lcel.builtin import Combinator
+from lcel.core.compiled import Combinator
+from lcel.core.shapes import FrozenDict
 from lcel.llm.conversions import MessageLike, convert_to_messages, kind_of
 from lcel.llm.messages import BaseMessage, ToolMessage, is_message
 from lcel.llm.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
 from lcel.llm.templates import check_format, filled, variables
-from lcel.runtime.notices import RunKind
+from lcel.runtime.dispatch import RunKind
 from lcel.runtime.operations import Operations, instant
-from lcel.shapes import FrozenDict
 
 V = TypeVar("V", bound=PromptValue, covariant=True)
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Final
 
-from lcel.extras import extra
+from lcel.base.extras import extra
 from lcel.llm.chunks import AIMessageChunk, read_calls
 from lcel.llm.conversions import convert_to_openai_messages, from_openai_call
 from lcel.llm.messages import AIMessage

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, 
 
 from typing_extensions import TypedDict
 
-from lcel.builtin import Combinator
-from lcel.callbacks import as_manager
-from lcel.config import Scope, anonymous, boundary, completed
+from lcel.base.callbacks import as_manager
+from lcel.base.config import Scope, anonymous, boundary, completed
+from lcel.concurrency.offload import in_thread
+from lcel.core.compiled import Combinator
+from lcel.core.shapes import call, shape
 from lcel.llm import foreign
 from lcel.llm.messages import ToolMessage, is_message
+from lcel.runtime.dispatch import Notice, RunKind
 from lcel.runtime.functions import Function, decorated, name_of, sides
-from lcel.runtime.hops import in_thread
-from lcel.runtime.notices import Notice, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values, paired
-from lcel.shapes import call, shape
 
 ArgsSchema: TypeAlias = type | dict[str, Any] | None
 ResponseFormat: TypeAlias = Literal["content", "content_and_artifact"]

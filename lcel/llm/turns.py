@@ -9,20 +9,20 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from lcel.builtin import Combinator, operations
-from lcel.chunks import Sum, agather, gather
-from lcel.combinators.coerce import coerced
+from lcel.base.chunks import Sum, agather, gather
+from lcel.base.config import Scope
 from lcel.combinators.configurable import ConfigurableFieldSpec
-from lcel.composable import Output, Step
-from lcel.config import Scope
+from lcel.concurrency.offload import in_thread
+from lcel.concurrency.streams import ANoted, Ready, closed, noted
+from lcel.core.aliases import Output, Step
+from lcel.core.coerce import coerced
+from lcel.core.compiled import Combinator, operations
+from lcel.core.runnable import Runnable
 from lcel.llm import foreign
 from lcel.llm.conversions import as_messages, finished
 from lcel.llm.history import Store
 from lcel.llm.messages import AIMessage, BaseMessage, is_message
-from lcel.runnable import Runnable
-from lcel.runtime.hops import in_thread
 from lcel.runtime.operations import Keywords, Operations, Value, around
-from lcel.runtime.streams import ANoted, Ready, closed, noted
 
 _SESSION = ConfigurableFieldSpec(
     "session_id", str, "Session ID", "Which chat this call belongs to.", "", is_shared=True

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final, Generic, TypeVar
 
-from lcel.runtime.tasks import Crew
+from lcel.concurrency.tasks import Crew
 
 if TYPE_CHECKING:
     import asyncio

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from lcel.callbacks import as_manager
-from lcel.config import ROOT, RunnableConfig, boundary, checked
-from lcel.runtime.contexts import enter
-from lcel.runtime.notices import Notice, Pending, afinish, finish, tell
+from lcel.base.callbacks import as_manager
+from lcel.base.config import ROOT, RunnableConfig, boundary, checked
+from lcel.concurrency.contexts import enter
+from lcel.runtime.dispatch import Notice, Pending, afinish, finish, tell
 
 
 def dispatch_custom_event(name: str, data: object, *, config: RunnableConfig | None = None) -> None:

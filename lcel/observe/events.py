@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 from uuid import UUID
 
-from lcel.observe.feed import Feed, Filter, Sent
 from lcel.observe.run import Run, awaits_input, reply_of
 from lcel.observe.schema import StreamEvent
+from lcel.observe.streamer import Feed, Filter, Sent
 
 
 class Events(Feed[StreamEvent]):

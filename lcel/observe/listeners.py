@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from lcel.base.config import RunnableConfig
 from lcel.combinators.binding import bound
-from lcel.composable import Input, Output
-from lcel.config import RunnableConfig
-from lcel.observe.follower import Follower
+from lcel.core.aliases import Input, Output
+from lcel.core.runnable import Runnable
 from lcel.observe.run import Run
-from lcel.runnable import Runnable
+from lcel.observe.tracker import Follower
 from lcel.runtime.functions import takes, wanted_by
 
 AnyListener: TypeAlias = Callable[..., object] | None

@@ -9,10 +9,10 @@ from itertools import count
 from typing import Any, TypeAlias
 from uuid import UUID, uuid4
 
-from lcel.chunks import Sum
-from lcel.observe.feed import Feed, Filter, Sent
+from lcel.base.chunks import Sum
+from lcel.concurrency.streams import closed
 from lcel.observe.run import Run
-from lcel.runtime.streams import closed
+from lcel.observe.streamer import Feed, Filter, Sent
 
 Op: TypeAlias = dict[str, Any]
 

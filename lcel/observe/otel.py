@@ -6,10 +6,10 @@ from typing import NamedTuple
 from uuid import UUID
 from weakref import WeakSet
 
-from lcel.extras import extra
+from lcel.base.extras import extra
 from lcel.observe import conventions
-from lcel.observe.follower import Follower
 from lcel.observe.run import MODELS, Run
+from lcel.observe.tracker import Follower
 from lcel.runtime.runs import in_own_context
 
 with extra("otel"):

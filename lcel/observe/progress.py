@@ -6,9 +6,9 @@ from threading import Lock
 from typing import Self
 from uuid import UUID
 
-from lcel.extras import extra
-from lcel.observe.follower import Follower
+from lcel.base.extras import extra
 from lcel.observe.run import Run
+from lcel.observe.tracker import Follower
 
 with extra("rich"):
     from rich import progress

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from lcel.base.extras import extra
 from lcel.describe.labels import lines
-from lcel.extras import extra
-from lcel.observe.follower import Follower
 from lcel.observe.run import Run
+from lcel.observe.tracker import Follower
 
 with extra("rich"):
     from rich.console import Console

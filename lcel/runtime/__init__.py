@@ -1,1 +1,1 @@
-"""How work runs: contexts, threads, tasks, streams, plans and runs. It knows no combinator."""
+"""Operations, and the ways to derive them: plans, redirects, guards, batches and runs."""

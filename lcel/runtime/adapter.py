@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from returns.result import Failure, Success
 
-from lcel.config import Scope, boundary, completed
+from lcel.base.config import Scope, boundary, completed
+from lcel.concurrency.outcomes import Outcome, aattempt, attempt
+from lcel.concurrency.streams import AMapped, closed
 from lcel.runtime.operations import Keywords, Operations, Value
-from lcel.runtime.outcomes import Outcome, aattempt, attempt
-from lcel.runtime.streams import AMapped, closed
 
 T = TypeVar("T")
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from returns.result import Failure, Success
 
-from lcel.config import Scope, anonymous, boundary
-from lcel.runtime.contexts import enter, within
+from lcel.base.config import Scope, anonymous, boundary
+from lcel.concurrency.contexts import enter, within
+from lcel.concurrency.outcomes import Held, Outcome, aattempt, attempt, errors_of, raise_first
+from lcel.concurrency.streams import closed
+from lcel.concurrency.tasks import afan_out, ainterleaved
+from lcel.concurrency.threads import DEFAULT_THREADS, as_completed, fan_out
 from lcel.runtime.operations import AInvoke, Invoke, Keywords, Operations, Value
-from lcel.runtime.outcomes import Held, Outcome, aattempt, attempt, errors_of, raise_first
-from lcel.runtime.streams import closed
-from lcel.runtime.tasks import afan_out, ainterleaved
-from lcel.runtime.threads import DEFAULT_THREADS, as_completed, fan_out
 
 
 def limit_of(scope: Scope, default: int = DEFAULT_THREADS) -> int:

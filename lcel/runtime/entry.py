@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from lcel.config import Configs, Scope, anonymous, scopes_for
+from lcel.base.config import Configs, Scope, anonymous, scopes_for
+from lcel.concurrency.threads import DEFAULT_THREADS
 from lcel.runtime.batches import (
     Call,
     arun_as_completed,
@@ -17,7 +18,6 @@ from lcel.runtime.batches import (
     run_batch,
 )
 from lcel.runtime.operations import Keywords, Operations, Value, Variants
-from lcel.runtime.threads import DEFAULT_THREADS
 
 
 def listed(inputs: Iterable[Value], method: str) -> list[Value]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, TypeAlias
 
-from lcel.config import Scope, anonymous, completed
+from lcel.base.config import Scope, anonymous, completed
 from lcel.runtime.operations import Invoke, Keywords, Value
 from lcel.runtime.runs import RunManager
 

@@ -15,12 +15,12 @@ from itertools import takewhile
 from threading import Event
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
-from lcel.callbacks import as_manager
-from lcel.chunks import Forgiven, agather, gather
-from lcel.config import Scope, anonymous
-from lcel.runtime.hops import in_thread, off_loop
-from lcel.runtime.outcomes import Outcome
-from lcel.runtime.streams import ANoted, Ready, closed, noted
+from lcel.base.callbacks import as_manager
+from lcel.base.chunks import Forgiven, agather, gather
+from lcel.base.config import Scope, anonymous
+from lcel.concurrency.offload import in_thread, off_loop
+from lcel.concurrency.outcomes import Outcome
+from lcel.concurrency.streams import ANoted, Ready, closed, noted
 
 Value: TypeAlias = Any
 """Types are checked where steps are joined. To the runtime a value is opaque."""

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from returns.result import Failure, Success
 
-from lcel.chunks import agather, gather
-from lcel.config import Scope
+from lcel.base.chunks import agather, gather
+from lcel.base.config import Scope
+from lcel.concurrency.outcomes import Held, Outcome, aattempt, attempt, unwrap
+from lcel.concurrency.sharing import AShared, Shared
+from lcel.concurrency.streams import Opened, Ready, aprimed, closed, primed
 from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
-from lcel.runtime.outcomes import Held, Outcome, aattempt, attempt, unwrap
-from lcel.runtime.sharing import AShared, Shared
-from lcel.runtime.streams import Opened, Ready, aprimed, closed, primed
 
 
 class Attempt:

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 from returns.result import Success
 
-from lcel.config import Scope
+from lcel.base.config import Scope
+from lcel.concurrency.contexts import aconfined, confined, enter, within
+from lcel.concurrency.outcomes import Outcome, attempt
 from lcel.runtime.batches import Call, arun_calls, run_calls
-from lcel.runtime.contexts import aconfined, confined, enter, within
 from lcel.runtime.operations import Keywords, Operations, Value
-from lcel.runtime.outcomes import Outcome, attempt
 
 Redirect: TypeAlias = Callable[[Scope, Keywords], tuple[Operations, Scope, Keywords]]
 

@@ -15,15 +15,15 @@ from uuid import UUID
 
 from returns.result import Success
 
-from lcel.callbacks import AnyManager, CallbackManager, as_manager
-from lcel.chunks import Sum
-from lcel.config import Scope, anonymous, boundary
-from lcel.runtime.contexts import AClosedIn, confined, within
-from lcel.runtime.notices import Notice, Pending, RunKind, afinish, finish, tell, together
+from lcel.base.callbacks import AnyManager, CallbackManager, as_manager
+from lcel.base.chunks import Sum
+from lcel.base.config import Scope, anonymous, boundary
+from lcel.concurrency.contexts import AClosedIn, confined, within
+from lcel.concurrency.outcomes import Held, Outcome, capture
+from lcel.concurrency.streams import ANoted, Opened, Ready, acollapsed, closed, collapsed, noted
+from lcel.concurrency.threads import after_fork
+from lcel.runtime.dispatch import Notice, Pending, RunKind, afinish, finish, tell, together
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
-from lcel.runtime.outcomes import Held, Outcome, capture
-from lcel.runtime.streams import ANoted, Opened, Ready, acollapsed, closed, collapsed, noted
-from lcel.runtime.threads import after_fork
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from lcel import (
     RunnableParallel,
     RunnablePassthrough,
 )
-from lcel.builtin import operations
+from lcel.core.compiled import operations
 from lcel.laws import steps
 from tests.support import ainc, inc
 

@@ -19,8 +19,8 @@ from lcel import (
     RunnableParallel,
     RunnablePassthrough,
 )
-from lcel.builtin import MAX_DEPTH
 from lcel.combinators.sequence import MAX_STREAMING
+from lcel.core.compiled import MAX_DEPTH
 from lcel.laws import steps
 from tests.support import EVERY_MODE, PATIENCE, Recorder, call, inc, modes, output, run_python
 

@@ -14,9 +14,9 @@ from importlib import import_module
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 from uuid import UUID
 
-from lcel.chunks import AddableDict
-from lcel.graph.commands import Command, Send
-from lcel.graph.state import Output, Schema, State, is_state_class
+from lcel.base.chunks import AddableDict
+from lcel.graph.model.commands import Command, Send
+from lcel.graph.model.state import Output, Schema, State, is_state_class
 from lcel.llm import chunks, messages
 
 T = TypeVar("T")

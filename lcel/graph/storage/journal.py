@@ -14,12 +14,12 @@ from itertools import takewhile
 from threading import Lock
 from typing import Any, Final, NamedTuple
 
-from lcel.graph.commands import Interrupt, Target
-from lcel.graph.state import Result
+from lcel.graph.model.commands import Interrupt, Target
+from lcel.graph.model.state import Result
+from lcel.graph.model.superstep import Checkpoint, Note, Task
 from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
 from lcel.graph.storage.patches import patch, patched
 from lcel.graph.storage.savers import Saver, codec_for
-from lcel.graph.superstep import Checkpoint, Note, Task
 
 _LEAST_CHAIN: Final = 16_000
 """How many characters of patches may always follow a whole state."""

@@ -15,10 +15,10 @@ from threading import Event, Thread
 from types import EllipsisType
 from typing import Any, Final
 
+from lcel.concurrency.outcomes import logger
 from lcel.graph.storage.encoding import Codec
 from lcel.graph.storage.sqlite import Database, connect
 from lcel.graph.storage.stores import BaseStore, Item, Namespace, TTLConfig
-from lcel.runtime.outcomes import logger
 
 _CODEC: Final = Codec()
 _ALIVE: Final = "(expires IS NULL OR expires > :now)"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from typing_extensions import TypedDict
 
-from lcel.runtime.hops import in_thread
+from lcel.concurrency.offload import in_thread
 
 Namespace: TypeAlias = tuple[str, ...]
 

@@ -7,8 +7,8 @@ from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
 LIBRARIES = ("lcel", "langchain_core", "langgraph")
-CONFIGS = ("lcel.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
-RUNNABLES = ("lcel.runnable.Runnable", "langchain_core.runnables.base.Runnable")
+CONFIGS = ("lcel.base.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
+RUNNABLES = ("lcel.core.runnable.Runnable", "langchain_core.runnables.base.Runnable")
 TOOL_MESSAGES = ("lcel.llm.messages.ToolMessage", "langchain_core.messages.tool.ToolMessage")
 #: The methods that run a step, that fill in a prompt, and that add to a graph.
 RUNNING = (

@@ -1,0 +1,1 @@
+"""What a call carries: configs, chunks and handlers."""

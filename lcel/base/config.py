@@ -1,0 +1,281 @@
+"""The config of a call, and its algebra: checking, inheriting, merging and patching."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextvars import ContextVar
+from functools import reduce
+from typing import Any, Final, TypeAlias, cast
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from lcel.base.callbacks import AnyManager, CallbackManager, Handler, as_manager, distinct
+
+DEFAULT_RECURSION_LIMIT: Final = 25
+
+
+class RunnableConfig(TypedDict, total=False):
+    """Settings for one call. Every step, and every call made inside a step, inherits them."""
+
+    tags: list[str]
+    metadata: dict[str, Any]
+    callbacks: Sequence[Handler] | AnyManager | None
+    run_name: str
+    run_id: UUID | None
+    max_concurrency: int | None
+    recursion_limit: int
+    configurable: dict[str, Any]
+    executor: Executor | None
+
+
+Scope: TypeAlias = Mapping[str, Any]
+"""A config as steps pass it on: checked, holding only the keys that were set, never mutated."""
+
+ROOT: Final[Scope] = {}
+_ambient: Final = ContextVar[Scope]("lcel.scope", default=ROOT)
+
+
+class Boundary:
+    """Where configs, steps and values cross to LangChain. `lcel.langchain` replaces its parts."""
+
+    def __init__(self) -> None:
+        self.current: Callable[[], Scope] = _ambient.get
+        self.publish: Callable[[Scope], object] = _ambient.set
+        self.export_manager: Callable[[CallbackManager], AnyManager] = lambda manager: manager
+        self.import_manager: Callable[[object], CallbackManager | None] = lambda _: None
+        self.export_value: Callable[[object], object] = lambda value: value
+        self.runnable_bases: tuple[type, ...] = ()
+
+
+boundary: Final = Boundary()
+
+
+# From a user's config to a scope, and back.
+
+
+def checked(config: Mapping[str, Any] | None, inherited: Scope = ROOT) -> Scope:
+    """Copy `config` over `inherited`. `None` means unset; unknown keys go to `configurable`."""
+    if config is None:
+        return inherited
+    if not isinstance(config, dict | Mapping):
+        raise TypeError(
+            f"A config is a dict such as {{'tags': ['a']}}, but got {config!r}. "
+            "A step takes one input: pass several values as one dict or tuple."
+        )
+    scope, unknown = {**inherited}, {}
+    for key, value in config.items():
+        if value is None:
+            continue
+        if check := _CHECKS.get(key):
+            scope[key] = check(key, value)
+        else:
+            unknown[key] = value
+    if unknown:
+        scope["configurable"] = {**scope.get("configurable", {}), **unknown}
+    return scope
+
+
+def _tags(key: str, tags: Any) -> list[str]:
+    if not isinstance(tags, list | tuple | set | frozenset):
+        raise TypeError(f"Got {key}={tags!r}, but it must be a list. Write {key}=[{tags!r}].")
+    return list(tags)
+
+
+def _mapping(key: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict | Mapping):
+        raise TypeError(f"Got {key}={value!r}, but it must be a dict. Write {key}={{'key': ...}}.")
+    return {**value}
+
+
+def _callbacks(key: str, callbacks: Any) -> list[Handler] | CallbackManager:
+    if isinstance(callbacks, CallbackManager):
+        if callbacks.handlers:
+            return callbacks
+        return CallbackManager(foreign=True) if callbacks.foreign else []
+    if not isinstance(callbacks, list | tuple):
+        imported = boundary.import_manager(callbacks)
+        if imported is None:
+            raise TypeError(f"Got {key}={callbacks!r}, but it must be a list: {key}=[handler].")
+        return _callbacks(key, imported)
+    for handler in callbacks:
+        if isinstance(handler, type) or not hasattr(handler, "on_chain_start"):
+            raise TypeError(
+                f"Got {handler!r} in {key}, but it is not a handler. "
+                "Pass an instance of a BaseCallbackHandler subclass."
+            )
+    return distinct(callbacks)
+
+
+def _at_least(least: int, remedy: str) -> Callable[[str, Any], int]:
+    def check(key: str, count: Any) -> int:
+        if not isinstance(count, int) or count < least:
+            raise ValueError(f"Got {key}={count!r}, but it must be an int from {least}. {remedy}")
+        return count
+
+    return check
+
+
+def _executor(key: str, executor: Any) -> Executor:
+    if not isinstance(executor, Executor):
+        raise TypeError(
+            f"Got {key}={executor!r}, but it must be a concurrent.futures.Executor, "
+            "such as ProcessPoolExecutor() or Dask's client.get_executor()."
+        )
+    return executor
+
+
+_CHECKS: Final[dict[str, Callable[[str, Any], object]]] = {
+    "tags": _tags,
+    "metadata": _mapping,
+    "configurable": _mapping,
+    "callbacks": _callbacks,
+    "max_concurrency": _at_least(1, "Write 1 to run one at a time, or None for the default."),
+    "recursion_limit": _at_least(0, f"Leave it out for the default, {DEFAULT_RECURSION_LIMIT}."),
+    "executor": _executor,
+    "run_name": lambda _, name: name,
+    "run_id": lambda _, run_id: run_id,
+}
+
+
+def exported(scope: Scope) -> RunnableConfig:
+    """A copy of `scope` that its receiver is free to change."""
+    config = {
+        key: value.copy() if isinstance(value, list | dict) else value
+        for key, value in scope.items()
+        if key in _CHECKS
+    }
+    if isinstance(manager := config.get("callbacks"), CallbackManager):
+        config["callbacks"] = boundary.export_manager(manager)
+    return cast(RunnableConfig, config)
+
+
+def completed(scope: Scope) -> RunnableConfig:
+    """`exported`, with a default for each key that a step may read without asking."""
+    return {
+        "tags": [],
+        "metadata": {},
+        "callbacks": None,
+        "recursion_limit": DEFAULT_RECURSION_LIMIT,
+        "configurable": {},
+        **exported(scope),
+    }
+
+
+def anonymous(scope: Scope) -> Scope:
+    """`scope` without `run_name` and `run_id`, which belong to one run and are not inherited."""
+    if "run_name" in scope or "run_id" in scope:
+        return {key: value for key, value in scope.items() if key not in ("run_name", "run_id")}
+    return scope
+
+
+# Merging.
+
+
+def merged(earlier: Scope, later: Scope) -> Scope:
+    """Both scopes as one. A key that has no rule of its own takes the later value."""
+    scope = {**earlier, **later}
+    for key, rule in _RULES.items():
+        if key in earlier and key in later:
+            scope[key] = rule(earlier[key], later[key])
+    if "tags" in scope:
+        scope["tags"] = sorted(set(scope["tags"]))
+    return scope
+
+
+def _both_callbacks(
+    earlier: list[Handler] | CallbackManager, later: list[Handler] | CallbackManager
+) -> list[Handler] | CallbackManager:
+    handlers = distinct((*as_manager(earlier).handlers, *as_manager(later).handlers))
+    places = [each for each in (later, earlier) if isinstance(each, CallbackManager)]
+    return max(places, key=bool)._replace(handlers=tuple(handlers)) if places else handlers
+
+
+_RULES: Final[dict[str, Callable[[Any, Any], object]]] = {
+    "tags": lambda earlier, later: earlier + later,
+    "metadata": lambda earlier, later: earlier | later,
+    "configurable": lambda earlier, later: earlier | later,
+    "callbacks": _both_callbacks,
+    # `ensure_config` fills in the default, so seeing it does not mean that anyone chose it.
+    "recursion_limit": lambda earlier, later: (
+        earlier if later == DEFAULT_RECURSION_LIMIT else later
+    ),
+}
+
+
+# The public functions.
+
+
+def ensure_config(config: RunnableConfig | None = None) -> RunnableConfig:
+    """A full copy of `config`. Inside a step, missing keys come from the step's own config.
+
+    >>> ensure_config({"tags": ["a"], "user": 7})["configurable"]
+    {'user': 7}
+    """
+    return completed(checked(config, boundary.current()))
+
+
+def merge_configs(*configs: RunnableConfig | None) -> RunnableConfig:
+    """Unite tags, handlers, `metadata` and `configurable`. On a clash the later config wins.
+
+    >>> merge_configs({"tags": ["b"], "run_name": "x"}, {"tags": ["a"], "run_name": "y"})
+    {'tags': ['a', 'b'], 'run_name': 'y'}
+    """
+    return exported(reduce(merged, map(checked, configs), ROOT))
+
+
+def patch_config(
+    config: RunnableConfig | None,
+    *,
+    callbacks: Sequence[Handler] | AnyManager | None = None,
+    recursion_limit: int | None = None,
+    max_concurrency: int | None = None,
+    run_name: str | None = None,
+    configurable: dict[str, Any] | None = None,
+) -> RunnableConfig:
+    """`ensure_config(config)` with the given keys replaced, and `configurable` extended.
+
+    New `callbacks` mean a new run, so they drop the old `run_name` and `run_id`.
+    """
+    scope = checked(config, boundary.current())
+    changes = {
+        "callbacks": callbacks,
+        "recursion_limit": recursion_limit,
+        "max_concurrency": max_concurrency,
+        "run_name": run_name,
+        "configurable": {**scope.get("configurable", {}), **(configurable or {})},
+    }
+    return completed(checked(changes, scope if callbacks is None else anonymous(scope)))
+
+
+Configs: TypeAlias = RunnableConfig | Sequence[RunnableConfig] | None
+
+
+def get_config_list(config: Configs, length: int) -> list[RunnableConfig]:
+    """One full config for each of `length` inputs, from one config or from a list of them."""
+    return [completed(scope) for scope in scopes_for(config, length, boundary.current())]
+
+
+def scopes_for(config: Configs, length: int, inherited: Scope) -> list[Scope]:
+    """The scope of each input of a batch. Inputs that share a config share one object."""
+    if length < 0:
+        raise ValueError(f"Got length={length}, but a batch cannot have fewer than 0 inputs.")
+    if isinstance(config, list | tuple):
+        if len(config) != length:
+            raise ValueError(
+                f"Got {len(config)} configs for {length} inputs. "
+                "Pass one config for all of them, or a list with one for each."
+            )
+        return [checked(each, inherited) for each in config]
+    scope = checked(cast("RunnableConfig | None", config), inherited)
+    if "run_id" not in scope or length < 2:
+        return [scope] * length
+    warnings.warn(
+        "A run_id names one run, so only the first input of this batch gets it. "
+        "Pass a list of configs to give each input its own.",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+    return [scope] + [{key: scope[key] for key in scope if key != "run_id"}] * (length - 1)

@@ -1,0 +1,1 @@
+"""Waiting, spawning and closing. Nothing here knows of a step."""

@@ -1,0 +1,84 @@
+"""Running work in a context of its own, so that what it sets there reaches no one else."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator
+from contextvars import Context, copy_context
+from itertools import repeat
+from typing import Any, Generic, TypeVar
+
+from lcel.base.config import Scope, anonymous, boundary
+from lcel.concurrency.streams import aclose, close, closed, is_open
+
+T = TypeVar("T")
+
+
+def enter(scope: Scope) -> Context:
+    """A copy of the current context, in which nested calls inherit `scope`."""
+    context = copy_context()
+    if scope is not boundary.current():
+        context.run(boundary.publish, anonymous(scope))
+    return context
+
+
+class within(Generic[T]):
+    """Await in `context`. A task would do the same, at the price of a turn of the loop."""
+
+    __slots__ = ("_awaitable", "_context")
+
+    def __init__(self, context: Context, awaitable: Awaitable[T]) -> None:
+        self._context, self._awaitable = context, awaitable
+
+    def __await__(self) -> Generator[Any, Any, T]:
+        steps = self._awaitable.__await__()
+        resume: Callable[[Any], Any] = steps.send
+        reply = None
+        while True:
+            try:
+                request = self._context.run(resume, reply)
+            except StopIteration as finished:
+                result: T = finished.value
+                return result
+            try:
+                resume, reply = steps.send, (yield request)
+            except BaseException as error:
+                resume, reply = steps.throw, error
+
+
+def pulled_in(context: Context, chunks: Iterator[T]) -> Iterator[T]:
+    """`chunks`, with every pull made in `context`, whoever asks for it."""
+    return map(context.run, repeat(chunks.__next__))
+
+
+class APulledIn(AsyncIterator[T]):
+    def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
+        self._context, self._chunks = context, chunks
+
+    async def __anext__(self) -> T:  # A bare `within` would not do for `anext(chunks, default)`.
+        return await within(self._context, anext(self._chunks))
+
+
+class AClosedIn(APulledIn[T]):
+    """`aconfined` at half the cost, for a generator that the library itself is sure to close."""
+
+    async def aclose(self) -> None:
+        if is_open(self._chunks):
+            await within(self._context, aclose(self._chunks))
+
+
+def confined(context: Context, start: Callable[..., Iterator[T]], *args: object) -> Generator[T]:
+    """The stream `start(*args)`, opened, pulled and closed in `context`."""
+    chunks = context.run(start, *args)
+    try:
+        yield from pulled_in(context, chunks)
+    finally:
+        context.run(close, chunks)
+
+
+async def aconfined(
+    context: Context, start: Callable[..., AsyncIterator[T]], *args: object
+) -> AsyncGenerator[T]:
+    chunks = context.run(start, *args)
+    async with closed(AClosedIn(context, chunks)) as pulls:
+        async for chunk in pulls:
+            yield chunk

@@ -1,0 +1,120 @@
+"""Crossing between sync and async code.
+
+A thread cannot be stopped. When an async caller is cancelled, a job that has not begun never
+does, one that has is left to finish, and an error that it then raises is logged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, ParamSpec, TypeVar
+
+from returns.result import Failure
+
+from lcel.base.config import RunnableConfig
+from lcel.concurrency.contexts import confined
+from lcel.concurrency.outcomes import Outcome, aattempt, capture, errors_of, keep, unwrap
+from lcel.concurrency.streams import END
+from lcel.concurrency.threads import pool
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def result_of(job: Future[Outcome]) -> Any:
+    """Wait for a job of `capture`, and give its value or raise its error."""
+    import asyncio
+
+    try:
+        outcome = await asyncio.wrap_future(job)
+    except BaseException as leaving:
+        _abandon(job, leaving)
+        raise
+    return unwrap(outcome)
+
+
+def _abandon(job: Future[Outcome], leaving: BaseException) -> None:
+    def note(job: Future[Outcome], leaving: BaseException = leaving) -> None:
+        if not job.cancelled() and job.exception() is None:
+            keep(errors_of([job.result()]), leaving)
+
+    job.cancel()
+    job.add_done_callback(note)
+
+
+async def in_thread(function: Callable[..., T], *args: object) -> T:
+    """Call `function` on a thread of the pool, in a copy of the current context."""
+    result: T = await result_of(pool.submit(copy_context().run, function, *args))
+    return result
+
+
+async def run_in_executor(
+    executor_or_config: Executor | RunnableConfig | None,
+    func: Callable[P, T],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    """Call `func` off the event loop: on the executor, or on a thread that keeps the context."""
+    call = partial(func, *args, **kwargs)
+    if not isinstance(executor_or_config, Executor):
+        return await in_thread(call)
+    result: T = await result_of(executor_or_config.submit(capture, call))
+    return result
+
+
+def block_on(work: Coroutine[Any, Any, object]) -> None:
+    """Finish `work` from sync code. It gets its own thread, as this one may have a loop."""
+    import asyncio
+
+    unwrap(pool.submit(copy_context().run, asyncio.run, work).result())
+
+
+async def off_loop(
+    transform: Callable[[Iterator[Any]], Iterator[T]], chunks: AsyncIterator[Any]
+) -> AsyncGenerator[T]:
+    """Run a sync `transform` over an async stream, with a hop to a thread for each pull.
+
+    When the thread needs an input chunk it asks us, so the input stays on our own task.
+    """
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    inbox: asyncio.Queue[Future[Outcome] | None] = asyncio.Queue()
+    answers: SimpleQueue[Outcome] = SimpleQueue()
+
+    def post(finished_pull: Future[Outcome] | None) -> None:
+        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            loop.call_soon_threadsafe(inbox.put_nowait, finished_pull)
+
+    def ask_for_input() -> Iterator[Any]:
+        post(None)
+        while (chunk := unwrap(answers.get())) is not END:
+            yield chunk
+            post(None)
+
+    stream = confined(copy_context(), transform, ask_for_input())
+    pull = None
+    try:
+        while True:
+            pull = pool.submit(next, stream, END)
+            pull.add_done_callback(post)
+            while await inbox.get() is None:
+                answers.put(await aattempt(anext, chunks, END))
+            outcome, pull = pull.result(), None
+            if (chunk := unwrap(outcome)) is END:
+                return
+            yield chunk
+    except BaseException as leaving:
+        answers.put(Failure(asyncio.CancelledError()))  # For a thread that is asking for input.
+        if pull is None:
+            await asyncio.shield(closing := asyncio.wrap_future(pool.submit(stream.close)))
+            unwrap(closing.result())
+        else:
+            _abandon(pull, leaving)
+            pull.add_done_callback(lambda _: stream.close())
+        raise

@@ -1,0 +1,148 @@
+"""Small tools for streams of chunks.
+
+One rule says who closes a stream: whoever opened it. So a step never closes its input.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, Final, Generic, TypeVar
+
+from lcel.base.chunks import Chunk, Sum
+
+T = TypeVar("T")
+
+END: Final[Any] = object()
+"""The default for `next`, since any other value, `None` too, can be a chunk."""
+
+
+def close(chunks: object) -> None:
+    if closer := getattr(chunks, "close", None):
+        closer()
+
+
+async def aclose(chunks: Any) -> None:
+    if is_open(chunks):
+        await chunks.aclose()
+
+
+def is_open(chunks: object) -> bool:
+    """Whether an async stream needs closing. A generator that has ended does not."""
+    return hasattr(chunks, "aclose") and getattr(chunks, "ag_frame", chunks) is not None
+
+
+class closed(Generic[T]):
+    """`closing` and `aclosing` for any stream, be it a generator or a bare iterator."""
+
+    __slots__ = ("_chunks",)
+
+    def __init__(self, chunks: T) -> None:
+        self._chunks = chunks
+
+    def __enter__(self) -> T:
+        return self._chunks
+
+    def __exit__(self, *_: object) -> None:
+        close(self._chunks)
+
+    async def __aenter__(self) -> T:
+        return self._chunks
+
+    async def __aexit__(self, *_: object) -> None:
+        await aclose(self._chunks)
+
+
+class Opened(list[Any]):
+    """Streams to close, the last first, even if one fails. An `ExitStack` costs five times more."""
+
+    __slots__ = ()
+
+    def close(self) -> None:
+        while self:
+            try:
+                close(self.pop())
+            except BaseException:
+                self.close()
+                raise
+
+    async def aclose(self) -> None:
+        while self:
+            try:
+                if is_open(chunks := self.pop()):
+                    await chunks.aclose()
+            except BaseException:
+                await self.aclose()
+                raise
+
+
+class Ready(AsyncIterator[T]):
+    """Chunks that are already here, then those of `rest`, as a stream that needs no closing."""
+
+    def __init__(self, chunks: Iterable[T], rest: AsyncIterator[T] | None = None) -> None:
+        self.chunks, self.rest = deque(chunks), rest
+
+    async def __anext__(self) -> T:
+        if self.chunks:
+            return self.chunks.popleft()
+        if self.rest is None:
+            raise StopAsyncIteration
+        return await anext(self.rest)
+
+
+def primed(chunks: Iterator[T]) -> Iterator[T]:
+    """The same chunks, with the first one already pulled."""
+    first = next(chunks, END)
+    return iter(()) if first is END else chain((first,), chunks)
+
+
+async def aprimed(chunks: AsyncIterator[T]) -> AsyncIterator[T]:
+    first = await anext(chunks, END)
+    return Ready(()) if first is END else Ready((first,), chunks)
+
+
+def collapsed(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
+    """The chunks added up into one, or none if there were none."""
+    whole, empty = Sum(), True
+    for chunk in chunks:
+        whole.add(chunk)
+        empty = False
+    return () if empty else (whole.total(),)
+
+
+async def acollapsed(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
+    if type(chunks) is Ready and chunks.rest is None and len(chunks.chunks) == 1:
+        return (chunks.chunks.pop(),)
+    whole, empty = Sum(), True
+    async for chunk in chunks:
+        whole.add(chunk)
+        empty = False
+    return () if empty else (whole.total(),)
+
+
+def noted(chunks: Iterator[T], note: Callable[[T], object]) -> Iterator[T]:
+    """The same chunks, each shown to `note` on its way."""
+    for chunk in chunks:
+        note(chunk)
+        yield chunk
+
+
+class ANoted(AsyncIterator[T]):
+    def __init__(self, chunks: AsyncIterator[T], note: Callable[[T], object]) -> None:
+        self._chunks, self._note = chunks, note
+
+    async def __anext__(self) -> T:
+        chunk = await anext(self._chunks)
+        self._note(chunk)
+        return chunk
+
+
+class AMapped(AsyncIterator[T]):
+    """`map` for an async stream. It needs no closing."""
+
+    def __init__(self, convert: Callable[[Chunk], T], chunks: AsyncIterator[Chunk]) -> None:
+        self._convert, self._chunks = convert, chunks
+
+    async def __anext__(self) -> T:
+        return self._convert(await anext(self._chunks))

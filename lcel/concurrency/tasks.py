@@ -1,0 +1,164 @@
+"""Async concurrency: fan-outs whose tasks never outlive the call that started them.
+
+`asyncio` is imported where it is used, so that a sync program never pays for loading it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from lcel.concurrency.contexts import within
+from lcel.concurrency.outcomes import behind, keep, raise_first
+from lcel.concurrency.streams import END, closed
+
+if TYPE_CHECKING:
+    import asyncio
+
+T = TypeVar("T")
+
+
+async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
+    """Cancel `tasks` and wait until they have ended, even if we are cancelled meanwhile."""
+    import asyncio
+
+    cancelled = None
+    running = {task for task in tasks if task.cancel()}
+    while running:
+        try:
+            _, running = await asyncio.wait(running)
+        except asyncio.CancelledError as error:
+            cancelled = error
+            running = {task for task in running if task.cancel()}
+    if cancelled is not None:
+        raise cancelled
+
+
+class Crew:
+    """Tasks that end with the `async with` block, and that can send messages to it.
+
+    Unlike a `TaskGroup`, it raises the first error itself, not a group, and its block may
+    `yield`, because a failing task never cancels the block's own.
+    """
+
+    def __init__(self) -> None:
+        import asyncio
+
+        self.loop = asyncio.get_running_loop()
+        self.stopping = False
+        self.tasks: list[asyncio.Task[None]] = []
+        self._inbox: asyncio.Queue[Any] = asyncio.Queue()
+        self._errors: list[BaseException] = []
+        self._working = 0
+
+    def start(self, work: Callable[..., Awaitable[object]], *args: object) -> None:
+        self._working += 1
+        self.tasks.append(self.loop.create_task(self._guard(work, args)))
+
+    async def send(self, message: object) -> None:
+        """From a task: hand `message` over, and wait until the block asks for another."""
+        if not self.stopping:
+            wanted = self.loop.create_future()
+            self._inbox.put_nowait((message, wanted))
+            await wanted
+
+    async def messages(self) -> AsyncGenerator[Any]:
+        """What the tasks send, until all have ended or one has failed."""
+        while (letter := await self._inbox.get()) is not END:
+            message, wanted = letter
+            yield message
+            if not wanted.done():
+                wanted.set_result(None)
+
+    async def join(self) -> None:
+        """Wait until all tasks have ended or one has failed."""
+        await self._inbox.get()
+
+    async def _guard(self, work: Callable[..., Awaitable[object]], args: Iterable[object]) -> None:
+        error = None
+        try:
+            await work(*args)
+        except BaseException as raised:
+            error = raised
+        if error is not None:
+            self._errors += behind(error) if self.stopping else [error]
+            self.stopping = True
+        self._working -= 1
+        if error is not None or not self._working:
+            self._inbox.put_nowait(END)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, leaving: BaseException | None, trace: object) -> None:
+        self.stopping = True
+        try:
+            await stop(self.tasks)
+        except BaseException as cancelled:
+            keep(self._errors, cancelled)
+            raise
+        if leaving is None:
+            raise_first(self._errors)
+        else:
+            keep(self._errors, leaving)
+
+
+async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) -> list[T]:
+    """`[await work(i) for i in range(count)]`, at most `limit` at once, each in its own context.
+
+    Workers recruit workers, so work that never waits needs no task per item.
+    The first error cancels the rest.
+    """
+    context = copy_context()
+
+    def in_own_context(index: int) -> Awaitable[T]:
+        return within(own := context.copy(), own.run(work, index))
+
+    if count <= 1:
+        return [await in_own_context(0)] if count else []
+    results: list[Any] = [None] * count
+    indices = iter(range(count))
+    workers = min(limit, count)
+
+    async def drain() -> None:
+        recruits = 2  # Doubling fills a wide fan-out within a few turns of the loop.
+        while not crew.stopping and (index := next(indices, None)) is not None:
+            while recruits and len(crew.tasks) < workers:
+                crew.start(drain)
+                recruits -= 1
+            results[index] = await in_own_context(index)
+
+    async with Crew() as crew:
+        crew.start(drain)
+        await crew.join()
+    return results
+
+
+async def ainterleaved(
+    streams: Sequence[AsyncIterator[T]], limit: int
+) -> AsyncGenerator[tuple[int, T]]:
+    """The chunks of all `streams` as they come, each with its stream's index.
+
+    Each stream is pulled and closed by one task, which waits until its last chunk was taken.
+    """
+    import asyncio
+
+    if not streams:
+        return
+    turn = asyncio.Semaphore(limit)
+
+    async def pump(index: int, stream: AsyncIterator[T]) -> None:
+        async with closed(stream):
+            while not crew.stopping:
+                async with turn:
+                    chunk = END if crew.stopping else await anext(stream, END)
+                if chunk is END:
+                    return
+                await crew.send((index, chunk))
+
+    async with Crew() as crew, closed(crew.messages()) as messages:
+        for numbered in enumerate(streams):
+            crew.start(pump, *numbered)
+        async for message in messages:
+            yield message

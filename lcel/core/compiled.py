@@ -1,0 +1,179 @@
+"""The base of lcel's own steps: an immutable shape, and operations made from it on first use."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextvars import copy_context
+from functools import cache, partial
+from typing import Any, ClassVar, Final
+
+from lcel.base.config import Configs, RunnableConfig, Scope, boundary, checked
+from lcel.concurrency.contexts import APulledIn, aconfined, confined, enter, pulled_in, within
+from lcel.concurrency.streams import Ready
+from lcel.core import fluent
+from lcel.core.aliases import Input, Output
+from lcel.core.runnable import Runnable
+from lcel.core.serializable import RunnableSerializable
+from lcel.core.shapes import call, chosen, digest, shape
+from lcel.runtime.adapter import adapted, foreign, overridden
+from lcel.runtime.dispatch import CHAIN, RunKind
+from lcel.runtime.entry import Batches
+from lcel.runtime.operations import Keywords, Operations, Variants, select
+from lcel.runtime.runs import reported, tagged
+
+MAX_DEPTH: Final = 64
+"""How deep steps may nest. Each level takes several frames of Python's limited stack."""
+
+
+class Builtin(Runnable[Input, Output]):
+    """A step that says what it does once, in `_operations`, and gets every calling method."""
+
+    _run_kind: ClassVar[RunKind | None] = CHAIN
+    """How its runs are reported, or `None` if it only passes calls on and has no run."""
+
+    _depth = 0
+    _compiled: dict[bool, Operations]
+
+    @abstractmethod
+    def _operations(self, observed: bool) -> Operations:
+        """What this step does. It passes `observed` on to `operations` for each child."""
+
+    def _freeze(self, children: Iterable[Runnable] = (), /, **attributes: object) -> None:
+        """Store the shape. This is all that a constructor does, once it has checked it."""
+        depth = 0
+        for child in children:
+            depth = max(depth, depth_above(child))
+        vars(self).update(attributes, _depth=depth, _compiled={})
+
+    def _variant(self, observed: bool) -> Operations:
+        try:
+            return self._compiled[observed]
+        except KeyError:
+            pass
+        step = self._operations(observed)
+        if observed and self._run_kind is not None:
+            step = reported(step, self.get_name(), self._run_kind)
+        return self._compiled.setdefault(observed, step)
+
+    # Entry points.
+
+    def _inherited(self) -> Scope:
+        """What a call's own config is laid over."""
+        return boundary.current()
+
+    def _select(self, config: RunnableConfig | None) -> tuple[Operations, Scope]:
+        return select(self._variant, checked(config, self._inherited()))
+
+    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
+        step, scope = self._select(config)
+        output: Output = enter(scope).run(step.invoke, input, scope, kwargs)
+        return output
+
+    async def ainvoke(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Output:
+        step, scope = self._select(config)
+        output: Output = await within(enter(scope), step.ainvoke(input, scope, kwargs))
+        return output
+
+    def stream(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Output]:
+        step, scope = self._select(config)
+        return confined(enter(scope), step.transform, iter((input,)), scope, kwargs)
+
+    def astream(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Output]:
+        step, scope = self._select(config)
+        return aconfined(enter(scope), step.atransform, Ready((input,)), scope, kwargs)
+
+    def transform(
+        self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Output]:
+        step, scope = self._select(config)
+        chunks = pulled_in(copy_context(), iter(input))
+        return confined(enter(scope), step.transform, chunks, scope, kwargs)
+
+    def atransform(
+        self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Output]:
+        step, scope = self._select(config)
+        chunks = APulledIn(copy_context(), aiter(input))
+        return aconfined(enter(scope), step.atransform, chunks, scope, kwargs)
+
+    def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
+        if _customised(type(self)):
+            return super()._batches(config, kwargs, return_exceptions)
+        sent = partial(fluent.remote.sent, self)
+        return Batches(self._variant, sent, self._inherited(), config, kwargs, return_exceptions)
+
+    # Functions of the shape.
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self._refuse_change(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._refuse_change(name)
+        super().__delattr__(name)
+
+    def _refuse_change(self, name: str) -> None:
+        if type(self).__module__.startswith("lcel."):  # A user's subclass stays ordinary.
+            remedy = "Use .with_config(run_name=...)" if name == "name" else "Build a new one"
+            raise AttributeError(
+                f"Cannot change {name!r}: a {type(self).__name__} is immutable. {remedy} instead."
+            )
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (
+            isinstance(other, Builtin) and type(other) is type(self) and shape(other) == shape(self)
+        )
+
+    def __hash__(self) -> int:
+        return hash((type(self), digest(shape(self))))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_compiled": {}}
+
+    def __repr__(self) -> str:
+        return call(type(self).__name__, **chosen(shape(self), type(self)))
+
+
+class Combinator(Builtin[Input, Output], RunnableSerializable[Input, Output]):
+    """A built-in step that is also a `RunnableSerializable`, as most are."""
+
+    def __init__(self) -> None:
+        self._freeze()
+
+
+def depth_above(child: Runnable) -> int:
+    """How deep a step is that has `child` directly inside it."""
+    depth: int = getattr(child, "_depth", 0) + 1
+    if depth > MAX_DEPTH:
+        raise ValueError(
+            f"This would nest steps {depth} deep, and the limit is {MAX_DEPTH}. "
+            "Join steps with | instead: a sequence is flat, however long."
+        )
+    return depth
+
+
+def _customised(kind: type) -> bool:
+    """Whether a subclass of a built-in step has calling methods of its own."""
+    return not kind.__module__.startswith("lcel.") and bool(overridden(kind, Builtin))
+
+
+def operations(step: Runnable, observed: bool, tag: str | None = None) -> Operations:
+    """The operations of any Runnable. `tag` marks its run, as a child of the step that asks."""
+    if isinstance(step, Builtin) and not _customised(type(step)):
+        result = step._variant(observed)
+    else:
+        result = adapted(step, overridden(type(step), Runnable, *boundary.runnable_bases))
+        result = result if isinstance(step, Runnable) else foreign(result)
+    return tagged(result, tag) if observed and tag else result
+
+
+def variants(step: Runnable) -> Variants:
+    """For a step that is called under a scope of its own, which may have handlers or not."""
+    return cache(partial(operations, step))

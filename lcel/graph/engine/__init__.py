@@ -1,0 +1,1 @@
+"""Running a graph: its nodes, its threads and its streams."""

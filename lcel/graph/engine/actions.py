@@ -1,0 +1,82 @@
+"""A user's function or Runnable, as a node or a router calls it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, Final, Literal, get_args, get_origin, get_type_hints
+
+from lcel.base.config import Scope
+from lcel.combinators.function import RunnableLambda
+from lcel.concurrency.effects import Wait
+from lcel.core.coerce import coerced
+from lcel.core.compiled import operations
+from lcel.core.runnable import is_runnable
+from lcel.graph.engine.runtime import get_runtime, get_stream_writer
+from lcel.graph.model.state import Schema, is_state_class
+from lcel.runtime.dispatch import CHAIN
+from lcel.runtime.operations import Operations, Value
+from lcel.runtime.runs import reported
+
+_SUPPLIERS: Final[dict[str, Callable[[], object]]] = {
+    "runtime": get_runtime,
+    "writer": get_stream_writer,
+    "store": lambda: get_runtime().store,
+}
+
+
+class Action:
+    """A function or a Runnable, with what its signature says."""
+
+    def __init__(self, given: Any, name: str | None = None, schema: type | None = None) -> None:
+        self.is_function = callable(given) and not is_runnable(given)
+        self.step = RunnableLambda(given) if self.is_function else coerced(given)
+        self.name = name or self.step.get_name()
+        parameters, hints = _signature(given) if self.is_function else ([], {})
+        self._wants = [each for each in parameters[1:] if each in _SUPPLIERS]
+        self.returns = hints.get("return")
+        reads = hints.get(parameters[0]) if parameters else None
+        schema = schema or (reads if is_state_class(reads) else None)
+        self.schema = None if schema is None else Schema(schema)
+        self.variant = cache(self._variant)
+
+    def _variant(self, observed: bool) -> Operations:
+        if isinstance(self.step, RunnableLambda) and self.is_function:
+            step = self.step._operations(observed)  # Its run is the node's own.
+        else:
+            step = operations(self.step, observed)
+        return reported(step, self.name, CHAIN) if observed else step
+
+    def call(self, value: Value, scope: Scope) -> Wait:
+        step = self.variant("callbacks" in scope)
+        supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
+        return step.invoke, step.ainvoke, (value, scope, supplied)
+
+    def named_in_result(self) -> list[Any]:
+        """The names in a return annotation such as `Literal["a"]` or `Command[Literal["a"]]`."""
+        return _literals(self.returns)
+
+
+def _signature(function: Any) -> tuple[list[str], dict[str, Any]]:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # A builtin that does not say.
+        return [], {}
+    written = {name: each.annotation for name, each in signature.parameters.items()}
+    module = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+    hints: dict[str, Any] = {}
+    for name, hint in {**written, "return": signature.return_annotation}.items():
+        with suppress(NameError):  # A local class, or one that only type checkers import.
+            hints |= get_type_hints(SimpleNamespace(__annotations__={name: hint}), module)
+    return list(written), hints
+
+
+def _literals(hint: object) -> list[Any]:
+    if get_origin(hint) is Literal:
+        return list(get_args(hint))
+    if get_origin(hint) is dict:
+        return []
+    return [name for part in get_args(hint) for name in _literals(part)]

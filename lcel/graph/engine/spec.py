@@ -1,0 +1,139 @@
+"""A compiled graph's parts, and what the things that its nodes and routers say mean."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lcel.base.config import Scope
+from lcel.concurrency.effects import Work
+from lcel.core.runnable import Runnable
+from lcel.core.shapes import children
+from lcel.graph.engine.actions import Action
+from lcel.graph.model.commands import (
+    END,
+    START,
+    Command,
+    HandedUp,
+    InvalidUpdateError,
+    Send,
+    Target,
+)
+from lcel.graph.model.state import Keys, Result, Schema, Values, choices
+from lcel.graph.model.superstep import Wiring
+from lcel.graph.storage.caches import CachePolicy
+from lcel.runtime.operations import Value
+
+if TYPE_CHECKING:
+    from lcel.graph.compiled import CompiledStateGraph
+
+
+class Router(NamedTuple):
+    """`paths` turns what `action` gives into nodes. Without it, that must be a node's name."""
+
+    action: Action
+    paths: Mapping[Hashable, str] | None
+    title: str
+
+
+class Node(NamedTuple):
+    """`title` is what errors call it."""
+
+    action: Action
+    title: str
+    cache_policy: CachePolicy | None = None
+    metadata: Mapping[str, Any] = {}
+    destinations: Sequence[str] = ()
+
+
+class Blueprint(NamedTuple):
+    """All that a graph runs, and the state that it runs on."""
+
+    nodes: Mapping[str, Node]
+    routers: Mapping[str, Sequence[Router]]
+    keys: Keys
+    wiring: Wiring
+    state: Schema
+    input: Schema
+    output: Schema
+
+    def named(self, who: str, names: Collection[str]) -> frozenset[str]:
+        """Some nodes, given as a list of their names, or as "*" for all."""
+        if names == "*":
+            return frozenset(self.nodes.keys() - {START})
+        return frozenset(
+            known(who, n, self.nodes) for n in ([names] if isinstance(names, str) else names)
+        )
+
+    def subgraph(self, node: str) -> CompiledStateGraph | None:
+        """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
+        return next(_graphs_in(self.nodes[node].action.step), None) if node in self.nodes else None
+
+    def at(self, path: Sequence[str]) -> Blueprint:
+        """That of the subgraph whose namespace is `path`."""
+        if not path:
+            return self
+        if (inner := self.subgraph(path[0].partition(":")[0])) is None:
+            raise ValueError(f"The checkpoint_ns {path[0]!r} names no node that is a graph.")
+        return inner._blueprint.at(path[1:])
+
+    def result(self, node: str, said: Value) -> Result:
+        """What a node's return value means: an update, a command, or a list of them."""
+        if type(said) is dict:
+            return Result(node, self.keys.writes(node, said))
+        several = isinstance(said, list | tuple) and any(isinstance(e, Command) for e in said)
+        writes: list[tuple[str, Any]] = []
+        goto: list[Target] = []
+        for each in said if several else [said]:
+            if isinstance(each, Command):
+                if each.graph is not None:
+                    raise HandedUp(each)
+                if each.resume is not None:
+                    raise InvalidUpdateError(
+                        f"Node {node!r} gives Command(resume=...), which only a caller can. "
+                        "Pass it to invoke, after a pause."
+                    )
+                goto += self.targets(f"Node {node!r}", each.goto, None)
+                each = each.update
+            writes += self.keys.writes(node, each)
+        return Result(node, writes, goto)
+
+    def routed(self, result: Result, values: Values, scope: Scope, remaining: int) -> Work[Result]:
+        """`result`, with where its node's routers go once it is written to `values`."""
+        node, writes, goto, _ = result
+        values, targets = self.keys.merged(values, (result,)), []
+        for action, paths, who in self.routers.get(node, ()):
+            state = (action.schema or self.state).view(values, who, remaining)
+            targets += self.targets(who, (yield action.call(state, scope)), paths)
+        return Result(node, writes, goto, targets)
+
+    def targets(self, who: str, said: Value, paths: Mapping[Hashable, str] | None) -> list[Target]:
+        """What a router's return value, or a `goto`, means."""
+        if type(said) is str and paths is None and said in self.nodes and said != START:
+            return [said]
+        if isinstance(said, Send):
+            return [Send(known(who, said.node, self.nodes), said.arg)]
+        if isinstance(said, list | tuple | set):
+            return [target for each in said for target in self.targets(who, each, paths)]
+        if said == END and not (paths and END in paths):
+            return [END]
+        return [known(who, said, self.nodes) if paths is None else paths[known(who, said, paths)]]
+
+
+def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
+    if "_blueprint" in getattr(step, "__dict__", ()):
+        yield step
+    elif isinstance(step, Runnable):
+        for child in children(step):
+            yield from _graphs_in(child)
+
+
+def known(who: str, name: Any, among: Collection[Any]) -> Any:
+    """`name`, if it is one of the places that `who` may go to."""
+    if isinstance(name, Hashable) and name in among and name != START:
+        return name
+    raise ValueError(
+        f"{who} names {reprlib.repr(name)}, and there is no such node or path. "
+        + choices(name, (each for each in among if each != START))
+    )

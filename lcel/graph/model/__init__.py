@@ -1,0 +1,1 @@
+"""What a graph is made of, and the pure function from one checkpoint to the next."""

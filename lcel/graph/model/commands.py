@@ -1,0 +1,90 @@
+"""What nodes and routers say to the graph, and the errors that it answers with."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Final, Generic, NamedTuple, TypeAlias
+
+from typing_extensions import TypeVar
+
+from lcel.core.shapes import call
+
+START: Final = "__start__"
+END: Final = "__end__"
+INTERRUPT: Final = "__interrupt__"
+
+Name = TypeVar("Name", bound=str, covariant=True, default=Any)
+
+
+class InvalidUpdateError(Exception):
+    """Something was written that the state cannot take."""
+
+
+class GraphRecursionError(RecursionError):
+    """A run had more to do after `recursion_limit` supersteps."""
+
+
+class Send(NamedTuple):
+    """Run `node` in the next superstep on `arg`, in place of the state."""
+
+    node: str
+    arg: Any
+
+
+Target: TypeAlias = str | Send
+
+
+class Command(Generic[Name]):
+    """From a node: `update` the state and `goto` other nodes. As an input: `resume` a pause.
+
+    With `graph=Command.PARENT`, a subgraph ends, and the graph around it obeys the command.
+    """
+
+    __slots__ = ("goto", "graph", "resume", "update")
+    PARENT: ClassVar[str] = "__parent__"
+
+    def __init__(
+        self,
+        *,
+        update: Any = None,
+        goto: Name | Send | Sequence[Name | Send] = (),
+        resume: Any = None,
+        graph: str | None = None,
+    ) -> None:
+        if graph not in (None, self.PARENT):
+            raise ValueError(f"Got graph={graph!r}. Write graph=Command.PARENT, or leave it out.")
+        self.update, self.goto, self.resume, self.graph = update, goto, resume, graph
+
+    def _given(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return {name: each for name, each in fields.items() if each is not None and each != ()}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Command) and other._given() == self._given()
+
+    def __repr__(self) -> str:
+        return call("Command", **self._given())
+
+
+class Interrupt(NamedTuple):
+    """A question that a node is waiting on. `Command(resume={id: answer})` answers it."""
+
+    value: Any
+    id: str
+
+
+# These two unwind a node. They are no `Exception`, so nothing retries them or falls back.
+
+
+class Paused(BaseException):
+    """The node waits for `questions`, or if there are none, at a breakpoint of a subgraph."""
+
+    def __init__(self, *questions: Interrupt) -> None:
+        self.questions = questions
+
+
+class HandedUp(BaseException):
+    """A subgraph has ended with a command for its parent."""
+
+    def __init__(self, command: Command) -> None:
+        self.command = Command[Any](update=command.update, goto=command.goto)

@@ -1,0 +1,123 @@
+"""The superstep: a pure function from a checkpoint and its tasks' results to the next one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from lcel.graph.model.commands import END, Interrupt, Send, Target
+from lcel.graph.model.state import Keys, Result, Values
+
+Choice: TypeAlias = tuple[Target, str | None]
+"""Where to go, and the node whose router said so, if it was one."""
+
+
+class Task(NamedTuple):
+    """One run of one node. `router` is the node whose router chose it, if only that did."""
+
+    id: str
+    node: str
+    target: Target
+    router: str | None = None
+
+
+class Note(NamedTuple):
+    """How far a task has come. It has finished once it has a `result`."""
+
+    result: Result | None = None
+    questions: Sequence[Interrupt] = ()
+    error: str | None = None
+
+
+class Checkpoint(NamedTuple):
+    """All that there is to know between two supersteps."""
+
+    values: Values
+    tasks: Sequence[Task] = ()
+    step: int = -2
+    ran: Sequence[str] = ()
+    """The nodes of the superstep that led here."""
+    arrived: frozenset[tuple[str, str]] = frozenset()
+    """Each join that is waiting, paired with each of its sources that has run."""
+    notes: Mapping[str, Note] = {}
+    """By task id."""
+    answers: Mapping[str, Any] = {}
+    """By interrupt id."""
+
+    def results(self) -> list[Result]:
+        """Those of the finished tasks, in the order of the tasks."""
+        return [result for task in self.tasks if (result := self.note(task).result) is not None]
+
+    def pending(self) -> list[Task]:
+        return [task for task in self.tasks if self.note(task).result is None]
+
+    def note(self, task: Task) -> Note:
+        return self.notes.get(task.id, _NO_NOTE)
+
+    def questions(self, task: Task) -> tuple[Interrupt, ...]:
+        """Those that `task` has asked and nobody has answered."""
+        return tuple(each for each in self.note(task).questions if each.id not in self.answers)
+
+
+_NO_NOTE = Note()
+
+
+class Join(NamedTuple):
+    sources: tuple[str, ...]
+    target: str
+
+    @property
+    def name(self) -> str:
+        return f"{'|'.join(self.sources)}:{self.target}"
+
+
+class Wiring(NamedTuple):
+    """What the superstep needs to know of a graph."""
+
+    keys: Keys
+    edges: Mapping[str, Sequence[str]]
+    joins: Sequence[Join]
+
+
+def superstep(
+    wiring: Wiring, before: Checkpoint, results: Sequence[Result], serial: int
+) -> Checkpoint:
+    """The checkpoint after `before`, given a result for each task. `serial` makes ids unique.
+
+    Writes merge in the order of the tasks, so the order in which they finished cannot matter.
+    """
+    keys, edges, joins = wiring
+    ran: dict[str, None] = {}
+    chosen: list[Choice] = []
+    for node, _, goto, routed in results:
+        ran[node] = None
+        for target in (*edges.get(node, ()), *goto):
+            chosen.append((target, None))
+        for target in routed:
+            chosen.append((target, node))
+    arrived = before.arrived
+    for join in joins:
+        needed = {(join.name, source) for source in join.sources}
+        arrived |= {pair for pair in needed if pair[1] in ran}
+        if needed <= arrived:
+            arrived -= needed
+            chosen.append((join.target, None))
+    values = keys.merged(before.values, results)
+    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
+
+
+def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Task]:
+    """A task for each named node, once and by name, and then one for each `Send`, in order."""
+    named: dict[str, str | None] = {}
+    sent: list[tuple[Send, str | None]] = []
+    for target, router in chosen:
+        if not isinstance(target, str):
+            sent.append((target, router))
+        elif target != END and (router is None or target not in named):
+            named[target] = router
+    tasks: list[Task] = []
+    for node in sorted(named) if len(named) > 1 else named:
+        tasks.append(Task(f"{serial}.{first + len(tasks)}", node, node, named[node]))
+    for send, router in sent:
+        tasks.append(Task(f"{serial}.{first + len(tasks)}", send.node, send, router))
+    return tasks

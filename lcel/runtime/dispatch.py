@@ -1,0 +1,138 @@
+"""Telling handlers what happened."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Coroutine, Iterable, Mapping
+from inspect import isawaitable
+from typing import Any, Final, TypeAlias
+
+from returns.result import Failure, Success
+
+from lcel.base.callbacks import Handler
+from lcel.concurrency.offload import block_on
+from lcel.concurrency.outcomes import Outcome, errors_of, logger, raise_first
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Value
+
+
+class Notice:
+    """A call to make on each handler. If one raises `NotImplementedError`, it gets `instead`."""
+
+    __slots__ = ("args", "instead", "kwargs", "method")
+
+    def __init__(
+        self,
+        method: str,
+        args: tuple[Value, ...],
+        kwargs: Keywords = NO_KEYWORDS,
+        instead: Notice | None = None,
+    ) -> None:
+        self.method, self.args, self.kwargs, self.instead = method, args, kwargs, instead
+
+
+class RunKind:
+    """What handlers are told about a run. Models and tools override this to report as such."""
+
+    def __init__(self, run_type: str | None = None) -> None:
+        self._keywords = {"run_type": run_type}
+
+    def start(self, name: str, value: Value) -> Notice:
+        return Notice("on_chain_start", (None, value), self._keywords)
+
+    def chunk(self, chunk: Value) -> Notice | None:
+        return None
+
+    def end(self, output: Value) -> Notice:
+        return Notice("on_chain_end", (output,))
+
+    def error(self, error: BaseException) -> Notice:
+        return Notice("on_chain_error", (error,))
+
+
+CHAIN: Final = RunKind()
+
+_IGNORED_BY: Final = {
+    "on_chat_model_start": "ignore_chat_model",
+    "on_custom_event": "ignore_custom_event",
+    **dict.fromkeys(("on_chain_start", "on_chain_end", "on_chain_error"), "ignore_chain"),
+    **dict.fromkeys(("on_tool_start", "on_tool_end", "on_tool_error"), "ignore_agent"),
+}
+
+Pending: TypeAlias = Coroutine[Any, Any, None] | None
+"""What async handlers have left to do: pass it to `finish` or `afinish`."""
+
+
+def tell(handlers: Iterable[Handler], notice: Notice, about: Mapping[str, object]) -> Pending:
+    """Give `notice` to every handler, with the keywords in `about`."""
+    unfinished: list[Outcome] = []
+    for handler in handlers:
+        try:
+            if pending := _deliver(handler, notice, about):
+                unfinished.append(Success(pending))
+        except BaseException as error:
+            unfinished.append(Failure(error))
+    return together(unfinished) if unfinished else None
+
+
+def together(told: list[Outcome]) -> Pending:
+    """Join what several handlers left pending, or raised.
+
+    An error waits until all have been told, so that none hears the end of a run
+    without its start, or the start without its end.
+    """
+    errors = errors_of(told)
+    waiting = [each.unwrap() for each in told if type(each) is Success and each.unwrap()]
+    if not waiting:
+        raise_first(errors)
+        return None
+
+    async def await_all() -> None:
+        for pending in waiting:
+            try:
+                await pending
+            except BaseException as error:
+                errors.append(error)
+        raise_first(errors)
+
+    return await_all()
+
+
+def finish(pending: Pending) -> None:
+    if pending is not None:
+        block_on(pending)
+
+
+async def afinish(pending: Pending) -> None:
+    if pending is not None:
+        await pending
+
+
+def _deliver(handler: Handler, notice: Notice, about: Mapping[str, object]) -> Pending:
+    if getattr(handler, _IGNORED_BY.get(notice.method, "ignore_llm"), False):
+        return None
+    try:
+        reply = getattr(handler, notice.method)(*notice.args, **about, **notice.kwargs)
+    except Exception as error:
+        return _recover(error, handler, notice, about)
+    if reply is None or not isawaitable(reply):
+        return None
+    return _awaited(reply, handler, notice, about)
+
+
+async def _awaited(
+    reply: Awaitable[object], handler: Handler, notice: Notice, about: Mapping[str, object]
+) -> None:
+    try:
+        await reply
+    except Exception as error:
+        await afinish(_recover(error, handler, notice, about))
+
+
+def _recover(
+    error: Exception, handler: Handler, notice: Notice, about: Mapping[str, object]
+) -> Pending:
+    if isinstance(error, NotImplementedError) and notice.instead is not None:
+        return _deliver(handler, notice.instead, about)
+    if getattr(handler, "raise_error", False):
+        raise error
+    logger.warning("%s.%s failed.", type(handler).__name__, notice.method, exc_info=error)
+    return None
