@@ -8,7 +8,7 @@ from typing import Any, Final, TypeAlias, TypeVar
 
 T = TypeVar("T")
 Chunk: TypeAlias = Any
-Forgiven: TypeAlias = type[Exception] | tuple[()]
+IgnoredAddErrors: TypeAlias = type[Exception] | tuple[()]
 
 
 class AddableDict(dict[str, Any]):
@@ -76,13 +76,13 @@ JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
 class Sum:
     """A running total of chunks, in linear time. The total of no chunks is `None`.
 
-    Where `+` raises a `forgiven` error, the later chunk replaces what came before.
+    Where `+` raises a `ignored` error, the later chunk replaces what came before.
     """
 
-    __slots__ = ("_forgiven", "_kind", "_pile", "_value")
+    __slots__ = ("_ignored", "_kind", "_pile", "_value")
 
-    def __init__(self, forgiven: Forgiven = TypeError) -> None:
-        self._forgiven = forgiven
+    def __init__(self, ignored: IgnoredAddErrors = TypeError) -> None:
+        self._ignored = ignored
         self._value: Chunk = None
         self._kind: type | None = None
         self._pile: _Pile | None = None
@@ -99,14 +99,14 @@ class Sum:
             self._value = chunk
             return
         total, self._pile = self.total(), None
-        if kind is type(total) and (pile := _pile_of(kind, self._forgiven)):
+        if kind is type(total) and (pile := _pile_of(kind, self._ignored)):
             pile.add(total)
             pile.add(chunk)
             self._value, self._kind, self._pile = None, kind, pile
         else:
             try:
                 self._value = total + chunk
-            except self._forgiven:
+            except self._ignored:
                 self._value = chunk
 
     def total(self) -> Chunk:
@@ -126,14 +126,14 @@ class _Extended:
 
 
 class _ByKey:
-    def __init__(self, forgiven: Forgiven) -> None:
-        self._forgiven = forgiven
+    def __init__(self, ignored: IgnoredAddErrors) -> None:
+        self._ignored = ignored
         self._sums: dict[str, Sum] = {}
 
     def add(self, row: Mapping[str, Chunk]) -> None:
         for key, chunk in row.items():
             if key not in self._sums:
-                self._sums[key] = Sum(self._forgiven)
+                self._sums[key] = Sum(self._ignored)
             if chunk is not None:
                 self._sums[key].add(chunk)
 
@@ -145,24 +145,24 @@ _Pile: TypeAlias = _Joined | _Extended | _ByKey
 """Chunks of one type, kept so that adding one more does not copy the rest."""
 
 
-def _pile_of(kind: type, forgiven: Forgiven) -> _Pile | None:
+def _pile_of(kind: type, ignored: IgnoredAddErrors) -> _Pile | None:
     if kind is AddableDict:
-        return _ByKey(forgiven)
+        return _ByKey(ignored)
     if kind is list:
         return _Extended()
     return _Joined(JOINS[kind]) if kind in JOINS else None
 
 
-def gather(chunks: Iterable[Chunk], forgiven: Forgiven = TypeError) -> Chunk:
+def gather(chunks: Iterable[Chunk], ignored: IgnoredAddErrors = TypeError) -> Chunk:
     """The whole value that a step is given when it cannot work chunk by chunk."""
-    whole = Sum(forgiven)
+    whole = Sum(ignored)
     for chunk in chunks:
         whole.add(chunk)
     return whole.total()
 
 
-async def agather(chunks: AsyncIterable[Chunk], forgiven: Forgiven = TypeError) -> Chunk:
-    whole = Sum(forgiven)
+async def agather(chunks: AsyncIterable[Chunk], ignored: IgnoredAddErrors = TypeError) -> Chunk:
+    whole = Sum(ignored)
     async for chunk in chunks:
         whole.add(chunk)
     return whole.total()

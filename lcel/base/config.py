@@ -56,7 +56,7 @@ boundary: Final = Boundary()
 # From a user's config to a scope, and back.
 
 
-def checked(config: Mapping[str, Any] | None, inherited: Scope = ROOT) -> Scope:
+def resolve_config(config: Mapping[str, Any] | None, inherited: Scope = ROOT) -> Scope:
     """Copy `config` over `inherited`. `None` means unset; unknown keys go to `configurable`."""
     if config is None:
         return inherited
@@ -152,7 +152,7 @@ def exported(scope: Scope) -> RunnableConfig:
     return cast(RunnableConfig, config)
 
 
-def completed(scope: Scope) -> RunnableConfig:
+def with_defaults(scope: Scope) -> RunnableConfig:
     """`exported`, with a default for each key that a step may read without asking."""
     return {
         "tags": [],
@@ -164,7 +164,7 @@ def completed(scope: Scope) -> RunnableConfig:
     }
 
 
-def anonymous(scope: Scope) -> Scope:
+def without_run_identity(scope: Scope) -> Scope:
     """`scope` without `run_name` and `run_id`, which belong to one run and are not inherited."""
     if "run_name" in scope or "run_id" in scope:
         return {key: value for key, value in scope.items() if key not in ("run_name", "run_id")}
@@ -214,7 +214,7 @@ def ensure_config(config: RunnableConfig | None = None) -> RunnableConfig:
     >>> ensure_config({"tags": ["a"], "user": 7})["configurable"]
     {'user': 7}
     """
-    return completed(checked(config, boundary.current()))
+    return with_defaults(resolve_config(config, boundary.current()))
 
 
 def merge_configs(*configs: RunnableConfig | None) -> RunnableConfig:
@@ -223,7 +223,7 @@ def merge_configs(*configs: RunnableConfig | None) -> RunnableConfig:
     >>> merge_configs({"tags": ["b"], "run_name": "x"}, {"tags": ["a"], "run_name": "y"})
     {'tags': ['a', 'b'], 'run_name': 'y'}
     """
-    return exported(reduce(merged, map(checked, configs), ROOT))
+    return exported(reduce(merged, map(resolve_config, configs), ROOT))
 
 
 def patch_config(
@@ -239,7 +239,7 @@ def patch_config(
 
     New `callbacks` mean a new run, so they drop the old `run_name` and `run_id`.
     """
-    scope = checked(config, boundary.current())
+    scope = resolve_config(config, boundary.current())
     changes = {
         "callbacks": callbacks,
         "recursion_limit": recursion_limit,
@@ -247,7 +247,9 @@ def patch_config(
         "run_name": run_name,
         "configurable": {**scope.get("configurable", {}), **(configurable or {})},
     }
-    return completed(checked(changes, scope if callbacks is None else anonymous(scope)))
+    return with_defaults(
+        resolve_config(changes, scope if callbacks is None else without_run_identity(scope))
+    )
 
 
 Configs: TypeAlias = RunnableConfig | Sequence[RunnableConfig] | None
@@ -255,7 +257,7 @@ Configs: TypeAlias = RunnableConfig | Sequence[RunnableConfig] | None
 
 def get_config_list(config: Configs, length: int) -> list[RunnableConfig]:
     """One full config for each of `length` inputs, from one config or from a list of them."""
-    return [completed(scope) for scope in scopes_for(config, length, boundary.current())]
+    return [with_defaults(scope) for scope in scopes_for(config, length, boundary.current())]
 
 
 def scopes_for(config: Configs, length: int, inherited: Scope) -> list[Scope]:
@@ -268,8 +270,8 @@ def scopes_for(config: Configs, length: int, inherited: Scope) -> list[Scope]:
                 f"Got {len(config)} configs for {length} inputs. "
                 "Pass one config for all of them, or a list with one for each."
             )
-        return [checked(each, inherited) for each in config]
-    scope = checked(cast("RunnableConfig | None", config), inherited)
+        return [resolve_config(each, inherited) for each in config]
+    scope = resolve_config(cast("RunnableConfig | None", config), inherited)
     if "run_id" not in scope or length < 2:
         return [scope] * length
     warnings.warn(

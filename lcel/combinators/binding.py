@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from lcel.base.config import Configs, RunnableConfig, Scope, boundary, checked, completed, merged
+from lcel.base.config import (
+    Configs,
+    RunnableConfig,
+    Scope,
+    boundary,
+    merged,
+    resolve_config,
+    with_defaults,
+)
 from lcel.core import fluent
 from lcel.core.aliases import Input, Output, Step
 from lcel.core.coerce import coerced
@@ -15,7 +23,7 @@ from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.entry import Batches
-from lcel.runtime.operations import Keywords, Operations, Variants, around, select
+from lcel.runtime.operations import Keywords, Operations, Variants, inherit_traits, select
 from lcel.runtime.redirects import redirected
 
 ConfigFactory: TypeAlias = Callable[[RunnableConfig], RunnableConfig]
@@ -52,7 +60,7 @@ class RunnableBinding(Wrapper[Input, Output]):
             [step],
             bound=step,
             kwargs=FrozenDict(kwargs or {}),
-            config=FrozenDict(checked(config)),
+            config=FrozenDict(resolve_config(config)),
             config_factories=tuple(config_factories or ()),
             custom_input_type=custom_input_type,
             custom_output_type=custom_output_type,
@@ -73,7 +81,7 @@ class RunnableBinding(Wrapper[Input, Output]):
         # Inside another step, what this binding says beats what is merely inherited.
         return merged(boundary.current(), self.config)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         # A batch that only passes through this step must heed its limit and its executor too.
         limited = "max_concurrency" in self.config
         here = self._binding(variants(self.bound), observed, together=limited)
@@ -96,11 +104,11 @@ class RunnableBinding(Wrapper[Input, Output]):
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = given = merged(config, scope) if config else scope
             for factory in factories:
-                scope = merged(scope, checked(factory(completed(given))))
+                scope = merged(scope, resolve_config(factory(with_defaults(given))))
             return *select(inner, scope), {**keywords, **kwargs}
 
         known = [inner(observed)]
-        return around(known, redirected(redirect, known, together=together))
+        return inherit_traits(known, redirected(redirect, known, together=together))
 
     def __repr__(self) -> str:
         if self.name or self.config_factories or not (self.kwargs or self.config):
@@ -133,7 +141,7 @@ def bound(
 ) -> RunnableBinding[Input, Output]:
     """`step` with more attached. Bindings never stack: a later one is merged over an earlier."""
     base = step if type(step) is RunnableBinding else RunnableBinding(bound=step)
-    scope = checked(config)
+    scope = resolve_config(config)
     return base._replace(
         kwargs={**base.kwargs, **(kwargs or {})},
         config=merged(base.config, scope) if base.config and scope else base.config or scope,

@@ -100,7 +100,7 @@ class Configurable(Wrapper[Input, Output]):
     def _default_name(self) -> str:
         return self.default.get_name()
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         ready = {id(step): variants(self._changed(step)) for step in self._candidates()}
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:

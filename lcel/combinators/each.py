@@ -8,14 +8,14 @@ from lcel.base.config import Scope
 from lcel.core import fluent
 from lcel.core.aliases import T0, T1, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
 from lcel.runtime.batches import arun_batch, run_batch
 from lcel.runtime.entry import listed
-from lcel.runtime.operations import Keywords, Operations, Value, around, from_values
+from lcel.runtime.operations import Keywords, Operations, Value, from_values, inherit_traits
 
 
-class RunnableEach(Combinator[Sequence[T0], list[T1]]):
+class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
     """Run `bound` on each item of the input, as one batch. It is what `.map()` gives."""
 
     bound: Runnable[T0, T1]
@@ -30,12 +30,12 @@ class RunnableEach(Combinator[Sequence[T0], list[T1]]):
     def __repr__(self) -> str:
         return super().__repr__() if self.name else f"{self.bound!r}.map()"
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         bound, name = self.bound, self.get_name()
         here = operations(bound, observed)
 
         def placed(scope: Scope) -> Operations:
-            return fluent.remote.sent(bound, observed) if "executor" in scope else here
+            return fluent.remote.on_executor(bound, observed) if "executor" in scope else here
 
         def running_on(place: Callable[[Scope], Operations]) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
@@ -49,4 +49,4 @@ class RunnableEach(Combinator[Sequence[T0], list[T1]]):
             return from_values(invoke, ainvoke)
 
         calls, streams = running_on(placed), running_on(lambda _: here)
-        return around([here], streams._replace(invoke=calls.invoke, ainvoke=calls.ainvoke))
+        return inherit_traits([here], streams._replace(invoke=calls.invoke, ainvoke=calls.ainvoke))

@@ -14,9 +14,9 @@ from typing import Concatenate, Final, overload
 from lcel.base.chunks import agather, gather
 from lcel.base.config import DEFAULT_RECURSION_LIMIT, Scope
 from lcel.concurrency.offload import in_thread
-from lcel.concurrency.streams import Ready, closed
+from lcel.concurrency.streams import BufferedStream, closed
 from lcel.core.aliases import MYPY, T0, T1, Input, Invocable, Output, Unguessed
-from lcel.core.compiled import Builtin, variants
+from lcel.core.compiled import CompiledStep, variants
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import call
 from lcel.runtime.functions import (
@@ -25,11 +25,11 @@ from lcel.runtime.functions import (
     Function,
     calling,
     decorated,
-    flavour,
+    function_kind,
+    injected_parameters,
     name_of,
     not_a_step,
-    sides,
-    wanted_by,
+    split_sync_async,
 )
 from lcel.runtime.operations import (
     NO_KEYWORDS,
@@ -45,7 +45,7 @@ from lcel.runtime.operations import (
 from lcel.runtime.redirects import redirected
 
 
-class FromFunction(Builtin[Input, Output]):
+class FromFunction(CompiledStep[Input, Output]):
     """A step that is made of a function, its async twin, or both."""
 
     func: Function | None
@@ -150,10 +150,10 @@ class RunnableLambda(FromFunction[Input, Output]):
     ) -> None:
         if func is None:
             raise not_a_step(func, "RunnableLambda needs a function")
-        sync, twin = sides(func, afunc, "RunnableLambda")
+        sync, twin = split_sync_async(func, afunc, "RunnableLambda")
         self._freeze(func=sync, afunc=twin, name=name or name_of(func))
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         func, afunc = self.func, self.afunc
         return paired(func and _sync(func), afunc and _async(afunc), self.get_name())
 
@@ -221,19 +221,19 @@ def _returned(step: Runnable) -> Operations:
 
 def _sync(function: Function) -> Operations:
     call = calling(function)
-    if flavour(function) == GENERATOR:
+    if function_kind(function) == GENERATOR:
 
         def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
             yield from call(gather(chunks), scope, kwargs)
 
-        return from_streams(transform, None)._replace(whole=True)
-    step = _returning(call, partial(in_thread, call))._replace(blocks=True)
-    return step if wanted_by(function) else fused([function], step)
+        return from_streams(transform, None)._replace(needs_whole_input=True)
+    step = _returning(call, partial(in_thread, call))._replace(needs_thread=True)
+    return step if injected_parameters(function) else fused([function], step)
 
 
 def _async(function: Function) -> Operations:
     call = calling(function)
-    if flavour(function) != ASYNC_GENERATOR:
+    if function_kind(function) != ASYNC_GENERATOR:
         return _returning(call, call)
 
     async def atransform(
@@ -243,7 +243,7 @@ def _async(function: Function) -> Operations:
             async for chunk in stream:
                 yield chunk
 
-    return from_streams(call, atransform)._replace(whole=True)
+    return from_streams(call, atransform)._replace(needs_whole_input=True)
 
 
 def _returning(call: Invoke, acall: AInvoke) -> Operations:
@@ -271,11 +271,13 @@ def _returning(call: Invoke, acall: AInvoke) -> Operations:
         if type(result) in _INERT or not is_runnable(result):
             yield result
             return
-        async with closed(_returned(result).atransform(Ready((value,)), scope, {})) as stream:
+        async with closed(
+            _returned(result).atransform(BufferedStream((value,)), scope, {})
+        ) as stream:
             async for chunk in stream:
                 yield chunk
 
-    return Operations(invoke, ainvoke, transform, atransform, whole=True)
+    return Operations(invoke, ainvoke, transform, atransform, needs_whole_input=True)
 
 
 def fused(functions: Sequence[Function], step: Operations) -> Operations:

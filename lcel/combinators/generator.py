@@ -7,7 +7,15 @@ from typing import Concatenate, overload
 
 from lcel.combinators.function import FromFunction
 from lcel.core.aliases import Input, Output
-from lcel.runtime.functions import YIELDS, Function, calling, flavour, name_of, not_a_step, sides
+from lcel.runtime.functions import (
+    YIELDS,
+    Function,
+    calling,
+    function_kind,
+    name_of,
+    not_a_step,
+    split_sync_async,
+)
 from lcel.runtime.operations import Operations, from_streams, paired
 
 
@@ -44,19 +52,19 @@ class RunnableGenerator(FromFunction[Input, Output]):
     ) -> None:
         if not callable(transform):
             raise not_a_step(transform, "RunnableGenerator needs a generator function")
-        if not flavour(transform) & YIELDS:
+        if not function_kind(transform) & YIELDS:
             raise TypeError(
                 f"RunnableGenerator needs a function that yields, but {transform!r} does not. "
                 "For a function that returns its result, use RunnableLambda."
             )
-        func, afunc = sides(transform, atransform, "RunnableGenerator")
+        func, afunc = split_sync_async(transform, atransform, "RunnableGenerator")
         self._freeze(func=func, afunc=afunc, name=name or name_of(transform))
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
         step = paired(
-            sync and from_streams(sync, None, forgiven=()),
-            twin and from_streams(twin, twin, forgiven=()),
+            sync and from_streams(sync, None, ignored=()),
+            twin and from_streams(twin, twin, ignored=()),
             self.get_name(),
         )
-        return step._replace(roams=False)
+        return step._replace(may_pull_elsewhere=False)

@@ -7,22 +7,29 @@ from contextvars import copy_context
 
 from lcel.base.chunks import AddableDict
 from lcel.base.config import Scope
-from lcel.concurrency.contexts import aconfined, confined
-from lcel.concurrency.sharing import AShared, Shared
+from lcel.concurrency.contexts import astream_in_context, stream_in_context
+from lcel.concurrency.sharing import AReplayableStream, ReplayableStream
 from lcel.concurrency.streams import closed
 from lcel.concurrency.tasks import afan_out, ainterleaved
 from lcel.concurrency.threads import fan_out, interleaved
 from lcel.core import fluent
 from lcel.core.aliases import AnyStep, Input, Output
 from lcel.core.coerce import coerced
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
 from lcel.runtime.batches import limit_of
-from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around, instant
+from lcel.runtime.operations import (
+    NO_KEYWORDS,
+    Keywords,
+    Operations,
+    Value,
+    inherit_traits,
+    instant,
+)
 
 
-class RunnableParallel(Combinator[Input, Output]):
+class RunnableParallel(SerializableStep[Input, Output]):
     """Give one input to several steps at once, and their outputs back as a dict.
 
     >>> RunnableParallel(loud=str.upper, size=len).invoke("ab")
@@ -49,14 +56,14 @@ class RunnableParallel(Combinator[Input, Output]):
     def __repr__(self) -> str:
         return call(type(self).__name__, self.steps__)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         keys, steps, count = [*self.steps__], [*self.steps__.values()], len(self.steps__)
         tags = [f"map:key:{key}" for key in keys]
         branches = [operations(step, observed, tag) for step, tag in zip(steps, tags)]
 
         def placed(index: int, scope: Scope) -> Operations:
             if "executor" in scope:
-                return fluent.remote.sent(steps[index], observed, tags[index])
+                return fluent.remote.on_executor(steps[index], observed, tags[index])
             return branches[index]
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
@@ -72,9 +79,11 @@ class RunnableParallel(Combinator[Input, Output]):
             return dict(zip(keys, await afan_out(branch, count, limit_of(scope, count))))
 
         def transform(chunks: Iterator[Value], scope: Scope, _: Keywords) -> Iterator[Value]:
-            source = Shared(chunks)
+            source = ReplayableStream(chunks)
             streams = [
-                confined(copy_context(), branch.transform, source.reader(), scope, NO_KEYWORDS)
+                stream_in_context(
+                    copy_context(), branch.transform, source.reader(), scope, NO_KEYWORDS
+                )
                 for branch in branches
             ]
             source.release()
@@ -85,9 +94,11 @@ class RunnableParallel(Combinator[Input, Output]):
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, _: Keywords
         ) -> AsyncIterator[Value]:
-            source = AShared(chunks)
+            source = AReplayableStream(chunks)
             streams = [
-                aconfined(copy_context(), branch.atransform, source.reader(), scope, NO_KEYWORDS)
+                astream_in_context(
+                    copy_context(), branch.atransform, source.reader(), scope, NO_KEYWORDS
+                )
                 for branch in branches
             ]
             source.release()
@@ -98,8 +109,10 @@ class RunnableParallel(Combinator[Input, Output]):
 
         if not branches:
             return instant(lambda *_: {})
-        whole = all(branch.whole for branch in branches)
-        return around(branches, Operations(invoke, ainvoke, transform, atransform, whole=whole))
+        whole = all(branch.needs_whole_input for branch in branches)
+        return inherit_traits(
+            branches, Operations(invoke, ainvoke, transform, atransform, needs_whole_input=whole)
+        )
 
 
 RunnableMap = RunnableParallel

@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 
 from lcel.base.callbacks import CallbackManager
 from lcel.combinators.binding import RunnableBinding
-from lcel.concurrency.outcomes import linked
+from lcel.concurrency.outcomes import chain_errors
 from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
@@ -27,7 +27,7 @@ from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import FrozenDict, call, chosen
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.dispatch import CHAIN
-from lcel.runtime.operations import Operations, Value, around
+from lcel.runtime.operations import Operations, Value, inherit_traits
 from lcel.runtime.plans import Attempt, Planning, Sleep, planned
 from lcel.runtime.runs import reported, tagged
 
@@ -72,7 +72,7 @@ def retrying(
         if type(outcome) is not Failure:
             return outcome
         errors.append(outcome.failure())
-    return linked(errors[-1], reversed(errors))
+    return chain_errors(errors[-1], reversed(errors))
 
 
 class RunnableRetry(RunnableBinding[Input, Output]):
@@ -111,7 +111,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             max_attempt_number=max_attempt_number,
         )
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         if self.kwargs or self.config or self.config_factories:
             return self._binding(cache(self._retrying), observed)
         return self._retrying(observed)
@@ -131,7 +131,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             should_retry,
             backoff if self.wait_exponential_jitter else None,
         )
-        retry = around(
+        retry = inherit_traits(
             [step], planned(partial(retrying, step_for, *policy), [step], reads_input=False)
         )
         return reported(retry, self.get_name(), CHAIN) if observed else retry
@@ -148,11 +148,11 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         return repr(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
 
 
-def _count_attempt(place: CallbackManager) -> None:
+def _count_attempt(manager: CallbackManager) -> None:
     """The tag alone would not do, since a step need not have a run to put it on."""
-    for handler in place.handlers:
+    for handler in manager.handlers:
         if hasattr(handler, "count_attempt"):
-            handler.count_attempt(place.parent_run_id)
+            handler.count_attempt(manager.parent_run_id)
 
 
 def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:
@@ -182,11 +182,11 @@ def falling_back(
         if type(outcome) is not Failure:
             return outcome
         if not isinstance(error := outcome.failure(), handled):
-            return linked(error, errors)
+            return chain_errors(error, errors)
         errors.append(error)
         if exception_key is not None:
             value = {**value, exception_key: error}
-    return linked(errors[0], errors)
+    return chain_errors(errors[0], errors)
 
 
 class RunnableWithFallbacks(Wrapper[Input, Output]):
@@ -235,10 +235,12 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
     def _rewrapped(self, changed: Runnable, change: Callable[[Runnable], Runnable]) -> Self:
         return self._replace(runnable=changed, fallbacks=[*map(change, self.fallbacks)])
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         steps = [operations(step, observed) for step in self.runnables]
         plan = partial(falling_back, steps, self.exceptions_to_handle, self.exception_key)
-        return around(steps[:1], planned(plan, steps, reads_input=self.exception_key is not None))
+        return inherit_traits(
+            steps[:1], planned(plan, steps, reads_input=self.exception_key is not None)
+        )
 
     def __repr__(self) -> str:
         if self.name:

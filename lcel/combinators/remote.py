@@ -30,7 +30,7 @@ from lcel.runtime.adapter import spread
 from lcel.runtime.batches import limit_of
 from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
-from lcel.runtime.pickling import Parcel
+from lcel.runtime.pickling import PicklableOutcomes
 from lcel.runtime.runs import reported, tagged
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ MAX_GROUP: Final = 1024
 """The most inputs that travel together."""
 
 
-def sent(
+def on_executor(
     step: Runnable,
     observed: bool,
     tag: str | None = None,
@@ -53,7 +53,7 @@ def sent(
     `local` is how it would run here. With `fail_fast`, an error withdraws the queued inputs.
     """
     if type(step) is RunnableBinding:  # It stays, as it may hold handlers or the executor itself.
-        inner = cache(lambda observed: sent(step.bound, observed, fail_fast=fail_fast))
+        inner = cache(lambda observed: on_executor(step.bound, observed, fail_fast=fail_fast))
         result = step._binding(inner, observed)
     else:
         result = _Trip(step, local or operations(step, False), observed, fail_fast).operations()
@@ -64,7 +64,7 @@ def with_batches_sent(step: RunnableBinding, here: Operations, observed: bool) -
     """`here`, with batch operations that run `step` on the executor that it holds."""
 
     def sending(method: str) -> Callable[..., Any]:
-        return lambda *call: getattr(sent(step, observed, fail_fast=False), method)(*call)
+        return lambda *call: getattr(on_executor(step, observed, fail_fast=False), method)(*call)
 
     batch = None if here.async_only else sending("batch")
     return here._replace(batch=batch, abatch=sending("abatch"))
@@ -83,15 +83,15 @@ class _Job:
     ) -> None:
         configs = {id(scope): _plain(scope) for scope in {id(s): s for s in scopes}.values()}
         self.step, self.method, self.kwargs = step, method, kwargs
-        self.inputs = Parcel([Success(value) for value in values])
+        self.inputs = PicklableOutcomes([Success(value) for value in values])
         self.configs = [configs[id(scope)] for scope in scopes]
         self.id = uuid4()  # Dask runs jobs that look alike only once.
 
-    def __call__(self) -> Parcel:
+    def __call__(self) -> PicklableOutcomes:
         # A new context, since a forked worker still has that of the call that forked it.
         return Context().run(self._run)
 
-    def _run(self) -> Parcel:
+    def _run(self) -> PicklableOutcomes:
         outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
         arrived = [index for index, each in enumerate(outcomes) if isinstance(each, Success)]
         calls: list[tuple[object, object]] = [
@@ -110,7 +110,7 @@ class _Job:
             results = spread(results[0], len(arrived), self.step)
         for index, result in zip(arrived, results):
             outcomes[index] = result
-        return Parcel(outcomes)
+        return PicklableOutcomes(outcomes)
 
 
 async def _in_turn(call: Callable[..., Any], calls: Sequence[Sequence[object]]) -> list[Outcome]:
@@ -126,7 +126,7 @@ class _Trip:
 
     def __init__(self, step: Runnable, local: Operations, observed: bool, fail_fast: bool) -> None:
         self._step, self._local, self._fail_fast = step, local, fail_fast
-        self._queued: set[Future[Parcel]] = set()
+        self._queued: set[Future[PicklableOutcomes]] = set()
         self._stopped: Outcome | None = None
         group = local._replace(batch=self._send, abatch=self._asend)
         self._group = reported(group, step.get_name(), CHAIN) if observed else group
@@ -139,7 +139,7 @@ class _Trip:
             return unwrap((await self._abatch([value], [scope], kwargs))[0])
 
         step = from_values(invoke, ainvoke)
-        return step._replace(batch=self._batch, abatch=self._abatch, named=True)
+        return step._replace(batch=self._batch, abatch=self._abatch, uses_run_name=True)
 
     def _batch(
         self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
@@ -185,8 +185,8 @@ class _Trip:
             return self._received(wrapped, job)
 
     @contextmanager
-    def _submitted(self, job: _Job, scope: Scope) -> Iterator[Future[Parcel]]:
-        future: Future[Parcel] = Future()
+    def _submitted(self, job: _Job, scope: Scope) -> Iterator[Future[PicklableOutcomes]]:
+        future: Future[PicklableOutcomes] = Future()
         try:
             if self._stopped is None:
                 future = scope["executor"].submit(job)
@@ -204,7 +204,7 @@ class _Trip:
             self._queued.discard(future)
 
     def _received(
-        self, future: Future[Parcel] | asyncio.Future[Parcel], job: _Job
+        self, future: Future[PicklableOutcomes] | asyncio.Future[PicklableOutcomes], job: _Job
     ) -> list[Outcome]:
         if future.cancelled():
             return [self._stopped or Failure(CancelledError())] * len(job.configs)

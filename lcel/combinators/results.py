@@ -11,10 +11,17 @@ from returns.result import Failure, Success
 from lcel.combinators.recovery import exception_types
 from lcel.concurrency.outcomes import unwrap
 from lcel.core.aliases import Input
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import call
-from lcel.runtime.operations import Operations, Value, around, astreaming, instant, streaming
+from lcel.runtime.operations import (
+    Operations,
+    Value,
+    astreaming,
+    inherit_traits,
+    instant,
+    streaming,
+)
 from lcel.runtime.plans import Attempt, Planning, planned
 
 
@@ -25,7 +32,7 @@ def settling(step: Operations, errors: tuple[type[BaseException], ...], value: V
     return Success(outcome)
 
 
-class RunnableResult(Combinator[Input, Any]):
+class RunnableResult(SerializableStep[Input, Any]):
     """What `.as_result()` gives. Success is known only at the end, so a stream has one chunk."""
 
     bound: Runnable[Input]
@@ -37,22 +44,22 @@ class RunnableResult(Combinator[Input, Any]):
     def __repr__(self) -> str:
         return repr(self.bound) + call(".as_result", *self.errors)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         step = operations(self.bound, observed)
         result = planned(partial(settling, step, self.errors), [step], reads_input=True)
         whole = result._replace(
             transform=streaming(result.invoke), atransform=astreaming(result.ainvoke)
         )
-        return around([step], whole)
+        return inherit_traits([step], whole)
 
 
-class RunnableUnwrap(Combinator[Any, Any]):
+class RunnableUnwrap(SerializableStep[Any, Any]):
     """The step that `.unwrap_result()` appends."""
 
     def __init__(self) -> None:
         self._freeze()
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         return instant(lambda result, *_: _unwrapped(result))
 
 

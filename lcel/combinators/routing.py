@@ -12,14 +12,14 @@ from typing_extensions import TypedDict
 
 from lcel.core.aliases import AnyStep, Arm, Input, Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
 from lcel.runtime.operations import Operations, Value
-from lcel.runtime.plans import Ask, Attempt, Planning, planned
+from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
 
 
-class RunnableBranch(Combinator[Input, Output]):
+class RunnableBranch(SerializableStep[Input, Output]):
     """`if`, `elif`, `else`: pairs of a condition and a step, and then a default step.
 
     >>> RunnableBranch((str.isdigit, int), len).batch(["12", "three"])
@@ -46,7 +46,7 @@ class RunnableBranch(Combinator[Input, Output]):
     def __repr__(self) -> str:
         return call(type(self).__name__, *self.branches, self.default)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         arms = [
             (
                 operations(test, observed, f"condition:{n}"),
@@ -72,7 +72,7 @@ def branching(
     arms: Sequence[tuple[Operations, Operations]], default: Operations, value: Value
 ) -> Planning:
     for condition, step in arms:
-        answer = yield Ask(condition, value)
+        answer = yield Evaluate(condition, value)
         if isinstance(answer, Failure):
             return answer
         if answer.unwrap():
@@ -85,7 +85,7 @@ class RouterInput(TypedDict):
     input: Any
 
 
-class RouterRunnable(Combinator[RouterInput, Output]):
+class RouterRunnable(SerializableStep[RouterInput, Output]):
     """Send `input["input"]` to the step that `input["key"]` names.
 
     >>> RouterRunnable({"size": len}).invoke({"key": "size", "input": "ab"})
@@ -101,10 +101,10 @@ class RouterRunnable(Combinator[RouterInput, Output]):
         routes = FrozenDict({key: coerced(step) for key, step in runnables.items()})
         self._freeze(routes.values(), runnables=routes)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         routes = {key: operations(step, observed) for key, step in self.runnables.items()}
         step = planned(partial(routing, routes), [*routes.values()], reads_input=True)
-        return step._replace(named=observed)
+        return step._replace(uses_run_name=observed)
 
 
 def routing(routes: Mapping[str, Operations], request: Value) -> Planning:

@@ -11,25 +11,25 @@ from lcel.base.chunks import AddableDict, Snapshot, Sum, snapshot
 from lcel.base.config import Scope
 from lcel.combinators.parallel import RunnableParallel
 from lcel.concurrency.offload import in_thread
-from lcel.concurrency.streams import ANoted, Ready, closed, noted
+from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
 from lcel.core.aliases import T0, AnyStep, Input, Output
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
-from lcel.runtime.functions import Function, calling, sides
+from lcel.runtime.functions import Function, calling, split_sync_async
 from lcel.runtime.operations import (
     AInvoke,
     Invoke,
     Keywords,
     Operations,
     Value,
-    around,
     chunk_by_chunk,
+    inherit_traits,
     paired,
     reading,
 )
 
 
-class RunnablePassthrough(Combinator[T0, T0]):
+class RunnablePassthrough(SerializableStep[T0, T0]):
     """Give the input back, chunk by chunk. `func` is shown the whole of it, for its side effect.
 
     >>> RunnablePassthrough(print).invoke("seen")
@@ -49,15 +49,15 @@ class RunnablePassthrough(Combinator[T0, T0]):
         input_type: object = None,
         name: str | None = None,
     ) -> None:
-        func, afunc = sides(func, afunc, "RunnablePassthrough")
+        func, afunc = split_sync_async(func, afunc, "RunnablePassthrough")
         self._freeze(func=func, afunc=afunc, input_type=input_type, name=name)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         if self.func is None and self.afunc is None:
             return chunk_by_chunk(lambda value: value)
         sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
         return paired(
-            sync and _tap(sync, partial(in_thread, sync))._replace(blocks=True),
+            sync and _tap(sync, partial(in_thread, sync))._replace(needs_thread=True),
             twin and _tap(twin, twin),
             f"The function of {self.get_name()}",
         )
@@ -94,21 +94,21 @@ def _tap(effect: Invoke, aeffect: AInvoke) -> Operations:
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         whole = Sum()
-        yield from noted(chunks, whole.add)
+        yield from tap_chunks(chunks, whole.add)
         effect(whole.total(), scope, kwargs)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         whole = Sum()
-        async for chunk in ANoted(chunks, whole.add):
+        async for chunk in ATapChunks(chunks, whole.add):
             yield chunk
         await aeffect(whole.total(), scope, kwargs)
 
-    return Operations(invoke, ainvoke, transform, atransform, roams=False)
+    return Operations(invoke, ainvoke, transform, atransform, may_pull_elsewhere=False)
 
 
-class RunnableAssign(Combinator[Input, Output]):
+class RunnableAssign(SerializableStep[Input, Output]):
     """Add the outputs of `mapper` to a copy of the input dict. A new key replaces an old one.
 
     >>> RunnablePassthrough.assign(size=lambda row: len(row["word"])).invoke({"word": "fig"})
@@ -129,7 +129,7 @@ class RunnableAssign(Combinator[Input, Output]):
     def _default_name(self) -> str:
         return f"RunnableAssign<{','.join(self.mapper.steps__)}>"
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         mapper, new_keys, name = (
             operations(self.mapper, observed),
             self.mapper.steps__,
@@ -148,24 +148,26 @@ class RunnableAssign(Combinator[Input, Output]):
 
         def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
             inputs: list[Value] = []
-            yield from filter(None, map(kept, noted(chunks, inputs.append)))
+            yield from filter(None, map(kept, tap_chunks(chunks, inputs.append)))
             yield from mapper.transform(iter(inputs), scope, kwargs)
 
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
         ) -> AsyncIterator[Value]:
             inputs: list[Value] = []
-            async for chunk in ANoted(chunks, inputs.append):
+            async for chunk in ATapChunks(chunks, inputs.append):
                 if row := kept(chunk):
                     yield row
-            async with closed(mapper.atransform(Ready(inputs), scope, kwargs)) as outputs:
+            async with closed(mapper.atransform(BufferedStream(inputs), scope, kwargs)) as outputs:
                 async for chunk in outputs:
                     yield chunk
 
-        return around([mapper], Operations(invoke, ainvoke, transform, atransform, roams=False))
+        return inherit_traits(
+            [mapper], Operations(invoke, ainvoke, transform, atransform, may_pull_elsewhere=False)
+        )
 
 
-class RunnablePick(Combinator[Input, Output]):
+class RunnablePick(SerializableStep[Input, Output]):
     """Give one key's value, or for a list of keys a dict of those present. With none: `None`.
 
     >>> RunnablePick(["a", "z"]).invoke({"a": 1, "b": 2})
@@ -182,7 +184,7 @@ class RunnablePick(Combinator[Input, Output]):
     def _default_name(self) -> str:
         return f"RunnablePick<{self.keys if isinstance(self.keys, str) else ','.join(self.keys)}>"
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         keys, name = self.keys, self.get_name()
 
         def pick(value: Value) -> Value:

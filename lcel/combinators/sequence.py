@@ -12,21 +12,29 @@ from returns.result import Failure
 
 from lcel.base.config import Scope
 from lcel.combinators.function import fused
-from lcel.concurrency.contexts import aconfined, confined
-from lcel.concurrency.streams import Opened, Ready, acollapsed, aprimed, closed, collapsed, primed
+from lcel.concurrency.contexts import astream_in_context, stream_in_context
+from lcel.concurrency.streams import (
+    BufferedStream,
+    StreamStack,
+    aprefetch_first,
+    asum_chunks,
+    closed,
+    prefetch_first,
+    sum_chunks,
+)
 from lcel.core.aliases import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import Combinator, depth_above, operations
+from lcel.core.compiled import SerializableStep, depth_above, operations
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import call
-from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, around
-from lcel.runtime.plans import Ask, Attempt, Planning, in_rounds
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, inherit_traits
+from lcel.runtime.plans import Attempt, Evaluate, Planning, in_rounds
 
 MAX_STREAMING: Final = 128
 """How many steps in a row may stream into each other. Each pull goes through all their frames."""
 
 
-class RunnableSequence(Combinator[Input, Output]):
+class RunnableSequence(SerializableStep[Input, Output]):
     """Steps that each take the output of the one before. Keywords go to the first alone.
 
     A sequence is flat: one that is made from others holds their steps.
@@ -133,7 +141,7 @@ class RunnableSequence(Combinator[Input, Output]):
             return call(type(self).__name__, *self.steps, name=self.name)
         return f"({' | '.join(map(repr, self.steps))})"
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         numbered = enumerate(self.steps, 1)
         return piped([operations(step, observed, f"seq:step:{n}") for n, step in numbered])
 
@@ -177,14 +185,20 @@ def piped(steps: Sequence[Operations]) -> Operations:
         for stage in stages[1:]:
             if isinstance(outcome, Failure):
                 break
-            outcome = yield Ask(stage, outcome.unwrap())
+            outcome = yield Evaluate(stage, outcome.unwrap())
         return outcome
 
     # A generator must see one context from start to end, or it could not reset a variable that
     # it set. So if any step may pull from elsewhere, each stream takes its own context along.
-    roams = any(step.roams and not step.whole for step in steps[1:])
-    flows = [_with_own_context(step) for step in steps] if roams else steps
-    streaks = (len(list(row)) for whole, row in groupby(step.whole for step in steps) if not whole)
+    may_pull_elsewhere = any(
+        step.may_pull_elsewhere and not step.needs_whole_input for step in steps[1:]
+    )
+    flows = [_with_own_context(step) for step in steps] if may_pull_elsewhere else steps
+    streaks = (
+        len(list(row))
+        for whole, row in groupby(step.needs_whole_input for step in steps)
+        if not whole
+    )
     longest_streak = max(streaks, default=0)
 
     # Before a step that needs its whole input the stream is drained, in this flat loop. Before
@@ -192,11 +206,15 @@ def piped(steps: Sequence[Operations]) -> Operations:
     # does not hide a failure to produce it.
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         _check_streak(longest_streak, scope)
-        with closed(Opened()) as streams:
+        with closed(StreamStack()) as streams:
             for number, step in enumerate(flows):
                 if number:
-                    chunks = iter(collapsed(chunks)) if step.whole else primed(chunks)
-                    if step.whole:
+                    chunks = (
+                        iter(sum_chunks(chunks))
+                        if step.needs_whole_input
+                        else prefetch_first(chunks)
+                    )
+                    if step.needs_whole_input:
                         streams.close()
                 streams.append(chunks := step.transform(chunks, scope, kwargs))
                 kwargs = NO_KEYWORDS
@@ -206,23 +224,27 @@ def piped(steps: Sequence[Operations]) -> Operations:
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         _check_streak(longest_streak, scope)
-        async with closed(Opened()) as streams:
+        async with closed(StreamStack()) as streams:
             for number, step in enumerate(flows):
                 if number:
                     chunks = (
-                        Ready(await acollapsed(chunks)) if step.whole else await aprimed(chunks)
+                        BufferedStream(await asum_chunks(chunks))
+                        if step.needs_whole_input
+                        else await aprefetch_first(chunks)
                     )
-                    if step.whole:
+                    if step.needs_whole_input:
                         await streams.aclose()
                 streams.append(chunks := step.atransform(chunks, scope, kwargs))
                 kwargs = NO_KEYWORDS
             async for chunk in chunks:
                 yield chunk
 
-    step = Operations(invoke, ainvoke, transform, atransform, whole=steps[0].whole)
+    step = Operations(
+        invoke, ainvoke, transform, atransform, needs_whole_input=steps[0].needs_whole_input
+    )
     if len(stages) == 1:
         step = step._replace(invoke=stages[0].invoke, ainvoke=stages[0].ainvoke)
-    return around(steps, in_rounds(plan, stages, step))
+    return inherit_traits(steps, in_rounds(plan, stages, step))
 
 
 def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
@@ -234,8 +256,8 @@ def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
 
 def _with_own_context(step: Operations) -> Operations:
     return step._replace(
-        transform=lambda *args: confined(copy_context(), step.transform, *args),
-        atransform=lambda *args: aconfined(copy_context(), step.atransform, *args),
+        transform=lambda *args: stream_in_context(copy_context(), step.transform, *args),
+        atransform=lambda *args: astream_in_context(copy_context(), step.atransform, *args),
     )
 
 

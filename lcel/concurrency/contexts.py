@@ -7,21 +7,21 @@ from contextvars import Context, copy_context
 from itertools import repeat
 from typing import Any, Generic, TypeVar
 
-from lcel.base.config import Scope, anonymous, boundary
+from lcel.base.config import Scope, boundary, without_run_identity
 from lcel.concurrency.streams import aclose, close, closed, is_open
 
 T = TypeVar("T")
 
 
-def enter(scope: Scope) -> Context:
+def context_for(scope: Scope) -> Context:
     """A copy of the current context, in which nested calls inherit `scope`."""
     context = copy_context()
     if scope is not boundary.current():
-        context.run(boundary.publish, anonymous(scope))
+        context.run(boundary.publish, without_run_identity(scope))
     return context
 
 
-class within(Generic[T]):
+class await_in_context(Generic[T]):
     """Await in `context`. A task would do the same, at the price of a turn of the loop."""
 
     __slots__ = ("_awaitable", "_context")
@@ -45,40 +45,44 @@ class within(Generic[T]):
                 resume, reply = steps.throw, error
 
 
-def pulled_in(context: Context, chunks: Iterator[T]) -> Iterator[T]:
+def pull_in_context(context: Context, chunks: Iterator[T]) -> Iterator[T]:
     """`chunks`, with every pull made in `context`, whoever asks for it."""
     return map(context.run, repeat(chunks.__next__))
 
 
-class APulledIn(AsyncIterator[T]):
+class APullsInContext(AsyncIterator[T]):
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
         self._context, self._chunks = context, chunks
 
-    async def __anext__(self) -> T:  # A bare `within` would not do for `anext(chunks, default)`.
-        return await within(self._context, anext(self._chunks))
+    async def __anext__(
+        self,
+    ) -> T:  # A bare `await_in_context` would not do for `anext(chunks, default)`.
+        return await await_in_context(self._context, anext(self._chunks))
 
 
-class AClosedIn(APulledIn[T]):
-    """`aconfined` at half the cost, for a generator that the library itself is sure to close."""
+class OwnedStreamInContext(APullsInContext[T]):
+    """`astream_in_context` for a generator that the library itself is sure to close."""
 
     async def aclose(self) -> None:
         if is_open(self._chunks):
-            await within(self._context, aclose(self._chunks))
+            await await_in_context(self._context, aclose(self._chunks))
 
 
-def confined(context: Context, start: Callable[..., Iterator[T]], *args: object) -> Generator[T]:
+def stream_in_context(
+    context: Context, start: Callable[..., Iterator[T]], *args: object
+) -> Generator[T]:
     """The stream `start(*args)`, opened, pulled and closed in `context`."""
     chunks = context.run(start, *args)
     try:
-        yield from pulled_in(context, chunks)
+        yield from pull_in_context(context, chunks)
     finally:
         context.run(close, chunks)
 
 
-async def aconfined(
+async def astream_in_context(
     context: Context, start: Callable[..., AsyncIterator[T]], *args: object
 ) -> AsyncGenerator[T]:
     chunks = context.run(start, *args)
-    async with closed(AClosedIn(context, chunks)) as pulls:
+    async with closed(OwnedStreamInContext(context, chunks)) as pulls:
         async for chunk in pulls:
             yield chunk

@@ -14,25 +14,25 @@ from lcel.concurrency.offload import in_thread
 T = TypeVar("T")
 
 
-Wait: TypeAlias = tuple[Callable[..., Any], Callable[..., Awaitable[Any]], tuple[Any, ...]]
+Effect: TypeAlias = tuple[Callable[..., Any], Callable[..., Awaitable[Any]], tuple[Any, ...]]
 """A function, its async twin, and the arguments for whichever of them is called."""
 
-Work: TypeAlias = Generator[Wait, Any, T]
+Program: TypeAlias = Generator[Effect, Any, T]
 
 
-def at_once(function: Callable[..., object], *args: object) -> Wait:
+def at_once(function: Callable[..., object], *args: object) -> Effect:
     async def twin(*args: object) -> object:
         return function(*args)
 
     return function, twin, args
 
 
-def blocking(function: Callable[..., object], *args: object) -> Wait:
+def blocking(function: Callable[..., object], *args: object) -> Effect:
     return function, partial(in_thread, function), args
 
 
-def do(work: Work[T]) -> T:
-    resume: Callable[[Any], Wait] = work.send
+def drive(work: Program[T]) -> T:
+    resume: Callable[[Any], Effect] = work.send
     reply = None
     while True:
         try:
@@ -46,8 +46,8 @@ def do(work: Work[T]) -> T:
             resume, reply = work.throw, error
 
 
-async def ado(work: Work[T]) -> T:
-    resume: Callable[[Any], Wait] = work.send
+async def adrive(work: Program[T]) -> T:
+    resume: Callable[[Any], Effect] = work.send
     reply = None
     while True:
         try:

@@ -17,8 +17,8 @@ from typing import Any, ParamSpec, TypeVar
 from returns.result import Failure
 
 from lcel.base.config import RunnableConfig
-from lcel.concurrency.contexts import confined
-from lcel.concurrency.outcomes import Outcome, aattempt, capture, errors_of, keep, unwrap
+from lcel.concurrency.contexts import stream_in_context
+from lcel.concurrency.outcomes import Outcome, aattempt, attach_or_log, capture, errors_of, unwrap
 from lcel.concurrency.streams import END
 from lcel.concurrency.threads import pool
 
@@ -41,7 +41,7 @@ async def result_of(job: Future[Outcome]) -> Any:
 def _abandon(job: Future[Outcome], leaving: BaseException) -> None:
     def note(job: Future[Outcome], leaving: BaseException = leaving) -> None:
         if not job.cancelled() and job.exception() is None:
-            keep(errors_of([job.result()]), leaving)
+            attach_or_log(errors_of([job.result()]), leaving)
 
     job.cancel()
     job.add_done_callback(note)
@@ -74,7 +74,7 @@ def block_on(work: Coroutine[Any, Any, object]) -> None:
     unwrap(pool.submit(copy_context().run, asyncio.run, work).result())
 
 
-async def off_loop(
+async def transform_in_thread(
     transform: Callable[[Iterator[Any]], Iterator[T]], chunks: AsyncIterator[Any]
 ) -> AsyncGenerator[T]:
     """Run a sync `transform` over an async stream, with a hop to a thread for each pull.
@@ -97,7 +97,7 @@ async def off_loop(
             yield chunk
             post(None)
 
-    stream = confined(copy_context(), transform, ask_for_input())
+    stream = stream_in_context(copy_context(), transform, ask_for_input())
     pull = None
     try:
         while True:

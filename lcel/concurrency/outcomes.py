@@ -60,7 +60,7 @@ def errors_of(outcomes: Iterable[Outcome]) -> list[BaseException]:
     return [outcome.failure() for outcome in outcomes if type(outcome) is Failure]
 
 
-def linked(error: BaseException, others: Iterable[BaseException]) -> Failure[BaseException]:
+def chain_errors(error: BaseException, others: Iterable[BaseException]) -> Failure[BaseException]:
     """`error` as a failure, with `others` added to the end of its `__context__` chain.
 
     Only one error can be raised. This keeps the rest within reach, and in the traceback.
@@ -81,7 +81,7 @@ def linked(error: BaseException, others: Iterable[BaseException]) -> Failure[Bas
 def raise_first(errors: Sequence[BaseException]) -> None:
     """If there are any errors, raise the first with the rest linked. An interrupt comes first."""
     if errors:
-        unwrap(linked(min(errors, key=lambda error: isinstance(error, Exception)), errors))
+        unwrap(chain_errors(min(errors, key=lambda error: isinstance(error, Exception)), errors))
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -91,7 +91,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__context__
 
 
-def behind(stopped: BaseException) -> list[BaseException]:
+def masked_error(stopped: BaseException) -> list[BaseException]:
     """The error, if any, that was on its way out when a cancellation took its place.
 
     Call it after the `except` block, so that it can tell what the whole program is handling.
@@ -100,17 +100,17 @@ def behind(stopped: BaseException) -> list[BaseException]:
     return [] if error is None or error in causes(sys.exception()) else [error]
 
 
-def keep(errors: list[BaseException], leaving: BaseException | None) -> None:
+def attach_or_log(errors: list[BaseException], leaving: BaseException | None) -> None:
     """Keep the errors of work that was still running when its caller left with `leaving`."""
     if isinstance(leaving, Exception):
-        linked(leaving, errors)
+        chain_errors(leaving, errors)
         return
     for error in errors:  # Nobody looks inside a cancellation or a `close()`.
         if isinstance(error, Exception):
             logger.warning("A step failed, but its caller had left.", exc_info=error)
 
 
-class Held(list[Any]):
+class PendingOutcomes(list[Any]):
     """Outcomes that wait for the end of a `with` block. If it is cut short, errors are kept."""
 
     def put(self, indices: Iterable[int], outcomes: Iterable[Outcome]) -> None:
@@ -122,4 +122,4 @@ class Held(list[Any]):
 
     def __exit__(self, kind: object, leaving: BaseException | None, trace: object) -> None:
         if leaving is not None:
-            keep(errors_of(self), leaving)
+            attach_or_log(errors_of(self), leaving)

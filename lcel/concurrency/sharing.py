@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from returns.result import Failure
 
 from lcel.base.chunks import Chunk
-from lcel.concurrency.outcomes import behind, keep, unwrap
-from lcel.concurrency.streams import END, Ready
+from lcel.concurrency.outcomes import attach_or_log, masked_error, unwrap
+from lcel.concurrency.streams import END, BufferedStream
 from lcel.concurrency.tasks import stop
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class _Recording:
             unwrap(self._failure)
 
 
-class Shared(_Recording):
+class ReplayableStream(_Recording):
     """A stream that any number of threads can each read from its start."""
 
     def __init__(self, chunks: Iterator[Chunk]) -> None:
@@ -71,7 +71,7 @@ class Shared(_Recording):
                 cell += END, []
 
 
-class AShared(_Recording):
+class AReplayableStream(_Recording):
     """A stream that any number of tasks can each read from its start. It must be closed.
 
     Each pull is a task of its own. A reader that pulled by itself would, when cancelled, end
@@ -82,7 +82,7 @@ class AShared(_Recording):
         super().__init__()
         self._chunks = chunks
         self._pull: asyncio.Task[None] | None = None
-        if isinstance(chunks, Ready) and chunks.rest is None:  # Nothing to wait for.
+        if isinstance(chunks, BufferedStream) and chunks.rest is None:  # Nothing to wait for.
             for chunk in (END, *reversed(chunks.chunks)):
                 self._start = [chunk, self._start]
 
@@ -94,7 +94,7 @@ class AShared(_Recording):
             await stop([self._pull] if self._pull else [])
         finally:
             if self._failure is not None and not self._was_raised:
-                keep(behind(self._failure.failure()), sys.exception())
+                attach_or_log(masked_error(self._failure.failure()), sys.exception())
 
     async def wait_for(self, cell: Cell) -> None:
         import asyncio
@@ -112,7 +112,7 @@ class AShared(_Recording):
 
 
 class _AReader(AsyncIterator[Chunk]):
-    def __init__(self, source: AShared, cell: Cell) -> None:
+    def __init__(self, source: AReplayableStream, cell: Cell) -> None:
         self._source, self._cell = source, cell
 
     async def __anext__(self) -> Chunk:

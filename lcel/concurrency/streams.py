@@ -54,7 +54,7 @@ class closed(Generic[T]):
         await aclose(self._chunks)
 
 
-class Opened(list[Any]):
+class StreamStack(list[Any]):
     """Streams to close, the last first, even if one fails. An `ExitStack` costs five times more."""
 
     __slots__ = ()
@@ -77,7 +77,7 @@ class Opened(list[Any]):
                 raise
 
 
-class Ready(AsyncIterator[T]):
+class BufferedStream(AsyncIterator[T]):
     """Chunks that are already here, then those of `rest`, as a stream that needs no closing."""
 
     def __init__(self, chunks: Iterable[T], rest: AsyncIterator[T] | None = None) -> None:
@@ -91,18 +91,18 @@ class Ready(AsyncIterator[T]):
         return await anext(self.rest)
 
 
-def primed(chunks: Iterator[T]) -> Iterator[T]:
+def prefetch_first(chunks: Iterator[T]) -> Iterator[T]:
     """The same chunks, with the first one already pulled."""
     first = next(chunks, END)
     return iter(()) if first is END else chain((first,), chunks)
 
 
-async def aprimed(chunks: AsyncIterator[T]) -> AsyncIterator[T]:
+async def aprefetch_first(chunks: AsyncIterator[T]) -> AsyncIterator[T]:
     first = await anext(chunks, END)
-    return Ready(()) if first is END else Ready((first,), chunks)
+    return BufferedStream(()) if first is END else BufferedStream((first,), chunks)
 
 
-def collapsed(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
+def sum_chunks(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
     """The chunks added up into one, or none if there were none."""
     whole, empty = Sum(), True
     for chunk in chunks:
@@ -111,8 +111,8 @@ def collapsed(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
     return () if empty else (whole.total(),)
 
 
-async def acollapsed(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
-    if type(chunks) is Ready and chunks.rest is None and len(chunks.chunks) == 1:
+async def asum_chunks(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
+    if type(chunks) is BufferedStream and chunks.rest is None and len(chunks.chunks) == 1:
         return (chunks.chunks.pop(),)
     whole, empty = Sum(), True
     async for chunk in chunks:
@@ -121,14 +121,14 @@ async def acollapsed(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
     return () if empty else (whole.total(),)
 
 
-def noted(chunks: Iterator[T], note: Callable[[T], object]) -> Iterator[T]:
+def tap_chunks(chunks: Iterator[T], note: Callable[[T], object]) -> Iterator[T]:
     """The same chunks, each shown to `note` on its way."""
     for chunk in chunks:
         note(chunk)
         yield chunk
 
 
-class ANoted(AsyncIterator[T]):
+class ATapChunks(AsyncIterator[T]):
     def __init__(self, chunks: AsyncIterator[T], note: Callable[[T], object]) -> None:
         self._chunks, self._note = chunks, note
 

@@ -9,8 +9,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from lcel.concurrency.contexts import within
-from lcel.concurrency.outcomes import behind, keep, raise_first
+from lcel.concurrency.contexts import await_in_context
+from lcel.concurrency.outcomes import attach_or_log, masked_error, raise_first
 from lcel.concurrency.streams import END, closed
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
         raise cancelled
 
 
-class Crew:
+class Nursery:
     """Tasks that end with the `async with` block, and that can send messages to it.
 
     Unlike a `TaskGroup`, it raises the first error itself, not a group, and its block may
@@ -82,7 +82,7 @@ class Crew:
         except BaseException as raised:
             error = raised
         if error is not None:
-            self._errors += behind(error) if self.stopping else [error]
+            self._errors += masked_error(error) if self.stopping else [error]
             self.stopping = True
         self._working -= 1
         if error is not None or not self._working:
@@ -96,12 +96,12 @@ class Crew:
         try:
             await stop(self.tasks)
         except BaseException as cancelled:
-            keep(self._errors, cancelled)
+            attach_or_log(self._errors, cancelled)
             raise
         if leaving is None:
             raise_first(self._errors)
         else:
-            keep(self._errors, leaving)
+            attach_or_log(self._errors, leaving)
 
 
 async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) -> list[T]:
@@ -113,7 +113,7 @@ async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) 
     context = copy_context()
 
     def in_own_context(index: int) -> Awaitable[T]:
-        return within(own := context.copy(), own.run(work, index))
+        return await_in_context(own := context.copy(), own.run(work, index))
 
     if count <= 1:
         return [await in_own_context(0)] if count else []
@@ -123,15 +123,15 @@ async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) 
 
     async def drain() -> None:
         recruits = 2  # Doubling fills a wide fan-out within a few turns of the loop.
-        while not crew.stopping and (index := next(indices, None)) is not None:
-            while recruits and len(crew.tasks) < workers:
-                crew.start(drain)
+        while not nursery.stopping and (index := next(indices, None)) is not None:
+            while recruits and len(nursery.tasks) < workers:
+                nursery.start(drain)
                 recruits -= 1
             results[index] = await in_own_context(index)
 
-    async with Crew() as crew:
-        crew.start(drain)
-        await crew.join()
+    async with Nursery() as nursery:
+        nursery.start(drain)
+        await nursery.join()
     return results
 
 
@@ -150,15 +150,15 @@ async def ainterleaved(
 
     async def pump(index: int, stream: AsyncIterator[T]) -> None:
         async with closed(stream):
-            while not crew.stopping:
+            while not nursery.stopping:
                 async with turn:
-                    chunk = END if crew.stopping else await anext(stream, END)
+                    chunk = END if nursery.stopping else await anext(stream, END)
                 if chunk is END:
                     return
-                await crew.send((index, chunk))
+                await nursery.send((index, chunk))
 
-    async with Crew() as crew, closed(crew.messages()) as messages:
+    async with Nursery() as nursery, closed(nursery.messages()) as messages:
         for numbered in enumerate(streams):
-            crew.start(pump, *numbered)
+            nursery.start(pump, *numbered)
         async for message in messages:
             yield message

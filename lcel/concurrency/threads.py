@@ -14,8 +14,15 @@ from queue import SimpleQueue
 from threading import Lock
 from typing import Any, Final, ParamSpec, TypeVar
 
-from lcel.concurrency.outcomes import Outcome, capture, errors_of, keep, raise_first, unwrap
-from lcel.concurrency.streams import END, Opened, closed
+from lcel.concurrency.outcomes import (
+    Outcome,
+    attach_or_log,
+    capture,
+    errors_of,
+    raise_first,
+    unwrap,
+)
+from lcel.concurrency.streams import END, StreamStack, closed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -142,7 +149,7 @@ def as_completed(next_job: Callable[[], Callable[[], T] | None], limit: int) -> 
             yield unwrap(future.result())
     except BaseException as leaving:
         begun = [future for future in running if not future.cancel()]
-        keep(errors_of(future.result() for future in begun), leaving)
+        attach_or_log(errors_of(future.result() for future in begun), leaving)
         raise
 
 
@@ -165,7 +172,7 @@ def interleaved(streams: Sequence[Iterator[T]], limit: int) -> Generator[tuple[i
         return partial(pull, idle.popleft()) if idle else None
 
     pulls = as_completed(next_pull, limit)
-    with closed(Opened([*streams, pulls])):
+    with closed(StreamStack([*streams, pulls])):
         for index, chunk in pulls:
             if chunk is not END:
                 yield index, chunk

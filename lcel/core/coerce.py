@@ -10,7 +10,7 @@ from lcel.combinators.generator import RunnableGenerator
 from lcel.core import fluent
 from lcel.core.aliases import T0, T1, Step
 from lcel.core.runnable import Runnable, is_runnable
-from lcel.runtime.functions import YIELDS, flavour, not_a_step
+from lcel.runtime.functions import YIELDS, function_kind, not_a_step
 
 
 def coerce_to_runnable(thing: Step[T0, T1]) -> Runnable[T0, T1]:
@@ -27,7 +27,7 @@ def coerced(thing: Any) -> Runnable:
             f"Write {thing.__name__}()."
         )
     if callable(thing):
-        return RunnableGenerator(thing) if flavour(thing) & YIELDS else RunnableLambda(thing)
+        return RunnableGenerator(thing) if function_kind(thing) & YIELDS else RunnableLambda(thing)
     if isinstance(thing, Mapping):
         return fluent.parallel.RunnableParallel(thing)
     raise not_a_step(thing, "A step must be a Runnable, a function or a dict of steps")

@@ -8,9 +8,16 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, ClassVar, Final
 
-from lcel.base.config import Configs, RunnableConfig, Scope, boundary, checked
-from lcel.concurrency.contexts import APulledIn, aconfined, confined, enter, pulled_in, within
-from lcel.concurrency.streams import Ready
+from lcel.base.config import Configs, RunnableConfig, Scope, boundary, resolve_config
+from lcel.concurrency.contexts import (
+    APullsInContext,
+    astream_in_context,
+    await_in_context,
+    context_for,
+    pull_in_context,
+    stream_in_context,
+)
+from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
 from lcel.core.aliases import Input, Output
 from lcel.core.runnable import Runnable
@@ -26,8 +33,8 @@ MAX_DEPTH: Final = 64
 """How deep steps may nest. Each level takes several frames of Python's limited stack."""
 
 
-class Builtin(Runnable[Input, Output]):
-    """A step that says what it does once, in `_operations`, and gets every calling method."""
+class CompiledStep(Runnable[Input, Output]):
+    """A step that says what it does once, in `_build`, and gets every calling method."""
 
     _run_kind: ClassVar[RunKind | None] = CHAIN
     """How its runs are reported, or `None` if it only passes calls on and has no run."""
@@ -36,7 +43,7 @@ class Builtin(Runnable[Input, Output]):
     _compiled: dict[bool, Operations]
 
     @abstractmethod
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         """What this step does. It passes `observed` on to `operations` for each child."""
 
     def _freeze(self, children: Iterable[Runnable] = (), /, **attributes: object) -> None:
@@ -51,7 +58,7 @@ class Builtin(Runnable[Input, Output]):
             return self._compiled[observed]
         except KeyError:
             pass
-        step = self._operations(observed)
+        step = self._build(observed)
         if observed and self._run_kind is not None:
             step = reported(step, self.get_name(), self._run_kind)
         return self._compiled.setdefault(observed, step)
@@ -63,51 +70,57 @@ class Builtin(Runnable[Input, Output]):
         return boundary.current()
 
     def _select(self, config: RunnableConfig | None) -> tuple[Operations, Scope]:
-        return select(self._variant, checked(config, self._inherited()))
+        return select(self._variant, resolve_config(config, self._inherited()))
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
         step, scope = self._select(config)
-        output: Output = enter(scope).run(step.invoke, input, scope, kwargs)
+        output: Output = context_for(scope).run(step.invoke, input, scope, kwargs)
         return output
 
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
         step, scope = self._select(config)
-        output: Output = await within(enter(scope), step.ainvoke(input, scope, kwargs))
+        output: Output = await await_in_context(
+            context_for(scope), step.ainvoke(input, scope, kwargs)
+        )
         return output
 
     def stream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
         step, scope = self._select(config)
-        return confined(enter(scope), step.transform, iter((input,)), scope, kwargs)
+        return stream_in_context(context_for(scope), step.transform, iter((input,)), scope, kwargs)
 
     def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
         step, scope = self._select(config)
-        return aconfined(enter(scope), step.atransform, Ready((input,)), scope, kwargs)
+        return astream_in_context(
+            context_for(scope), step.atransform, BufferedStream((input,)), scope, kwargs
+        )
 
     def transform(
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
         step, scope = self._select(config)
-        chunks = pulled_in(copy_context(), iter(input))
-        return confined(enter(scope), step.transform, chunks, scope, kwargs)
+        chunks = pull_in_context(copy_context(), iter(input))
+        return stream_in_context(context_for(scope), step.transform, chunks, scope, kwargs)
 
     def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
         step, scope = self._select(config)
-        chunks = APulledIn(copy_context(), aiter(input))
-        return aconfined(enter(scope), step.atransform, chunks, scope, kwargs)
+        chunks = APullsInContext(copy_context(), aiter(input))
+        return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         if _customised(type(self)):
             return super()._batches(config, kwargs, return_exceptions)
-        sent = partial(fluent.remote.sent, self)
-        return Batches(self._variant, sent, self._inherited(), config, kwargs, return_exceptions)
+        on_executor = partial(fluent.remote.on_executor, self)
+        return Batches(
+            self._variant, on_executor, self._inherited(), config, kwargs, return_exceptions
+        )
 
     # Functions of the shape.
 
@@ -128,7 +141,9 @@ class Builtin(Runnable[Input, Output]):
 
     def __eq__(self, other: object) -> bool:
         return other is self or (
-            isinstance(other, Builtin) and type(other) is type(self) and shape(other) == shape(self)
+            isinstance(other, CompiledStep)
+            and type(other) is type(self)
+            and shape(other) == shape(self)
         )
 
     def __hash__(self) -> int:
@@ -141,7 +156,7 @@ class Builtin(Runnable[Input, Output]):
         return call(type(self).__name__, **chosen(shape(self), type(self)))
 
 
-class Combinator(Builtin[Input, Output], RunnableSerializable[Input, Output]):
+class SerializableStep(CompiledStep[Input, Output], RunnableSerializable[Input, Output]):
     """A built-in step that is also a `RunnableSerializable`, as most are."""
 
     def __init__(self) -> None:
@@ -161,12 +176,12 @@ def depth_above(child: Runnable) -> int:
 
 def _customised(kind: type) -> bool:
     """Whether a subclass of a built-in step has calling methods of its own."""
-    return not kind.__module__.startswith("lcel.") and bool(overridden(kind, Builtin))
+    return not kind.__module__.startswith("lcel.") and bool(overridden(kind, CompiledStep))
 
 
 def operations(step: Runnable, observed: bool, tag: str | None = None) -> Operations:
     """The operations of any Runnable. `tag` marks its run, as a child of the step that asks."""
-    if isinstance(step, Builtin) and not _customised(type(step)):
+    if isinstance(step, CompiledStep) and not _customised(type(step)):
         result = step._variant(observed)
     else:
         result = adapted(step, overridden(type(step), Runnable, *boundary.runnable_bases))

@@ -7,10 +7,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeGuard, TypeVar, Unpack, overload
 
-from lcel.base.config import Configs, RunnableConfig, Scope, boundary, checked
-from lcel.concurrency.contexts import aconfined, confined, enter, within
+from lcel.base.config import Configs, RunnableConfig, Scope, boundary, resolve_config
+from lcel.concurrency.contexts import (
+    astream_in_context,
+    await_in_context,
+    context_for,
+    stream_in_context,
+)
 from lcel.concurrency.offload import run_in_executor
-from lcel.concurrency.streams import acollapsed, closed, collapsed
+from lcel.concurrency.streams import asum_chunks, closed, sum_chunks
 from lcel.core import fluent
 from lcel.core.aliases import AnyStep, Composable, Input, Invocable, Output
 from lcel.describable import Describable
@@ -72,13 +77,13 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
         """`stream`, for an input that itself comes in chunks."""
-        for whole in collapsed(input):
+        for whole in sum_chunks(input):
             yield from self.stream(whole, config, **kwargs)
 
     async def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
-        for whole in await acollapsed(input):
+        for whole in await asum_chunks(input):
             async with closed(self.astream(whole, config, **kwargs)) as chunks:
                 async for chunk in chunks:
                     yield chunk
@@ -266,7 +271,7 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         **kwargs: Any,
     ) -> T:
         step, scope = self._as_own_run(func, config, run_type)
-        output: T = enter(scope).run(step.invoke, input_, scope, kwargs)
+        output: T = context_for(scope).run(step.invoke, input_, scope, kwargs)
         return output
 
     async def _acall_with_config(
@@ -278,7 +283,7 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         **kwargs: Any,
     ) -> T:
         step, scope = self._as_own_run(func, config, run_type)
-        output: T = await within(enter(scope), step.ainvoke(input_, scope, kwargs))
+        output: T = await await_in_context(context_for(scope), step.ainvoke(input_, scope, kwargs))
         return output
 
     def _transform_stream_with_config(
@@ -290,7 +295,7 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         **kwargs: Any,
     ) -> Iterator[T]:
         step, scope = self._as_own_run(transformer, config, run_type)
-        return confined(enter(scope), step.transform, inputs, scope, kwargs)
+        return stream_in_context(context_for(scope), step.transform, inputs, scope, kwargs)
 
     def _atransform_stream_with_config(
         self,
@@ -301,7 +306,7 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         **kwargs: Any,
     ) -> AsyncIterator[T]:
         step, scope = self._as_own_run(transformer, config, run_type)
-        return aconfined(enter(scope), step.atransform, inputs, scope, kwargs)
+        return astream_in_context(context_for(scope), step.atransform, inputs, scope, kwargs)
 
     def _as_own_run(
         self, function: Function, config: RunnableConfig | None, run_type: str | None
@@ -312,14 +317,16 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
             lambda observed: (
                 reported(step, self.get_name(), RunKind(run_type)) if observed else step
             ),
-            checked(config, boundary.current()),
+            resolve_config(config, boundary.current()),
         )
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         # An override of `batch` may have called us, so this must be a plain fan-out.
         step = adapted(self, overridden(type(self), Runnable) - {"batch", "abatch"})
-        sent = partial(fluent.remote.sent, self, local=step)
-        return Batches(lambda _: step, sent, boundary.current(), config, kwargs, return_exceptions)
+        on_executor = partial(fluent.remote.on_executor, self, local=step)
+        return Batches(
+            lambda _: step, on_executor, boundary.current(), config, kwargs, return_exceptions
+        )
 
 
 def is_runnable(value: object) -> TypeGuard[Runnable]:

@@ -10,11 +10,11 @@ from operator import methodcaller
 from typing import TYPE_CHECKING, Self
 
 from lcel.core.aliases import Input, Output
-from lcel.core.compiled import Combinator
+from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Runnable, is_runnable
 
 
-class Wrapper(Combinator[Input, Output]):
+class Wrapper(SerializableStep[Input, Output]):
     """A step that lends its wrapped step's attributes as its own.
 
     A borrowed method that gives a new Runnable, such as a model's `bind_tools`, is applied to

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from lcel.base.config import RunnableConfig, checked
+from lcel.base.config import RunnableConfig, resolve_config
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import is_secret
 from lcel.describe.annotations import Annotation, keys_of
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def input_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
-    return _model(step.get_name("Input"), takes(step, checked(config)))
+    return _model(step.get_name("Input"), takes(step, resolve_config(config)))
 
 
 def output_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
-    scope = checked(config)
+    scope = resolve_config(config)
     return _model(step.get_name("Output"), gives(step, scope, takes(step, scope)))
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from lcel.base.config import boundary
 from lcel.core.runnable import Runnable
 from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
-from lcel.runtime.functions import YIELDS, Function, flavour
+from lcel.runtime.functions import YIELDS, Function, function_kind
 
 
 def parameter_type(function: Function) -> Annotation:
@@ -32,7 +32,7 @@ def result_type(function: Function) -> Annotation:
     if isinstance(function, type):
         return function
     declared = resolved(_signature(function).return_annotation, function)
-    if flavour(function) & YIELDS:
+    if function_kind(function) & YIELDS:
         return item_type(declared)
     if _is_a(declared, Awaitable):
         declared = (get_args(declared) or (Any,))[-1]

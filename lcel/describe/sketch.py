@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from lcel.base.config import RunnableConfig, Scope, checked, completed
+from lcel.base.config import RunnableConfig, Scope, resolve_config, with_defaults
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.combinators.each import RunnableEach
@@ -35,7 +35,7 @@ class _Part(NamedTuple):
 
 
 def graph_of(step: Runnable, config: RunnableConfig | None) -> Graph:
-    graph, scope = Graph(), checked(config)
+    graph, scope = Graph(), resolve_config(config)
     given = takes(step, scope)
     start = graph.add_node(None, name=_name(step, "Input"))
     part = _Part(*_ends(graph, step, scope, given), gives(step, scope, given))
@@ -128,7 +128,7 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
 
 def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     """A step that draws itself: a state graph, or one of LangChain's."""
-    own = step.get_graph(completed(scope))
+    own = step.get_graph(with_defaults(scope))
     own.trim_first_node()
     own.trim_last_node()
     first, last = own.first_node(), own.last_node()

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from returns.result import Failure, Success
 
-from lcel.base.config import ROOT, Scope, completed
+from lcel.base.config import ROOT, Scope, with_defaults
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.combinators.each import RunnableEach
@@ -50,7 +50,7 @@ def takes(step: Runnable, scope: Scope, needed: Annotation = Any) -> Annotation:
     declared = step.InputType
     if values_of(declared) is None or isinstance(step, Runnable):
         return declared
-    return _with_fields(declared, step.get_input_schema(completed(scope)))
+    return _with_fields(declared, step.get_input_schema(with_defaults(scope)))
 
 
 def gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
@@ -60,7 +60,7 @@ def gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
     declared = step.OutputType
     if values_of(declared) is None or isinstance(step, Runnable):
         return declared
-    return _with_fields(declared, step.get_output_schema(completed(scope)))
+    return _with_fields(declared, step.get_output_schema(with_defaults(scope)))
 
 
 def _with_fields(declared: Annotation, model: Any) -> Annotation:

@@ -11,7 +11,7 @@ from typing_extensions import TypeVar
 from lcel.core.aliases import Invocable
 from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
 from lcel.graph.engine.actions import Action
-from lcel.graph.engine.spec import Blueprint, Node, Router, known
+from lcel.graph.engine.spec import GraphSpec, Node, Router, known
 from lcel.graph.model.commands import END, INTERRUPT, START
 from lcel.graph.model.state import Keys, Schema
 from lcel.graph.model.superstep import Join, Wiring
@@ -181,7 +181,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         edges = {source: (*targets,) for source, targets in self._edges.items()}
         wiring = Wiring(keys, edges, (*dict.fromkeys(self._joins),))
         return CompiledStateGraph(
-            Blueprint(
+            GraphSpec(
                 dict(self._nodes), routers, keys, wiring, self._state, self._input, self._output
             ),
             context_schema=self._context_schema,

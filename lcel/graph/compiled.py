@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, Unpack
 from typing_extensions import TypeVar, is_typeddict
 
 from lcel.base.chunks import agather, gather
-from lcel.base.config import ROOT, RunnableConfig, Scope, boundary, checked, merged
-from lcel.concurrency.effects import ado, do
+from lcel.base.config import ROOT, RunnableConfig, Scope, boundary, merged, resolve_config
+from lcel.concurrency.effects import adrive, drive
 from lcel.concurrency.offload import in_thread
-from lcel.concurrency.streams import END, Ready, closed
-from lcel.core.compiled import Builtin
+from lcel.concurrency.streams import END, BufferedStream, closed
+from lcel.core.compiled import CompiledStep
 from lcel.graph.engine import history
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
-from lcel.graph.engine.spec import Blueprint
+from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.streams import StreamMode
-from lcel.graph.engine.threads import Thread
+from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import START, Command
 from lcel.graph.model.state import is_state_class
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
-from lcel.runtime.dispatch import Notice, RunKind
+from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
@@ -49,7 +49,7 @@ Modes: TypeAlias = StreamMode | Sequence[StreamMode]
 
 
 class CompiledStateGraph(
-    Builtin[GraphInput[InputT], OutputT], Generic[StateT, ContextT, InputT, OutputT]
+    CompiledStep[GraphInput[InputT], OutputT], Generic[StateT, ContextT, InputT, OutputT]
 ):
     """What `StateGraph.compile` gives. Its calls also take `context`, `interrupt_before` and
     `interrupt_after`. After a pause, the output has the open questions under "__interrupt__"."""
@@ -60,11 +60,11 @@ class CompiledStateGraph(
     cache: Cache | None
     interrupt_before: frozenset[str]
     interrupt_after: frozenset[str]
-    _blueprint: Blueprint
+    _spec: GraphSpec
     _config: Scope = ROOT
     _run_kind = None  # Each call reports its own run.
 
-    def __init__(self, blueprint: Blueprint, **settings: Any) -> None:
+    def __init__(self, spec: GraphSpec, **settings: Any) -> None:
         protocols: dict[str, Any] = {
             "checkpointer": Saver | bool,
             "store": BaseStore,
@@ -76,10 +76,10 @@ class CompiledStateGraph(
                     f"Got {key}={settings[key]!r}, which is not one of lcel's. Pass an instance; "
                     "from_conn_string gives one in a with statement."
                 )
-        steps = {name: node.action.step for name, node in blueprint.nodes.items() if name != START}
+        steps = {name: node.action.step for name, node in spec.nodes.items() if name != START}
         for key in ("interrupt_before", "interrupt_after"):
-            settings[key] = blueprint.named(key, settings[key] or ())
-        self._freeze(steps.values(), nodes=steps, **settings, _blueprint=blueprint)
+            settings[key] = spec.named(key, settings[key] or ())
+        self._freeze(steps.values(), nodes=steps, **settings, _spec=spec)
 
     # Running.
 
@@ -117,14 +117,14 @@ class CompiledStateGraph(
     ) -> Self:
         """This graph with a config, which its `stream` and `get_state` go by too."""
         graph = object.__new__(type(self))
-        scope = merged(self._config, checked({**(config or {}), **kwargs}))
+        scope = merged(self._config, resolve_config({**(config or {}), **kwargs}))
         vars(graph).update(vars(self), _config=scope, _compiled={})
         return graph
 
     def _inherited(self) -> Scope:
         return merged(boundary.current(), self._config) if self._config else boundary.current()
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = merged(self._config, scope) if self._config else scope
             step = _driving(run := Run(self, scope, **kwargs))
@@ -132,9 +132,9 @@ class CompiledStateGraph(
                 step = reported(step, self.get_name(), _GraphRun(run))
             return step, scope, {}
 
-        _, *nodes = self._blueprint.nodes.values()  # The first is START, which calls nothing.
+        _, *nodes = self._spec.nodes.values()  # The first is START, which calls nothing.
         return redirected(redirect, [node.action.variant(False) for node in nodes])._replace(
-            batch=None, abatch=None, whole=True
+            batch=None, abatch=None, needs_whole_input=True
         )
 
     def _context(self, given: object) -> object:
@@ -177,7 +177,7 @@ class CompiledStateGraph(
 
         With `as_node`, the graph goes on as if that node had written them.
         """
-        return do(history.edit(self._thread(config), values, as_node, self._scope(config)))
+        return drive(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
     async def aget_state(
         self, config: Address, *, subgraphs: bool = False
@@ -194,17 +194,22 @@ class CompiledStateGraph(
     async def aupdate_state(
         self, config: Address, values: Any, as_node: str | None = None
     ) -> RunnableConfig:
-        return await ado(history.edit(self._thread(config), values, as_node, self._scope(config)))
+        return await adrive(
+            history.edit(self._thread(config), values, as_node, self._scope(config))
+        )
 
     def _scope(self, config: Address) -> Scope:
-        return {"recursion_limit": DEFAULT_STEP_LIMIT, **merged(self._config, checked(config))}
+        return {
+            "recursion_limit": DEFAULT_STEP_LIMIT,
+            **merged(self._config, resolve_config(config)),
+        }
 
-    def _thread(self, config: Address) -> Thread:
+    def _thread(self, config: Address) -> ThreadState:
         if self.checkpointer is None or self.checkpointer is False:
             raise ValueError(
                 "This graph saves no state. Write compile(checkpointer=InMemorySaver())."
             )
-        return Thread.of(self, self._scope(config))
+        return ThreadState.of(self, self._scope(config))
 
     # The cache.
 
@@ -212,11 +217,11 @@ class CompiledStateGraph(
         """Forget what was cached for some nodes, or for all."""
         if self.cache is None:
             raise ValueError("This graph has no cache. Write compile(cache=InMemoryCache()).")
-        for name in self._blueprint.named("clear_cache", "*" if nodes is None else nodes):
+        for name in self._spec.named("clear_cache", "*" if nodes is None else nodes):
             self.cache.clear(self._cache_namespace(name))
 
     def _cache_namespace(self, node: str) -> str:
-        return f"{self.get_name()}|{node}|{self._blueprint.nodes[node].action.step!r}"
+        return f"{self.get_name()}|{node}|{self._spec.nodes[node].action.step!r}"
 
     # Describing.
 
@@ -225,17 +230,17 @@ class CompiledStateGraph(
 
     @property
     def InputType(self) -> Any:
-        return self._blueprint.input.kind
+        return self._spec.input.kind
 
     @property
     def OutputType(self) -> Any:
-        return self._blueprint.output.kind
+        return self._spec.output.kind
 
     def get_graph(self, config: RunnableConfig | None = None, *, xray: int = False) -> Graph:
         """The nodes and edges. `xray` opens up subgraphs: all, or that many levels."""
         from lcel.graph.drawing import drawn
 
-        return drawn(self._blueprint, float("inf") if xray is True else xray)
+        return drawn(self._spec, float("inf") if xray is True else xray)
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -245,38 +250,38 @@ class CompiledStateGraph(
 
 def _driving(run: Run) -> Operations:
     """The operations that carry out `run`, which can be done once."""
-    outbox = run.outbox
+    buffer = run.buffer
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return do(run.work(value, scope))
+        return drive(run.work(value, scope))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return await ado(run.work(value, scope))
+        return await adrive(run.work(value, scope))
 
-    if outbox is None:
+    if buffer is None:
         return from_values(invoke, ainvoke)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         for wait in run.work(gather(chunks), scope):
-            yield from outbox.during(wait)
+            yield from buffer.during(wait)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         for wait in run.work(await agather(chunks), scope):
-            async with closed(outbox.aduring(wait)) as progress:
+            async with closed(buffer.aduring(wait)) as progress:
                 async for chunk in progress:
                     yield chunk
 
     def collect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         progress = list(transform(iter((value,)), scope, kwargs))
-        return run.output if outbox.is_plain_values else progress
+        return run.output if buffer.is_plain_values else progress
 
     async def acollect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        progress = [chunk async for chunk in atransform(Ready((value,)), scope, kwargs)]
-        return run.output if outbox.is_plain_values else progress
+        progress = [chunk async for chunk in atransform(BufferedStream((value,)), scope, kwargs)]
+        return run.output if buffer.is_plain_values else progress
 
-    return Operations(collect, acollect, transform, atransform, whole=True)
+    return Operations(collect, acollect, transform, atransform, needs_whole_input=True)
 
 
 class _GraphRun(RunKind):
@@ -286,5 +291,5 @@ class _GraphRun(RunKind):
         super().__init__()
         self._run = run
 
-    def end(self, output: Value) -> Notice:
+    def end(self, output: Value) -> CallbackEvent:
         return super().end(self._run.output)

@@ -5,23 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lcel.describe.graph import Edge, Graph
-from lcel.graph.engine.spec import Blueprint
+from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import END, START
 
 
-def drawn(blueprint: Blueprint, depth: float) -> Graph:
+def drawn(spec: GraphSpec, depth: float) -> Graph:
     """Subgraphs are opened up to `depth` levels down."""
-    graph, edges = Graph(), list(dict.fromkeys(_edges(blueprint)))
+    graph, edges = Graph(), list(dict.fromkeys(_edges(spec)))
     ends: dict[str, tuple[str, str]] = {}
-    for name in (*blueprint.nodes, *([END] if any(edge.target == END for edge in edges) else ())):
-        inner = blueprint.subgraph(name) if depth >= 1 and name != END else None
+    for name in (*spec.nodes, *([END] if any(edge.target == END for edge in edges) else ())):
+        inner = spec.subgraph(name) if depth >= 1 and name != END else None
         if inner is None:
-            graph.add_node(
-                None if name in (START, END) else blueprint.nodes[name].action.step, name
-            )
+            graph.add_node(None if name in (START, END) else spec.nodes[name].action.step, name)
             ends[name] = name, name
             continue
-        part = drawn(inner._blueprint, depth - 1)
+        part = drawn(inner._spec, depth - 1)
         for id in {**part.nodes, END: None}:
             graph.add_node(part.nodes[id].data if id in part.nodes else None, f"{name}:{id}")
         graph.edges += [
@@ -32,13 +30,13 @@ def drawn(blueprint: Blueprint, depth: float) -> Graph:
     return graph
 
 
-def _edges(blueprint: Blueprint) -> Iterator[Edge]:
-    anywhere = {name: name for name in (*blueprint.nodes, END) if name != START}
-    for name, node in blueprint.nodes.items():
-        joined = [join.target for join in blueprint.wiring.joins if name in join.sources]
-        found = [Edge(name, target) for target in (*blueprint.wiring.edges.get(name, ()), *joined)]
+def _edges(spec: GraphSpec) -> Iterator[Edge]:
+    anywhere = {name: name for name in (*spec.nodes, END) if name != START}
+    for name, node in spec.nodes.items():
+        joined = [join.target for join in spec.wiring.joins if name in join.sources]
+        found = [Edge(name, target) for target in (*spec.wiring.edges.get(name, ()), *joined)]
         found += [Edge(name, target, None, True) for target in node.destinations]
-        for action, paths, _ in blueprint.routers.get(name, ()):
+        for action, paths, _ in spec.routers.get(name, ()):
             ways = paths or {each: each for each in action.named_in_result()} or anywhere
             found += [
                 Edge(name, to, None if by == to else str(by), True) for by, to in ways.items()

@@ -11,7 +11,7 @@ from langchain_core.runnables.base import Runnable as TheirRunnable
 from langchain_core.runnables.config import var_child_runnable_config
 
 from lcel.base.callbacks import BaseCallbackHandler, CallbackManager
-from lcel.base.config import Scope, boundary, checked, completed
+from lcel.base.config import Scope, boundary, resolve_config, with_defaults
 from lcel.core.runnable import Runnable
 
 
@@ -31,7 +31,7 @@ class _Published(Mapping[str, object]):
 
     @cached_property
     def _config(self) -> Mapping[str, object]:
-        return completed(self.scope)
+        return with_defaults(self.scope)
 
     def __getitem__(self, key: str) -> object:
         return self._config[key]
@@ -55,7 +55,7 @@ def _share_the_current_config() -> None:
         config = read()
         if config is None:
             return earlier()  # A call may have been under way when LangChain was imported.
-        return config.scope if type(config) is _Published else checked(config)
+        return config.scope if type(config) is _Published else resolve_config(config)
 
     def publish(scope: Scope) -> None:
         published = _Published()  # With an `__init__`, this would take twice as long.

@@ -16,7 +16,7 @@ from lcel.llm.chunks import AIMessageChunk, whole
 from lcel.llm.conversions import as_messages, get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage
 from lcel.llm.outputs import Generation, LLMResult
-from lcel.runtime.dispatch import Notice, RunKind
+from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, chunk_by_chunk, invoking
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
@@ -57,19 +57,23 @@ def answering(
         lambda value, _, settings: source.areply(_chat(value), settings),
         transform,
         atransform,
-        whole=True,
+        needs_whole_input=True,
     )
 
     def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
-        step, settings, place = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
+        step, settings, manager = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
         if observed:
             step = reported(step, name, _ModelRun(settings))
-            handlers = tuple(map(foreign.library.for_model_run, place.handlers))
-            about = {**place.metadata, "ls_provider": "openai", "ls_model_name": settings["model"]}
-            scope = {**scope, "callbacks": place._replace(handlers=handlers, metadata=about)}
-        if streaming or any(hasattr(each, "tap_output_aiter") for each in place.handlers):
+            handlers = tuple(map(foreign.library.for_model_run, manager.handlers))
+            about = {
+                **manager.metadata,
+                "ls_provider": "openai",
+                "ls_model_name": settings["model"],
+            }
+            scope = {**scope, "callbacks": manager._replace(handlers=handlers, metadata=about)}
+        if streaming or any(hasattr(each, "tap_output_aiter") for each in manager.handlers):
             step = _always_streaming(step)
-        if place.foreign:
+        if manager.foreign:
             step = piped([step, chunk_by_chunk(boundary.export_value)])
         return step, scope, settings
 
@@ -101,17 +105,19 @@ class _ModelRun(RunKind):
         shown = {k: v for k, v in settings.items() if k not in hidden and not is_secret(k)}
         self._keywords: dict[str, Any] = {"invocation_params": shown}
 
-    def start(self, name: str, value: Value) -> Notice:
+    def start(self, name: str, value: Value) -> CallbackEvent:
         chat, model = list(_chat(value)), {"name": name}
-        as_text = Notice("on_llm_start", (model, [get_buffer_string(chat)]), self._keywords)
-        return Notice("on_chat_model_start", (model, [chat]), self._keywords, as_text)
+        as_text = CallbackEvent("on_llm_start", (model, [get_buffer_string(chat)]), self._keywords)
+        return CallbackEvent("on_chat_model_start", (model, [chat]), self._keywords, as_text)
 
-    def chunk(self, chunk: Value) -> Notice:
-        return Notice("on_llm_new_token", (chunk.text,), {"chunk": Generation(chunk.text, chunk)})
+    def chunk(self, chunk: Value) -> CallbackEvent:
+        return CallbackEvent(
+            "on_llm_new_token", (chunk.text,), {"chunk": Generation(chunk.text, chunk)}
+        )
 
-    def end(self, output: Value) -> Notice:
+    def end(self, output: Value) -> CallbackEvent:
         reply = whole(output or AIMessage(""))
-        return Notice("on_llm_end", (LLMResult([[Generation(reply.text, reply)]]),))
+        return CallbackEvent("on_llm_end", (LLMResult([[Generation(reply.text, reply)]]),))
 
-    def error(self, error: BaseException) -> Notice:
-        return Notice("on_llm_error", (error,))
+    def error(self, error: BaseException) -> CallbackEvent:
+        return CallbackEvent("on_llm_error", (error,))

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, overload
 
 from lcel.base.config import RunnableConfig
-from lcel.core.compiled import Combinator
+from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, shape
 from lcel.llm import requests
@@ -38,7 +38,7 @@ class ChatModel(Runnable[ModelInput, AIMessage]):
         ) -> AsyncIterator[AIMessageChunk]: ...
 
 
-class ChatOpenAI(ChatModel, Combinator[ModelInput, AIMessage]):
+class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
     """A model, called through the `openai` SDK. Its errors are the SDK's own.
 
     `api_key` and `base_url` default to `OPENAI_API_KEY` and `OPENAI_BASE_URL`. A server of your
@@ -134,7 +134,7 @@ class ChatOpenAI(ChatModel, Combinator[ModelInput, AIMessage]):
         settings = {**given, **self.model_kwargs, **kwargs}
         return {key: value for key, value in settings.items() if value is not None}
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         from lcel.llm.server import Server
 
         server = Server(

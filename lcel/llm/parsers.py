@@ -15,7 +15,7 @@ from lcel.base.chunks import snapshot
 from lcel.base.config import Scope
 from lcel.concurrency.offload import in_thread
 from lcel.core.aliases import Output
-from lcel.core.compiled import Combinator
+from lcel.core.compiled import SerializableStep
 from lcel.core.serializable import RunnableSerializable
 from lcel.llm import json_text
 from lcel.llm.messages import Message, is_message, text_of
@@ -41,7 +41,7 @@ class OutputParserException(ValueError):
         self.observation, self.llm_output, self.send_to_llm = observation, llm_output, send_to_llm
 
 
-class BaseOutputParser(Combinator[str | Message, Output]):
+class BaseOutputParser(SerializableStep[str | Message, Output]):
     """A step that reads a whole reply. Define `parse`, and declare any settings as fields.
 
     >>> class Items(BaseOutputParser[list[str]]):
@@ -93,12 +93,12 @@ class BaseOutputParser(Combinator[str | Message, Output]):
         """Whether no subclass has changed how `kind` parses."""
         return (type(self).parse, type(self).parse_result) == (kind.parse, kind.parse_result)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         def invoke(reply: object, scope: Scope, kwargs: Keywords) -> Output:
             return self._read(reply)
 
         # A user's `parse` may wait for something, so it stays off the event loop.
-        return from_values(invoke, partial(in_thread, invoke))._replace(blocks=True)
+        return from_values(invoke, partial(in_thread, invoke))._replace(needs_thread=True)
 
 
 class StrOutputParser(BaseOutputParser[str]):
@@ -107,7 +107,7 @@ class StrOutputParser(BaseOutputParser[str]):
     def parse(self, text: str) -> str:
         return text
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         return chunk_by_chunk(self._text if self._parses_as(StrOutputParser) else self._read)
 
 
@@ -130,9 +130,9 @@ class JsonOutputParser(BaseOutputParser[Any]):
     def get_format_instructions(self) -> str:
         return _instructions(self.pydantic_object)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         if not self._parses_as(JsonOutputParser):
-            return super()._operations(observed)
+            return super()._build(observed)
         return reading(self._read, partial(_GrowingJson, self))
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NotRequired, Protocol, Self, TypeAlias, Type
 
 from typing_extensions import TypedDict
 
-from lcel.core.compiled import Combinator
+from lcel.core.compiled import SerializableStep
 from lcel.core.shapes import FrozenDict
 from lcel.llm.conversions import MessageLike, convert_to_messages, kind_of
 from lcel.llm.messages import BaseMessage, ToolMessage, is_message
@@ -21,7 +21,7 @@ from lcel.runtime.operations import Operations, instant
 V = TypeVar("V", bound=PromptValue, covariant=True)
 
 
-class BasePromptTemplate(Combinator[Any, V]):
+class BasePromptTemplate(SerializableStep[Any, V]):
     """Takes a dict with a value for each variable. If there is just one, takes the bare value."""
 
     partial_variables: Mapping[str, Any]
@@ -52,7 +52,7 @@ class BasePromptTemplate(Combinator[Any, V]):
         """The prompt as text."""
         return self._value(kwargs).to_string()
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         return instant(lambda value, scope, kwargs: self._value(self._row(value)))
 
     def _row(self, value: object) -> Mapping[str, Any]:
@@ -273,8 +273,11 @@ def _one_message(role: str, content: object) -> _OneMessage:
     kind = kind_of(role)
     if kind is ToolMessage:
         raise ValueError("A tool's message has no template. Pass a ToolMessage or a placeholder.")
-    checked = kind(content).content  # type: ignore[arg-type]  # It refuses any other type.
-    return _OneMessage(kind.type, checked if isinstance(checked, str) else [*map(_block, checked)])
+    resolve_config = kind(content).content  # type: ignore[arg-type]  # It refuses any other type.
+    return _OneMessage(
+        kind.type,
+        resolve_config if isinstance(resolve_config, str) else [*map(_block, resolve_config)],
+    )
 
 
 def _block(block: str | dict[str, Any]) -> dict[str, Any]:

@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, 
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, anonymous, boundary, completed
+from lcel.base.config import Scope, boundary, with_defaults, without_run_identity
 from lcel.concurrency.offload import in_thread
-from lcel.core.compiled import Combinator
+from lcel.core.compiled import SerializableStep
 from lcel.core.shapes import call, shape
 from lcel.llm import foreign
 from lcel.llm.messages import ToolMessage, is_message
-from lcel.runtime.dispatch import Notice, RunKind
-from lcel.runtime.functions import Function, decorated, name_of, sides
+from lcel.runtime.dispatch import CallbackEvent, RunKind
+from lcel.runtime.functions import Function, decorated, name_of, split_sync_async
 from lcel.runtime.operations import Keywords, Operations, Value, from_values, paired
 
 ArgsSchema: TypeAlias = type | dict[str, Any] | None
 ResponseFormat: TypeAlias = Literal["content", "content_and_artifact"]
 
 
-class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
+class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
     """What `@tool` gives. `coroutine` is a twin of `func` for the async methods.
 
     Given a dict of arguments it gives the function's result, and given a model's tool call, the
@@ -56,7 +56,7 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
     ) -> None:
         from lcel.llm.arguments import Arguments, read_docstring  # This loads pydantic.
 
-        func, coroutine = sides(func, coroutine, "A tool")
+        func, coroutine = split_sync_async(func, coroutine, "A tool")
         function = func or coroutine
         if function is None or not (name := name or name_of(function)):
             raise ValueError("A tool needs a function and a name. Write tool('name')(function).")
@@ -122,10 +122,10 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
         assert function is not None
         return function(*args, **kwargs)
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         def start(function: Function, value: Value, scope: Scope) -> Value:
             given, call_id = _opened(value)
-            config = partial(completed, anonymous(scope))
+            config = partial(with_defaults, without_run_identity(scope))
             args, kwargs = self._arguments.checked(given, config, call_id)
             return function(*args, **kwargs)
 
@@ -138,7 +138,7 @@ class StructuredTool(Combinator[str | Mapping[str, Any], Any]):
 
             if waits:
                 return from_values(invoke, ainvoke)
-            return from_values(invoke, partial(in_thread, invoke))._replace(blocks=True)
+            return from_values(invoke, partial(in_thread, invoke))._replace(needs_thread=True)
 
         sync, twin = self.func, self.coroutine
         return paired(sync and running(sync, False), twin and running(twin, True), self.name)
@@ -253,13 +253,13 @@ class _ToolRun(RunKind):
     def __init__(self, described: dict[str, str]) -> None:
         self._described = described
 
-    def start(self, name: str, value: Value) -> Notice:
+    def start(self, name: str, value: Value) -> CallbackEvent:
         given, call_id = _opened(value)
         details = {"inputs": given if isinstance(given, dict) else None, "tool_call_id": call_id}
-        return Notice("on_tool_start", (dict(self._described), str(given)), details)
+        return CallbackEvent("on_tool_start", (dict(self._described), str(given)), details)
 
-    def end(self, output: Value) -> Notice:
-        return Notice("on_tool_end", (output,))
+    def end(self, output: Value) -> CallbackEvent:
+        return CallbackEvent("on_tool_end", (output,))
 
-    def error(self, error: BaseException) -> Notice:
-        return Notice("on_tool_error", (error,))
+    def error(self, error: BaseException) -> CallbackEvent:
+        return CallbackEvent("on_tool_error", (error,))

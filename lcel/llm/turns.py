@@ -13,23 +13,23 @@ from lcel.base.chunks import Sum, agather, gather
 from lcel.base.config import Scope
 from lcel.combinators.configurable import ConfigurableFieldSpec
 from lcel.concurrency.offload import in_thread
-from lcel.concurrency.streams import ANoted, Ready, closed, noted
+from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
 from lcel.core.aliases import Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import Combinator, operations
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
 from lcel.llm import foreign
 from lcel.llm.conversions import as_messages, finished
 from lcel.llm.history import Store
 from lcel.llm.messages import AIMessage, BaseMessage, is_message
-from lcel.runtime.operations import Keywords, Operations, Value, around
+from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 
 _SESSION = ConfigurableFieldSpec(
     "session_id", str, "Session ID", "Which chat this call belongs to.", "", is_shared=True
 )
 
 
-class RunnableWithMessageHistory(Combinator[Any, Output]):
+class RunnableWithMessageHistory(SerializableStep[Any, Output]):
     """Run `runnable` with the earlier turns of a chat, and then store the new one.
 
     `get_session_history` gives the chat's store. It is called with `session_id` from
@@ -89,7 +89,7 @@ class RunnableWithMessageHistory(Combinator[Any, Output]):
         specs = (*self.runnable.config_specs, *self.history_factory_config)
         return list({spec.id: spec for spec in specs}.values())
 
-    def _operations(self, observed: bool) -> Operations:
+    def _build(self, observed: bool) -> Operations:
         step = operations(self.runnable, observed)
 
         def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
@@ -107,20 +107,22 @@ class RunnableWithMessageHistory(Combinator[Any, Output]):
         def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
             turn, output = _Turn(self, gather(chunks), scope), Sum()
             with closed(step.transform(iter([turn.begin()]), scope, kwargs)) as stream:
-                yield from noted(stream, output.add)
+                yield from tap_chunks(stream, output.add)
             turn.end(output.total())
 
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
         ) -> AsyncIterator[Value]:
             turn, output = _Turn(self, await agather(chunks), scope), Sum()
-            given = Ready([await turn.abegin()])
+            given = BufferedStream([await turn.abegin()])
             async with closed(step.atransform(given, scope, kwargs)) as stream:
-                async for chunk in ANoted(stream, output.add):
+                async for chunk in ATapChunks(stream, output.add):
                     yield chunk
             await turn.aend(output.total())
 
-        return around([step], Operations(invoke, ainvoke, transform, atransform, whole=True))
+        return inherit_traits(
+            [step], Operations(invoke, ainvoke, transform, atransform, needs_whole_input=True)
+        )
 
 
 def _keys_taken(factory: Callable[..., Store], keys: tuple[str, ...]) -> tuple[str, ...]:

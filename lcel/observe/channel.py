@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final, Generic, TypeVar
 
-from lcel.concurrency.tasks import Crew
+from lcel.concurrency.tasks import Nursery
 
 if TYPE_CHECKING:
     import asyncio
@@ -42,10 +42,10 @@ class Channel(Generic[T]):
         """What is sent while `produce` runs, and then its error. Leaving early cancels it."""
         import asyncio
 
-        async with Crew() as crew:
-            self._loop, self._thread = crew.loop, threading.get_ident()
+        async with Nursery() as nursery:
+            self._loop, self._thread = nursery.loop, threading.get_ident()
             self._reader = asyncio.current_task()
-            crew.start(self._produce, produce)
+            nursery.start(self._produce, produce)
             try:
                 while self._items or not self._finished:
                     while self._items:

@@ -7,10 +7,10 @@ from uuid import UUID
 
 from lcel.observe.run import Run, awaits_input, reply_of
 from lcel.observe.schema import StreamEvent
-from lcel.observe.streamer import Feed, Filter, Sent
+from lcel.observe.streamer import Filter, RunStreamer, Sent
 
 
-class Events(Feed[StreamEvent]):
+class Events(RunStreamer[StreamEvent]):
     def __init__(self, input: object, version: str, wanted: Filter) -> None:
         if version != "v2":
             raise ValueError(

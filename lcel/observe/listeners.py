@@ -10,8 +10,8 @@ from lcel.combinators.binding import bound
 from lcel.core.aliases import Input, Output
 from lcel.core.runnable import Runnable
 from lcel.observe.run import Run
-from lcel.observe.tracker import Follower
-from lcel.runtime.functions import takes, wanted_by
+from lcel.observe.tracker import RunTracker
+from lcel.runtime.functions import injected_parameters, takes
 
 AnyListener: TypeAlias = Callable[..., object] | None
 
@@ -42,7 +42,7 @@ def _checked(moment: str, function: AnyListener) -> Listener | None:
     if function is None:
         return None
     if takes(function, 1):
-        wants = "run, config=config" if "config" in wanted_by(function) else "run"
+        wants = "run, config=config" if "config" in injected_parameters(function) else "run"
         return Listener(function, wants)
     if takes(function, 2):
         return Listener(function, "run, config")
@@ -65,7 +65,7 @@ class Listeners(NamedTuple):
         return {"callbacks": [_OneCall(self, config)]}
 
 
-class _OneCall(Follower):
+class _OneCall(RunTracker):
     """Tells the listeners of the first run that it hears, with the others as its descendants."""
 
     def __init__(self, listeners: Listeners, config: RunnableConfig) -> None:

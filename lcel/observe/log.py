@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 from lcel.base.chunks import Sum
 from lcel.concurrency.streams import closed
 from lcel.observe.run import Run
-from lcel.observe.streamer import Feed, Filter, Sent
+from lcel.observe.streamer import Filter, RunStreamer, Sent
 
 Op: TypeAlias = dict[str, Any]
 
@@ -75,7 +75,7 @@ async def totals(patches: AsyncIterator[RunLogPatch]) -> AsyncGenerator[RunLog]:
             yield (log := log + patch)
 
 
-class Patches(Feed[RunLogPatch]):
+class Patches(RunStreamer[RunLogPatch]):
     """The first run is the state itself, and each later one an entry in its `logs`."""
 
     def __init__(self, name: str, lists_chunks: bool, wanted: Filter) -> None:

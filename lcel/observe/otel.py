@@ -9,7 +9,7 @@ from weakref import WeakSet
 from lcel.base.extras import extra
 from lcel.observe import conventions
 from lcel.observe.run import MODELS, Run
-from lcel.observe.tracker import Follower
+from lcel.observe.tracker import RunTracker
 from lcel.runtime.runs import in_own_context
 
 with extra("otel"):
@@ -24,7 +24,7 @@ class _Open(NamedTuple):
     """The span that was current when the run started."""
 
 
-class OpenTelemetryHandler(Follower):
+class OpenTelemetryHandler(RunTracker):
     """Makes a span for each run, under the caller's span and above any that the step opens.
 
     Inputs and outputs may be private, so they are recorded only with `record_content`.

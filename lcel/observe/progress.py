@@ -8,7 +8,7 @@ from uuid import UUID
 
 from lcel.base.extras import extra
 from lcel.observe.run import Run
-from lcel.observe.tracker import Follower
+from lcel.observe.tracker import RunTracker
 
 with extra("rich"):
     from rich import progress
@@ -17,7 +17,7 @@ with extra("rich"):
 __all__ = ["ProgressBar"]
 
 
-class ProgressBar(Follower):
+class ProgressBar(RunTracker):
     """Counts the inputs of a batch as they end. Use it in a `with` block, and as a handler.
 
     `done` and `failed` count inputs, and `retried` counts extra attempts anywhere inside them.

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 from uuid import UUID
 
-from lcel.base.config import RunnableConfig, boundary, checked, exported, merged
+from lcel.base.config import RunnableConfig, boundary, exported, merged, resolve_config
 from lcel.concurrency.streams import closed
 from lcel.core.runnable import Runnable
 from lcel.observe.channel import Channel
 from lcel.observe.run import Run
-from lcel.observe.tracker import Follower
+from lcel.observe.tracker import RunTracker
 
 T = TypeVar("T")
 Sent: TypeAlias = Awaitable[None] | None
@@ -22,7 +22,7 @@ _UNCHUNKED = frozenset({"chat_model", "llm", "prompt", "retriever", "tool"})
 """Models report their chunks as tokens, and the others have nothing to stream."""
 
 
-class Feed(Follower, ABC, Generic[T]):
+class RunStreamer(RunTracker, ABC, Generic[T]):
     """Turns one call's runs and chunks into items for a reader."""
 
     raise_error = True
@@ -42,7 +42,7 @@ class Feed(Follower, ABC, Generic[T]):
     def read(
         self, step: Runnable, input: object, config: RunnableConfig | None, kwargs: dict[str, Any]
     ) -> AsyncIterator[T]:
-        others = checked(config, boundary.current()).get("callbacks", [])
+        others = resolve_config(config, boundary.current()).get("callbacks", [])
         handlers = exported(merged({"callbacks": others}, {"callbacks": [self]}))
         chunks = step.astream(input, {**(config or {}), **handlers}, **kwargs)
         return self._channel.read(partial(self._drain, chunks))
@@ -84,7 +84,7 @@ class _ATap:
 
     __slots__ = ("_chunks", "_feed", "_run")
 
-    def __init__(self, feed: Feed[Any], run: Run, chunks: AsyncIterator[object]) -> None:
+    def __init__(self, feed: RunStreamer[Any], run: Run, chunks: AsyncIterator[object]) -> None:
         self._feed, self._run, self._chunks = feed, run, chunks
 
     def __aiter__(self) -> _ATap:

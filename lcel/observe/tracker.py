@@ -10,7 +10,7 @@ from lcel.base.callbacks import BaseCallbackHandler
 from lcel.observe.run import Run, awaits_input
 
 
-class Follower(BaseCallbackHandler):
+class RunTracker(BaseCallbackHandler):
     """Keeps a `Run` for each run that is under way, be it lcel's or LangChain's.
 
     Like any handler's methods, `_started` and `_ended` may return an awaitable.

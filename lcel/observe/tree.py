@@ -5,7 +5,7 @@ from __future__ import annotations
 from lcel.base.extras import extra
 from lcel.describe.labels import lines
 from lcel.observe.run import Run
-from lcel.observe.tracker import Follower
+from lcel.observe.tracker import RunTracker
 
 with extra("rich"):
     from rich.console import Console
@@ -15,7 +15,7 @@ with extra("rich"):
 __all__ = ["RunTreePrinter"]
 
 
-class RunTreePrinter(Follower):
+class RunTreePrinter(RunTracker):
     """Prints each call when it ends: every step, with its time, attempts and error."""
 
     def __init__(self, *, console: Console | None = None) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from returns.result import Failure, Success
 
-from lcel.base.config import Scope, boundary, completed
+from lcel.base.config import Scope, boundary, with_defaults
 from lcel.concurrency.outcomes import Outcome, aattempt, attempt
 from lcel.concurrency.streams import AMapped, closed
 from lcel.runtime.operations import Keywords, Operations, Value
@@ -33,23 +33,23 @@ def adapted(step: Any, own: set[str]) -> Operations:
     """
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return step.invoke(value, completed(scope), **kwargs)
+        return step.invoke(value, with_defaults(scope), **kwargs)
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return await step.ainvoke(value, completed(scope), **kwargs)
+        return await step.ainvoke(value, with_defaults(scope), **kwargs)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        yield from step.transform(chunks, completed(scope), **kwargs)
+        yield from step.transform(chunks, with_defaults(scope), **kwargs)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        async with closed(step.atransform(chunks, completed(scope), **kwargs)) as stream:
+        async with closed(step.atransform(chunks, with_defaults(scope), **kwargs)) as stream:
             async for chunk in stream:
                 yield chunk
 
     def in_one_call(method: Any, values: Sequence[Value], scopes: Sequence[Scope], kw: Any) -> Any:
-        return method(list(values), [*map(completed, scopes)], return_exceptions=True, **kw)
+        return method(list(values), [*map(with_defaults, scopes)], return_exceptions=True, **kw)
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         outcome = attempt(in_one_call, step.batch, values, scopes, kwargs)
@@ -68,9 +68,9 @@ def adapted(step: Any, own: set[str]) -> Operations:
         atransform,
         batch if "batch" in own else None,
         abatch if "abatch" in own else None,
-        blocks="ainvoke" not in own,
-        whole=own.isdisjoint(("transform", "atransform")),
-        named=True,
+        needs_thread="ainvoke" not in own,
+        needs_whole_input=own.isdisjoint(("transform", "atransform")),
+        uses_run_name=True,
     )
 
 

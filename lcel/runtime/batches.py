@@ -9,9 +9,16 @@ from typing import NamedTuple
 
 from returns.result import Failure, Success
 
-from lcel.base.config import Scope, anonymous, boundary
-from lcel.concurrency.contexts import enter, within
-from lcel.concurrency.outcomes import Held, Outcome, aattempt, attempt, errors_of, raise_first
+from lcel.base.config import Scope, boundary, without_run_identity
+from lcel.concurrency.contexts import await_in_context, context_for
+from lcel.concurrency.outcomes import (
+    Outcome,
+    PendingOutcomes,
+    aattempt,
+    attempt,
+    errors_of,
+    raise_first,
+)
 from lcel.concurrency.streams import closed
 from lcel.concurrency.tasks import afan_out, ainterleaved
 from lcel.concurrency.threads import DEFAULT_THREADS, as_completed, fan_out
@@ -41,7 +48,7 @@ def run_batch(
         return _settled(
             _together(scopes).run(step.batch, values, scopes, kwargs), return_exceptions
         )
-    with Held() as caught:
+    with PendingOutcomes() as caught:
         invoke = _catching(step.invoke, caught) if return_exceptions else step.invoke
         return fan_out(_by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]))
 
@@ -56,10 +63,10 @@ async def arun_batch(
     if not values:
         return []
     if step.abatch:
-        outcomes = await within(_together(scopes), step.abatch(values, scopes, kwargs))
+        outcomes = await await_in_context(_together(scopes), step.abatch(values, scopes, kwargs))
         return _settled(outcomes, return_exceptions)
-    limit = async_limit_of(scopes[0], step.blocks, len(values))
-    with Held() as caught:
+    limit = async_limit_of(scopes[0], step.needs_thread, len(values))
+    with PendingOutcomes() as caught:
         ainvoke = _acatching(step.ainvoke, caught) if return_exceptions else step.ainvoke
         return await afan_out(_by_index(ainvoke, values, scopes, kwargs), len(values), limit)
 
@@ -72,7 +79,7 @@ def _by_index(
     def work(index: int) -> Value:
         scope = scopes[index]
         if scope is not published:
-            boundary.publish(anonymous(scope))
+            boundary.publish(without_run_identity(scope))
         return invoke(values[index], scope, kwargs)
 
     return work
@@ -81,7 +88,7 @@ def _by_index(
 def _together(scopes: Sequence[Scope]) -> Context:
     """The context for one call on all inputs. None of them may lend its config to the others."""
     first = scopes[0]
-    return enter(first) if all(scope is first for scope in scopes) else copy_context()
+    return context_for(first) if all(scope is first for scope in scopes) else copy_context()
 
 
 def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
@@ -130,7 +137,7 @@ def run_as_completed(
 
     def run(index: int, call: Call) -> tuple[int, Value]:
         invoke = _catching(call.step.invoke, []) if return_exceptions else call.step.invoke
-        return index, enter(call.scope).run(invoke, *call[1:])
+        return index, context_for(call.scope).run(invoke, *call[1:])
 
     def next_job() -> Callable[[], tuple[int, Value]] | None:
         job = next(numbered, None)
@@ -147,7 +154,7 @@ async def arun_as_completed(
     async def worker() -> AsyncIterator[tuple[int, Value]]:
         for index, call in numbered:
             ainvoke = _acatching(call.step.ainvoke, []) if return_exceptions else call.step.ainvoke
-            yield index, await within(enter(call.scope), ainvoke(*call[1:]))
+            yield index, await await_in_context(context_for(call.scope), ainvoke(*call[1:]))
 
     async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
         async for _, result in results:
@@ -165,12 +172,12 @@ def run_calls(calls: Sequence[Call]) -> list[Outcome]:
         group = groups[number]
         step, value, scope, kwargs = calls[group[0]]
         if step.batch is None:
-            outcomes[group[0]] = enter(scope).run(attempt, step.invoke, value, scope, kwargs)
+            outcomes[group[0]] = context_for(scope).run(attempt, step.invoke, value, scope, kwargs)
         else:
             _, values, scopes, _ = zip(*(calls[index] for index in group))
             outcomes.put(group, _together(scopes).run(step.batch, values, scopes, kwargs))
 
-    with Held([None] * len(calls)) as outcomes:
+    with PendingOutcomes([None] * len(calls)) as outcomes:
         fan_out(work, len(groups), limit_of(calls[0].scope) if calls else 1)
     return outcomes
 
@@ -183,16 +190,17 @@ async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
         step, value, scope, kwargs = calls[group[0]]
         if step.abatch is None:
             call = aattempt(step.ainvoke, value, scope, kwargs)
-            outcomes[group[0]] = await within(enter(scope), call)
+            outcomes[group[0]] = await await_in_context(context_for(scope), call)
         else:
             _, values, scopes, _ = zip(*(calls[index] for index in group))
             outcomes.put(
-                group, await within(_together(scopes), step.abatch(values, scopes, kwargs))
+                group,
+                await await_in_context(_together(scopes), step.abatch(values, scopes, kwargs)),
             )
 
-    blocks = any(call.step.blocks for call in calls)
+    blocks = any(call.step.needs_thread for call in calls)
     limit = async_limit_of(calls[0].scope, blocks, len(groups)) if calls else 1
-    with Held([None] * len(calls)) as outcomes:
+    with PendingOutcomes([None] * len(calls)) as outcomes:
         await afan_out(work, len(groups), limit)
     return outcomes
 

@@ -14,7 +14,7 @@ from lcel.concurrency.outcomes import Outcome, errors_of, logger, raise_first
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Value
 
 
-class Notice:
+class CallbackEvent:
     """A call to make on each handler. If one raises `NotImplementedError`, it gets `instead`."""
 
     __slots__ = ("args", "instead", "kwargs", "method")
@@ -24,7 +24,7 @@ class Notice:
         method: str,
         args: tuple[Value, ...],
         kwargs: Keywords = NO_KEYWORDS,
-        instead: Notice | None = None,
+        instead: CallbackEvent | None = None,
     ) -> None:
         self.method, self.args, self.kwargs, self.instead = method, args, kwargs, instead
 
@@ -35,17 +35,17 @@ class RunKind:
     def __init__(self, run_type: str | None = None) -> None:
         self._keywords = {"run_type": run_type}
 
-    def start(self, name: str, value: Value) -> Notice:
-        return Notice("on_chain_start", (None, value), self._keywords)
+    def start(self, name: str, value: Value) -> CallbackEvent:
+        return CallbackEvent("on_chain_start", (None, value), self._keywords)
 
-    def chunk(self, chunk: Value) -> Notice | None:
+    def chunk(self, chunk: Value) -> CallbackEvent | None:
         return None
 
-    def end(self, output: Value) -> Notice:
-        return Notice("on_chain_end", (output,))
+    def end(self, output: Value) -> CallbackEvent:
+        return CallbackEvent("on_chain_end", (output,))
 
-    def error(self, error: BaseException) -> Notice:
-        return Notice("on_chain_error", (error,))
+    def error(self, error: BaseException) -> CallbackEvent:
+        return CallbackEvent("on_chain_error", (error,))
 
 
 CHAIN: Final = RunKind()
@@ -57,23 +57,25 @@ _IGNORED_BY: Final = {
     **dict.fromkeys(("on_tool_start", "on_tool_end", "on_tool_error"), "ignore_agent"),
 }
 
-Pending: TypeAlias = Coroutine[Any, Any, None] | None
+HandlerWork: TypeAlias = Coroutine[Any, Any, None] | None
 """What async handlers have left to do: pass it to `finish` or `afinish`."""
 
 
-def tell(handlers: Iterable[Handler], notice: Notice, about: Mapping[str, object]) -> Pending:
-    """Give `notice` to every handler, with the keywords in `about`."""
+def dispatch(
+    handlers: Iterable[Handler], event: CallbackEvent, about: Mapping[str, object]
+) -> HandlerWork:
+    """Give `event` to every handler, with the keywords in `about`."""
     unfinished: list[Outcome] = []
     for handler in handlers:
         try:
-            if pending := _deliver(handler, notice, about):
+            if pending := _deliver(handler, event, about):
                 unfinished.append(Success(pending))
         except BaseException as error:
             unfinished.append(Failure(error))
     return together(unfinished) if unfinished else None
 
 
-def together(told: list[Outcome]) -> Pending:
+def together(told: list[Outcome]) -> HandlerWork:
     """Join what several handlers left pending, or raised.
 
     An error waits until all have been told, so that none hears the end of a run
@@ -96,43 +98,43 @@ def together(told: list[Outcome]) -> Pending:
     return await_all()
 
 
-def finish(pending: Pending) -> None:
+def finish(pending: HandlerWork) -> None:
     if pending is not None:
         block_on(pending)
 
 
-async def afinish(pending: Pending) -> None:
+async def afinish(pending: HandlerWork) -> None:
     if pending is not None:
         await pending
 
 
-def _deliver(handler: Handler, notice: Notice, about: Mapping[str, object]) -> Pending:
-    if getattr(handler, _IGNORED_BY.get(notice.method, "ignore_llm"), False):
+def _deliver(handler: Handler, event: CallbackEvent, about: Mapping[str, object]) -> HandlerWork:
+    if getattr(handler, _IGNORED_BY.get(event.method, "ignore_llm"), False):
         return None
     try:
-        reply = getattr(handler, notice.method)(*notice.args, **about, **notice.kwargs)
+        reply = getattr(handler, event.method)(*event.args, **about, **event.kwargs)
     except Exception as error:
-        return _recover(error, handler, notice, about)
+        return _recover(error, handler, event, about)
     if reply is None or not isawaitable(reply):
         return None
-    return _awaited(reply, handler, notice, about)
+    return _awaited(reply, handler, event, about)
 
 
 async def _awaited(
-    reply: Awaitable[object], handler: Handler, notice: Notice, about: Mapping[str, object]
+    reply: Awaitable[object], handler: Handler, event: CallbackEvent, about: Mapping[str, object]
 ) -> None:
     try:
         await reply
     except Exception as error:
-        await afinish(_recover(error, handler, notice, about))
+        await afinish(_recover(error, handler, event, about))
 
 
 def _recover(
-    error: Exception, handler: Handler, notice: Notice, about: Mapping[str, object]
-) -> Pending:
-    if isinstance(error, NotImplementedError) and notice.instead is not None:
-        return _deliver(handler, notice.instead, about)
+    error: Exception, handler: Handler, event: CallbackEvent, about: Mapping[str, object]
+) -> HandlerWork:
+    if isinstance(error, NotImplementedError) and event.instead is not None:
+        return _deliver(handler, event.instead, about)
     if getattr(handler, "raise_error", False):
         raise error
-    logger.warning("%s.%s failed.", type(handler).__name__, notice.method, exc_info=error)
+    logger.warning("%s.%s failed.", type(handler).__name__, event.method, exc_info=error)
     return None

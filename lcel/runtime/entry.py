@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from lcel.base.config import Configs, Scope, anonymous, scopes_for
+from lcel.base.config import Configs, Scope, scopes_for, without_run_identity
 from lcel.concurrency.threads import DEFAULT_THREADS
 from lcel.runtime.batches import (
     Call,
@@ -35,7 +35,7 @@ class Batches(NamedTuple):
     """The four batch methods of a step."""
 
     variants: Variants
-    sent: Callable[..., Operations]
+    on_executor: Callable[..., Operations]
     """Makes the operations for a call whose config has an executor."""
     inherited: Scope
     config: Configs
@@ -57,7 +57,7 @@ class Batches(NamedTuple):
     def aas_completed(self, inputs: Iterable[Value]) -> AsyncIterator[tuple[int, Value]]:
         calls, step, scope = self._calls(inputs)
         if isinstance(inputs, Sized):
-            limit = min(async_limit_of(scope, step.blocks, len(inputs)), len(inputs))
+            limit = min(async_limit_of(scope, step.needs_thread, len(inputs)), len(inputs))
         else:
             limit = limit_of(scope, DEFAULT_THREADS)
         return arun_as_completed(calls, limit, self.return_exceptions)
@@ -69,10 +69,12 @@ class Batches(NamedTuple):
         first = scopes[0] if scopes else self.inherited
         observed = any(scope.get("callbacks") for scope in ([first] if shared else scopes))
         if "executor" in first:
-            return self.sent(observed, fail_fast=not self.return_exceptions), scopes
-        if (step := self.variants(observed)).named:
+            return self.on_executor(observed, fail_fast=not self.return_exceptions), scopes
+        if (step := self.variants(observed)).uses_run_name:
             return step, scopes
-        return step, [anonymous(first)] * count if shared else [*map(anonymous, scopes)]
+        return step, [without_run_identity(first)] * count if shared else [
+            *map(without_run_identity, scopes)
+        ]
 
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, TypeAlias
 
-from lcel.base.config import Scope, anonymous, completed
+from lcel.base.config import Scope, with_defaults, without_run_identity
 from lcel.runtime.operations import Invoke, Keywords, Value
 from lcel.runtime.runs import RunManager
 
@@ -22,7 +22,7 @@ ASYNC: Final = COROUTINE | ASYNC_GENERATOR
 YIELDS: Final = GENERATOR | ASYNC_GENERATOR
 
 
-def flavour(function: Function) -> int:
+def function_kind(function: Function) -> int:
     """`PLAIN`, `COROUTINE`, `GENERATOR` or `ASYNC_GENERATOR`, for any kind of callable."""
     while isinstance(function, partial):
         function = function.func
@@ -49,17 +49,17 @@ def takes(function: Function, count: int, **keywords: object) -> bool:
 def decorated(function: Function, attribute: str, async_attribute: str) -> None:
     """Tell pickle where `function` is, if a step that holds it is about to take its name."""
     if inspect.isfunction(function) and (name := name_of(function)) not in function.__globals__:
-        place = async_attribute if flavour(function) & ASYNC else attribute
+        place = async_attribute if function_kind(function) & ASYNC else attribute
         function.__qualname__ += f".{place}" if name else ""
 
 
 _SUPPLIERS: Final[dict[str, Callable[[Scope], object]]] = {
-    "config": lambda scope: completed(anonymous(scope)),
+    "config": lambda scope: with_defaults(without_run_identity(scope)),
     "run_manager": RunManager,
 }
 
 
-def wanted_by(function: Function) -> list[str]:
+def injected_parameters(function: Function) -> list[str]:
     """Which of `config` and `run_manager` the function takes, after its input."""
     try:
         _, *parameters = inspect.signature(function).parameters
@@ -70,7 +70,7 @@ def wanted_by(function: Function) -> list[str]:
 
 def calling(function: Function) -> Invoke:
     """Call `function` with an input, the call's keywords, and whatever else it asks for."""
-    wanted = wanted_by(function)
+    wanted = injected_parameters(function)
     if not wanted:
         return lambda value, _, kwargs: function(value, **kwargs)
 
@@ -80,7 +80,7 @@ def calling(function: Function) -> Invoke:
     return call
 
 
-def sides(
+def split_sync_async(
     func: Function | None, afunc: Function | None, owner: str
 ) -> tuple[Function | None, Function | None]:
     """A sync and an async function, given either in the first place, or one in each."""
@@ -88,7 +88,7 @@ def sides(
         raise not_a_step(func, f"{owner} needs a function")
     if afunc is not None and not callable(afunc):
         raise not_a_step(afunc, f"{owner} needs a function")
-    if func is None or not flavour(func) & ASYNC:
+    if func is None or not function_kind(func) & ASYNC:
         return func, afunc
     if afunc is not None:
         raise TypeError(

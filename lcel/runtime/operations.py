@@ -16,11 +16,11 @@ from threading import Event
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from lcel.base.callbacks import as_manager
-from lcel.base.chunks import Forgiven, agather, gather
-from lcel.base.config import Scope, anonymous
-from lcel.concurrency.offload import in_thread, off_loop
+from lcel.base.chunks import IgnoredAddErrors, agather, gather
+from lcel.base.config import Scope, without_run_identity
+from lcel.concurrency.offload import in_thread, transform_in_thread
 from lcel.concurrency.outcomes import Outcome
-from lcel.concurrency.streams import ANoted, Ready, closed, noted
+from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
 
 Value: TypeAlias = Any
 """Types are checked where steps are joined. To the runtime a value is opaque."""
@@ -48,13 +48,13 @@ class Operations(NamedTuple):
     """Set only where a step inside wants all inputs in one call. Else a batch is a fan-out."""
     abatch: ABatch | None = None
 
-    blocks: bool = False
+    needs_thread: bool = False
     """Its async forms need a thread."""
-    whole: bool = False
+    needs_whole_input: bool = False
     """It needs all of its input before it can start."""
-    roams: bool = True
+    may_pull_elsewhere: bool = True
     """It may pull its input from another context or thread than the one it is pulled in."""
-    named: bool = False
+    uses_run_name: bool = False
     """It has a use for the scope's `run_name` and `run_id`."""
     async_only: str | None = None
     """The name of a step that is sure to run and has no sync form."""
@@ -69,12 +69,14 @@ Variants: TypeAlias = Callable[[bool], Operations]
 def select(variants: Variants, scope: Scope) -> tuple[Operations, Scope]:
     """The operations that suit `scope`, and the scope to call them with."""
     operations = variants(bool(scope.get("callbacks")))
-    return operations, scope if operations.named else anonymous(scope)
+    return operations, scope if operations.uses_run_name else without_run_identity(scope)
 
 
-def around(inner: Sequence[Operations], operations: Operations) -> Operations:
+def inherit_traits(inner: Sequence[Operations], operations: Operations) -> Operations:
     """`operations`, which always run all of `inner`, with the traits that follow from that."""
-    operations = operations._replace(blocks=operations.blocks or any(o.blocks for o in inner))
+    operations = operations._replace(
+        needs_thread=operations.needs_thread or any(o.needs_thread for o in inner)
+    )
     name = next((o.async_only for o in inner if o.async_only), None)
     return operations if name is None else async_only(name, operations)
 
@@ -122,7 +124,9 @@ def astreaming(ainvoke: AInvoke) -> ATransform:
 
 def from_values(invoke: Invoke, ainvoke: AInvoke) -> Operations:
     """A step that takes its whole input and gives one chunk."""
-    return Operations(invoke, ainvoke, streaming(invoke), astreaming(ainvoke), whole=True)
+    return Operations(
+        invoke, ainvoke, streaming(invoke), astreaming(ainvoke), needs_whole_input=True
+    )
 
 
 def instant(invoke: Invoke) -> Operations:
@@ -148,7 +152,7 @@ def chunk_by_chunk(convert: Callable[[Value], Value]) -> Operations:
             yield convert(chunk)
 
     step = instant(lambda value, scope, kwargs: convert(value))
-    return Operations(step.invoke, step.ainvoke, transform, atransform, roams=False)
+    return Operations(step.invoke, step.ainvoke, transform, atransform, may_pull_elsewhere=False)
 
 
 class Reader(Protocol):
@@ -183,38 +187,42 @@ def reading(convert: Callable[[Value], Value], new_reader: Callable[[], Reader])
 # From streams to values.
 
 
-def invoking(transform: Transform, forgiven: Forgiven = TypeError) -> Invoke:
+def invoking(transform: Transform, ignored: IgnoredAddErrors = TypeError) -> Invoke:
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         with closed(transform(iter((value,)), scope, kwargs)) as chunks:
             hear = _overhearing(scope)
-            return gather(noted(chunks, hear) if hear else chunks, forgiven)
+            return gather(tap_chunks(chunks, hear) if hear else chunks, ignored)
 
     return invoke
 
 
-def ainvoking(atransform: ATransform, forgiven: Forgiven = TypeError) -> AInvoke:
+def ainvoking(atransform: ATransform, ignored: IgnoredAddErrors = TypeError) -> AInvoke:
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        async with closed(atransform(Ready((value,)), scope, kwargs)) as chunks:
+        async with closed(atransform(BufferedStream((value,)), scope, kwargs)) as chunks:
             hear = _overhearing(scope)
-            return await agather(ANoted(chunks, hear) if hear else chunks, forgiven)
+            return await agather(ATapChunks(chunks, hear) if hear else chunks, ignored)
 
     return ainvoke
 
 
 def _overhearing(scope: Scope) -> Callable[[Value], object] | None:
-    """Shows a chunk that no caller will see to each handler that has an `overhear` method."""
-    place = as_manager(scope.get("callbacks"))
-    ears = [handler.overhear for handler in place.handlers if hasattr(handler, "overhear")]
-    return (lambda chunk: [ear(place.parent_run_id, chunk) for ear in ears]) if ears else None
+    """Shows a chunk that no caller will see to each handler with an `on_hidden_chunk`."""
+    manager = as_manager(scope.get("callbacks"))
+    ears = [
+        handler.on_hidden_chunk
+        for handler in manager.handlers
+        if hasattr(handler, "on_hidden_chunk")
+    ]
+    return (lambda chunk: [ear(manager.parent_run_id, chunk) for ear in ears]) if ears else None
 
 
 def from_streams(
-    transform: Transform, atransform: ATransform | None, forgiven: Forgiven = TypeError
+    transform: Transform, atransform: ATransform | None, ignored: IgnoredAddErrors = TypeError
 ) -> Operations:
     """A step that streams. Without an `atransform`, its async forms run on threads."""
-    invoke = invoking(transform, forgiven)
+    invoke = invoking(transform, ignored)
     if atransform is not None:
-        return Operations(invoke, ainvoking(atransform, forgiven), transform, atransform)
+        return Operations(invoke, ainvoking(atransform, ignored), transform, atransform)
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         left = Event()
@@ -224,13 +232,13 @@ def from_streams(
                 yield from takewhile(lambda _: not left.is_set(), chunks)
 
         try:
-            return await in_thread(invoking(until_left, forgiven), value, scope, kwargs)
+            return await in_thread(invoking(until_left, ignored), value, scope, kwargs)
         finally:
             left.set()
 
     def on_threads(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        return off_loop(lambda inputs: transform(inputs, scope, kwargs), chunks)
+        return transform_in_thread(lambda inputs: transform(inputs, scope, kwargs), chunks)
 
-    return Operations(invoke, ainvoke, transform, on_threads, blocks=True)
+    return Operations(invoke, ainvoke, transform, on_threads, needs_thread=True)

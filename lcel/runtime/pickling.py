@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from returns.result import Failure, Success
 
-from lcel.concurrency.outcomes import Outcome, attempt, linked
+from lcel.concurrency.outcomes import Outcome, attempt, chain_errors
 
 Recipe: TypeAlias = tuple[Callable[..., object], tuple[object, ...]]
 """What `__reduce__` gives: a function and its arguments."""
@@ -21,7 +21,7 @@ class RemoteTraceback(Exception):
     """Ends the `__context__` chain of an error from another process. Tracebacks do not pickle."""
 
 
-class Parcel:
+class PicklableOutcomes:
     """A list of outcomes. An executor that never pickles it, as a thread pool, pays nothing."""
 
     def __init__(self, outcomes: list[Outcome]) -> None:
@@ -120,8 +120,8 @@ def _rebuilt(
     return error
 
 
-def _unpacked(values: list[Any], errors: dict[int, list[BaseException]]) -> Parcel:
+def _unpacked(values: list[Any], errors: dict[int, list[BaseException]]) -> PicklableOutcomes:
     outcomes: list[Outcome] = [Success(value) for value in values]
     for index, (error, *others) in errors.items():
-        outcomes[index] = linked(error, others)
-    return Parcel(outcomes)
+        outcomes[index] = chain_errors(error, others)
+    return PicklableOutcomes(outcomes)

@@ -14,9 +14,15 @@ from returns.result import Failure, Success
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import Scope
-from lcel.concurrency.outcomes import Held, Outcome, aattempt, attempt, unwrap
-from lcel.concurrency.sharing import AShared, Shared
-from lcel.concurrency.streams import Opened, Ready, aprimed, closed, primed
+from lcel.concurrency.outcomes import Outcome, PendingOutcomes, aattempt, attempt, unwrap
+from lcel.concurrency.sharing import AReplayableStream, ReplayableStream
+from lcel.concurrency.streams import (
+    BufferedStream,
+    StreamStack,
+    aprefetch_first,
+    closed,
+    prefetch_first,
+)
 from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 
@@ -46,7 +52,7 @@ class Attempt:
         return await aattempt(self.step.ainvoke, self.value, scope, kwargs)
 
 
-class Ask(Attempt):
+class Evaluate(Attempt):
     """Run `step`, without the keywords, for a whole value that the plan wants to see."""
 
     __slots__ = ()
@@ -113,14 +119,14 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
         return unwrap(request)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        source, reply = Shared(chunks), None
+        source, reply = ReplayableStream(chunks), None
 
         def start(step: Operations, value: Value) -> Iterator[Value]:
             inputs = source.reader() if value is source else iter((value,))
             streams.append(step.transform(inputs, scope, kwargs))
-            return primed(streams[-1])
+            return prefetch_first(streams[-1])
 
-        with closed(Opened()) as streams:
+        with closed(StreamStack()) as streams:
             planning = plan(gather(chunks) if reads_input else source)
             while isinstance(request := _advance(planning, reply), Request):
                 if type(request) is Attempt:
@@ -135,14 +141,14 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        source, reply = AShared(chunks), None
+        source, reply = AReplayableStream(chunks), None
 
         async def start(step: Operations, value: Value) -> AsyncIterator[Value]:
-            inputs = source.reader() if value is source else Ready((value,))
+            inputs = source.reader() if value is source else BufferedStream((value,))
             streams.append(step.atransform(inputs, scope, kwargs))
-            return await aprimed(streams[-1])
+            return await aprefetch_first(streams[-1])
 
-        async with closed(source), closed(Opened()) as streams:
+        async with closed(source), closed(StreamStack()) as streams:
             planning = plan(await agather(chunks) if reads_input else source)
             while isinstance(request := _advance(planning, reply), Request):
                 if type(request) is Attempt:
@@ -155,9 +161,11 @@ def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Op
             async for chunk in unwrap(request):
                 yield chunk
 
-    blocks = any(step.blocks for step in steps)
-    whole = reads_input or all(step.whole for step in steps)
-    step = Operations(invoke, ainvoke, transform, atransform, blocks=blocks, whole=whole)
+    blocks = any(step.needs_thread for step in steps)
+    whole = reads_input or all(step.needs_whole_input for step in steps)
+    step = Operations(
+        invoke, ainvoke, transform, atransform, needs_thread=blocks, needs_whole_input=whole
+    )
     return in_rounds(plan, steps, step)
 
 
@@ -165,7 +173,7 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     """Add batch operations if any of `steps` has one: all inputs follow `plan` side by side."""
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
-        with Held([None] * len(values)) as outcomes:
+        with PendingOutcomes([None] * len(values)) as outcomes:
             for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
                 pause.run()
                 outcomes.put(calls, run_calls([*calls.values()]))
@@ -174,7 +182,7 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     async def abatch(
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
-        with Held([None] * len(values)) as outcomes:
+        with PendingOutcomes([None] * len(values)) as outcomes:
             for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
                 await pause.arun()
                 outcomes.put(calls, await arun_calls([*calls.values()]))

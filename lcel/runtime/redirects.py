@@ -8,7 +8,12 @@ from typing import TypeAlias
 from returns.result import Success
 
 from lcel.base.config import Scope
-from lcel.concurrency.contexts import aconfined, confined, enter, within
+from lcel.concurrency.contexts import (
+    astream_in_context,
+    await_in_context,
+    context_for,
+    stream_in_context,
+)
 from lcel.concurrency.outcomes import Outcome, attempt
 from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import Keywords, Operations, Value
@@ -27,21 +32,21 @@ def redirected(
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         step, scope, kwargs = redirect(scope, kwargs)
-        return enter(scope).run(step.invoke, value, scope, kwargs)
+        return context_for(scope).run(step.invoke, value, scope, kwargs)
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         step, scope, kwargs = redirect(scope, kwargs)
-        return await within(enter(scope), step.ainvoke(value, scope, kwargs))
+        return await await_in_context(context_for(scope), step.ainvoke(value, scope, kwargs))
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         step, scope, kwargs = redirect(scope, kwargs)
-        return confined(enter(scope), step.transform, chunks, scope, kwargs)
+        return stream_in_context(context_for(scope), step.transform, chunks, scope, kwargs)
 
     def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         step, scope, kwargs = redirect(scope, kwargs)
-        return aconfined(enter(scope), step.atransform, chunks, scope, kwargs)
+        return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def call_for(value: Value, scope: Scope, kwargs: Keywords) -> Call:
         step, scope, kwargs = redirect(scope, kwargs)
@@ -64,9 +69,9 @@ def redirected(
         atransform,
         batch if together or any(step.batch for step in known) else None,
         abatch if together or any(step.abatch for step in known) else None,
-        blocks=not known or any(step.blocks for step in known),
-        whole=bool(known) and all(step.whole for step in known),
-        named=True,
+        needs_thread=not known or any(step.needs_thread for step in known),
+        needs_whole_input=bool(known) and all(step.needs_whole_input for step in known),
+        uses_run_name=True,
     )
 
 

@@ -17,12 +17,28 @@ from returns.result import Success
 
 from lcel.base.callbacks import AnyManager, CallbackManager, as_manager
 from lcel.base.chunks import Sum
-from lcel.base.config import Scope, anonymous, boundary
-from lcel.concurrency.contexts import AClosedIn, confined, within
-from lcel.concurrency.outcomes import Held, Outcome, capture
-from lcel.concurrency.streams import ANoted, Opened, Ready, acollapsed, closed, collapsed, noted
+from lcel.base.config import Scope, boundary, without_run_identity
+from lcel.concurrency.contexts import OwnedStreamInContext, await_in_context, stream_in_context
+from lcel.concurrency.outcomes import Outcome, PendingOutcomes, capture
+from lcel.concurrency.streams import (
+    ATapChunks,
+    BufferedStream,
+    StreamStack,
+    asum_chunks,
+    closed,
+    sum_chunks,
+    tap_chunks,
+)
 from lcel.concurrency.threads import after_fork
-from lcel.runtime.dispatch import Notice, Pending, RunKind, afinish, finish, tell, together
+from lcel.runtime.dispatch import (
+    CallbackEvent,
+    HandlerWork,
+    RunKind,
+    afinish,
+    dispatch,
+    finish,
+    together,
+)
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 
 T = TypeVar("T")
@@ -48,55 +64,55 @@ def _new_id() -> UUID:
 class _Run:
     """One call of one step. Its `scope` is the one for the step's children."""
 
-    __slots__ = ("_about", "_kind", "_name", "_place", "scope")
+    __slots__ = ("_about", "_kind", "_manager", "_name", "scope")
 
     def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
-        place = as_manager(scope.get("callbacks"))
-        handlers, parent_run_id, tags, metadata, step_tags, foreign = place
+        manager = as_manager(scope.get("callbacks"))
+        handlers, parent_run_id, tags, metadata, step_tags, foreign = manager
         run_id = scope.get("run_id") or _new_id()
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
         if "metadata" in scope:
             metadata = {**metadata, **scope["metadata"]}
         self._name, self._kind = scope.get("run_name", name), kind
-        self._place = CallbackManager(handlers, run_id, tags, metadata, (), foreign)
+        self._manager = CallbackManager(handlers, run_id, tags, metadata, (), foreign)
         self._about = {
             "run_id": run_id,
             "parent_run_id": parent_run_id,
             "tags": [*step_tags, *tags],
         }
-        self.scope = {**anonymous(scope), "callbacks": self._place}
+        self.scope = {**without_run_identity(scope), "callbacks": self._manager}
 
-    def start(self, value: Value) -> Pending:
-        named = {"name": self._name, "metadata": dict(self._place.metadata or ())}
+    def start(self, value: Value) -> HandlerWork:
+        named = {"name": self._name, "metadata": dict(self._manager.metadata or ())}
         return self._tell(self._kind.start(self._name, value), named)
 
-    def end(self, output: Value, details: Keywords = NO_KEYWORDS) -> Pending:
+    def end(self, output: Value, details: Keywords = NO_KEYWORDS) -> HandlerWork:
         return self._tell(self._kind.end(output), details)
 
-    def fail(self, error: BaseException, details: Keywords = NO_KEYWORDS) -> Pending:
+    def fail(self, error: BaseException, details: Keywords = NO_KEYWORDS) -> HandlerWork:
         return self._tell(self._kind.error(error), details)
 
-    def settle(self, outcome: Outcome) -> Pending:
+    def settle(self, outcome: Outcome) -> HandlerWork:
         if isinstance(outcome, Success):
             return self.end(outcome.unwrap())
         return self.fail(outcome.failure())
 
-    def chunk(self, chunk: Value) -> Pending:
-        notice = self._kind.chunk(chunk)
-        return None if notice is None else tell(self._place.handlers, notice, self._about)
+    def chunk(self, chunk: Value) -> HandlerWork:
+        event = self._kind.chunk(chunk)
+        return None if event is None else dispatch(self._manager.handlers, event, self._about)
 
-    def tap(self, method: str, streams: Opened) -> None:
+    def tap(self, method: str, streams: StreamStack) -> None:
         """A handler sees chunks by wrapping the output: `tap_output_iter(run_id, chunks)`."""
-        for handler in self._place.handlers:
+        for handler in self._manager.handlers:
             if tap := getattr(handler, method, None):
-                streams.append(tap(self._place.parent_run_id, streams[-1]))
+                streams.append(tap(self._manager.parent_run_id, streams[-1]))
 
-    def _tell(self, notice: Notice, details: Keywords) -> Pending:
+    def _tell(self, event: CallbackEvent, details: Keywords) -> HandlerWork:
         # A handler that calls a Runnable must not hear that call too, and so on for ever.
         boundary.publish(_TELLING)
         about = {**self._about, **details} if details else self._about
-        return tell(self._place.handlers, notice, about)
+        return dispatch(self._manager.handlers, event, about)
 
 
 def reported(step: Operations, name: str, kind: RunKind) -> Operations:
@@ -131,16 +147,16 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
-        if step.whole:
-            whole = collapsed(chunks)
+        if step.needs_whole_input:
+            whole = sum_chunks(chunks)
             inputs.add(value := whole[0] if whole else None)
             chunks = iter(whole)
         else:
-            value, chunks = _STILL_STREAMING.copy(), noted(chunks, inputs.add)
+            value, chunks = _STILL_STREAMING.copy(), tap_chunks(chunks, inputs.add)
         try:
             finish(run.start(value))
             boundary.publish(run.scope)
-            with closed(Opened()) as streams:
+            with closed(StreamStack()) as streams:
                 streams.append(step.transform(chunks, run.scope, kwargs))
                 run.tap("tap_output_iter", streams)
                 for chunk in streams[-1]:
@@ -158,13 +174,13 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
-        if step.whole:
-            whole = await acollapsed(chunks)
+        if step.needs_whole_input:
+            whole = await asum_chunks(chunks)
             inputs.add(value := whole[0] if whole else None)
-            chunks = Ready(whole)
+            chunks = BufferedStream(whole)
         else:
-            value, chunks = _STILL_STREAMING.copy(), ANoted(chunks, inputs.add)
-        streams = Opened()
+            value, chunks = _STILL_STREAMING.copy(), ATapChunks(chunks, inputs.add)
+        streams = StreamStack()
         try:
             if pending := run.start(value):
                 await pending
@@ -196,7 +212,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         except BaseException as error:
             finish(_each(_Run.fail, runs, repeat(error)))
             raise
-        with Held(outcomes):
+        with PendingOutcomes(outcomes):
             finish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
@@ -211,26 +227,26 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         except BaseException as error:
             await afinish(_each(_Run.fail, runs, repeat(error)))
             raise
-        with Held(outcomes):
+        with PendingOutcomes(outcomes):
             await afinish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
     return step._replace(
         invoke=lambda *args: copy_context().run(invoke, *args),
-        ainvoke=lambda *args: within(copy_context(), ainvoke(*args)),
-        transform=lambda *args: confined(copy_context(), transform, *args),
-        atransform=lambda *args: AClosedIn(copy_context(), atransform(*args)),
+        ainvoke=lambda *args: await_in_context(copy_context(), ainvoke(*args)),
+        transform=lambda *args: stream_in_context(copy_context(), transform, *args),
+        atransform=lambda *args: OwnedStreamInContext(copy_context(), atransform(*args)),
         batch=step.batch and batch,
         abatch=step.abatch and abatch,
-        roams=True,
-        named=True,
+        may_pull_elsewhere=True,
+        uses_run_name=True,
         function=None,
     )
 
 
 def _each(
-    event: Callable[[_Run, Value], Pending], runs: list[_Run], details: Iterable[Value]
-) -> Pending:
+    event: Callable[[_Run, Value], HandlerWork], runs: list[_Run], details: Iterable[Value]
+) -> HandlerWork:
     return together([capture(copy_context().run, event, *pair) for pair in zip(runs, details)])
 
 
@@ -242,10 +258,10 @@ def tagged(
     tags = (tag,)
 
     def marked(scope: Scope) -> Scope:
-        place = _child(scope, tags)
+        manager = _child(scope, tags)
         if before is not None:
-            before(place)
-        return {**scope, "callbacks": place}
+            before(manager)
+        return {**scope, "callbacks": manager}
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda value, scope, kwargs: operation(value, marked(scope), kwargs)

@@ -18,7 +18,7 @@ from lcel import (
     RunnablePassthrough,
     RunnableSequence,
 )
-from lcel.concurrency.streams import Opened
+from lcel.concurrency.streams import StreamStack
 from tests.support import PATIENCE, Stuck, ainc, bounded, call, inc, modes, output, source
 
 
@@ -220,7 +220,7 @@ def test_every_opened_stream_is_closed_though_one_fails(mode):
         async def aclose(self):
             self.close()
 
-    closed, streams = [], Opened(map(Stream, "abc"))
+    closed, streams = [], StreamStack(map(Stream, "abc"))
     with pytest.raises(KeyError):
         streams.close() if mode == "close" else asyncio.run(streams.aclose())
     assert closed == ["c", "b", "a"]

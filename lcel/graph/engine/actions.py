@@ -11,7 +11,7 @@ from typing import Any, Final, Literal, get_args, get_origin, get_type_hints
 
 from lcel.base.config import Scope
 from lcel.combinators.function import RunnableLambda
-from lcel.concurrency.effects import Wait
+from lcel.concurrency.effects import Effect
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
 from lcel.core.runnable import is_runnable
@@ -45,12 +45,12 @@ class Action:
 
     def _variant(self, observed: bool) -> Operations:
         if isinstance(self.step, RunnableLambda) and self.is_function:
-            step = self.step._operations(observed)  # Its run is the node's own.
+            step = self.step._build(observed)  # Its run is the node's own.
         else:
             step = operations(self.step, observed)
         return reported(step, self.name, CHAIN) if observed else step
 
-    def call(self, value: Value, scope: Scope) -> Wait:
+    def call(self, value: Value, scope: Scope) -> Effect:
         step = self.variant("callbacks" in scope)
         supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
         return step.invoke, step.ainvoke, (value, scope, supplied)

@@ -8,11 +8,11 @@ from typing import Any, Generic, NamedTuple
 from typing_extensions import TypeVar
 
 from lcel.base.config import RunnableConfig, Scope
-from lcel.concurrency.effects import Work
-from lcel.graph.engine.threads import Thread, id_of, label_of
+from lcel.concurrency.effects import Program
+from lcel.graph.engine.threads import ThreadState, id_of, label_of
 from lcel.graph.model.commands import END, START, Interrupt, InvalidUpdateError
 from lcel.graph.model.state import Result
-from lcel.graph.model.superstep import Checkpoint, Choice, Note, Task, scheduled
+from lcel.graph.model.superstep import Checkpoint, Choice, Task, TaskProgress, scheduled
 from lcel.graph.storage.journal import Saved
 
 S = TypeVar("S", covariant=True, default=Any)
@@ -42,20 +42,20 @@ class StateSnapshot(NamedTuple, Generic[S]):
     interrupts: tuple[Interrupt, ...] = ()
 
 
-def config_of(thread: Thread, position: int | None, *labels: str) -> RunnableConfig:
+def config_of(thread: ThreadState, position: int | None, *labels: str) -> RunnableConfig:
     place = {"thread_id": thread.id, "checkpoint_ns": "|".join((*thread.path, *labels))}
     return {
         "configurable": place | ({} if position is None else {"checkpoint_id": id_of(position)})
     }
 
 
-def latest(thread: Thread) -> StateSnapshot:
+def latest(thread: ThreadState) -> StateSnapshot:
     if thread.saved is None:
         return StateSnapshot({}, (), config_of(thread, None))
     return _snapshot(thread, thread.saved, thread.is_past)
 
 
-def history(thread: Thread) -> Iterator[StateSnapshot]:
+def history(thread: ThreadState) -> Iterator[StateSnapshot]:
     """Newest first, from the checkpoint that `thread` is at. Those of other forks are included."""
     journal, start = thread.journal, thread.saved
     if journal is not None and start is not None:
@@ -65,7 +65,7 @@ def history(thread: Thread) -> Iterator[StateSnapshot]:
                 yield _snapshot(thread, journal.load(position), is_past=True)
 
 
-def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
+def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot:
     """A past checkpoint shows as it was before its superstep; the latest, as far as it has come."""
     checkpoint = saved.checkpoint
     # If every task has finished and the superstep still was not taken, their writes may clash.
@@ -75,7 +75,7 @@ def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
         key: value for key, value in saved.metadata.items() if key != "caller" or not thread.path
     }
     return StateSnapshot(
-        thread.blueprint.keys.merged(checkpoint.values, checkpoint.results() if pending else ()),
+        thread.spec.keys.merged(checkpoint.values, checkpoint.results() if pending else ()),
         tuple(task.node for task in pending or checkpoint.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},
@@ -86,15 +86,17 @@ def _snapshot(thread: Thread, saved: Saved, is_past: bool) -> StateSnapshot:
     )
 
 
-def _shown(thread: Thread, checkpoint: Checkpoint, task: Task) -> PregelTask:
-    result, _, error = checkpoint.note(task)
-    inner = thread.blueprint.subgraph(task.node)
+def _shown(thread: ThreadState, checkpoint: Checkpoint, task: Task) -> PregelTask:
+    result, _, error = checkpoint.progress_of(task)
+    inner = thread.spec.subgraph(task.node)
     state = None if inner is None else config_of(thread, None, label_of(inner, task))
     writes = None if result is None else dict(result.writes)
     return PregelTask(task.id, task.node, error, checkpoint.questions(task), state, writes)
 
 
-def edit(thread: Thread, update: object, as_node: str | None, scope: Scope) -> Work[RunnableConfig]:
+def edit(
+    thread: ThreadState, update: object, as_node: str | None, scope: Scope
+) -> Program[RunnableConfig]:
     """Add a checkpoint with `update`, as if `as_node` had written it."""
     yield thread.wait(thread.open)
     checkpoint = thread.branched()
@@ -108,22 +110,22 @@ def edit(thread: Thread, update: object, as_node: str | None, scope: Scope) -> W
 
 
 def _amended(
-    thread: Thread, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
-) -> Work[None]:
+    thread: ThreadState, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
+) -> Program[None]:
     """The routers that led here choose again. All else that was to run next still does."""
-    blueprint = thread.blueprint
-    result = blueprint.result("update_state", update)
-    values = blueprint.keys.merged(checkpoint.values, [result])
+    spec = thread.spec
+    result = spec.result("update_state", update)
+    values = spec.keys.merged(checkpoint.values, [result])
     chosen: list[Choice] = [task[2:] for task in checkpoint.tasks if task.router is None]
     chosen += [(target, None) for target in result.goto]
     for node in () if stop else checkpoint.ran:
-        again = yield from blueprint.routed(Result(node), values, scope, scope["recursion_limit"])
+        again = yield from spec.routed(Result(node), values, scope, scope["recursion_limit"])
         chosen += [(target, node) for target in again.routed]
     fresh = [] if stop else scheduled(chosen, thread.serial)
     # A task that is chosen again is the same task, so it keeps its answers and its subgraph.
     old = list(checkpoint.tasks)
     tasks = [_taken(old, task) for task in fresh]
-    notes = {task.id: checkpoint.note(task) for task in tasks if task.id in checkpoint.notes}
+    notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
     edited = checkpoint._replace(values=values, tasks=tasks, notes=notes)
     yield thread.wait(thread.move, edited, "update", [result])
 
@@ -134,20 +136,20 @@ def _taken(old: list[Task], task: Task) -> Task:
 
 
 def _stood_in(
-    thread: Thread, checkpoint: Checkpoint, update: object, node: str, scope: Scope
-) -> Work[None]:
+    thread: ThreadState, checkpoint: Checkpoint, update: object, node: str, scope: Scope
+) -> Program[None]:
     """If `node` was to run next, it now has. If not, what follows it replaces what was."""
-    blueprint = thread.blueprint
+    spec = thread.spec
     try:
-        blueprint.named("as_node", {node} - {START})
+        spec.named("as_node", {node} - {START})
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
-    result = blueprint.result(node, update)
-    result = yield from blueprint.routed(result, checkpoint.values, scope, scope["recursion_limit"])
+    result = spec.result(node, update)
+    result = yield from spec.routed(result, checkpoint.values, scope, scope["recursion_limit"])
     task = next((task for task in checkpoint.pending() if task.node == node), None)
     if task is None:
         checkpoint = checkpoint._replace(tasks=[task := Task("", node, node)])
-    checkpoint = checkpoint._replace(notes={**checkpoint.notes, task.id: Note(result)})
+    checkpoint = checkpoint._replace(notes={**checkpoint.notes, task.id: TaskProgress(result)})
     if checkpoint.pending():
         yield thread.wait(thread.move, checkpoint, "update")
     else:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, anonymous, merged
-from lcel.concurrency.effects import Work, at_once, blocking
+from lcel.base.config import Scope, merged, without_run_identity
+from lcel.concurrency.effects import Program, at_once, blocking
 from lcel.graph.engine.runtime import Frame, current
-from lcel.graph.engine.streams import Outbox, Tokens
+from lcel.graph.engine.streams import StreamBuffer, Tokens
 from lcel.graph.engine.tasks import Tasks
-from lcel.graph.engine.threads import Thread
+from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
 from lcel.graph.model.state import Output, Result, Values, as_row
 from lcel.graph.model.superstep import Task
@@ -45,34 +45,34 @@ class Run:
                 f"A graph's call takes no keyword {min(unknown)!r}. It takes context, stream_mode, "
                 "subgraphs, interrupt_before and interrupt_after."
             )
-        self.graph, self.blueprint = graph, (blueprint := graph._blueprint)
+        self.graph, self.spec = graph, (spec := graph._spec)
         before = graph.interrupt_before if interrupt_before is None else interrupt_before
         after = graph.interrupt_after if interrupt_after is None else interrupt_after
-        self._before = blueprint.named("interrupt_before", before)
-        self._after = blueprint.named("interrupt_after", after)
+        self._before = spec.named("interrupt_before", before)
+        self._after = spec.named("interrupt_after", after)
         self.context: Any = graph._context(context)
         self.store: BaseStore | None = graph.store
         self.cache: Cache | None = graph.cache
-        self.outboxes: list[Outbox] = []
+        self.buffers: list[StreamBuffer] = []
         self.parent: Run | None = None
-        self.thread: Thread
+        self.thread: ThreadState
         if frame := _frame_around(graph, scope):
             self._join(frame)
         else:
-            self.thread = Thread.of(graph, scope)
+            self.thread = ThreadState.of(graph, scope)
         if self.thread.path and not self.parent:
             raise ValueError("Got a subgraph's config. Resume with the config of the whole thread.")
-        self.outbox: Outbox | None = None
+        self.buffer: StreamBuffer | None = None
         if stream_mode is not None:
-            self.outbox = Outbox(stream_mode, subgraphs, self.thread.path)
-            self.outboxes.append(self.outbox)
+            self.buffer = StreamBuffer(stream_mode, subgraphs, self.thread.path)
+            self.buffers.append(self.buffer)
         self.output: Values | None = None
 
     def _join(self, frame: Frame) -> None:
         """Become a subgraph, with whatever the parent has and this run was not given."""
         self.parent = parent = frame.run
         self.thread = parent.thread.inside(frame.task, self.graph, next(frame.subgraphs))
-        self.outboxes += parent.outboxes
+        self.buffers += parent.buffers
         self.context = parent.context if self.context is None else self.context
         self.store = parent.store if self.store is None else self.store
         self.cache = parent.cache if self.cache is None else self.cache
@@ -83,10 +83,10 @@ class Run:
         return self.parent.answers if self.parent else self.thread.checkpoint.answers
 
     def emit(self, mode: str, chunk: object) -> None:
-        for outbox in self.outboxes:
-            outbox.put(mode, chunk, self.thread.path)
+        for buffer in self.buffers:
+            buffer.put(mode, chunk, self.thread.path)
 
-    def work(self, input: Value, scope: Scope) -> Work[Values]:
+    def work(self, input: Value, scope: Scope) -> Program[Values]:
         """All that the run does. If it has an outbox, it needs no reply to what it waits for."""
         thread, scope = self.thread, self._scope_for_nodes(scope)
         tasks = Tasks(self, scope)
@@ -100,7 +100,7 @@ class Run:
             resuming, tasks.remaining = False, tasks.remaining - (ready[0].node != START)
             if tasks.remaining < 0:
                 raise _out_of_steps(scope["recursion_limit"], ready)
-            if len(ready) == 1 and self.outbox is None and not thread.checkpoint.notes:
+            if len(ready) == 1 and self.buffer is None and not thread.checkpoint.notes:
                 result = yield from tasks.attempt(ready[0])
                 results: Sequence[Result] | None = None if result is None else (result,)
             else:
@@ -111,7 +111,7 @@ class Run:
                 thread.advance(results)
             else:
                 yield blocking(thread.advance, results)
-            if self.outboxes:
+            if self.buffers:
                 yield at_once(self._show, tasks.unshown, any(each.writes for each in results))
                 tasks.unshown = None
             if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
@@ -119,13 +119,13 @@ class Run:
         return self._finish(thread.checkpoint.values)
 
     def _scope_for_nodes(self, scope: Scope) -> Scope:
-        scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **anonymous(scope)}
+        scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **without_run_identity(scope)}
         if not scope.get("callbacks"):
             scope.pop("callbacks", None)
         if self.thread.id is not None:
             scope["metadata"] = {"thread_id": self.thread.id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
-        wanted = self.outbox and "messages" in self.outbox.modes
+        wanted = self.buffer and "messages" in self.buffer.modes
         if wanted and not any(isinstance(each, Tokens) for each in handlers):
             return merged(scope, {"callbacks": [Tokens()]})
         return scope
@@ -134,10 +134,10 @@ class Run:
         """A subgraph, or a graph with an input schema, takes only the keys that it declares."""
         if input is None or isinstance(input, Command):
             return input
-        row, schema = as_row(START, input), self.blueprint.input
-        if self.parent or schema is not self.blueprint.state:
+        row, schema = as_row(START, input), self.spec.input
+        if self.parent or schema is not self.spec.state:
             row = schema.pick(row)
-        return dict(self.blueprint.keys.writes(START, row))
+        return dict(self.spec.keys.writes(START, row))
 
     def _show(self, update: object, changed: object) -> None:
         if update:
@@ -146,14 +146,16 @@ class Run:
             self.emit("values", dict(self.thread.checkpoint.values))
 
     def _finish(self, values: Values, **more: object) -> Values:
-        output = self.blueprint.output.pick(values) | more
+        output = self.spec.output.pick(values) | more
         self.output = Output(output) if self.parent else output
         return self.output
 
-    def _pause(self) -> Work[Values]:
+    def _pause(self) -> Program[Values]:
         checkpoint = self.thread.checkpoint
-        questions = tuple(q for task in checkpoint.tasks for q in checkpoint.note(task).questions)
-        values = self.blueprint.keys.merged(checkpoint.values, checkpoint.results())
+        questions = tuple(
+            q for task in checkpoint.tasks for q in checkpoint.progress_of(task).questions
+        )
+        values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
         yield at_once(self.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.emit, "values", {**values, INTERRUPT: questions})

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lcel.base.config import Scope
-from lcel.concurrency.effects import Work
+from lcel.concurrency.effects import Program
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import children
 from lcel.graph.engine.actions import Action
@@ -15,8 +15,8 @@ from lcel.graph.model.commands import (
     END,
     START,
     Command,
-    HandedUp,
     InvalidUpdateError,
+    ParentCommand,
     Send,
     Target,
 )
@@ -47,7 +47,7 @@ class Node(NamedTuple):
     destinations: Sequence[str] = ()
 
 
-class Blueprint(NamedTuple):
+class GraphSpec(NamedTuple):
     """All that a graph runs, and the state that it runs on."""
 
     nodes: Mapping[str, Node]
@@ -70,25 +70,25 @@ class Blueprint(NamedTuple):
         """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
         return next(_graphs_in(self.nodes[node].action.step), None) if node in self.nodes else None
 
-    def at(self, path: Sequence[str]) -> Blueprint:
+    def at(self, path: Sequence[str]) -> GraphSpec:
         """That of the subgraph whose namespace is `path`."""
         if not path:
             return self
         if (inner := self.subgraph(path[0].partition(":")[0])) is None:
             raise ValueError(f"The checkpoint_ns {path[0]!r} names no node that is a graph.")
-        return inner._blueprint.at(path[1:])
+        return inner._spec.at(path[1:])
 
-    def result(self, node: str, said: Value) -> Result:
+    def result(self, node: str, output: Value) -> Result:
         """What a node's return value means: an update, a command, or a list of them."""
-        if type(said) is dict:
-            return Result(node, self.keys.writes(node, said))
-        several = isinstance(said, list | tuple) and any(isinstance(e, Command) for e in said)
+        if type(output) is dict:
+            return Result(node, self.keys.writes(node, output))
+        several = isinstance(output, list | tuple) and any(isinstance(e, Command) for e in output)
         writes: list[tuple[str, Any]] = []
         goto: list[Target] = []
-        for each in said if several else [said]:
+        for each in output if several else [output]:
             if isinstance(each, Command):
                 if each.graph is not None:
-                    raise HandedUp(each)
+                    raise ParentCommand(each)
                 if each.resume is not None:
                     raise InvalidUpdateError(
                         f"Node {node!r} gives Command(resume=...), which only a caller can. "
@@ -99,7 +99,9 @@ class Blueprint(NamedTuple):
             writes += self.keys.writes(node, each)
         return Result(node, writes, goto)
 
-    def routed(self, result: Result, values: Values, scope: Scope, remaining: int) -> Work[Result]:
+    def routed(
+        self, result: Result, values: Values, scope: Scope, remaining: int
+    ) -> Program[Result]:
         """`result`, with where its node's routers go once it is written to `values`."""
         node, writes, goto, _ = result
         values, targets = self.keys.merged(values, (result,)), []
@@ -108,21 +110,25 @@ class Blueprint(NamedTuple):
             targets += self.targets(who, (yield action.call(state, scope)), paths)
         return Result(node, writes, goto, targets)
 
-    def targets(self, who: str, said: Value, paths: Mapping[Hashable, str] | None) -> list[Target]:
+    def targets(
+        self, who: str, output: Value, paths: Mapping[Hashable, str] | None
+    ) -> list[Target]:
         """What a router's return value, or a `goto`, means."""
-        if type(said) is str and paths is None and said in self.nodes and said != START:
-            return [said]
-        if isinstance(said, Send):
-            return [Send(known(who, said.node, self.nodes), said.arg)]
-        if isinstance(said, list | tuple | set):
-            return [target for each in said for target in self.targets(who, each, paths)]
-        if said == END and not (paths and END in paths):
+        if type(output) is str and paths is None and output in self.nodes and output != START:
+            return [output]
+        if isinstance(output, Send):
+            return [Send(known(who, output.node, self.nodes), output.arg)]
+        if isinstance(output, list | tuple | set):
+            return [target for each in output for target in self.targets(who, each, paths)]
+        if output == END and not (paths and END in paths):
             return [END]
-        return [known(who, said, self.nodes) if paths is None else paths[known(who, said, paths)]]
+        return [
+            known(who, output, self.nodes) if paths is None else paths[known(who, output, paths)]
+        ]
 
 
 def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
-    if "_blueprint" in getattr(step, "__dict__", ()):
+    if "_spec" in getattr(step, "__dict__", ()):
         yield step
     elif isinstance(step, Runnable):
         for child in children(step):

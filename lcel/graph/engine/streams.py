@@ -10,10 +10,10 @@ from queue import SimpleQueue
 from typing import Any, Literal, TypeAlias, get_args
 from uuid import UUID
 
-from lcel.concurrency.effects import Wait
-from lcel.concurrency.outcomes import errors_of, keep, unwrap
-from lcel.concurrency.streams import END, ANoted, noted
-from lcel.concurrency.tasks import Crew
+from lcel.concurrency.effects import Effect
+from lcel.concurrency.outcomes import attach_or_log, errors_of, unwrap
+from lcel.concurrency.streams import END, ATapChunks, tap_chunks
+from lcel.concurrency.tasks import Nursery
 from lcel.concurrency.threads import pool
 from lcel.graph.engine.runtime import Frame, current
 from lcel.graph.model.messages import messages_in
@@ -21,13 +21,13 @@ from lcel.graph.model.state import Writes
 from lcel.llm.conversions import type_of
 from lcel.llm.messages import is_chunk, is_message, text_of
 from lcel.observe.run import Run, reply_of
-from lcel.observe.tracker import Follower
+from lcel.observe.tracker import RunTracker
 
 StreamMode: TypeAlias = Literal["values", "updates", "custom", "messages"]
 Path: TypeAlias = tuple[str, ...]
 
 
-class Outbox:
+class StreamBuffer:
     """What one reader has asked for and not yet read.
 
     The next superstep waits for the reader. Within one, nodes do not, so no thread ever does.
@@ -71,7 +71,7 @@ class Outbox:
         while not self._chunks.empty():
             yield self._chunks.get()
 
-    def during(self, wait: Wait) -> Iterator[Any]:
+    def during(self, wait: Effect) -> Iterator[Any]:
         """Do `wait`, and yield what is put meanwhile. A reader who leaves waits for it to end."""
         function, _, args = wait
         if self._is_quiet:
@@ -85,11 +85,11 @@ class Outbox:
                 yield chunk
         except BaseException as leaving:
             self.abandoned = True
-            keep(errors_of([job.result()]), leaving)
+            attach_or_log(errors_of([job.result()]), leaving)
             raise
         unwrap(job.result())
 
-    async def aduring(self, wait: Wait) -> AsyncIterator[Any]:
+    async def aduring(self, wait: Effect) -> AsyncIterator[Any]:
         """A reader who leaves cancels `wait`."""
         import asyncio
 
@@ -103,13 +103,13 @@ class Outbox:
 
         def wake() -> None:
             with suppress(RuntimeError):  # The loop has closed, so nobody is reading.
-                crew.loop.call_soon_threadsafe(news.set)
+                nursery.loop.call_soon_threadsafe(news.set)
 
-        async with Crew() as crew:
+        async with Nursery() as nursery:
             self._wake = wake
-            crew.start(twin, *args)
-            crew.tasks[0].add_done_callback(lambda _: news.set())
-            while not (crew.tasks[0].done() and self._chunks.empty()):
+            nursery.start(twin, *args)
+            nursery.tasks[0].add_done_callback(lambda _: news.set())
+            while not (nursery.tasks[0].done() and self._chunks.empty()):
                 await news.wait()
                 news.clear()
                 for chunk in self._unread():
@@ -121,24 +121,26 @@ class Outbox:
 
 def tell_new_messages(frame: Frame, given: object, writes: Writes) -> None:
     """Stream the messages that a node has written, apart from those that it was `given`."""
-    if not any("messages" in outbox.modes for outbox in frame.run.outboxes):
+    if not any("messages" in buffer.modes for buffer in frame.run.buffers):
         return
     values = given.values() if isinstance(given, dict) else getattr(given, "__dict__", {}).values()
     old = {message.id or id(message) for message in messages_in(values)}
     # Tokens that have no id can be known again only by their text.
-    said = [text_of(token.content) for token in frame.tokens.values() if not token.id]
+    output = [text_of(token.content) for token in frame.tokens.values() if not token.id]
     for message in messages_in(value for _, value in writes):
-        was_said = said and type_of(message) == "ai" and text_of(message.content) in "".join(said)
+        was_said = (
+            output and type_of(message) == "ai" and text_of(message.content) in "".join(output)
+        )
         if (message.id or id(message)) not in old and not was_said:
             _tell(frame, message, {})
 
 
 def _tell(frame: Frame, message: object, about: dict[str, Any]) -> None:
-    for outbox in frame.run.outboxes:
-        outbox.tell(message, {**frame.metadata, **about}, frame.run.thread.path)
+    for buffer in frame.run.buffers:
+        buffer.tell(message, {**frame.metadata, **about}, frame.run.thread.path)
 
 
-class Tokens(Follower):
+class Tokens(RunTracker):
     """Hears the tokens of models, and of generators that act as models, inside any node."""
 
     raise_error = True
@@ -156,9 +158,9 @@ class Tokens(Follower):
 
     def on_llm_new_token(self, token: str, *, run_id: UUID, chunk: Any = None, **_: Any) -> None:
         self._streaming.add(run_id)
-        self.overhear(run_id, getattr(chunk, "message", None))
+        self.on_hidden_chunk(run_id, getattr(chunk, "message", None))
 
-    def overhear(self, run_id: UUID, chunk: Any) -> None:
+    def on_hidden_chunk(self, run_id: UUID, chunk: Any) -> None:
         if is_message(chunk) and is_chunk(chunk) and run_id in self._open:
             self._hear(self._open[run_id], chunk)
 
@@ -168,7 +170,7 @@ class Tokens(Follower):
             self._hear(run, reply_of(run))
 
     def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
-        return noted(chunks, partial(self.overhear, run_id))
+        return tap_chunks(chunks, partial(self.on_hidden_chunk, run_id))
 
     def tap_output_aiter(self, run_id: UUID, chunks: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        return ANoted(chunks, partial(self.overhear, run_id))
+        return ATapChunks(chunks, partial(self.on_hidden_chunk, run_id))

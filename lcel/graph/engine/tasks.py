@@ -8,14 +8,21 @@ from typing import TYPE_CHECKING
 
 from lcel.base.callbacks import as_manager
 from lcel.base.config import Scope, boundary
-from lcel.concurrency.effects import Work, ado, blocking, do
+from lcel.concurrency.effects import Program, adrive, blocking, drive
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
 from lcel.graph.engine.runtime import Frame, current
 from lcel.graph.engine.streams import tell_new_messages
-from lcel.graph.model.commands import START, Command, HandedUp, InvalidUpdateError, Paused, Send
+from lcel.graph.model.commands import (
+    START,
+    Command,
+    InvalidUpdateError,
+    ParentCommand,
+    Paused,
+    Send,
+)
 from lcel.graph.model.state import Result
-from lcel.graph.model.superstep import Note, Task
+from lcel.graph.model.superstep import Task, TaskProgress
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
 
@@ -27,41 +34,45 @@ class Tasks:
     """The tasks of a superstep see one checkpoint. A pause lets the others finish; an error not."""
 
     def __init__(self, run: Run, scope: Scope) -> None:
-        self._run, self._thread, self._blueprint = run, run.thread, run.blueprint
+        self._run, self._thread, self._spec = run, run.thread, run.spec
         self._scope, self._metadata = scope, scope.get("metadata", {})
         self.remaining: int = scope["recursion_limit"]
         self.unshown: object = None
         """A lone task's update. It is saved with the next checkpoint, and shown after that."""
 
-    def together(self) -> Work[Sequence[Result] | None]:
+    def together(self) -> Program[Sequence[Result] | None]:
         """Run the pending tasks. Give the result of every task, or `None` if some have paused."""
-        thread, outbox = self._thread, self._run.outbox
+        thread, buffer = self._thread, self._run.buffer
         pending = thread.checkpoint.pending()
-        with nullcontext() if outbox is None else outbox.expecting(len(pending)):
+        with nullcontext() if buffer is None else buffer.expecting(len(pending)):
             yield self._fan_out, self._afan_out, (pending,)
         return None if thread.checkpoint.pending() else thread.checkpoint.results()
 
     # Different nodes all run at once. Many `Send`s to one are limited, as a batch is.
 
     def _fan_out(self, tasks: Sequence[Task]) -> None:
-        limit = limit_of(self._scope, max(DEFAULT_THREADS, len(self._blueprint.nodes)))
-        self._keep(tasks, fan_out(lambda n: do(self.attempt(tasks[n])), len(tasks), limit))
+        limit = limit_of(self._scope, max(DEFAULT_THREADS, len(self._spec.nodes)))
+        self._keep(tasks, fan_out(lambda n: drive(self.attempt(tasks[n])), len(tasks), limit))
 
     async def _afan_out(self, tasks: Sequence[Task]) -> None:
-        sent = (self._blueprint.nodes[task.node] for task in tasks if isinstance(task.target, Send))
-        blocks = any(node.action.variant(False).blocks for node in sent)
+        sent = (self._spec.nodes[task.node] for task in tasks if isinstance(task.target, Send))
+        blocks = any(node.action.variant(False).needs_thread for node in sent)
         limit = async_limit_of(self._scope, blocks, len(tasks))
-        self._keep(tasks, await afan_out(lambda n: ado(self.attempt(tasks[n])), len(tasks), limit))
+        self._keep(
+            tasks, await afan_out(lambda n: adrive(self.attempt(tasks[n])), len(tasks), limit)
+        )
 
     def _keep(self, tasks: Sequence[Task], results: Sequence[Result | None]) -> None:
-        self._thread.note({task.id: Note(each) for task, each in zip(tasks, results) if each})
+        self._thread.record(
+            {task.id: TaskProgress(each) for task, each in zip(tasks, results) if each}
+        )
 
-    def attempt(self, task: Task) -> Work[Result | None]:
+    def attempt(self, task: Task) -> Program[Result | None]:
         """Run a task's node and then its routers, and note how far it came."""
-        run, thread, blueprint, name = self._run, self._thread, self._blueprint, task.node
-        if run.outboxes and any(outbox.abandoned for outbox in run.outboxes):
+        run, thread, spec, name = self._run, self._thread, self._spec, task.node
+        if run.buffers and any(buffer.abandoned for buffer in run.buffers):
             return None
-        node, checkpoint = blueprint.nodes[name], thread.checkpoint
+        node, checkpoint = spec.nodes[name], thread.checkpoint
         metadata = {
             **self._metadata,
             **node.metadata,
@@ -72,60 +83,58 @@ class Tasks:
         boundary.publish(scope := {**self._scope, "metadata": metadata})
         try:
             if isinstance(task.target, Send):
-                said = given = task.target.arg
+                output = given = task.target.arg
             else:
-                schema = node.action.schema or blueprint.state
-                said = given = schema.view(checkpoint.values, node.title, self.remaining)
+                schema = node.action.schema or spec.state
+                output = given = schema.view(checkpoint.values, node.title, self.remaining)
             try:
                 if node.cache_policy is not None and run.cache is not None:
-                    said = yield from self._cached(frame, given, scope)
+                    output = yield from self._cached(frame, given, scope)
                 elif name != START:
-                    said = yield node.action.call(given, _tagged(scope))
-            except HandedUp as handed:
-                said = handed.command
-            result = blueprint.result(name, said)
-            if name in blueprint.routers:
-                result = yield from blueprint.routed(
-                    result, checkpoint.values, scope, self.remaining
-                )
-        except (Paused, HandedUp, Exception) as stop:
+                    output = yield node.action.call(given, _tagged(scope))
+            except ParentCommand as handed:
+                output = handed.command
+            result = spec.result(name, output)
+            if name in spec.routers:
+                result = yield from spec.routed(result, checkpoint.values, scope, self.remaining)
+        except (Paused, ParentCommand, Exception) as stop:
             yield from self._stopped(task, stop)
             return None
         if len(checkpoint.tasks) > 1:
-            yield thread.wait(thread.amend, task, Note(result))
-        if run.outboxes and name != START:
-            self._show(frame, given, said, result)
+            yield thread.wait(thread.amend, task, TaskProgress(result))
+        if run.buffers and name != START:
+            self._show(frame, given, output, result)
         return result
 
-    def _cached(self, frame: Frame, given: Value, scope: Scope) -> Work[Value]:
-        node, cache = self._blueprint.nodes[frame.task.node], self._run.cache
+    def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
+        node, cache = self._spec.nodes[frame.task.node], self._run.cache
         assert node.cache_policy and cache is not None
         place = self._run.graph._cache_namespace(frame.task.node), node.cache_policy.key(given)
         if hit := (yield blocking(cache.get, *place)):
             frame.cached = True
             return hit[0]
-        said = yield node.action.call(given, _tagged(scope))
+        output = yield node.action.call(given, _tagged(scope))
         if not self._run.answers:  # A person's answer is no function of the input.
-            yield blocking(cache.set, *place, [said], node.cache_policy.ttl)
-        return said
+            yield blocking(cache.set, *place, [output], node.cache_policy.ttl)
+        return output
 
-    def _stopped(self, task: Task, stop: BaseException) -> Work[None]:
+    def _stopped(self, task: Task, stop: BaseException) -> Program[None]:
         thread = self._thread
         if isinstance(stop, Paused):
-            thread.note({task.id: (note := Note(questions=stop.questions))})
+            thread.record({task.id: (note := TaskProgress(questions=stop.questions))})
             yield thread.wait(thread.amend, task, note)
             return
         if isinstance(stop, Exception):
-            failed = thread.checkpoint.note(task)._replace(error=repr(stop))
+            failed = thread.checkpoint.progress_of(task)._replace(error=repr(stop))
             yield thread.wait(thread.amend, task, failed)
         elif self._run.parent is None:
             problem = f"Node {task.node!r} gives a Command for the parent, but this is no subgraph."
             raise InvalidUpdateError(problem) from None
         raise stop
 
-    def _show(self, frame: Frame, given: Value, said: Value, result: Result) -> None:
+    def _show(self, frame: Frame, given: Value, output: Value, result: Result) -> None:
         tell_new_messages(frame, given, result.writes)
-        update = {result.node: _shown(said, result)}
+        update = {result.node: _shown(output, result)}
         if frame.cached:
             update["__metadata__"] = {"cached": True}
         if len(self._thread.checkpoint.tasks) == 1:
@@ -141,9 +150,9 @@ def _tagged(scope: Scope) -> Scope:
     return {**scope, "callbacks": as_manager(scope["callbacks"])._replace(step_tags=tags)}
 
 
-def _shown(said: Value, result: Result) -> object:
+def _shown(output: Value, result: Result) -> object:
     """A node's update as it gave it, or if it wrote a key twice, a list of its writes."""
-    if type(update := said.update if isinstance(said, Command) else said) is dict:
+    if type(update := output.update if isinstance(output, Command) else output) is dict:
         return update or None
     if len(row := dict(result.writes)) == len(result.writes):
         return row or None

@@ -8,12 +8,12 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from lcel.base.config import Scope
-from lcel.concurrency.effects import Wait, at_once, blocking
+from lcel.concurrency.effects import Effect, at_once, blocking
 from lcel.graph.engine.runtime import question_id
-from lcel.graph.engine.spec import Blueprint
+from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.state import Result
-from lcel.graph.model.superstep import Checkpoint, Note, Task, scheduled, superstep
+from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
 from lcel.graph.storage.journal import Journal, Saved
 from lcel.graph.storage.savers import Saver
 
@@ -21,18 +21,18 @@ if TYPE_CHECKING:
     from lcel.graph.compiled import CompiledStateGraph
 
 
-class Thread:
+class ThreadState:
     """Without a `saver` it lasts for one run. A subgraph's has a `path`, and names its `caller`."""
 
     def __init__(
         self,
-        blueprint: Blueprint,
+        spec: GraphSpec,
         saver: Saver | None,
         id: str | None,
         path: tuple[str, ...] = (),
         caller: str | None = None,
     ) -> None:
-        self.blueprint, self.saver = blueprint, saver
+        self.spec, self.saver = spec, saver
         self.id, self.path, self.namespace = id, path, "|".join(path)
         self.address = id, self.namespace
         self._metadata: dict[str, Any] = {} if caller is None else {"caller": caller}
@@ -42,35 +42,35 @@ class Thread:
         self.journal: Journal | None = None
         self.saved: Saved | None = None
         self.is_past, self._noting = False, Lock()
-        self.checkpoint = Checkpoint(blueprint.keys.initial())
+        self.checkpoint = Checkpoint(spec.keys.initial())
 
     @classmethod
-    def of(cls, graph: CompiledStateGraph, scope: Scope) -> Thread:
+    def of(cls, graph: CompiledStateGraph, scope: Scope) -> ThreadState:
         """The thread and the checkpoint that a config names."""
         given, saver = scope.get("configurable", {}), graph.checkpointer
         if saver is True:
             raise ValueError("checkpointer=True is for a subgraph. Pass InMemorySaver() instead.")
         if saver is False or saver is None:
-            return cls(graph._blueprint, None, None)
+            return cls(graph._spec, None, None)
         if given.get("thread_id") in (None, ""):
             raise ValueError(
                 "A graph with a checkpointer needs to know which thread to use. "
                 "Pass the config {'configurable': {'thread_id': '1'}}."
             )
         path = tuple(filter(None, given.get("checkpoint_ns", "").split("|")))
-        thread = cls(graph._blueprint.at(path), saver, str(given["thread_id"]), path)
+        thread = cls(graph._spec.at(path), saver, str(given["thread_id"]), path)
         thread._wanted = given.get("checkpoint_id")
         metadata = scope.get("metadata", {}).items()
         thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
         return thread
 
-    def inside(self, task: Task, graph: CompiledStateGraph, number: int) -> Thread:
+    def inside(self, task: Task, graph: CompiledStateGraph, number: int) -> ThreadState:
         """The thread of a subgraph. `number` counts those that `task` has called before it."""
         path = (*self.path, label_of(graph, task) + (f":{number}" if number else ""))
         saver = None if graph.checkpointer is False else self.saver
-        return Thread(graph._blueprint, saver, self.id, path, f"{self.namespace}|{task.id}")
+        return ThreadState(graph._spec, saver, self.id, path, f"{self.namespace}|{task.id}")
 
-    def wait(self, method: Callable[..., object], *args: object) -> Wait:
+    def wait(self, method: Callable[..., object], *args: object) -> Effect:
         """A call of one of the methods below. Only a saver makes them block."""
         return (at_once if self.saver is None else blocking)(method, *args)
 
@@ -130,9 +130,9 @@ class Thread:
         )
 
     def _resume(self, command: Command) -> None:
-        result = self.blueprint.result(START, Command(update=command.update, goto=command.goto))
+        result = self.spec.result(START, Command(update=command.update, goto=command.goto))
         checkpoint = self.branched()
-        if gone := {task.node for task in checkpoint.pending()} - self.blueprint.nodes.keys():
+        if gone := {task.node for task in checkpoint.pending()} - self.spec.nodes.keys():
             raise ValueError(
                 f"The thread {self.id!r} stopped at the node {min(gone)!r}, which this graph does "
                 "not have. Add a node of that name, or pass a new input to start over."
@@ -143,7 +143,7 @@ class Thread:
             planned = [task.target for task in checkpoint.tasks]
             more = [(target, None) for target in result.goto if target not in planned]
             checkpoint = checkpoint._replace(
-                values=self.blueprint.keys.merged(checkpoint.values, [result]),
+                values=self.spec.keys.merged(checkpoint.values, [result]),
                 tasks=[*checkpoint.tasks, *scheduled(more, self.serial, len(planned))],
             )
             self.move(checkpoint, "fork" if self.is_past else "update", [result])
@@ -155,7 +155,7 @@ class Thread:
         """Which question each answer is for."""
         pending = checkpoint.pending()
         # After a crash or an error, the same answer may come again.
-        asked = [each.id for task in pending for each in checkpoint.note(task).questions]
+        asked = [each.id for task in pending for each in checkpoint.progress_of(task).questions]
         waiting = [id for id in asked if id not in checkpoint.answers] or asked
         if isinstance(resume, dict) and resume and all(map(_is_id, resume)):
             if unknown := resume.keys() - set(asked):
@@ -173,17 +173,17 @@ class Thread:
 
     # During a run.
 
-    def amend(self, task: Task, note: Note) -> None:
+    def amend(self, task: Task, note: TaskProgress) -> None:
         if self.journal is not None:
             self.journal.amend({task.id: note}, {})
 
-    def note(self, notes: Mapping[str, Note]) -> None:
+    def record(self, notes: Mapping[str, TaskProgress]) -> None:
         with self._noting:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
     def advance(self, results: Sequence[Result], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
-        after = superstep(self.blueprint.wiring, self.checkpoint, results, self.serial)
+        after = superstep(self.spec.wiring, self.checkpoint, results, self.serial)
         self.move(after, source, results)
 
 

@@ -83,7 +83,7 @@ class Paused(BaseException):
         self.questions = questions
 
 
-class HandedUp(BaseException):
+class ParentCommand(BaseException):
     """A subgraph has ended with a command for its parent."""
 
     def __init__(self, command: Command) -> None:

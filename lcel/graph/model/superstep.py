@@ -21,7 +21,7 @@ class Task(NamedTuple):
     router: str | None = None
 
 
-class Note(NamedTuple):
+class TaskProgress(NamedTuple):
     """How far a task has come. It has finished once it has a `result`."""
 
     result: Result | None = None
@@ -39,27 +39,31 @@ class Checkpoint(NamedTuple):
     """The nodes of the superstep that led here."""
     arrived: frozenset[tuple[str, str]] = frozenset()
     """Each join that is waiting, paired with each of its sources that has run."""
-    notes: Mapping[str, Note] = {}
+    notes: Mapping[str, TaskProgress] = {}
     """By task id."""
     answers: Mapping[str, Any] = {}
     """By interrupt id."""
 
     def results(self) -> list[Result]:
         """Those of the finished tasks, in the order of the tasks."""
-        return [result for task in self.tasks if (result := self.note(task).result) is not None]
+        return [
+            result for task in self.tasks if (result := self.progress_of(task).result) is not None
+        ]
 
     def pending(self) -> list[Task]:
-        return [task for task in self.tasks if self.note(task).result is None]
+        return [task for task in self.tasks if self.progress_of(task).result is None]
 
-    def note(self, task: Task) -> Note:
-        return self.notes.get(task.id, _NO_NOTE)
+    def progress_of(self, task: Task) -> TaskProgress:
+        return self.notes.get(task.id, _NOT_STARTED)
 
     def questions(self, task: Task) -> tuple[Interrupt, ...]:
         """Those that `task` has asked and nobody has answered."""
-        return tuple(each for each in self.note(task).questions if each.id not in self.answers)
+        return tuple(
+            each for each in self.progress_of(task).questions if each.id not in self.answers
+        )
 
 
-_NO_NOTE = Note()
+_NOT_STARTED = TaskProgress()
 
 
 class Join(NamedTuple):

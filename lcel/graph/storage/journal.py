@@ -16,7 +16,7 @@ from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Interrupt, Target
 from lcel.graph.model.state import Result
-from lcel.graph.model.superstep import Checkpoint, Note, Task
+from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
 from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
 from lcel.graph.storage.patches import patch, patched
 from lcel.graph.storage.savers import Saver, codec_for
@@ -89,7 +89,7 @@ class Journal:
         stored = chain.pop()["values"]
         for each in reversed(chain):
             stored = patched(stored, each["patch"])
-        notes, answers, decode = dict[str, Note](), dict[str, Any](), self._codec.decode
+        notes, answers, decode = dict[str, TaskProgress](), dict[str, Any](), self._codec.decode
         for at in range(position, self.end):
             if "tasks" in (later := self._record(at)) and at > position:
                 break
@@ -107,11 +107,11 @@ class Journal:
         about = record["parent"], record["metadata"], record["time"]
         return Saved(checkpoint, position, *about, stored, _allowance(sizes[-1]) - sum(sizes[:-1]))
 
-    def _note(self, data: Json) -> Note:
+    def _note(self, data: Json) -> TaskProgress:
         decode = self._codec.decode
         questions = [Interrupt(decode(value), id) for value, id in data.get("questions", ())]
         result = Result(*decode(data["result"])) if "result" in data else None
-        return Note(result, questions, data.get("error"))
+        return TaskProgress(result, questions, data.get("error"))
 
     # Writing. Each method encodes all that it has before it writes, and writes once.
 
@@ -147,7 +147,7 @@ class Journal:
         allowance = base.allowance - size if base else _allowance(size)
         return Saved(checkpoint, position, above, metadata, now, stored, allowance)
 
-    def amend(self, notes: Mapping[str, Note], answers: Mapping[str, Any]) -> None:
+    def amend(self, notes: Mapping[str, TaskProgress], answers: Mapping[str, Any]) -> None:
         """Add to what is known of the latest checkpoint's tasks."""
         self._append(self._progress(notes, answers))
 
@@ -178,14 +178,16 @@ class Journal:
     def _target(self, target: Target) -> Json:
         return self._codec.encode(target, f"The input of {getattr(target, 'node', target)!r}")
 
-    def _progress(self, notes: Mapping[str, Note], answers: Mapping[str, Any]) -> dict[str, Json]:
+    def _progress(
+        self, notes: Mapping[str, TaskProgress], answers: Mapping[str, Any]
+    ) -> dict[str, Json]:
         progress = {
             "notes": {id: self._encoded_note(note) for id, note in notes.items()},
             "answers": {id: self._codec.encode(each, "The answer") for id, each in answers.items()},
         }
         return {name: part for name, part in progress.items() if part}
 
-    def _encoded_note(self, note: Note) -> Json:
+    def _encoded_note(self, note: TaskProgress) -> Json:
         encode, result = self._codec.encode, note.result
         fields = {
             "result": result
