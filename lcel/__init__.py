@@ -4,8 +4,6 @@
 {'count': 2, 'first': 'be'}
 """
 
-from importlib import import_module
-
 from lcel.base.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from lcel.base.chunks import AddableDict, aadd, add
 from lcel.base.config import (
@@ -83,4 +81,5 @@ __all__ = [
     "run_in_executor",
 ]
 
-when_imported("langchain_core.runnables.base", lambda: import_module("lcel.langchain"))
+# LangChain's `|` raises without trying our `__ror__`, unless it takes us for one of its own.
+when_imported("langchain_core.runnables.base", lambda module: module.Runnable.register(Runnable))

@@ -63,6 +63,16 @@ class BaseCallbackHandler:
     def on_custom_event(self, name: str, data: Any, *, run_id: UUID, **kwargs: Any) -> Any:
         """A step calls `dispatch_custom_event`."""
 
+    if not TYPE_CHECKING:  # LangChain's runs call more methods than ours, and read these flags.
+        ignore_agent = ignore_chain = ignore_chat_model = ignore_custom_event = False
+        ignore_llm = ignore_retriever = ignore_retry = False
+
+        def _pass(self, *args, **kwargs):
+            pass
+
+        on_retriever_start = on_retriever_end = on_retriever_error = on_retry = _pass
+        on_agent_action = on_agent_finish = on_stream_event = on_text = _pass
+
 
 class AsyncCallbackHandler(BaseCallbackHandler):
     """A handler whose methods are `async def`. The run waits for each, in sync calls too."""

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextvars import ContextVar
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Final, TypeAlias, cast
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import AnyManager, CallbackManager, Handler, as_manager, distinct
+from lcel.base.interop import export_manager, import_manager
 
 DEFAULT_RECURSION_LIMIT: Final = 25
 
@@ -36,21 +38,50 @@ Scope: TypeAlias = Mapping[str, Any]
 
 ROOT: Final[Scope] = {}
 _ambient: Final = ContextVar[Scope]("lcel.scope", default=ROOT)
+_THEIR_MODULE: Final = "langchain_core.runnables.config"
 
 
-class Boundary:
-    """Where configs, steps and values cross to LangChain. `lcel.langchain` replaces its parts."""
-
-    def __init__(self) -> None:
-        self.current: Callable[[], Scope] = _ambient.get
-        self.publish: Callable[[Scope], object] = _ambient.set
-        self.export_manager: Callable[[CallbackManager], AnyManager] = lambda manager: manager
-        self.import_manager: Callable[[object], CallbackManager | None] = lambda _: None
-        self.export_value: Callable[[object], object] = lambda value: value
-        self.runnable_bases: tuple[type, ...] = ()
+# The scope that a nested call inherits. Once LangChain is loaded it is kept in their variable, so
+# that a call inherits from whichever library's step is nearest.
 
 
-boundary: Final = Boundary()
+def current_scope() -> Scope:
+    theirs = getattr(sys.modules.get(_THEIR_MODULE), "var_child_runnable_config", None)
+    if theirs is None or (config := theirs.get()) is None:
+        return _ambient.get()
+    return config.scope if type(config) is _Published else resolve_config(config)
+
+
+def set_current_scope(scope: Scope) -> None:
+    theirs = getattr(sys.modules.get(_THEIR_MODULE), "var_child_runnable_config", None)
+    if theirs is None:
+        _ambient.set(scope)
+    else:
+        published = _Published()  # With an `__init__`, this would take twice as long.
+        published.scope = scope
+        theirs.set(published)
+
+
+class _Published(Mapping[str, object]):
+    """Our scope in their variable. It becomes their kind of config only if they read it."""
+
+    scope: Scope
+
+    @cached_property
+    def _config(self) -> Mapping[str, object]:
+        return with_defaults(self.scope)
+
+    def __getitem__(self, key: str) -> object:
+        return self._config[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._config)
+
+    def __len__(self) -> int:
+        return len(self._config)
+
+    def copy(self) -> dict[str, object]:
+        return dict(self._config)
 
 
 # From a user's config to a scope, and back.
@@ -96,7 +127,7 @@ def _callbacks(key: str, callbacks: Any) -> list[Handler] | CallbackManager:
             return callbacks
         return CallbackManager(foreign=True) if callbacks.foreign else []
     if not isinstance(callbacks, list | tuple):
-        imported = boundary.import_manager(callbacks)
+        imported = import_manager(callbacks)
         if imported is None:
             raise TypeError(f"Got {key}={callbacks!r}, but it must be a list: {key}=[handler].")
         return _callbacks(key, imported)
@@ -148,7 +179,7 @@ def exported(scope: Scope) -> RunnableConfig:
         if key in _CHECKS
     }
     if isinstance(manager := config.get("callbacks"), CallbackManager):
-        config["callbacks"] = boundary.export_manager(manager)
+        config["callbacks"] = export_manager(manager)
     return cast(RunnableConfig, config)
 
 
@@ -214,7 +245,7 @@ def ensure_config(config: RunnableConfig | None = None) -> RunnableConfig:
     >>> ensure_config({"tags": ["a"], "user": 7})["configurable"]
     {'user': 7}
     """
-    return with_defaults(resolve_config(config, boundary.current()))
+    return with_defaults(resolve_config(config, current_scope()))
 
 
 def merge_configs(*configs: RunnableConfig | None) -> RunnableConfig:
@@ -239,7 +270,7 @@ def patch_config(
 
     New `callbacks` mean a new run, so they drop the old `run_name` and `run_id`.
     """
-    scope = resolve_config(config, boundary.current())
+    scope = resolve_config(config, current_scope())
     changes = {
         "callbacks": callbacks,
         "recursion_limit": recursion_limit,
@@ -257,7 +288,7 @@ Configs: TypeAlias = RunnableConfig | Sequence[RunnableConfig] | None
 
 def get_config_list(config: Configs, length: int) -> list[RunnableConfig]:
     """One full config for each of `length` inputs, from one config or from a list of them."""
-    return [with_defaults(scope) for scope in scopes_for(config, length, boundary.current())]
+    return [with_defaults(scope) for scope in scopes_for(config, length, current_scope())]
 
 
 def scopes_for(config: Configs, length: int, inherited: Scope) -> list[Scope]:

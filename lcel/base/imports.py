@@ -10,18 +10,18 @@ from types import ModuleType
 from typing import Any
 
 
-def when_imported(name: str, action: Callable[[], object]) -> None:
-    """Call `action` now if the module `name` is loaded, and otherwise as soon as it has been."""
+def when_imported(name: str, action: Callable[[Any], object]) -> None:
+    """Give `action` the module `name`: now if it is loaded, or else as soon as it has been."""
     if name in sys.modules:
-        action()
+        action(sys.modules[name])
     else:
         sys.meta_path.insert(0, _Watch(name, action))
 
 
 class _Watch:
-    """Finds nothing itself. It lets the usual finders work, and follows their loader."""
+    """Finds nothing itself. It lets the usual finders work, follows their loader, and leaves."""
 
-    def __init__(self, name: str, action: Callable[[], object]) -> None:
+    def __init__(self, name: str, action: Callable[[Any], object]) -> None:
         self._name, self._action, self._finding = name, action, False
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
@@ -39,7 +39,8 @@ class _Watch:
         def load_then_act(module: ModuleType) -> None:
             load(module)
             if module.__name__ == name:
-                self._action()
+                self._action(module)
+                sys.meta_path[:] = [each for each in sys.meta_path if each is not self]
 
         spec.loader.exec_module = load_then_act
         found: ModuleSpec = spec

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from lcel.base.config import (
     Configs,
     RunnableConfig,
     Scope,
-    boundary,
+    current_scope,
     merged,
     resolve_config,
     with_defaults,
 )
-from lcel.core import fluent
+from lcel.combinators.remote import on_executor
 from lcel.core.aliases import Input, Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import variants
+from lcel.core.compiled import label_of, operations
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.entry import Batches
-from lcel.runtime.operations import Keywords, Operations, Variants, inherit_traits, select
+from lcel.runtime.operations import Keywords, Operations, inherit_traits
 from lcel.runtime.redirects import redirected
 
 ConfigFactory: TypeAlias = Callable[[RunnableConfig], RunnableConfig]
@@ -79,36 +78,44 @@ class RunnableBinding(Wrapper[Input, Output]):
 
     def _inherited(self) -> Scope:
         # Inside another step, what this binding says beats what is merely inherited.
-        return merged(boundary.current(), self.config)
+        return merged(current_scope(), self.config)
 
-    def _build(self, observed: bool) -> Operations:
+    def _label(self) -> str:
+        return self.config.get("run_name") or self.name or label_of(self.bound)
+
+    def _build(self) -> Operations:
         # A batch that only passes through this step must heed its limit and its executor too.
-        limited = "max_concurrency" in self.config
-        here = self._binding(variants(self.bound), observed, together=limited)
-        return (
-            fluent.remote.with_batches_sent(self, here, observed)
-            if "executor" in self.config
-            else here
-        )
+        here = self._binding(operations(self.bound), together="max_concurrency" in self.config)
+        if "executor" not in self.config:
+            return here
+
+        def sending(method: str) -> Callable[..., Any]:
+            return lambda *call: getattr(on_executor(self, fail_fast=False), method)(*call)
+
+        batch = None if here.async_only else sending("batch")
+        return here._replace(batch=batch, abatch=sending("abatch"))
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         batches = super()._batches(config, kwargs, return_exceptions)
         if type(self) is RunnableBinding and "max_concurrency" in self.config:
             # Its own batch has the limit already, so it stays a fan-out, which stops at an error.
-            return batches._replace(variants=partial(self._binding, variants(self.bound)))
+            return batches._replace(step=self._binding(operations(self.bound)))
         return batches
 
-    def _binding(self, inner: Variants, observed: bool, *, together: bool = False) -> Operations:
+    def _around_remote(self, send: Callable[[Runnable], Operations]) -> Operations | None:
+        # It may hold handlers, or the executor itself.
+        return self._binding(send(self.bound)) if type(self) is RunnableBinding else None
+
+    def _binding(self, inner: Operations, *, together: bool = False) -> Operations:
         config, keywords, factories = self.config, self.kwargs, self.config_factories
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = given = merged(config, scope) if config else scope
             for factory in factories:
                 scope = merged(scope, resolve_config(factory(with_defaults(given))))
-            return *select(inner, scope), {**keywords, **kwargs}
+            return inner, scope, {**keywords, **kwargs}
 
-        known = [inner(observed)]
-        return inherit_traits(known, redirected(redirect, known, together=together))
+        return inherit_traits([inner], redirected(redirect, [inner], together=together))
 
     def __repr__(self) -> str:
         if self.name or self.config_factories or not (self.kwargs or self.config):

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from lcel.base.config import Scope
 from lcel.core.aliases import Input, Output
-from lcel.core.compiled import variants
+from lcel.core.compiled import operations
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.serializable import RunnableSerializable
 from lcel.core.shapes import FrozenDict
 from lcel.core.wrapper import Wrapper
-from lcel.runtime.operations import Keywords, Operations, select
+from lcel.runtime.operations import Keywords, Operations
 from lcel.runtime.redirects import redirected
 
 
@@ -100,14 +100,14 @@ class Configurable(Wrapper[Input, Output]):
     def _default_name(self) -> str:
         return self.default.get_name()
 
-    def _build(self, observed: bool) -> Operations:
-        ready = {id(step): variants(self._changed(step)) for step in self._candidates()}
+    def _build(self) -> Operations:
+        ready = {id(step): operations(self._changed(step)) for step in self._candidates()}
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             step, scope = self._choose(scope)
-            return *select(ready.get(id(step)) or variants(self._changed(step)), scope), kwargs
+            return ready.get(id(step)) or operations(self._changed(step)), scope, kwargs
 
-        return redirected(redirect, [variant(observed) for variant in ready.values()])
+        return redirected(redirect, [*ready.values()])
 
 
 class RunnableConfigurableFields(Configurable[Input, Output]):

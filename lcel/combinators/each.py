@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lcel.base.config import Scope
-from lcel.core import fluent
+from lcel.combinators.remote import on_executor
 from lcel.core.aliases import T0, T1, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import SerializableStep, operations
@@ -30,12 +30,12 @@ class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
     def __repr__(self) -> str:
         return super().__repr__() if self.name else f"{self.bound!r}.map()"
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         bound, name = self.bound, self.get_name()
-        here = operations(bound, observed)
+        here = operations(bound)
 
         def placed(scope: Scope) -> Operations:
-            return fluent.remote.on_executor(bound, observed) if "executor" in scope else here
+            return on_executor(bound) if "executor" in scope else here
 
         def running_on(place: Callable[[Scope], Operations]) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:

@@ -5,20 +5,23 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
-from inspect import iscoroutine
-from threading import Event
+from inspect import iscoroutine, isroutine
+from operator import attrgetter, itemgetter
 from typing import Concatenate, Final, overload
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import DEFAULT_RECURSION_LIMIT, Scope
+from lcel.concurrency.cancel import Cancelled, current_token
+from lcel.concurrency.locations import locate
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import BufferedStream, closed
 from lcel.core.aliases import MYPY, T0, T1, Input, Invocable, Output, Unguessed
-from lcel.core.compiled import CompiledStep, variants
+from lcel.core.compiled import CompiledStep, operations
 from lcel.core.runnable import Runnable, is_runnable
-from lcel.core.shapes import call
+from lcel.core.shapes import call, source
 from lcel.runtime.functions import (
     ASYNC_GENERATOR,
     GENERATOR,
@@ -40,7 +43,6 @@ from lcel.runtime.operations import (
     Value,
     from_streams,
     paired,
-    select,
 )
 from lcel.runtime.redirects import redirected
 
@@ -55,6 +57,12 @@ class FromFunction(CompiledStep[Input, Output]):
         functions = [each for each in (self.func, self.afunc) if each is not None]
         named = {} if self.name == name_of(functions[0]) else {"name": self.name}
         return call(type(self).__name__, *functions, **named)
+
+    def _label(self) -> str:
+        function: object = self.func or self.afunc
+        function = function.func if isinstance(function, partial) else function
+        shows_itself = isroutine(function) or isinstance(function, type | itemgetter | attrgetter)
+        return self.name or (source(function) if shows_itself else type(function).__name__)
 
 
 class RunnableLambda(FromFunction[Input, Output]):
@@ -153,7 +161,7 @@ class RunnableLambda(FromFunction[Input, Output]):
         sync, twin = split_sync_async(func, afunc, "RunnableLambda")
         self._freeze(func=sync, afunc=twin, name=name or name_of(func))
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         func, afunc = self.func, self.afunc
         return paired(func and _sync(func), afunc and _async(afunc), self.get_name())
 
@@ -211,7 +219,7 @@ def _returned(step: Runnable) -> Operations:
                 f"Functions kept returning Runnables, past the recursion_limit of {limit}. If "
                 "they do come to an end, raise it: invoke(..., {'recursion_limit': 100})."
             )
-        return *select(variants(step), {**scope, "recursions": depth}), kwargs
+        return operations(step), {**scope, "recursions": depth}, kwargs
 
     return redirected(redirect)
 
@@ -228,7 +236,7 @@ def _sync(function: Function) -> Operations:
 
         return from_streams(transform, None)._replace(needs_whole_input=True)
     step = _returning(call, partial(in_thread, call))._replace(needs_thread=True)
-    return step if injected_parameters(function) else fused([function], step)
+    return step if injected_parameters(function) else step._replace(function=function)
 
 
 def _async(function: Function) -> Operations:
@@ -280,37 +288,50 @@ def _returning(call: Invoke, acall: AInvoke) -> Operations:
     return Operations(invoke, ainvoke, transform, atransform, needs_whole_input=True)
 
 
-def fused(functions: Sequence[Function], step: Operations) -> Operations:
-    """`step`, invoking plain `functions` one after another in one loop, and in one hop."""
+def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
+    """Call the plain functions of `steps` one after another, in one loop and on one thread."""
+    functions = [(step.function, step.label) for step in steps if step.function]
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        for function in functions:
-            if kwargs:
-                result, kwargs = function(value, **kwargs), NO_KEYWORDS
-            else:
-                result = function(value)
-            value = result if type(result) in _INERT else _follow(result, value, scope)
+        token = current_token()
+        for function, label in functions:
+            if token.is_cancelled:
+                raise Cancelled
+            try:
+                if kwargs:
+                    result, kwargs = function(value, **kwargs), NO_KEYWORDS
+                else:
+                    result = function(value)
+                value = result if type(result) in _INERT else _follow(result, value, scope)
+            except Exception as error:
+                locate(error, label)
+                raise
         return value
 
-    def hop(start: int, value: Value, kwargs: Keywords, left: Event) -> tuple[int, Value, Value]:
-        """Go on until a result needs the event loop, or the caller has left."""
-        while True:
-            result, kwargs = functions[start](value, **kwargs), NO_KEYWORDS
-            start += 1
+    def until_awaited(
+        rest: deque[tuple[Function, str]], value: Value, kwargs: Keywords
+    ) -> tuple[Value, Value]:
+        """Go on until the last function, or one whose result needs the event loop."""
+        token = current_token()
+        while not token.is_cancelled:
+            result, kwargs = rest[0][0](value, **kwargs), NO_KEYWORDS
             awaits = type(result) not in _INERT and (is_runnable(result) or iscoroutine(result))
-            if awaits or start == len(functions) or left.is_set():
-                return start, result, value
+            if awaits or len(rest) == 1:
+                return result, value
             value = result
+            rest.popleft()
+        raise Cancelled
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        done, left = 0, Event()
+        rest = deque(functions)
         try:
-            while done < len(functions):
-                done, result, value = await in_thread(hop, done, value, kwargs, left)
+            while rest:
+                result, value = await in_thread(until_awaited, rest, value, kwargs)
                 value, kwargs = await _afollow(result, value, scope), NO_KEYWORDS
-        finally:
-            left.set()
+                rest.popleft()
+        except Exception as error:
+            locate(error, rest[0][1])
+            raise
         return value
 
-    only = functions[0] if len(functions) == 1 else None
-    return step._replace(invoke=invoke, ainvoke=ainvoke, function=only)
+    return invoke, ainvoke

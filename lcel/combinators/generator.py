@@ -60,7 +60,7 @@ class RunnableGenerator(FromFunction[Input, Output]):
         func, afunc = split_sync_async(transform, atransform, "RunnableGenerator")
         self._freeze(func=func, afunc=afunc, name=name or name_of(transform))
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
         step = paired(
             sync and from_streams(sync, None, ignored=()),

@@ -7,15 +7,17 @@ from contextvars import copy_context
 
 from lcel.base.chunks import AddableDict
 from lcel.base.config import Scope
+from lcel.combinators.remote import on_executor
+from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import astream_in_context, stream_in_context
+from lcel.concurrency.locations import alocated, located
 from lcel.concurrency.sharing import AReplayableStream, ReplayableStream
 from lcel.concurrency.streams import closed
 from lcel.concurrency.tasks import afan_out, ainterleaved
 from lcel.concurrency.threads import fan_out, interleaved
-from lcel.core import fluent
 from lcel.core.aliases import AnyStep, Input, Output
 from lcel.core.coerce import coerced
-from lcel.core.compiled import SerializableStep, operations
+from lcel.core.compiled import SerializableStep, part
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
 from lcel.runtime.batches import limit_of
@@ -27,6 +29,7 @@ from lcel.runtime.operations import (
     inherit_traits,
     instant,
 )
+from lcel.runtime.runs import tagged
 
 
 class RunnableParallel(SerializableStep[Input, Output]):
@@ -56,50 +59,57 @@ class RunnableParallel(SerializableStep[Input, Output]):
     def __repr__(self) -> str:
         return call(type(self).__name__, self.steps__)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         keys, steps, count = [*self.steps__], [*self.steps__.values()], len(self.steps__)
         tags = [f"map:key:{key}" for key in keys]
-        branches = [operations(step, observed, tag) for step, tag in zip(steps, tags)]
+        branches = [part(step, tag, f"key {key!r}") for step, tag, key in zip(steps, tags, keys)]
+        labels = [branch.label for branch in branches]
 
         def placed(index: int, scope: Scope) -> Operations:
             if "executor" in scope:
-                return fluent.remote.on_executor(steps[index], observed, tags[index])
+                return tagged(on_executor(steps[index]), tags[index])
             return branches[index]
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
                 return placed(index, scope).invoke(value, scope, NO_KEYWORDS)
 
-            return dict(zip(keys, fan_out(branch, count, limit_of(scope, count))))
+            outputs = fan_out(branch, count, limit_of(scope, count), labels.__getitem__)
+            return dict(zip(keys, outputs))
 
         async def ainvoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
                 return placed(index, scope).ainvoke(value, scope, NO_KEYWORDS)
 
-            return dict(zip(keys, await afan_out(branch, count, limit_of(scope, count))))
+            outputs = await afan_out(branch, count, limit_of(scope, count), labels.__getitem__)
+            return dict(zip(keys, outputs))
 
         def transform(chunks: Iterator[Value], scope: Scope, _: Keywords) -> Iterator[Value]:
-            source = ReplayableStream(chunks)
+            def start(branch: Operations, inputs: Iterator[Value]) -> Iterator[Value]:
+                stream = branch.transform(inputs, scope, NO_KEYWORDS)
+                return located(stream, branch.label, source.is_sound)
+
+            source, token = ReplayableStream(chunks), new_token()
             streams = [
-                stream_in_context(
-                    copy_context(), branch.transform, source.reader(), scope, NO_KEYWORDS
-                )
-                for branch in branches
+                stream_in_context(token.context(), start, each, source.reader())
+                for each in branches
             ]
             source.release()
-            with closed(interleaved(streams, limit_of(scope, count))) as outputs:
+            with token, closed(interleaved(streams, limit_of(scope, count), token)) as outputs:
                 for index, chunk in outputs:
                     yield AddableDict({keys[index]: chunk})
 
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, _: Keywords
         ) -> AsyncIterator[Value]:
+            def start(branch: Operations, inputs: AsyncIterator[Value]) -> AsyncIterator[Value]:
+                stream = branch.atransform(inputs, scope, NO_KEYWORDS)
+                return alocated(stream, branch.label, source.is_sound)
+
             source = AReplayableStream(chunks)
             streams = [
-                astream_in_context(
-                    copy_context(), branch.atransform, source.reader(), scope, NO_KEYWORDS
-                )
-                for branch in branches
+                astream_in_context(copy_context(), start, each, source.reader())
+                for each in branches
             ]
             source.release()
             merged = ainterleaved(streams, limit_of(scope, count))

@@ -19,6 +19,7 @@ from typing_extensions import TypedDict
 
 from lcel.base.callbacks import CallbackManager
 from lcel.combinators.binding import RunnableBinding
+from lcel.concurrency.effects import Sleep
 from lcel.concurrency.outcomes import chain_errors
 from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
@@ -27,8 +28,8 @@ from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import FrozenDict, call, chosen
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.dispatch import CHAIN
-from lcel.runtime.operations import Operations, Value, inherit_traits
-from lcel.runtime.plans import Attempt, Planning, Sleep, planned
+from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
+from lcel.runtime.plans import Attempt, Planning, planned
 from lcel.runtime.runs import reported, tagged
 
 RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
@@ -59,16 +60,17 @@ def retrying(
     should_retry: Callable[[Exception], object],
     backoff: Mapping[str, float] | None,
     value: Value,
+    kwargs: Keywords,
 ) -> Planning:
-    outcome = yield Attempt(step_for(1), value)
+    outcome = yield from Attempt(step_for(1), value, kwargs)
     if type(outcome) is not Failure:
         return outcome
     errors: list[Any] = [outcome.failure()]
     pauses = waits(**backoff) if backoff else None
     while len(errors) < attempts and should_retry(errors[-1]):
         if pauses:
-            yield Sleep(next(pauses))
-        outcome = yield Attempt(step_for(len(errors) + 1), value)
+            yield from Sleep(next(pauses))
+        outcome = yield from Attempt(step_for(len(errors) + 1), value, kwargs)
         if type(outcome) is not Failure:
             return outcome
         errors.append(outcome.failure())
@@ -111,18 +113,17 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             max_attempt_number=max_attempt_number,
         )
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         if self.kwargs or self.config or self.config_factories:
-            return self._binding(cache(self._retrying), observed)
-        return self._retrying(observed)
+            return self._binding(self._retrying())
+        return self._retrying()
 
-    def _retrying(self, observed: bool) -> Operations:
-        step, on = operations(self.bound, observed), self.retry_exception_types
+    def _retrying(self) -> Operations:
+        step, on = operations(self.bound), self.retry_exception_types
 
         @cache
         def step_for(number: int) -> Operations:
-            again = observed and number > 1
-            return tagged(step, f"retry:attempt:{number}", _count_attempt) if again else step
+            return tagged(step, f"retry:attempt:{number}", _count_attempt) if number > 1 else step
 
         should_retry = (lambda error: isinstance(error, on)) if isinstance(on, tuple) else on
         backoff = {**_BACKOFF, **(self.exponential_jitter_params or {})}
@@ -134,7 +135,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         retry = inherit_traits(
             [step], planned(partial(retrying, step_for, *policy), [step], reads_input=False)
         )
-        return reported(retry, self.get_name(), CHAIN) if observed else retry
+        return reported(retry, self.get_name(), CHAIN)
 
     def __repr__(self) -> str:
         policy = {
@@ -170,6 +171,7 @@ def falling_back(
     handled: tuple[type[BaseException], ...],
     exception_key: str | None,
     value: Value,
+    kwargs: Keywords,
 ) -> Planning:
     if exception_key is not None and not isinstance(value, Mapping):
         raise ValueError(
@@ -178,7 +180,7 @@ def falling_back(
         )
     errors: list[BaseException] = []
     for step in steps:
-        outcome = yield Attempt(step, value)
+        outcome = yield from Attempt(step, value, kwargs)
         if type(outcome) is not Failure:
             return outcome
         if not isinstance(error := outcome.failure(), handled):
@@ -235,8 +237,8 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
     def _rewrapped(self, changed: Runnable, change: Callable[[Runnable], Runnable]) -> Self:
         return self._replace(runnable=changed, fallbacks=[*map(change, self.fallbacks)])
 
-    def _build(self, observed: bool) -> Operations:
-        steps = [operations(step, observed) for step in self.runnables]
+    def _build(self) -> Operations:
+        steps = [operations(step) for step in self.runnables]
         plan = partial(falling_back, steps, self.exceptions_to_handle, self.exception_key)
         return inherit_traits(
             steps[:1], planned(plan, steps, reads_input=self.exception_key is not None)

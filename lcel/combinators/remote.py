@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from contextvars import Context
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Final
 from uuid import uuid4
@@ -19,11 +19,10 @@ from uuid import uuid4
 from returns.result import Failure, Success
 
 from lcel.base.config import RunnableConfig, Scope, exported
-from lcel.combinators.binding import RunnableBinding
 from lcel.concurrency.outcomes import Outcome, aattempt, attempt, unwrap
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
-from lcel.core.compiled import operations
+from lcel.core.compiled import CompiledStep, operations
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import children
 from lcel.runtime.adapter import spread
@@ -31,7 +30,7 @@ from lcel.runtime.batches import limit_of
 from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.pickling import PicklableOutcomes
-from lcel.runtime.runs import reported, tagged
+from lcel.runtime.runs import reported
 
 if TYPE_CHECKING:
     import asyncio
@@ -41,33 +40,17 @@ MAX_GROUP: Final = 1024
 
 
 def on_executor(
-    step: Runnable,
-    observed: bool,
-    tag: str | None = None,
-    *,
-    local: Operations | None = None,
-    fail_fast: bool = True,
+    step: Runnable, *, local: Operations | None = None, fail_fast: bool = True
 ) -> Operations:
     """Operations, good for one call, that run `step` on the scope's executor.
 
     `local` is how it would run here. With `fail_fast`, an error withdraws the queued inputs.
     """
-    if type(step) is RunnableBinding:  # It stays, as it may hold handlers or the executor itself.
-        inner = cache(lambda observed: on_executor(step.bound, observed, fail_fast=fail_fast))
-        result = step._binding(inner, observed)
-    else:
-        result = _Trip(step, local or operations(step, False), observed, fail_fast).operations()
-    return tagged(result, tag) if observed and tag else result
-
-
-def with_batches_sent(step: RunnableBinding, here: Operations, observed: bool) -> Operations:
-    """`here`, with batch operations that run `step` on the executor that it holds."""
-
-    def sending(method: str) -> Callable[..., Any]:
-        return lambda *call: getattr(on_executor(step, observed, fail_fast=False), method)(*call)
-
-    batch = None if here.async_only else sending("batch")
-    return here._replace(batch=batch, abatch=sending("abatch"))
+    if isinstance(step, CompiledStep) and (
+        kept := step._around_remote(partial(on_executor, fail_fast=fail_fast))
+    ):
+        return kept
+    return _Trip(step, local or operations(step), fail_fast).operations()
 
 
 class _Job:
@@ -124,12 +107,12 @@ def _plain(scope: Scope) -> RunnableConfig:
 class _Trip:
     """The jobs that one call sends out."""
 
-    def __init__(self, step: Runnable, local: Operations, observed: bool, fail_fast: bool) -> None:
+    def __init__(self, step: Runnable, local: Operations, fail_fast: bool) -> None:
         self._step, self._local, self._fail_fast = step, local, fail_fast
         self._queued: set[Future[PicklableOutcomes]] = set()
         self._stopped: Outcome | None = None
         group = local._replace(batch=self._send, abatch=self._asend)
-        self._group = reported(group, step.get_name(), CHAIN) if observed else group
+        self._group = reported(group, step.get_name(), CHAIN)
 
     def operations(self) -> Operations:
         def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
@@ -139,7 +122,7 @@ class _Trip:
             return unwrap((await self._abatch([value], [scope], kwargs))[0])
 
         step = from_values(invoke, ainvoke)
-        return step._replace(batch=self._batch, abatch=self._abatch, uses_run_name=True)
+        return step._replace(batch=self._batch, abatch=self._abatch)
 
     def _batch(
         self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords

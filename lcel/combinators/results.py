@@ -15,18 +15,19 @@ from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import call
 from lcel.runtime.operations import (
+    Keywords,
     Operations,
     Value,
-    astreaming,
     inherit_traits,
     instant,
-    streaming,
 )
-from lcel.runtime.plans import Attempt, Planning, planned
+from lcel.runtime.plans import Evaluate, Planning, planned
 
 
-def settling(step: Operations, errors: tuple[type[BaseException], ...], value: Value) -> Planning:
-    outcome = yield Attempt(step, value)
+def settling(
+    step: Operations, errors: tuple[type[BaseException], ...], value: Value, kwargs: Keywords
+) -> Planning:
+    outcome = yield from Evaluate(step, value, kwargs)
     if isinstance(outcome, Failure) and not isinstance(outcome.failure(), errors):
         return outcome
     return Success(outcome)
@@ -44,13 +45,9 @@ class RunnableResult(SerializableStep[Input, Any]):
     def __repr__(self) -> str:
         return repr(self.bound) + call(".as_result", *self.errors)
 
-    def _build(self, observed: bool) -> Operations:
-        step = operations(self.bound, observed)
-        result = planned(partial(settling, step, self.errors), [step], reads_input=True)
-        whole = result._replace(
-            transform=streaming(result.invoke), atransform=astreaming(result.ainvoke)
-        )
-        return inherit_traits([step], whole)
+    def _build(self) -> Operations:
+        step = operations(self.bound)
+        return inherit_traits([step], planned(partial(settling, step, self.errors), [step]))
 
 
 class RunnableUnwrap(SerializableStep[Any, Any]):
@@ -59,7 +56,7 @@ class RunnableUnwrap(SerializableStep[Any, Any]):
     def __init__(self) -> None:
         self._freeze()
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         return instant(lambda result, *_: _unwrapped(result))
 
 

@@ -12,10 +12,10 @@ from typing_extensions import TypedDict
 
 from lcel.core.aliases import AnyStep, Arm, Input, Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import SerializableStep, operations
+from lcel.core.compiled import SerializableStep, operations, part
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, call
-from lcel.runtime.operations import Operations, Value
+from lcel.runtime.operations import Keywords, Operations, Value
 from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
 
 
@@ -46,17 +46,17 @@ class RunnableBranch(SerializableStep[Input, Output]):
     def __repr__(self) -> str:
         return call(type(self).__name__, *self.branches, self.default)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         arms = [
             (
-                operations(test, observed, f"condition:{n}"),
-                operations(step, observed, f"branch:{n}"),
+                part(test, f"condition:{n}", f"condition {n}"),
+                part(step, f"branch:{n}", f"branch {n}"),
             )
             for n, (test, step) in enumerate(self.branches, 1)
         ]
-        default = operations(self.default, observed, "branch:default")
+        default = part(self.default, "branch:default", "the default branch")
         steps = [default, *(step for arm in arms for step in arm)]
-        return planned(partial(branching, arms, default), steps, reads_input=True)
+        return planned(partial(branching, arms, default), steps)
 
 
 def _arm(pair: object) -> tuple[Runnable, Runnable]:
@@ -69,15 +69,18 @@ def _arm(pair: object) -> tuple[Runnable, Runnable]:
 
 
 def branching(
-    arms: Sequence[tuple[Operations, Operations]], default: Operations, value: Value
+    arms: Sequence[tuple[Operations, Operations]],
+    default: Operations,
+    value: Value,
+    kwargs: Keywords,
 ) -> Planning:
     for condition, step in arms:
-        answer = yield Evaluate(condition, value)
+        answer = yield from Evaluate(condition, value)
         if isinstance(answer, Failure):
             return answer
         if answer.unwrap():
-            return (yield Attempt(step, value))
-    return (yield Attempt(default, value))
+            return (yield from Attempt(step, value, kwargs))
+    return (yield from Attempt(default, value, kwargs))
 
 
 class RouterInput(TypedDict):
@@ -101,13 +104,12 @@ class RouterRunnable(SerializableStep[RouterInput, Output]):
         routes = FrozenDict({key: coerced(step) for key, step in runnables.items()})
         self._freeze(routes.values(), runnables=routes)
 
-    def _build(self, observed: bool) -> Operations:
-        routes = {key: operations(step, observed) for key, step in self.runnables.items()}
-        step = planned(partial(routing, routes), [*routes.values()], reads_input=True)
-        return step._replace(uses_run_name=observed)
+    def _build(self) -> Operations:
+        routes = {key: operations(step) for key, step in self.runnables.items()}
+        return planned(partial(routing, routes), [*routes.values()])
 
 
-def routing(routes: Mapping[str, Operations], request: Value) -> Planning:
+def routing(routes: Mapping[str, Operations], request: Value, kwargs: Keywords) -> Planning:
     if not (isinstance(request, Mapping) and "key" in request and "input" in request):
         raise ValueError(
             f"RouterRunnable needs {{'key': ..., 'input': ...}}, but got {reprlib.repr(request)}."
@@ -116,4 +118,4 @@ def routing(routes: Mapping[str, Operations], request: Value) -> Planning:
         raise ValueError(
             f"RouterRunnable has no route {request['key']!r}. Use one of {list(routes)}."
         )
-    return (yield Attempt(routes[request["key"]], request["input"]))
+    return (yield from Attempt(routes[request["key"]], request["input"], kwargs))

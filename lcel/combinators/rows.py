@@ -52,7 +52,7 @@ class RunnablePassthrough(SerializableStep[T0, T0]):
         func, afunc = split_sync_async(func, afunc, "RunnablePassthrough")
         self._freeze(func=func, afunc=afunc, input_type=input_type, name=name)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         if self.func is None and self.afunc is None:
             return chunk_by_chunk(lambda value: value)
         sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
@@ -129,9 +129,9 @@ class RunnableAssign(SerializableStep[Input, Output]):
     def _default_name(self) -> str:
         return f"RunnableAssign<{','.join(self.mapper.steps__)}>"
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         mapper, new_keys, name = (
-            operations(self.mapper, observed),
+            operations(self.mapper),
             self.mapper.steps__,
             self.get_name(),
         )
@@ -184,7 +184,7 @@ class RunnablePick(SerializableStep[Input, Output]):
     def _default_name(self) -> str:
         return f"RunnablePick<{self.keys if isinstance(self.keys, str) else ','.join(self.keys)}>"
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         keys, name = self.keys, self.get_name()
 
         def pick(value: Value) -> Value:

@@ -12,7 +12,9 @@ from returns.result import Failure
 
 from lcel.base.config import Scope
 from lcel.combinators.function import fused
+from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.contexts import astream_in_context, stream_in_context
+from lcel.concurrency.locations import locate
 from lcel.concurrency.streams import (
     BufferedStream,
     StreamStack,
@@ -24,11 +26,22 @@ from lcel.concurrency.streams import (
 )
 from lcel.core.aliases import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
-from lcel.core.compiled import SerializableStep, depth_above, operations
+from lcel.core.compiled import SerializableStep, depth_above, part
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import call
-from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value, inherit_traits
+from lcel.runtime.operations import (
+    NO_KEYWORDS,
+    AInvoke,
+    ATransform,
+    Invoke,
+    Keywords,
+    Operations,
+    Transform,
+    Value,
+    inherit_traits,
+)
 from lcel.runtime.plans import Attempt, Evaluate, Planning, in_rounds
+from lcel.runtime.runs import if_observed
 
 MAX_STREAMING: Final = 128
 """How many steps in a row may stream into each other. Each pull goes through all their frames."""
@@ -109,7 +122,7 @@ class RunnableSequence(SerializableStep[Input, Output]):
             elif type(step) is not FunctionType:
                 depth = max(depth, depth_above(step := coerced(step)))
             parts.append(step)
-        vars(self).update(_parts=parts, name=name, _depth=depth, _compiled={})
+        vars(self).update(_parts=parts, name=name, _depth=depth)
 
     @property
     def steps(self) -> tuple[Runnable, ...]:
@@ -141,9 +154,9 @@ class RunnableSequence(SerializableStep[Input, Output]):
             return call(type(self).__name__, *self.steps, name=self.name)
         return f"({' | '.join(map(repr, self.steps))})"
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         numbered = enumerate(self.steps, 1)
-        return piped([operations(step, observed, f"seq:step:{n}") for n, step in numbered])
+        return piped([part(step, f"seq:step:{n}", f"step {n}") for n, step in numbered])
 
 
 def joined(*steps: Any, name: str | None = None) -> RunnableSequence:
@@ -159,99 +172,129 @@ def joined(*steps: Any, name: str | None = None) -> RunnableSequence:
 def _flattened(parts: list[Any]) -> Iterator[Runnable]:
     pending = parts[::-1]
     while pending:
-        part = pending.pop()
-        if type(part) is RunnableSequence:
-            pending += reversed(vars(part)["_parts"])
+        step = pending.pop()
+        if type(step) is RunnableSequence:
+            pending += reversed(vars(step)["_parts"])
         else:
-            yield coerced(part)
+            yield coerced(step)
 
 
 def piped(steps: Sequence[Operations]) -> Operations:
     """The operations of `steps` in a row."""
-    stages = list(_fusing(steps))
+    stages = [*_fusing(steps)]
 
-    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        for stage in stages:
-            value, kwargs = stage.invoke(value, scope, kwargs), NO_KEYWORDS
-        return value
-
-    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        for stage in stages:
-            value, kwargs = await stage.ainvoke(value, scope, kwargs), NO_KEYWORDS
-        return value
-
-    def plan(value: Value) -> Planning:
-        outcome = yield Attempt(stages[0], value)
+    def plan(value: Value, kwargs: Keywords) -> Planning:
+        outcome = yield from Attempt(stages[0], value, kwargs)
         for stage in stages[1:]:
             if isinstance(outcome, Failure):
                 break
-            outcome = yield Evaluate(stage, outcome.unwrap())
+            outcome = yield from Evaluate(stage, outcome.unwrap())
         return outcome
 
-    # A generator must see one context from start to end, or it could not reset a variable that
-    # it set. So if any step may pull from elsewhere, each stream takes its own context along.
-    may_pull_elsewhere = any(
-        step.may_pull_elsewhere and not step.needs_whole_input for step in steps[1:]
-    )
-    flows = [_with_own_context(step) for step in steps] if may_pull_elsewhere else steps
-    streaks = (
-        len(list(row))
-        for whole, row in groupby(step.needs_whole_input for step in steps)
-        if not whole
-    )
-    longest_streak = max(streaks, default=0)
+    calls = _in_turn(stages) if stages[1:] or stages[0].label else stages[0][:2]
+    step = Operations(*calls, *_streaming(steps), needs_whole_input=steps[0].needs_whole_input)
+    return inherit_traits(steps, in_rounds(plan, stages, step))
 
-    # Before a step that needs its whole input the stream is drained, in this flat loop. Before
-    # any other it is primed, so that steps start in order, and even one that ignores its input
-    # does not hide a failure to produce it.
+
+def _in_turn(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
+    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for step in steps:
+            stop_if_cancelled()
+            try:
+                value, kwargs = step.invoke(value, scope, kwargs), NO_KEYWORDS
+            except Exception as error:
+                locate(error, step.label)
+                raise
+        return value
+
+    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        for step in steps:
+            try:
+                value, kwargs = await step.ainvoke(value, scope, kwargs), NO_KEYWORDS
+            except Exception as error:
+                locate(error, step.label)
+                raise
+        return value
+
+    return invoke, ainvoke
+
+
+def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
+    """Plain functions that follow each other become one stage, unless each needs its run."""
+    for is_plain, neighbours in groupby(steps, lambda step: step.function is not None):
+        group = [*neighbours]
+        if is_plain:
+            invoke, ainvoke = map(if_observed, _in_turn(group), fused(group))
+            group = [group[0]._replace(invoke=invoke, ainvoke=ainvoke, label="")]
+        yield from group
+
+
+def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
+    """Before a step that needs its whole input the stream is drained, in a flat loop.
+
+    Before any other, one chunk is fetched. So steps start in order, and even one that ignores
+    its input does not hide a failure to produce it.
+    """
+    # A generator must see one context from start to end, or it could not reset a variable that
+    # it set. So if any step may pull from elsewhere, as each does in a run, every stream takes
+    # its own context along.
+    streamers = [step for step in steps[1:] if not step.needs_whole_input]
+    apart = [_with_own_context(step) for step in steps] if streamers else steps
+    unobserved = apart if any(step.may_pull_elsewhere for step in streamers) else steps
+    streaks = groupby(step.needs_whole_input for step in steps)
+    longest_streak = max((len([*row]) for is_whole, row in streaks if not is_whole), default=0)
+
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         _check_streak(longest_streak, scope)
-        with closed(StreamStack()) as streams:
-            for number, step in enumerate(flows):
-                if number:
-                    chunks = (
-                        iter(sum_chunks(chunks))
-                        if step.needs_whole_input
-                        else prefetch_first(chunks)
-                    )
-                    if step.needs_whole_input:
+        running: list[Operations] = []
+        try:
+            with closed(StreamStack()) as streams:
+                for step in apart if scope.get("callbacks") else unobserved:
+                    if running and step.needs_whole_input:
+                        chunks = iter(sum_chunks(chunks))
                         streams.close()
-                streams.append(chunks := step.transform(chunks, scope, kwargs))
-                kwargs = NO_KEYWORDS
-            yield from chunks
+                        running.clear()
+                    elif running:
+                        chunks = prefetch_first(chunks)
+                    stop_if_cancelled()
+                    running.append(step)
+                    streams.append(chunks := step.transform(chunks, scope, kwargs))
+                    kwargs = NO_KEYWORDS
+                yield from chunks
+        except Exception as error:
+            locate(error, _one_of(running))
+            raise
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         _check_streak(longest_streak, scope)
-        async with closed(StreamStack()) as streams:
-            for number, step in enumerate(flows):
-                if number:
-                    chunks = (
-                        BufferedStream(await asum_chunks(chunks))
-                        if step.needs_whole_input
-                        else await aprefetch_first(chunks)
-                    )
-                    if step.needs_whole_input:
+        running: list[Operations] = []
+        try:
+            async with closed(StreamStack()) as streams:
+                for step in apart if scope.get("callbacks") else unobserved:
+                    if running and step.needs_whole_input:
+                        chunks = BufferedStream(await asum_chunks(chunks))
                         await streams.aclose()
-                streams.append(chunks := step.atransform(chunks, scope, kwargs))
-                kwargs = NO_KEYWORDS
-            async for chunk in chunks:
-                yield chunk
+                        running.clear()
+                    elif running:
+                        chunks = await aprefetch_first(chunks)
+                    running.append(step)
+                    streams.append(chunks := step.atransform(chunks, scope, kwargs))
+                    kwargs = NO_KEYWORDS
+                async for chunk in chunks:
+                    yield chunk
+        except Exception as error:
+            locate(error, _one_of(running))
+            raise
 
-    step = Operations(
-        invoke, ainvoke, transform, atransform, needs_whole_input=steps[0].needs_whole_input
-    )
-    if len(stages) == 1:
-        step = step._replace(invoke=stages[0].invoke, ainvoke=stages[0].ainvoke)
-    return inherit_traits(steps, in_rounds(plan, stages, step))
+    return transform, atransform
 
 
-def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
-    for plain, neighbours in groupby(steps, lambda step: step.function is not None):
-        group = list(neighbours)
-        functions = [step.function for step in group if step.function is not None]
-        yield from [fused(functions, group[0])] if plain else group
+def _one_of(running: list[Operations]) -> str:
+    """Steps that stream into each other all raise the error of any one of them."""
+    labels = [step.label for step in running if step.label]
+    return " or ".join(labels) if len(labels) <= 3 else f"{labels[0]} to {labels[-1]}"
 
 
 def _with_own_context(step: Operations) -> Operations:

@@ -7,7 +7,8 @@ from contextvars import Context, copy_context
 from itertools import repeat
 from typing import Any, Generic, TypeVar
 
-from lcel.base.config import Scope, boundary, without_run_identity
+from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
+from lcel.concurrency.locations import shorten_traceback
 from lcel.concurrency.streams import aclose, close, closed, is_open
 
 T = TypeVar("T")
@@ -16,8 +17,8 @@ T = TypeVar("T")
 def context_for(scope: Scope) -> Context:
     """A copy of the current context, in which nested calls inherit `scope`."""
     context = copy_context()
-    if scope is not boundary.current():
-        context.run(boundary.publish, without_run_identity(scope))
+    if scope is not current_scope():
+        context.run(set_current_scope, without_run_identity(scope))
     return context
 
 
@@ -61,7 +62,10 @@ class APullsInContext(AsyncIterator[T]):
 
 
 class OwnedStreamInContext(APullsInContext[T]):
-    """`astream_in_context` for a generator that the library itself is sure to close."""
+    """`astream_in_context` for a generator that the library itself is sure to close.
+
+    It has no generator of its own. With one, streams were 2 to 3 times slower.
+    """
 
     async def aclose(self) -> None:
         if is_open(self._chunks):
@@ -75,6 +79,9 @@ def stream_in_context(
     chunks = context.run(start, *args)
     try:
         yield from pull_in_context(context, chunks)
+    except Exception as error:
+        shorten_traceback(error)
+        raise
     finally:
         context.run(close, chunks)
 
@@ -83,6 +90,10 @@ async def astream_in_context(
     context: Context, start: Callable[..., AsyncIterator[T]], *args: object
 ) -> AsyncGenerator[T]:
     chunks = context.run(start, *args)
-    async with closed(OwnedStreamInContext(context, chunks)) as pulls:
-        async for chunk in pulls:
-            yield chunk
+    try:
+        async with closed(OwnedStreamInContext(context, chunks)) as pulls:
+            async for chunk in pulls:
+                yield chunk
+    except Exception as error:
+        shorten_traceback(error)
+        raise

@@ -1,7 +1,7 @@
 """Crossing between sync and async code.
 
 A thread cannot be stopped. When an async caller is cancelled, a job that has not begun never
-does, one that has is left to finish, and an error that it then raises is logged.
+does, one that has starts no further step, and an error that it then raises is logged.
 """
 
 from __future__ import annotations
@@ -17,10 +17,11 @@ from typing import Any, ParamSpec, TypeVar
 from returns.result import Failure
 
 from lcel.base.config import RunnableConfig
+from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import stream_in_context
 from lcel.concurrency.outcomes import Outcome, aattempt, attach_or_log, capture, errors_of, unwrap
+from lcel.concurrency.pool import pool
 from lcel.concurrency.streams import END
-from lcel.concurrency.threads import pool
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,7 +50,13 @@ def _abandon(job: Future[Outcome], leaving: BaseException) -> None:
 
 async def in_thread(function: Callable[..., T], *args: object) -> T:
     """Call `function` on a thread of the pool, in a copy of the current context."""
-    result: T = await result_of(pool.submit(copy_context().run, function, *args))
+    with new_token() as token:
+        job = pool.submit(token.context().run, function, *args)
+        try:
+            result: T = await result_of(job)
+        finally:
+            if not job.done():
+                token.cancel()
     return result
 
 
@@ -97,7 +104,7 @@ async def transform_in_thread(
             yield chunk
             post(None)
 
-    stream = stream_in_context(copy_context(), transform, ask_for_input())
+    stream = stream_in_context((token := new_token()).context(), transform, ask_for_input())
     pull = None
     try:
         while True:
@@ -115,6 +122,7 @@ async def transform_in_thread(
             await asyncio.shield(closing := asyncio.wrap_future(pool.submit(stream.close)))
             unwrap(closing.result())
         else:
+            token.cancel()
             _abandon(pull, leaving)
             pull.add_done_callback(lambda _: stream.close())
         raise

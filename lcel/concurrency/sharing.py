@@ -34,6 +34,9 @@ class _Recording:
         """There will be no new readers, so stop keeping chunks for them."""
         del self._start
 
+    def is_sound(self) -> bool:
+        return self._failure is None
+
     def raise_if_failed(self) -> None:
         """Raise the error that the input ended with, if any. Every reader gets the same one."""
         if self._failure is not None:

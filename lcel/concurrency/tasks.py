@@ -10,6 +10,7 @@ from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from lcel.concurrency.contexts import await_in_context
+from lcel.concurrency.locations import locate, unlabelled
 from lcel.concurrency.outcomes import attach_or_log, masked_error, raise_first
 from lcel.concurrency.streams import END, closed
 
@@ -104,7 +105,12 @@ class Nursery:
             attach_or_log(self._errors, leaving)
 
 
-async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) -> list[T]:
+async def afan_out(
+    work: Callable[[int], Awaitable[T]],
+    count: int,
+    limit: int,
+    label: Callable[[int], str] = unlabelled,
+) -> list[T]:
     """`[await work(i) for i in range(count)]`, at most `limit` at once, each in its own context.
 
     Workers recruit workers, so work that never waits needs no task per item.
@@ -112,8 +118,12 @@ async def afan_out(work: Callable[[int], Awaitable[T]], count: int, limit: int) 
     """
     context = copy_context()
 
-    def in_own_context(index: int) -> Awaitable[T]:
-        return await_in_context(own := context.copy(), own.run(work, index))
+    async def in_own_context(index: int) -> T:
+        try:
+            return await await_in_context(own := context.copy(), own.run(work, index))
+        except Exception as error:
+            locate(error, label(index))
+            raise
 
     if count <= 1:
         return [await in_own_context(0)] if count else []

@@ -1,27 +1,34 @@
-"""Sync concurrency: one shared pool, and the fan-outs that borrow its threads."""
+"""Sync concurrency: fan-outs that borrow the threads of the pool."""
 
 from __future__ import annotations
 
-import os
-import sys
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from itertools import repeat
+from operator import length_hint
 from queue import SimpleQueue
-from threading import Lock
 from typing import Any, Final, ParamSpec, TypeVar
 
+from lcel.concurrency.cancel import (
+    Cancelled,
+    CancelToken,
+    is_interrupt,
+    new_token,
+    stop_if_cancelled,
+)
+from lcel.concurrency.locations import locate, unlabelled
 from lcel.concurrency.outcomes import (
     Outcome,
     attach_or_log,
-    capture,
     errors_of,
     raise_first,
     unwrap,
 )
+from lcel.concurrency.pool import pool
 from lcel.concurrency.streams import END, StreamStack, closed
 
 P = ParamSpec("P")
@@ -38,108 +45,67 @@ class ContextThreadPoolExecutor(ThreadPoolExecutor):
         return super().submit(copy_context().run, partial(fn, *args, **kwargs))
 
 
-class _Pool:
-    """The threads that every call shares. With a cap, nested fan-outs would deadlock."""
-
-    def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(sys.maxsize, thread_name_prefix="lcel")
-        self._offers: OrderedDict[Callable[[], None], None] = OrderedDict()
-        self._waking = Lock()
-
-    def submit(self, function: Callable[..., object], *args: object) -> Future[Outcome]:
-        return self._threads.submit(capture, function, *args)
-
-    def offer(self, job: Callable[[], None]) -> None:
-        """Have a thread run `job` soon, unless it is withdrawn first.
-
-        Waking a thread costs more than many a whole call, so only one is ever on its way.
-        """
-        self._offers[job] = None
-        self._wake()
-
-    def withdraw(self, job: Callable[[], None]) -> None:
-        self._offers.pop(job, None)
-
-    def _wake(self) -> None:
-        if self._offers and self._waking.acquire(blocking=False):
-            try:
-                self._threads.submit(self._take_offer)
-            except BaseException as error:
-                self._waking = Lock()
-                # There are no new threads at exit; whoever made the offer does the work alone.
-                if not isinstance(error, RuntimeError):
-                    raise
-
-    def _take_offer(self) -> None:
-        self._waking = Lock()
-        try:
-            job, _ = self._offers.popitem(last=False)
-        except KeyError:
-            return
-        self._wake()
-        job()
-
-
-def after_fork(action: Callable[[], object]) -> None:
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=action)
-
-
-pool: Final = _Pool()
-after_fork(partial(_Pool.__init__, pool))  # A child has none of its parent's threads.
-
-
-def fan_out(work: Callable[[int], T], count: int, limit: int) -> list[T]:
+def fan_out(
+    work: Callable[[int], T], count: int, limit: int, label: Callable[[int], str] = unlabelled
+) -> list[T]:
     """`[work(i) for i in range(count)]`, at most `limit` at once, each in its own context.
 
     The caller is the first worker, and each worker recruits the next, so quick work is over
     before a second thread has woken. After an error no more work starts, work that has begun
     is waited for, and the error of the lowest index is raised with the others linked to it.
     """
-    context = copy_context()
-    indices = iter(range(count))
+    token = new_token()
+    context = token.context()
+    indices, vacancies = iter(range(count)), iter(range(1, limit))
     results: list[Any] = [None] * count
     errors: dict[int, BaseException] = {}
-    helpers: list[Lock] = []
-    vacancies = min(limit, count) - 1
+    helpers: list[Future[Outcome]] = []
 
     def drain() -> None:
         index = count
         try:
-            if len(helpers) < vacancies:
-                pool.offer(help_out)
-            for index in indices:
+            if length_hint(indices) > 1 and next(vacancies, None):
+                with suppress(RuntimeError):  # There are no new threads at exit.
+                    helpers.append(pool.submit(context.copy().run, drain))
+            while not errors and (index := next(indices, count)) < count:
+                if token.is_cancelled:
+                    raise Cancelled
                 results[index] = context.copy().run(work, index)
-                if errors:
-                    break
         except BaseException as error:
             errors[index] = error
-        pool.withdraw(help_out)
+            if is_interrupt(error):
+                token.cancel()
 
-    def help_out() -> None:
-        with (busy := Lock()):
-            helpers.append(busy)  # Before taking an index, or the caller might not wait for it.
-            if not errors:
-                drain()
-
-    drain()
-    for busy in helpers:
-        busy.acquire()
+    with token:
+        try:
+            drain()
+            for helper in helpers:
+                if not pool.withdraw(helper):
+                    helper.result()
+        except BaseException:
+            token.cancel()
+            raise
     if errors:
-        raise_first([errors[index] for index in sorted(errors)])
+        failed = sorted(errors, key=lambda index: (isinstance(errors[index], Cancelled), index))
+        locate(errors[failed[0]], label(failed[0]) if failed[0] < count else "")
+        raise_first([errors[index] for index in failed])
     return results
 
 
-def as_completed(next_job: Callable[[], Callable[[], T] | None], limit: int) -> Generator[T]:
+def as_completed(
+    next_job: Callable[[], Callable[[], T] | None], limit: int, token: CancelToken
+) -> Generator[T]:
     """Run jobs, at most `limit` at once, and yield each result as it comes.
 
     Jobs start only while the consumer is asking, so no thread ever waits for a consumer.
-    When the stream fails or is closed, jobs that have begun are waited for.
+    When the stream fails or is closed, jobs that have begun are waited for. After an interrupt,
+    `token`, which is theirs, is cancelled first.
     """
     running: set[Future[Outcome]] = set()
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
         while True:
+            stop_if_cancelled()
             while len(running) < limit and (job := next_job()):
                 running.add(future := pool.submit(job))
                 future.add_done_callback(finished.put)
@@ -148,12 +114,16 @@ def as_completed(next_job: Callable[[], Callable[[], T] | None], limit: int) -> 
             running.remove(future := finished.get())
             yield unwrap(future.result())
     except BaseException as leaving:
+        if is_interrupt(leaving):
+            token.cancel()
         begun = [future for future in running if not future.cancel()]
         attach_or_log(errors_of(future.result() for future in begun), leaving)
         raise
 
 
-def interleaved(streams: Sequence[Iterator[T]], limit: int) -> Generator[tuple[int, T]]:
+def interleaved(
+    streams: Sequence[Iterator[T]], limit: int, token: CancelToken
+) -> Generator[tuple[int, T]]:
     """The chunks of all `streams` as they come, each with its stream's index.
 
     A stream has at most one pull in flight, so a slow consumer holds every stream back.
@@ -171,7 +141,7 @@ def interleaved(streams: Sequence[Iterator[T]], limit: int) -> Generator[tuple[i
     def next_pull() -> Callable[[], tuple[int, T]] | None:
         return partial(pull, idle.popleft()) if idle else None
 
-    pulls = as_completed(next_pull, limit)
+    pulls = as_completed(next_pull, limit, token)
     with closed(StreamStack([*streams, pulls])):
         for index, chunk in pulls:
             if chunk is not END:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from lcel.combinators.function import RunnableLambda
-from lcel.combinators.generator import RunnableGenerator
 from lcel.core import fluent
 from lcel.core.aliases import T0, T1, Step
 from lcel.core.runnable import Runnable, is_runnable
@@ -27,7 +25,12 @@ def coerced(thing: Any) -> Runnable:
             f"Write {thing.__name__}()."
         )
     if callable(thing):
-        return RunnableGenerator(thing) if function_kind(thing) & YIELDS else RunnableLambda(thing)
+        yields = function_kind(thing) & YIELDS
+        return (
+            fluent.generator.RunnableGenerator(thing)
+            if yields
+            else fluent.function.RunnableLambda(thing)
+        )
     if isinstance(thing, Mapping):
         return fluent.parallel.RunnableParallel(thing)
     raise not_a_step(thing, "A step must be a Runnable, a function or a dict of steps")

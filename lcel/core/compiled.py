@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextvars import copy_context
-from functools import cache, partial
+from functools import partial
 from typing import Any, ClassVar, Final
 
-from lcel.base.config import Configs, RunnableConfig, Scope, boundary, resolve_config
+from lcel.base.config import (
+    Configs,
+    RunnableConfig,
+    Scope,
+    current_scope,
+    resolve_config,
+)
+from lcel.base.interop import runnable_bases
 from lcel.concurrency.contexts import (
     APullsInContext,
     astream_in_context,
@@ -17,16 +24,18 @@ from lcel.concurrency.contexts import (
     pull_in_context,
     stream_in_context,
 )
+from lcel.concurrency.locations import shorten_traceback
 from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
 from lcel.core.aliases import Input, Output
-from lcel.core.runnable import Runnable
+from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.serializable import RunnableSerializable
 from lcel.core.shapes import call, chosen, digest, shape
 from lcel.runtime.adapter import adapted, foreign, overridden
 from lcel.runtime.dispatch import CHAIN, RunKind
 from lcel.runtime.entry import Batches
-from lcel.runtime.operations import Keywords, Operations, Variants, select
+from lcel.runtime.functions import not_a_step
+from lcel.runtime.operations import Keywords, Operations
 from lcel.runtime.runs import reported, tagged
 
 MAX_DEPTH: Final = 64
@@ -40,77 +49,84 @@ class CompiledStep(Runnable[Input, Output]):
     """How its runs are reported, or `None` if it only passes calls on and has no run."""
 
     _depth = 0
-    _compiled: dict[bool, Operations]
+    _compiled: ClassVar[Operations | None] = None  # An instance's own takes its place.
 
     @abstractmethod
-    def _build(self, observed: bool) -> Operations:
-        """What this step does. It passes `observed` on to `operations` for each child."""
+    def _build(self) -> Operations:
+        """What this step does, made from the `operations` of its children."""
 
     def _freeze(self, children: Iterable[Runnable] = (), /, **attributes: object) -> None:
         """Store the shape. This is all that a constructor does, once it has checked it."""
         depth = 0
         for child in children:
             depth = max(depth, depth_above(child))
-        vars(self).update(attributes, _depth=depth, _compiled={})
+        vars(self).update(attributes, _depth=depth)
 
-    def _variant(self, observed: bool) -> Operations:
-        try:
-            return self._compiled[observed]
-        except KeyError:
-            pass
-        step = self._build(observed)
-        if observed and self._run_kind is not None:
-            step = reported(step, self.get_name(), self._run_kind)
-        return self._compiled.setdefault(observed, step)
+    def _operations(self) -> Operations:
+        """Built on first use. If two threads do that at once, both get the first one's."""
+        if (step := self._compiled) is None:
+            step = self._build()
+            if self._run_kind is not None:
+                step = reported(step, self.get_name(), self._run_kind)
+            step = vars(self).setdefault("_compiled", step)
+        return step
+
+    def _label(self) -> str:
+        """What the note on an error calls this step. A mere `RunnableSequence` says nothing."""
+        return self.name or ("" if self.get_name().startswith("Runnable") else self.get_name())
 
     # Entry points.
 
     def _inherited(self) -> Scope:
         """What a call's own config is laid over."""
-        return boundary.current()
-
-    def _select(self, config: RunnableConfig | None) -> tuple[Operations, Scope]:
-        return select(self._variant, resolve_config(config, self._inherited()))
+        return current_scope()
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
-        step, scope = self._select(config)
-        output: Output = context_for(scope).run(step.invoke, input, scope, kwargs)
+        step, scope = self._operations(), resolve_config(config, self._inherited())
+        try:
+            output: Output = context_for(scope).run(step.invoke, input, scope, kwargs)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
         return output
 
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
-        step, scope = self._select(config)
-        output: Output = await await_in_context(
-            context_for(scope), step.ainvoke(input, scope, kwargs)
-        )
+        step, scope = self._operations(), resolve_config(config, self._inherited())
+        try:
+            output: Output = await await_in_context(
+                context_for(scope), step.ainvoke(input, scope, kwargs)
+            )
+        except Exception as error:
+            shorten_traceback(error)
+            raise
         return output
 
     def stream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
-        step, scope = self._select(config)
+        step, scope = self._operations(), resolve_config(config, self._inherited())
         return stream_in_context(context_for(scope), step.transform, iter((input,)), scope, kwargs)
 
     def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
-        step, scope = self._select(config)
-        return astream_in_context(
-            context_for(scope), step.atransform, BufferedStream((input,)), scope, kwargs
-        )
+        step, scope = self._operations(), resolve_config(config, self._inherited())
+        chunks = BufferedStream((input,))
+        return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def transform(
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
-        step, scope = self._select(config)
+        step, scope = self._operations(), resolve_config(config, self._inherited())
         chunks = pull_in_context(copy_context(), iter(input))
         return stream_in_context(context_for(scope), step.transform, chunks, scope, kwargs)
 
     def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
-        step, scope = self._select(config)
+        step, scope = self._operations(), resolve_config(config, self._inherited())
         chunks = APullsInContext(copy_context(), aiter(input))
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
@@ -119,8 +135,12 @@ class CompiledStep(Runnable[Input, Output]):
             return super()._batches(config, kwargs, return_exceptions)
         on_executor = partial(fluent.remote.on_executor, self)
         return Batches(
-            self._variant, on_executor, self._inherited(), config, kwargs, return_exceptions
+            self._operations(), on_executor, self._inherited(), config, kwargs, return_exceptions
         )
+
+    def _around_remote(self, send: Callable[[Runnable], Operations]) -> Operations | None:
+        """The operations of a wrapper that stays here while `send` runs its step elsewhere."""
+        return None
 
     # Functions of the shape.
 
@@ -132,8 +152,11 @@ class CompiledStep(Runnable[Input, Output]):
         self._refuse_change(name)
         super().__delattr__(name)
 
+    def _is_frozen(self, name: str) -> bool:
+        return type(self).__module__.startswith("lcel.")  # A user's subclass stays ordinary.
+
     def _refuse_change(self, name: str) -> None:
-        if type(self).__module__.startswith("lcel."):  # A user's subclass stays ordinary.
+        if self._is_frozen(name):
             remedy = "Use .with_config(run_name=...)" if name == "name" else "Build a new one"
             raise AttributeError(
                 f"Cannot change {name!r}: a {type(self).__name__} is immutable. {remedy} instead."
@@ -150,7 +173,7 @@ class CompiledStep(Runnable[Input, Output]):
         return hash((type(self), digest(shape(self))))
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_compiled": {}}
+        return {key: value for key, value in vars(self).items() if key != "_compiled"}
 
     def __repr__(self) -> str:
         return call(type(self).__name__, **chosen(shape(self), type(self)))
@@ -179,16 +202,23 @@ def _customised(kind: type) -> bool:
     return not kind.__module__.startswith("lcel.") and bool(overridden(kind, CompiledStep))
 
 
-def operations(step: Runnable, observed: bool, tag: str | None = None) -> Operations:
-    """The operations of any Runnable. `tag` marks its run, as a child of the step that asks."""
+def operations(step: Runnable) -> Operations:
+    """The operations of any Runnable: lcel's, a subclass of your own, or LangChain's."""
+    if not is_runnable(step):
+        raise not_a_step(step, "operations() needs a Runnable, such as coerce_to_runnable gives")
     if isinstance(step, CompiledStep) and not _customised(type(step)):
-        result = step._variant(observed)
+        result = step._operations()
     else:
-        result = adapted(step, overridden(type(step), Runnable, *boundary.runnable_bases))
+        result = adapted(step, overridden(type(step), Runnable, *runnable_bases()))
         result = result if isinstance(step, Runnable) else foreign(result)
-    return tagged(result, tag) if observed and tag else result
+    return result._replace(label=label_of(step))
 
 
-def variants(step: Runnable) -> Variants:
-    """For a step that is called under a scope of its own, which may have handlers or not."""
-    return cache(partial(operations, step))
+def part(step: Runnable, tag: str, role: str) -> Operations:
+    """`operations`, for a step that has a place in another: `tag` for runs, `role` for errors."""
+    result = operations(step)
+    return tagged(result, tag)._replace(label=f"{role} ({result.label})" if result.label else role)
+
+
+def label_of(step: Runnable) -> str:
+    return step._label() if isinstance(step, CompiledStep) else step.get_name()

@@ -1,6 +1,7 @@
-"""The one back edge: the layers further down that the fluent methods of `Runnable` reach.
+"""The one back edge: the layers further down that the methods of a step reach.
 
-Each is imported when a method first asks for it.
+`a | b` must give a class that derives from `Runnable`, so this circle is in LCEL's API itself.
+Each module is imported when a method first asks for it.
 """
 
 from importlib import import_module
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from lcel.combinators import binding as binding
     from lcel.combinators import configurable as configurable
     from lcel.combinators import each as each
+    from lcel.combinators import function as function
+    from lcel.combinators import generator as generator
     from lcel.combinators import parallel as parallel
     from lcel.combinators import recovery as recovery
     from lcel.combinators import remote as remote

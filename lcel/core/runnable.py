@@ -3,11 +3,36 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeGuard, TypeVar, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    TypeAlias,
+    TypeGuard,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
-from lcel.base.config import Configs, RunnableConfig, Scope, boundary, resolve_config
+from lcel.base.config import (
+    Configs,
+    RunnableConfig,
+    Scope,
+    current_scope,
+    resolve_config,
+)
+from lcel.base.interop import runnable_bases
 from lcel.concurrency.contexts import (
     astream_in_context,
     await_in_context,
@@ -17,21 +42,36 @@ from lcel.concurrency.contexts import (
 from lcel.concurrency.offload import run_in_executor
 from lcel.concurrency.streams import asum_chunks, closed, sum_chunks
 from lcel.core import fluent
-from lcel.core.aliases import AnyStep, Composable, Input, Invocable, Output
-from lcel.describable import Describable
-from lcel.observable import Observable
+from lcel.core.aliases import (
+    T0,
+    T1,
+    T2,
+    T3,
+    T4,
+    T5,
+    A,
+    AnyStep,
+    B,
+    Input,
+    Invocable,
+    Output,
+    Row,
+    Step,
+    Unguessed,
+    WithConfig,
+)
 from lcel.runtime.adapter import adapted, overridden
 from lcel.runtime.dispatch import RunKind
 from lcel.runtime.entry import Batches
 from lcel.runtime.functions import Function, calling
-from lcel.runtime.operations import Keywords, Operations, select
+from lcel.runtime.operations import Keywords, Operations
 from lcel.runtime.runs import reported
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
     from returns.result import Failure, Result, Success
 
-    from lcel.combinators.recovery import ExponentialJitterParams, RetryOn, RunnableWithFallbacks
-    from lcel.core.serializable import RunnableSerializable
+    from lcel.core.serializable import RunnableSerializable as Pipe
 
 T = TypeVar("T")
 E1 = TypeVar("E1", bound=Exception)
@@ -39,16 +79,24 @@ E2 = TypeVar("E2", bound=Exception)
 E3 = TypeVar("E3", bound=Exception)
 E4 = TypeVar("E4", bound=Exception)
 
+Listener: TypeAlias = (
+    Callable[["fluent.observe.run.Run"], T]
+    | Callable[["fluent.observe.run.Run", RunnableConfig], T]
+    | None
+)
+Names: TypeAlias = Sequence[str] | None
 Errors: TypeAlias = type[BaseException] | Sequence[type[BaseException]]
 
 
-class Runnable(Composable[Input, Output], Observable[Input, Output], Describable, ABC):
+class Runnable(ABC, Generic[Input, Output]):
     """A step from `Input` to `Output`. Define `invoke`, and every other method follows.
 
     When a call returns or raises, or its stream is closed, nothing that it started is still
     queued or running as a task. A thread cannot be stopped: a sync call waits for work that has
     begun, and a cancelled async call leaves it to finish but starts no step after it.
     """
+
+    name: str | None = None
 
     # Calling.
 
@@ -164,6 +212,97 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         return self._batches(config, kwargs, return_exceptions).aas_completed(inputs)
     # fmt: on
 
+    # Joining. Order matters in the overloads. A plain `B` matches any result, so it follows the
+    # special ones, and generators come last, or a lambda would be offered an iterator.
+
+    # fmt: off
+    @overload
+    def __or__(self, other: Row) -> Pipe[Input, Any]: ...
+    @overload
+    def __or__(self, other: Invocable[Output, B]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: Callable[[Output], Awaitable[B]]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: Callable[[Output], Invocable[Output, B]]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: Callable[[Output], B]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: WithConfig[Output, Awaitable[B]]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: WithConfig[Output, Invocable[Output, B]]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: WithConfig[Output, B]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(self, other: Callable[[Iterator[Output]], Iterator[B]]) -> Pipe[Input, B]: ...
+    @overload
+    def __or__(
+        self, other: Callable[[AsyncIterator[Output]], AsyncIterator[B]]
+    ) -> Pipe[Input, B]: ...
+    # fmt: on
+    def __or__(self, other: Any) -> Pipe[Any, Any]:
+        """A sequence that feeds this step's output to `other`."""
+        return fluent.sequence.joined(self, other)
+
+    # fmt: off
+    @overload
+    def __ror__(self, other: Mapping[str, Unguessed[T0, object]]) -> Pipe[T0, Output]: ...
+    @overload
+    def __ror__(self, other: Row) -> Pipe[Any, Output]: ...
+    @overload
+    def __ror__(self, other: Invocable[A, Input]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: Callable[[A], Awaitable[Input]]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: Callable[[A], Invocable[A, Input]]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: Callable[[A], Input]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: WithConfig[A, Awaitable[Input]]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: WithConfig[A, Invocable[A, Input]]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: WithConfig[A, Input]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(self, other: Callable[[Iterator[A]], Iterator[Input]]) -> Pipe[A, Output]: ...
+    @overload
+    def __ror__(
+        self, other: Callable[[AsyncIterator[A]], AsyncIterator[Input]]
+    ) -> Pipe[A, Output]: ...
+    # fmt: on
+    def __ror__(self, other: Any) -> Pipe[Any, Any]:
+        return fluent.sequence.joined(other, self)
+
+    # fmt: off
+    @overload
+    def pipe(self, a: Step[Output, T1], /, *, name: str | None = None) -> Pipe[Input, T1]: ...
+    @overload
+    def pipe(
+        self, a: Step[Output, T1], b: Step[T1, T2], /, *, name: str | None = None
+    ) -> Pipe[Input, T2]: ...
+    @overload
+    def pipe(
+        self, a: Step[Output, T1], b: Step[T1, T2], c: Step[T2, T3], /, *, name: str | None = None
+    ) -> Pipe[Input, T3]: ...
+    @overload
+    def pipe(
+        self, a: Step[Output, T1], b: Step[T1, T2], c: Step[T2, T3], d: Step[T3, T4], /,
+        *, name: str | None = None,
+    ) -> Pipe[Input, T4]: ...
+    @overload
+    def pipe(
+        self, a: Step[Output, T1], b: Step[T1, T2], c: Step[T2, T3], d: Step[T3, T4],
+        e: Step[T4, T5], /, *, name: str | None = None,
+    ) -> Pipe[Input, T5]: ...
+    @overload
+    def pipe(
+        self, a: Step[Output, Any], b: AnyStep, c: AnyStep, d: AnyStep, e: AnyStep, f: AnyStep, /,
+        *others: AnyStep, name: str | None = None,
+    ) -> Pipe[Input, Any]: ...
+    # fmt: on
+    def pipe(self, *others: Any, name: str | None = None) -> Pipe[Any, Any]:
+        """`self | others[0] | others[1] | ...`, under a name."""
+        return fluent.sequence.joined(self, *others, name=name)
+
     # Wrapping. Each of these gives a new step and leaves this one as it is.
 
     def bind(self, **kwargs: Any) -> Runnable[Input, Output]:
@@ -185,9 +324,9 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
     def with_retry(
         self,
         *,
-        retry_if_exception_type: RetryOn = (Exception,),
+        retry_if_exception_type: fluent.recovery.RetryOn = (Exception,),
         wait_exponential_jitter: bool = True,
-        exponential_jitter_params: ExponentialJitterParams | None = None,
+        exponential_jitter_params: fluent.recovery.ExponentialJitterParams | None = None,
         stop_after_attempt: int = 3,
     ) -> Runnable[Input, Output]:
         """Try again after a listed error, or one that a predicate accepts. See `RunnableRetry`."""
@@ -205,7 +344,7 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         *,
         exceptions_to_handle: Errors = (Exception,),
         exception_key: str | None = None,
-    ) -> RunnableWithFallbacks[Input, Output | T]:
+    ) -> fluent.recovery.RunnableWithFallbacks[Input, Output | T]:
         """After a listed error, try each of `fallbacks` in turn. See `RunnableWithFallbacks`."""
         return fluent.recovery.RunnableWithFallbacks(
             runnable=self,
@@ -218,11 +357,11 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
         """A step that runs this one on each item of a list, as a batch."""
         return fluent.each.RunnableEach(bound=self)
 
-    def assign(self, **kwargs: AnyStep) -> RunnableSerializable[Input, Any]:
+    def assign(self, **kwargs: AnyStep) -> Pipe[Input, Any]:
         """Add keys to the dict that this step gives, each computed from that dict."""
         return self | fluent.rows.RunnableAssign(kwargs)
 
-    def pick(self, keys: str | Sequence[str]) -> RunnableSerializable[Input, Any]:
+    def pick(self, keys: str | Sequence[str]) -> Pipe[Input, Any]:
         """Keep one key's value, or a dict of some keys, of the dict that this step gives."""
         return self | fluent.rows.RunnablePick(keys)
 
@@ -258,6 +397,149 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
     def unwrap_result(self: Runnable[Input, Result[T, BaseException]]) -> Runnable[Input, T]:
         """Undo `as_result`: give a `Success`'s value, and raise a `Failure`'s own exception."""
         return self | fluent.results.RunnableUnwrap()
+
+    # Observing. The work is done in `lcel.observe`.
+
+    def with_listeners(
+        self,
+        *,
+        on_start: Listener[object] = None,
+        on_end: Listener[object] = None,
+        on_error: Listener[object] = None,
+    ) -> Runnable[Input, Output]:
+        """This step, with functions to call on its own `Run`. Each may also take `config`.
+
+        They are called inline. An error in one is logged, and the run goes on.
+        """
+        return fluent.observe.listeners.listened_to(self, on_start, on_end, on_error)
+
+    def with_alisteners(
+        self,
+        *,
+        on_start: Listener[Awaitable[object]] = None,
+        on_end: Listener[Awaitable[object]] = None,
+        on_error: Listener[Awaitable[object]] = None,
+    ) -> Runnable[Input, Output]:
+        """`with_listeners` for async functions. The run waits for each, in sync calls too."""
+        return fluent.observe.listeners.listened_to(self, on_start, on_end, on_error)
+
+    # fmt: off
+    def astream_events(
+        self, input: Input, config: RunnableConfig | None = None, *, version: Literal["v2"] = "v2",
+        include_names: Names = None, include_types: Names = None, include_tags: Names = None,
+        exclude_names: Names = None, exclude_types: Names = None, exclude_tags: Names = None,
+        **kwargs: Any,
+    ) -> AsyncIterator[fluent.observe.schema.StreamEvent]:
+        """Stream the step, and yield an event as each run in it starts, streams and ends.
+
+        A run is reported if it matches any `include_*` that is given, and no `exclude_*`.
+        A slow reader holds the step back, and one who leaves cancels it.
+        """
+        wanted = fluent.observe.streamer.Filter(
+            include_names=include_names, include_types=include_types, include_tags=include_tags,
+            exclude_names=exclude_names, exclude_types=exclude_types, exclude_tags=exclude_tags,
+        )
+        events = fluent.observe.events.Events(input, version, wanted)
+        return events.read(self, input, config, kwargs)
+
+    @overload
+    def astream_log(
+        self, input: Input, config: RunnableConfig | None = None, *, diff: Literal[False],
+        **kwargs: Any,
+    ) -> AsyncIterator[fluent.observe.RunLog]: ...
+    @overload
+    def astream_log(
+        self, input: Input, config: RunnableConfig | None = None, *, diff: bool = True,
+        **kwargs: Any,
+    ) -> AsyncIterator[fluent.observe.RunLogPatch]: ...
+    def astream_log(
+        self, input: Input, config: RunnableConfig | None = None, *, diff: bool = True,
+        with_streamed_output_list: bool = True,
+        include_names: Names = None, include_types: Names = None, include_tags: Names = None,
+        exclude_names: Names = None, exclude_types: Names = None, exclude_tags: Names = None,
+        **kwargs: Any,
+    ) -> AsyncIterator[fluent.observe.RunLogPatch]:
+        """Stream the step, and yield JSON Patches of its state, or without `diff` each state.
+
+        It takes the filters of `astream_events`, which choose the entries of `state["logs"]`.
+        """
+        wanted = fluent.observe.streamer.Filter(
+            include_names=include_names, include_types=include_types, include_tags=include_tags,
+            exclude_names=exclude_names, exclude_types=exclude_types, exclude_tags=exclude_tags,
+        )
+        log = fluent.observe.log
+        feed = log.Patches(self.get_name(), with_streamed_output_list, wanted)
+        patches = feed.read(self, input, config, kwargs)
+        return patches if diff else log.totals(patches)
+    # fmt: on
+
+    # Describing, which `lcel.describe` does. A `config` chooses among configurable steps.
+
+    def get_name(self, suffix: str | None = None, *, name: str | None = None) -> str:
+        """The name that this step goes by in runs and drawings."""
+        name = name or self.name or self._default_name()
+        if not suffix:
+            return name
+        return name + suffix.title() if name[0].isupper() else f"{name}_{suffix.lower()}"
+
+    def _default_name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def InputType(self) -> Any:
+        """The annotation of what this step takes, or `Any`."""
+        return fluent.describe.types.input_type(self)
+
+    @property
+    def OutputType(self) -> Any:
+        """The annotation of what this step gives, or `Any`."""
+        return fluent.describe.types.output_type(self)
+
+    @property
+    def config_specs(self) -> list[fluent.configurable.ConfigurableFieldSpec]:
+        """The keys that this step, and those inside it, read from `config["configurable"]`."""
+        return fluent.describe.specs.config_specs(self)
+
+    # Schemas, which need the `pydantic` extra.
+
+    @property
+    def input_schema(self) -> type[BaseModel]:
+        return self.get_input_schema()
+
+    @property
+    def output_schema(self) -> type[BaseModel]:
+        return self.get_output_schema()
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        """A pydantic model of the input: `InputType`, with the keys that the step reads."""
+        return fluent.describe.schemas.input_model(self, config)
+
+    def get_output_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        """A pydantic model of the output: `OutputType`, with the keys that the step makes."""
+        return fluent.describe.schemas.output_model(self, config)
+
+    def config_schema(self, *, include: Sequence[str] | None = None) -> type[BaseModel]:
+        """A pydantic model of the config: `config_specs`, and the standard keys in `include`."""
+        return fluent.describe.schemas.config_model(self, include or ())
+
+    def get_input_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
+        return fluent.describe.schemas.json_schema(self.get_input_schema(config))
+
+    def get_output_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
+        return fluent.describe.schemas.json_schema(self.get_output_schema(config))
+
+    def get_config_jsonschema(self, *, include: Sequence[str] | None = None) -> dict[str, Any]:
+        return fluent.describe.schemas.json_schema(self.config_schema(include=include))
+
+    # Drawings.
+
+    def get_graph(self, config: RunnableConfig | None = None) -> fluent.describe.Graph:
+        """The steps as nodes and edges, which can be drawn as Mermaid, ASCII art or a PNG."""
+        return fluent.describe.sketch.graph_of(self, config)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
+        """In a notebook, a step shows as its picture."""
+        return self.get_graph()._repr_mimebundle_()
 
     # For subclasses: run a function as this step's run, so that handlers hear of it. The
     # function may take `config` and `run_manager`, and the calls it makes become children.
@@ -313,22 +595,16 @@ class Runnable(Composable[Input, Output], Observable[Input, Output], Describable
     ) -> tuple[Operations, Scope]:
         call = calling(function)
         step = Operations(call, call, call, call)  # The caller knows which of the four it is.
-        return select(
-            lambda observed: (
-                reported(step, self.get_name(), RunKind(run_type)) if observed else step
-            ),
-            resolve_config(config, boundary.current()),
-        )
+        scope = resolve_config(config, current_scope())
+        return reported(step, self.get_name(), RunKind(run_type)), scope
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         # An override of `batch` may have called us, so this must be a plain fan-out.
         step = adapted(self, overridden(type(self), Runnable) - {"batch", "abatch"})
         on_executor = partial(fluent.remote.on_executor, self, local=step)
-        return Batches(
-            lambda _: step, on_executor, boundary.current(), config, kwargs, return_exceptions
-        )
+        return Batches(step, on_executor, current_scope(), config, kwargs, return_exceptions)
 
 
 def is_runnable(value: object) -> TypeGuard[Runnable]:
     """Whether `value` is a Runnable, lcel's or LangChain's. Only public methods are common."""
-    return isinstance(value, (Runnable, boundary.runnable_bases))
+    return isinstance(value, (Runnable, runnable_bases()))

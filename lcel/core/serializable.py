@@ -6,15 +6,12 @@ import inspect
 import re
 from collections.abc import Callable, Hashable
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 from lcel.core import fluent
 from lcel.core.aliases import Input, Invocable, Output
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import call, shape
-
-if TYPE_CHECKING:
-    from lcel.combinators.configurable import AnyConfigurableField, ConfigurableField
 
 Default: TypeAlias = Callable[[], object] | None
 """What makes a field's default value, or `None` if the field is required."""
@@ -81,14 +78,14 @@ class RunnableSerializable(Runnable[Input, Output], _Declared):
         return fluent.describe.structure.to_json(self)
 
     def configurable_fields(
-        self, **kwargs: AnyConfigurableField
+        self, **kwargs: fluent.configurable.AnyConfigurableField
     ) -> RunnableSerializable[Input, Output]:
         """Let each call set some fields, by id, through `config["configurable"]`."""
         return fluent.configurable.RunnableConfigurableFields(default=self, fields=kwargs)
 
     def configurable_alternatives(
         self,
-        which: ConfigurableField,
+        which: fluent.configurable.ConfigurableField,
         *,
         default_key: str = "default",
         prefix_keys: bool = False,

@@ -6,12 +6,11 @@ from lcel.base.config import Scope, merged
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.core.runnable import Runnable
-from lcel.describable import Describable
 
 
 def overrides(step: Runnable, attribute: str) -> bool:
     """Whether `step` has its own answer: it is LangChain's, or its class defines `attribute`."""
-    return getattr(type(step), attribute, None) is not getattr(Describable, attribute)
+    return getattr(type(step), attribute, None) is not getattr(Runnable, attribute)
 
 
 def wrapped(step: RunnableBinding | Configurable, scope: Scope) -> tuple[Runnable, Scope]:

@@ -11,7 +11,7 @@ from operator import itemgetter
 from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from lcel.base.config import boundary
+from lcel.base.interop import runnable_bases
 from lcel.core.runnable import Runnable
 from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
 from lcel.runtime.functions import YIELDS, Function, function_kind
@@ -36,7 +36,7 @@ def result_type(function: Function) -> Annotation:
         return item_type(declared)
     if _is_a(declared, Awaitable):
         declared = (get_args(declared) or (Any,))[-1]
-    if _is_a(declared, Runnable, *boundary.runnable_bases):
+    if _is_a(declared, Runnable, *runnable_bases()):
         return type_arguments(declared)[1]
     return declared
 

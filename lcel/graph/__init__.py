@@ -2,13 +2,13 @@
 
 from lcel.graph.builder import StateGraph
 from lcel.graph.compiled import CompiledStateGraph
+from lcel.graph.engine.frames import interrupt
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.runtime import (
     Runtime,
     StreamWriter,
     get_runtime,
     get_stream_writer,
-    interrupt,
 )
 from lcel.graph.model.commands import (
     END,

@@ -6,22 +6,28 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, Unpack
 
-from typing_extensions import TypeVar, is_typeddict
+from typing_extensions import TypeVar
 
 from lcel.base.chunks import agather, gather
-from lcel.base.config import ROOT, RunnableConfig, Scope, boundary, merged, resolve_config
+from lcel.base.config import (
+    ROOT,
+    RunnableConfig,
+    Scope,
+    current_scope,
+    merged,
+    resolve_config,
+)
 from lcel.concurrency.effects import adrive, drive
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import END, BufferedStream, closed
 from lcel.core.compiled import CompiledStep
 from lcel.graph.engine import history
+from lcel.graph.engine.buffers import StreamMode
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
-from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.engine.streams import StreamMode
+from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec
 from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import START, Command
-from lcel.graph.model.state import is_state_class
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
@@ -79,7 +85,7 @@ class CompiledStateGraph(
         steps = {name: node.action.step for name, node in spec.nodes.items() if name != START}
         for key in ("interrupt_before", "interrupt_after"):
             settings[key] = spec.named(key, settings[key] or ())
-        self._freeze(steps.values(), nodes=steps, **settings, _spec=spec)
+        self._freeze(steps.values(), nodes=steps, **settings, _spec=spec._replace(**settings))
 
     # Running.
 
@@ -118,29 +124,22 @@ class CompiledStateGraph(
         """This graph with a config, which its `stream` and `get_state` go by too."""
         graph = object.__new__(type(self))
         scope = merged(self._config, resolve_config({**(config or {}), **kwargs}))
-        vars(graph).update(vars(self), _config=scope, _compiled={})
+        vars(graph).update(self.__getstate__(), _config=scope)
         return graph
 
     def _inherited(self) -> Scope:
-        return merged(boundary.current(), self._config) if self._config else boundary.current()
+        return merged(current_scope(), self._config) if self._config else current_scope()
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = merged(self._config, scope) if self._config else scope
-            step = _driving(run := Run(self, scope, **kwargs))
-            if scope.get("callbacks"):
-                step = reported(step, self.get_name(), _GraphRun(run))
-            return step, scope, {}
+            step = _driving(run := Run(self._spec, scope, **kwargs))
+            return reported(step, self.get_name(), _GraphRun(run)), scope, {}
 
         _, *nodes = self._spec.nodes.values()  # The first is START, which calls nothing.
-        return redirected(redirect, [node.action.variant(False) for node in nodes])._replace(
+        return redirected(redirect, [node.action.operations for node in nodes])._replace(
             batch=None, abatch=None, needs_whole_input=True
         )
-
-    def _context(self, given: object) -> object:
-        kind = self.context_schema
-        wants_an_object = is_state_class(kind) and not is_typeddict(kind)
-        return kind(**given) if kind and wants_an_object and isinstance(given, dict) else given
 
     # Threads.
 
@@ -209,7 +208,7 @@ class CompiledStateGraph(
             raise ValueError(
                 "This graph saves no state. Write compile(checkpointer=InMemorySaver())."
             )
-        return ThreadState.of(self, self._scope(config))
+        return ThreadState.of(self._spec, self._scope(config))
 
     # The cache.
 
@@ -218,15 +217,12 @@ class CompiledStateGraph(
         if self.cache is None:
             raise ValueError("This graph has no cache. Write compile(cache=InMemoryCache()).")
         for name in self._spec.named("clear_cache", "*" if nodes is None else nodes):
-            self.cache.clear(self._cache_namespace(name))
-
-    def _cache_namespace(self, node: str) -> str:
-        return f"{self.get_name()}|{node}|{self._spec.nodes[node].action.step!r}"
+            self.cache.clear(self._spec.cache_namespace(name))
 
     # Describing.
 
     def _default_name(self) -> str:
-        return "LangGraph"  # What readers of events look for.
+        return DEFAULT_NAME
 
     @property
     def InputType(self) -> Any:

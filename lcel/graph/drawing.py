@@ -19,7 +19,7 @@ def drawn(spec: GraphSpec, depth: float) -> Graph:
             graph.add_node(None if name in (START, END) else spec.nodes[name].action.step, name)
             ends[name] = name, name
             continue
-        part = drawn(inner._spec, depth - 1)
+        part = drawn(inner, depth - 1)
         for id in {**part.nodes, END: None}:
             graph.add_node(part.nodes[id].data if id in part.nodes else None, f"{name}:{id}")
         graph.edges += [

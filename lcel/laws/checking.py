@@ -53,7 +53,7 @@ def check_laws(
 
 def _check(step: Runnable, xs: Sequence[object], skipped: set[str]) -> None:
     __tracebackhide__ = True
-    usable = ASYNC if operations(step, False).async_only else MODES
+    usable = ASYNC if operations(step).async_only else MODES
     if not xs:
         raise ValueError("check_laws got no inputs, so it could not fail. Give it at least one.")
     if all((error := see(step, usable[0], [x]).error) is not None for x in xs):

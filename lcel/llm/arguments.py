@@ -153,7 +153,7 @@ def _hints(function: Any, parameters: Mapping[str, inspect.Parameter]) -> dict[s
 def _supplier(hint: object) -> str | None:
     if any(getattr(each, "__name__", "") == "RunnableConfig" for each in (hint, *get_args(hint))):
         return "config"
-    return foreign.library.injection(hint)
+    return foreign.injection(hint)
 
 
 def read_docstring(text: str) -> tuple[str, dict[str, str]]:

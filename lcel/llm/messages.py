@@ -6,9 +6,11 @@ LangGraph's `add_messages` accept. It holds only the fields that are set.
 
 from __future__ import annotations
 
+import builtins
 import reprlib
 from abc import ABCMeta
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from typing import (
     Any,
     ClassVar,
@@ -187,6 +189,20 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
 
     def _arguments(self) -> dict[str, Any]:
         return {key: value for key, value in self.items() if key != "type"}
+
+    def _for_langchain(self) -> object:
+        """Their classes have the names and the fields of ours."""
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("lcel."))
+        return getattr(import_module("langchain_core.messages"), ours.__name__)(**self._arguments())
+
+    @classmethod
+    def __subclasshook__(cls, other: builtins.type) -> Any:
+        """A program that has moved its imports still asks if their reply is an `AIMessage`."""
+        theirs = (each for each in other.__mro__ if each.__module__.startswith("langchain_core."))
+        is_twin = cls.__module__.startswith("lcel.") and cls.__name__ in (
+            each.__name__ for each in theirs
+        )
+        return is_twin or NotImplemented
 
     __setitem__ = __delitem__ = __ior__ = clear = immutable
     pop = popitem = setdefault = update = immutable

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 from lcel.base.callbacks import as_manager
 from lcel.base.chunks import agather, gather
-from lcel.base.config import Scope, boundary
+from lcel.base.config import Scope
+from lcel.base.interop import export_value
 from lcel.combinators.sequence import piped
 from lcel.concurrency.streams import closed
 from lcel.core.shapes import is_secret
@@ -37,7 +38,6 @@ def answering(
     source: Source,
     name: str,
     settings_for: Callable[[Keywords], Keywords],
-    observed: bool,
     streaming: bool,
 ) -> Operations:
     """The operations of a model. If a handler wants tokens, even `invoke` asks for a stream."""
@@ -62,9 +62,9 @@ def answering(
 
     def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
         step, settings, manager = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
-        if observed:
+        if manager.handlers:
             step = reported(step, name, _ModelRun(settings))
-            handlers = tuple(map(foreign.library.for_model_run, manager.handlers))
+            handlers = tuple(map(foreign.for_model_run, manager.handlers))
             about = {
                 **manager.metadata,
                 "ls_provider": "openai",
@@ -74,7 +74,7 @@ def answering(
         if streaming or any(hasattr(each, "tap_output_aiter") for each in manager.handlers):
             step = _always_streaming(step)
         if manager.foreign:
-            step = piped([step, chunk_by_chunk(boundary.export_value)])
+            step = piped([step, chunk_by_chunk(export_value)])
         return step, scope, settings
 
     return redirected(redirect, [model])

@@ -134,10 +134,10 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
         settings = {**given, **self.model_kwargs, **kwargs}
         return {key: value for key, value in settings.items() if value is not None}
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         from lcel.llm.server import Server
 
         server = Server(
             self.api_key, self.base_url, self.timeout, self.max_retries, self.stream_usage
         )
-        return answering(server, self.get_name(), self._settings, observed, self.streaming)
+        return answering(server, self.get_name(), self._settings, self.streaming)

@@ -93,7 +93,7 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
         """Whether no subclass has changed how `kind` parses."""
         return (type(self).parse, type(self).parse_result) == (kind.parse, kind.parse_result)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         def invoke(reply: object, scope: Scope, kwargs: Keywords) -> Output:
             return self._read(reply)
 
@@ -107,7 +107,7 @@ class StrOutputParser(BaseOutputParser[str]):
     def parse(self, text: str) -> str:
         return text
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         return chunk_by_chunk(self._text if self._parses_as(StrOutputParser) else self._read)
 
 
@@ -130,9 +130,9 @@ class JsonOutputParser(BaseOutputParser[Any]):
     def get_format_instructions(self) -> str:
         return _instructions(self.pydantic_object)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         if not self._parses_as(JsonOutputParser):
-            return super()._build(observed)
+            return super()._build()
         return reading(self._read, partial(_GrowingJson, self))
 
 

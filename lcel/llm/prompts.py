@@ -52,7 +52,7 @@ class BasePromptTemplate(SerializableStep[Any, V]):
         """The prompt as text."""
         return self._value(kwargs).to_string()
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         return instant(lambda value, scope, kwargs: self._value(self._row(value)))
 
     def _row(self, value: object) -> Mapping[str, Any]:

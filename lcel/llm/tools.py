@@ -12,11 +12,15 @@ from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, 
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, boundary, with_defaults, without_run_identity
+from lcel.base.config import (
+    Scope,
+    with_defaults,
+    without_run_identity,
+)
+from lcel.base.interop import export_value, their
 from lcel.concurrency.offload import in_thread
 from lcel.core.compiled import SerializableStep
 from lcel.core.shapes import call, shape
-from lcel.llm import foreign
 from lcel.llm.messages import ToolMessage, is_message
 from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.functions import Function, decorated, name_of, split_sync_async
@@ -114,7 +118,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
 
         @property
         def __class__(self):
-            return foreign.library.tool_class() or type(self)
+            return their("tools.base", "BaseTool") or type(self)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call the function as it was written, with no checks and no run."""
@@ -122,7 +126,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         assert function is not None
         return function(*args, **kwargs)
 
-    def _build(self, observed: bool) -> Operations:
+    def _build(self) -> Operations:
         def start(function: Function, value: Value, scope: Scope) -> Value:
             given, call_id = _opened(value)
             config = partial(with_defaults, without_run_identity(scope))
@@ -157,9 +161,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
             return result
         content = _content(result)
         answer = ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
-        return (
-            boundary.export_value(answer) if as_manager(scope.get("callbacks")).foreign else answer
-        )
+        return export_value(answer) if as_manager(scope.get("callbacks")).foreign else answer
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**shape(self) | changes)

@@ -89,8 +89,8 @@ class RunnableWithMessageHistory(SerializableStep[Any, Output]):
         specs = (*self.runnable.config_specs, *self.history_factory_config)
         return list({spec.id: spec for spec in specs}.values())
 
-    def _build(self, observed: bool) -> Operations:
-        step = operations(self.runnable, observed)
+    def _build(self) -> Operations:
+        step = operations(self.runnable)
 
         def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
             turn = _Turn(self, value, scope)
@@ -196,7 +196,7 @@ class _Turn:
     def _messages(self, output: Value) -> list[BaseMessage]:
         reply = _part(output, self._chat.output_messages_key, "output")
         replies = [AIMessage(reply)] if isinstance(reply, str) else as_messages(reply)
-        return foreign.library.for_store(self._store, [*self._new, *map(finished, replies)])
+        return foreign.for_store(self._store, [*self._new, *map(finished, replies)])
 
 
 def _is_row(value: object) -> bool:

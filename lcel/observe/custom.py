@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import ROOT, RunnableConfig, boundary, resolve_config
+from lcel.base.config import ROOT, RunnableConfig, current_scope, resolve_config
 from lcel.concurrency.contexts import context_for
 from lcel.runtime.dispatch import CallbackEvent, HandlerWork, afinish, dispatch, finish
 
@@ -26,7 +26,7 @@ async def adispatch_custom_event(
 def _dispatch(name: str, data: object, config: RunnableConfig | None) -> HandlerWork:
     if not isinstance(name, str):
         raise TypeError(f"Got name={name!r}, but an event's name is a str. Its data comes second.")
-    inherited = boundary.current()
+    inherited = current_scope()
     scope = resolve_config(config, inherited)
     manager = as_manager(scope.get("callbacks"))
     outside = (

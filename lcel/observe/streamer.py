@@ -8,7 +8,13 @@ from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 from uuid import UUID
 
-from lcel.base.config import RunnableConfig, boundary, exported, merged, resolve_config
+from lcel.base.config import (
+    RunnableConfig,
+    current_scope,
+    exported,
+    merged,
+    resolve_config,
+)
 from lcel.concurrency.streams import closed
 from lcel.core.runnable import Runnable
 from lcel.observe.channel import Channel
@@ -42,7 +48,7 @@ class RunStreamer(RunTracker, ABC, Generic[T]):
     def read(
         self, step: Runnable, input: object, config: RunnableConfig | None, kwargs: dict[str, Any]
     ) -> AsyncIterator[T]:
-        others = resolve_config(config, boundary.current()).get("callbacks", [])
+        others = resolve_config(config, current_scope()).get("callbacks", [])
         handlers = exported(merged({"callbacks": others}, {"callbacks": [self]}))
         chunks = step.astream(input, {**(config or {}), **handlers}, **kwargs)
         return self._channel.read(partial(self._drain, chunks))

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from returns.result import Failure, Success
 
-from lcel.base.config import Scope, boundary, with_defaults
+from lcel.base.config import Scope, with_defaults
+from lcel.base.interop import export_value
 from lcel.concurrency.outcomes import Outcome, aattempt, attempt
 from lcel.concurrency.streams import AMapped, closed
 from lcel.runtime.operations import Keywords, Operations, Value
@@ -70,7 +71,6 @@ def adapted(step: Any, own: set[str]) -> Operations:
         abatch if "abatch" in own else None,
         needs_thread="ainvoke" not in own,
         needs_whole_input=own.isdisjoint(("transform", "atransform")),
-        uses_run_name=True,
     )
 
 
@@ -78,18 +78,16 @@ def foreign(step: Operations) -> Operations:
     """Another library's `step`, which is handed each value in a form that it can read."""
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda value, *rest: operation(boundary.export_value(value), *rest)
+        return lambda value, *rest: operation(export_value(value), *rest)
 
     def for_many(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda values, *rest: operation([*map(boundary.export_value, values)], *rest)
+        return lambda values, *rest: operation([*map(export_value, values)], *rest)
 
     return step._replace(
         invoke=for_one(step.invoke),
         ainvoke=for_one(step.ainvoke),
-        transform=lambda chunks, *rest: step.transform(map(boundary.export_value, chunks), *rest),
-        atransform=lambda chunks, *rest: step.atransform(
-            AMapped(boundary.export_value, chunks), *rest
-        ),
+        transform=lambda chunks, *rest: step.transform(map(export_value, chunks), *rest),
+        atransform=lambda chunks, *rest: step.atransform(AMapped(export_value, chunks), *rest),
         batch=step.batch and for_many(step.batch),
         abatch=step.abatch and for_many(step.abatch),
     )

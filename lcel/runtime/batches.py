@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import Context, copy_context
 from functools import partial
 from typing import NamedTuple
 
 from returns.result import Failure, Success
 
-from lcel.base.config import Scope, boundary, without_run_identity
+from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
+from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import await_in_context, context_for
+from lcel.concurrency.locations import locate, shorten_traceback
 from lcel.concurrency.outcomes import (
     Outcome,
     PendingOutcomes,
@@ -50,7 +53,9 @@ def run_batch(
         )
     with PendingOutcomes() as caught:
         invoke = _catching(step.invoke, caught) if return_exceptions else step.invoke
-        return fan_out(_by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]))
+        return fan_out(
+            _by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]), _label
+        )
 
 
 async def arun_batch(
@@ -68,18 +73,24 @@ async def arun_batch(
     limit = async_limit_of(scopes[0], step.needs_thread, len(values))
     with PendingOutcomes() as caught:
         ainvoke = _acatching(step.ainvoke, caught) if return_exceptions else step.ainvoke
-        return await afan_out(_by_index(ainvoke, values, scopes, kwargs), len(values), limit)
+        return await afan_out(
+            _by_index(ainvoke, values, scopes, kwargs), len(values), limit, _label
+        )
+
+
+def _label(index: int) -> str:
+    return f"input {index} of the batch"
 
 
 def _by_index(
     invoke: Invoke, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
 ) -> Callable[[int], Value]:
-    published = boundary.current()
+    published = current_scope()
 
     def work(index: int) -> Value:
         scope = scopes[index]
         if scope is not published:
-            boundary.publish(without_run_identity(scope))
+            set_current_scope(without_run_identity(scope))
         return invoke(values[index], scope, kwargs)
 
     return work
@@ -92,7 +103,9 @@ def _together(scopes: Sequence[Scope]) -> Context:
 
 
 def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
-    if not return_exceptions:
+    failed = (index for index, each in enumerate(outcomes) if type(each) is Failure)
+    if not return_exceptions and (index := next(failed, None)) is not None:
+        locate(outcomes[index].failure(), _label(index))
         raise_first(errors_of(outcomes))
     return [each.unwrap() if type(each) is Success else each.failure() for each in outcomes]
 
@@ -133,17 +146,22 @@ def run_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
 ) -> Iterator[tuple[int, Value]]:
     """Calls are drawn on the consumer's thread, one for each worker that is free."""
-    numbered, context = enumerate(calls), copy_context()
+    numbered, context = enumerate(calls), (token := new_token()).context()
 
     def run(index: int, call: Call) -> tuple[int, Value]:
         invoke = _catching(call.step.invoke, []) if return_exceptions else call.step.invoke
-        return index, context_for(call.scope).run(invoke, *call[1:])
+        with _locating(index):
+            return index, context_for(call.scope).run(invoke, *call[1:])
 
     def next_job() -> Callable[[], tuple[int, Value]] | None:
         job = next(numbered, None)
         return job and partial(context.copy().run, run, *job)
 
-    return as_completed(next_job, limit)
+    def results() -> Iterator[tuple[int, Value]]:
+        with token:
+            yield from as_completed(next_job, limit, token)
+
+    return results()
 
 
 async def arun_as_completed(
@@ -154,11 +172,23 @@ async def arun_as_completed(
     async def worker() -> AsyncIterator[tuple[int, Value]]:
         for index, call in numbered:
             ainvoke = _acatching(call.step.ainvoke, []) if return_exceptions else call.step.ainvoke
-            yield index, await await_in_context(context_for(call.scope), ainvoke(*call[1:]))
+            with _locating(index):
+                output = await await_in_context(context_for(call.scope), ainvoke(*call[1:]))
+            yield index, output
 
     async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
         async for _, result in results:
             yield result
+
+
+@contextmanager
+def _locating(index: int) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        locate(error, _label(index))
+        shorten_traceback(error)
+        raise
 
 
 # Calls to different steps at once, as plans and redirects make them for a batch.

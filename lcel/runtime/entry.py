@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from lcel.base.config import Configs, Scope, scopes_for, without_run_identity
+from lcel.base.config import Configs, Scope, scopes_for
+from lcel.concurrency.locations import shorten_traceback
 from lcel.concurrency.threads import DEFAULT_THREADS
 from lcel.runtime.batches import (
     Call,
@@ -17,7 +18,7 @@ from lcel.runtime.batches import (
     run_as_completed,
     run_batch,
 )
-from lcel.runtime.operations import Keywords, Operations, Value, Variants
+from lcel.runtime.operations import Keywords, Operations, Value
 
 
 def listed(inputs: Iterable[Value], method: str) -> list[Value]:
@@ -34,7 +35,7 @@ def listed(inputs: Iterable[Value], method: str) -> list[Value]:
 class Batches(NamedTuple):
     """The four batch methods of a step."""
 
-    variants: Variants
+    step: Operations
     on_executor: Callable[..., Operations]
     """Makes the operations for a call whose config has an executor."""
     inherited: Scope
@@ -44,11 +45,19 @@ class Batches(NamedTuple):
 
     def run(self, inputs: Iterable[Value]) -> list[Value]:
         step, scopes = self._prepare(len(values := listed(inputs, "batch")))
-        return run_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+        try:
+            return run_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     async def arun(self, inputs: Iterable[Value]) -> list[Value]:
         step, scopes = self._prepare(len(values := listed(inputs, "abatch")))
-        return await arun_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+        try:
+            return await arun_batch(step, values, scopes, self.kwargs, self.return_exceptions)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     def as_completed(self, inputs: Iterable[Value]) -> Iterator[tuple[int, Value]]:
         calls, _, scope = self._calls(inputs)
@@ -65,16 +74,9 @@ class Batches(NamedTuple):
     def _prepare(self, count: int) -> tuple[Operations, list[Scope]]:
         """The operations that suit all `count` inputs, and the scope of each."""
         scopes = scopes_for(self.config, count, self.inherited)
-        shared = not isinstance(self.config, list | tuple)
-        first = scopes[0] if scopes else self.inherited
-        observed = any(scope.get("callbacks") for scope in ([first] if shared else scopes))
-        if "executor" in first:
-            return self.on_executor(observed, fail_fast=not self.return_exceptions), scopes
-        if (step := self.variants(observed)).uses_run_name:
-            return step, scopes
-        return step, [without_run_identity(first)] * count if shared else [
-            *map(without_run_identity, scopes)
-        ]
+        if "executor" in (scopes[0] if scopes else self.inherited):
+            return self.on_executor(fail_fast=not self.return_exceptions), scopes
+        return self.step, scopes
 
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""

@@ -11,13 +11,13 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from itertools import takewhile
-from threading import Event
+from functools import partial
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from lcel.base.callbacks import as_manager
 from lcel.base.chunks import IgnoredAddErrors, agather, gather
-from lcel.base.config import Scope, without_run_identity
+from lcel.base.config import Scope
+from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.offload import in_thread, transform_in_thread
 from lcel.concurrency.outcomes import Outcome
 from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
@@ -53,23 +53,16 @@ class Operations(NamedTuple):
     needs_whole_input: bool = False
     """It needs all of its input before it can start."""
     may_pull_elsewhere: bool = True
-    """It may pull its input from another context or thread than the one it is pulled in."""
-    uses_run_name: bool = False
-    """It has a use for the scope's `run_name` and `run_id`."""
+    """It may pull its input from another context or thread than the one it is pulled in.
+
+    Taking this for true of every step made streams 2 to 3 times slower.
+    """
     async_only: str | None = None
     """The name of a step that is sure to run and has no sync form."""
     function: Callable[..., Value] | None = None
     """The plain function that it merely calls, so that neighbours can fuse."""
-
-
-Variants: TypeAlias = Callable[[bool], Operations]
-"""A step's operations, given whether a handler is attached. Without one there are no runs."""
-
-
-def select(variants: Variants, scope: Scope) -> tuple[Operations, Scope]:
-    """The operations that suit `scope`, and the scope to call them with."""
-    operations = variants(bool(scope.get("callbacks")))
-    return operations, scope if operations.uses_run_name else without_run_identity(scope)
+    label: str = ""
+    """What the note on an error calls it, as a part of the step around it."""
 
 
 def inherit_traits(inner: Sequence[Operations], operations: Operations) -> Operations:
@@ -190,7 +183,7 @@ def reading(convert: Callable[[Value], Value], new_reader: Callable[[], Reader])
 def invoking(transform: Transform, ignored: IgnoredAddErrors = TypeError) -> Invoke:
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         with closed(transform(iter((value,)), scope, kwargs)) as chunks:
-            hear = _overhearing(scope)
+            hear = _hidden_chunk_listener(scope)
             return gather(tap_chunks(chunks, hear) if hear else chunks, ignored)
 
     return invoke
@@ -199,13 +192,13 @@ def invoking(transform: Transform, ignored: IgnoredAddErrors = TypeError) -> Inv
 def ainvoking(atransform: ATransform, ignored: IgnoredAddErrors = TypeError) -> AInvoke:
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         async with closed(atransform(BufferedStream((value,)), scope, kwargs)) as chunks:
-            hear = _overhearing(scope)
+            hear = _hidden_chunk_listener(scope)
             return await agather(ATapChunks(chunks, hear) if hear else chunks, ignored)
 
     return ainvoke
 
 
-def _overhearing(scope: Scope) -> Callable[[Value], object] | None:
+def _hidden_chunk_listener(scope: Scope) -> Callable[[Value], object] | None:
     """Shows a chunk that no caller will see to each handler with an `on_hidden_chunk`."""
     manager = as_manager(scope.get("callbacks"))
     ears = [
@@ -220,25 +213,22 @@ def from_streams(
     transform: Transform, atransform: ATransform | None, ignored: IgnoredAddErrors = TypeError
 ) -> Operations:
     """A step that streams. Without an `atransform`, its async forms run on threads."""
-    invoke = invoking(transform, ignored)
     if atransform is not None:
-        return Operations(invoke, ainvoking(atransform, ignored), transform, atransform)
+        return Operations(
+            invoking(transform, ignored), ainvoking(atransform, ignored), transform, atransform
+        )
 
-    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        left = Event()
+    def until_cancelled(*args: Any) -> Iterator[Value]:
+        with closed(transform(*args)) as chunks:
+            for chunk in chunks:
+                yield chunk
+                stop_if_cancelled()
 
-        def until_left(*args: Any) -> Iterator[Value]:
-            with closed(transform(*args)) as chunks:
-                yield from takewhile(lambda _: not left.is_set(), chunks)
-
-        try:
-            return await in_thread(invoking(until_left, ignored), value, scope, kwargs)
-        finally:
-            left.set()
+    invoke = invoking(until_cancelled, ignored)
 
     def on_threads(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         return transform_in_thread(lambda inputs: transform(inputs, scope, kwargs), chunks)
 
-    return Operations(invoke, ainvoke, transform, on_threads, needs_thread=True)
+    return Operations(invoke, partial(in_thread, invoke), transform, on_threads, needs_thread=True)

@@ -1,19 +1,22 @@
-"""Plans decide what runs next; one driver for each mode does the running.
+"""Plans decide what runs next.
 
-A plan is a generator. It yields requests, is sent the outcome of each, and returns the outcome
-of the whole step. It does no I/O, so the same plan serves every mode, and a test needs no clock.
+A plan is a program that yields steps to try, is sent the outcome of each, and returns the outcome
+of the whole. It does no I/O itself, so one plan serves every mode, and a test needs no clock.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from returns.result import Failure, Success
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import Scope
+from lcel.concurrency.cancel import stop_if_cancelled
+from lcel.concurrency.effects import Effect, Program, Request, Sleep, adrive, drive
+from lcel.concurrency.locations import locate
 from lcel.concurrency.outcomes import Outcome, PendingOutcomes, aattempt, attempt, unwrap
 from lcel.concurrency.sharing import AReplayableStream, ReplayableStream
 from lcel.concurrency.streams import (
@@ -26,167 +29,150 @@ from lcel.concurrency.streams import (
 from lcel.runtime.batches import Call, arun_calls, run_calls
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 
+Planning: TypeAlias = Program[Outcome]
+Plan: TypeAlias = Callable[[Value, Keywords], Planning]
 
-class Attempt:
-    """Run `step` for the plan's output, with the call's keywords.
+
+class Attempt(Request[Outcome]):
+    """Run `step` for the plan's output.
 
     In a stream it has succeeded once its first chunk arrives or it ends empty. The success then
     holds the open stream, so a plan must return it as it is.
     """
 
-    __slots__ = ("step", "value")
+    __slots__ = ("kwargs", "step", "value")
 
-    def __init__(self, step: Operations, value: Value) -> None:
-        self.step, self.value = step, value
-
-    def call(self, scope: Scope, kwargs: Keywords) -> Call:
-        return Call(self.step, self.value, scope, kwargs)
-
-    def run(self, scope: Scope, kwargs: Keywords) -> Outcome:
-        try:
-            return Success(self.step.invoke(self.value, scope, kwargs))
-        except Exception as error:
-            return Failure(error)
-
-    async def arun(self, scope: Scope, kwargs: Keywords) -> Outcome:
-        return await aattempt(self.step.ainvoke, self.value, scope, kwargs)
+    def __init__(self, step: Operations, value: Value, kwargs: Keywords = NO_KEYWORDS) -> None:
+        self.step, self.value, self.kwargs = step, value, kwargs
 
 
 class Evaluate(Attempt):
-    """Run `step`, without the keywords, for a whole value that the plan wants to see."""
+    """Run `step` for a whole value that the plan wants to see, in a stream too."""
 
     __slots__ = ()
 
-    def call(self, scope: Scope, kwargs: Keywords) -> Call:
-        return super().call(scope, NO_KEYWORDS)
 
-    def run(self, scope: Scope, kwargs: Keywords) -> Outcome:
-        return super().run(scope, NO_KEYWORDS)
+class OpenStream(NamedTuple):
+    """What the success of an `Attempt` holds in a stream. To see a value, use `Evaluate`."""
 
-    async def arun(self, scope: Scope, kwargs: Keywords) -> Outcome:
-        return await super().arun(scope, NO_KEYWORDS)
+    chunks: Any
 
 
-class Sleep(NamedTuple):
-    seconds: float
-
-    def run(self, *_: object) -> None:
-        time.sleep(self.seconds)
-
-    async def arun(self, *_: object) -> None:
-        import asyncio
-
-        await asyncio.sleep(self.seconds)
-
-
-Request: TypeAlias = Attempt | Sleep
-Planning: TypeAlias = Generator[Request, Outcome, Outcome]
-Plan: TypeAlias = Callable[[Value], Planning]
-
-
-def _advance(planning: Planning, reply: Any) -> Request | Outcome:
-    """The plan's next request, or its final outcome."""
-    try:
-        return planning.send(reply)
-    except StopIteration as finished:
-        final: Outcome = finished.value
-        return final
-    except Exception as error:
-        return Failure(error)
-
-
-def planned(plan: Plan, steps: Sequence[Operations], *, reads_input: bool) -> Operations:
-    """The operations of a step that follows `plan` through some of `steps`.
+def planned(
+    plan: Plan, steps: Sequence[Operations], *, reads_input: bool = True, together: bool = True
+) -> Operations:
+    """The operations of a step that follows `plan(input, kwargs)` through some of `steps`.
 
     Unless the plan `reads_input`, its input keeps streaming: the plan is given a stand-in, and
     each attempt on that replays the chunks read so far. An error in the input ends the plan.
+    With `together`, a step that overrides `batch` gets the attempts of all inputs in one call.
     """
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        planning: Generator[Request, Any, Outcome] = plan(value)
-        try:
-            request = next(planning)
-            while True:
-                request = planning.send(request.run(scope, kwargs))
-        except StopIteration as finished:
-            outcome = finished.value
-        return unwrap(outcome)
+        return unwrap(drive(plan(value, kwargs), partial(_perform, scope)))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        planning, reply = plan(value), None
-        while isinstance(request := _advance(planning, reply), Request):
-            reply = await request.arun(scope, kwargs)
-        return unwrap(request)
+        return unwrap(await adrive(plan(value, kwargs), partial(_aperform, scope)))
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        source, reply = ReplayableStream(chunks), None
+        source = ReplayableStream(chunks)
 
-        def start(step: Operations, value: Value) -> Iterator[Value]:
-            inputs = source.reader() if value is source else iter((value,))
-            streams.append(step.transform(inputs, scope, kwargs))
-            return prefetch_first(streams[-1])
+        def start(request: Attempt) -> OpenStream:
+            inputs = source.reader() if request.value is source else iter((request.value,))
+            streams.append(request.step.transform(inputs, scope, request.kwargs))
+            return OpenStream(prefetch_first(streams[-1]))
+
+        def perform(request: Attempt | Effect[object]) -> object:
+            if type(request) is not Attempt:
+                return _perform(scope, request)
+            stop_if_cancelled()
+            if isinstance(outcome := attempt(start, request), Failure):
+                source.raise_if_failed()
+            return _located(outcome, request.step)
 
         with closed(StreamStack()) as streams:
-            planning = plan(gather(chunks) if reads_input else source)
-            while isinstance(request := _advance(planning, reply), Request):
-                if type(request) is Attempt:
-                    reply = attempt(start, request.step, request.value)
-                else:
-                    reply = request.run(scope, kwargs)
-                if isinstance(reply, Failure):
-                    source.raise_if_failed()
+            output = unwrap(drive(plan(gather(chunks) if reads_input else source, kwargs), perform))
             source.release()
-            yield from unwrap(request)
+            yield from output.chunks if type(output) is OpenStream else (output,)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        source, reply = AReplayableStream(chunks), None
+        source = AReplayableStream(chunks)
 
-        async def start(step: Operations, value: Value) -> AsyncIterator[Value]:
-            inputs = source.reader() if value is source else BufferedStream((value,))
-            streams.append(step.atransform(inputs, scope, kwargs))
-            return await aprefetch_first(streams[-1])
+        async def start(request: Attempt) -> OpenStream:
+            inputs = source.reader() if request.value is source else BufferedStream([request.value])
+            streams.append(request.step.atransform(inputs, scope, request.kwargs))
+            return OpenStream(await aprefetch_first(streams[-1]))
+
+        async def perform(request: Attempt | Effect[object]) -> object:
+            if type(request) is not Attempt:
+                return await _aperform(scope, request)
+            if isinstance(outcome := await aattempt(start, request), Failure):
+                source.raise_if_failed()
+            return _located(outcome, request.step)
 
         async with closed(source), closed(StreamStack()) as streams:
-            planning = plan(await agather(chunks) if reads_input else source)
-            while isinstance(request := _advance(planning, reply), Request):
-                if type(request) is Attempt:
-                    reply = await aattempt(start, request.step, request.value)
-                else:
-                    reply = await request.arun(scope, kwargs)
-                if isinstance(reply, Failure):
-                    source.raise_if_failed()
+            planning = plan(await agather(chunks) if reads_input else source, kwargs)
+            output = unwrap(await adrive(planning, perform))
             source.release()
-            async for chunk in unwrap(request):
+            async for chunk in (
+                output.chunks if type(output) is OpenStream else BufferedStream([output])
+            ):
                 yield chunk
 
-    blocks = any(step.needs_thread for step in steps)
-    whole = reads_input or all(step.needs_whole_input for step in steps)
-    step = Operations(
-        invoke, ainvoke, transform, atransform, needs_thread=blocks, needs_whole_input=whole
+    step = Operations(invoke, ainvoke, transform, atransform)._replace(
+        needs_thread=any(each.needs_thread for each in steps),
+        needs_whole_input=reads_input or all(each.needs_whole_input for each in steps),
     )
-    return in_rounds(plan, steps, step)
+    return in_rounds(plan, steps, step) if together else step
+
+
+def _perform(scope: Scope, request: Attempt | Effect[object]) -> object:
+    stop_if_cancelled()
+    if not isinstance(request, Attempt):
+        return _effect(request).run()
+    try:
+        return Success(request.step.invoke(request.value, scope, request.kwargs))
+    except Exception as error:
+        return _located(Failure(error), request.step)
+
+
+async def _aperform(scope: Scope, request: Attempt | Effect[object]) -> object:
+    if not isinstance(request, Attempt):
+        return await _effect(request).arun()
+    outcome = await aattempt(request.step.ainvoke, request.value, scope, request.kwargs)
+    return _located(outcome, request.step)
+
+
+def _effect(request: object) -> Effect[object]:
+    if not isinstance(request, Effect):
+        raise TypeError(
+            f"A plan yielded {request!r}, which is no request. Yield Attempt, Evaluate, Sleep or "
+            "blocking(...), and return the outcome."
+        )
+    return request
+
+
+def _located(outcome: Outcome, step: Operations) -> Outcome:
+    if isinstance(outcome, Failure):
+        locate(outcome.failure(), step.label)
+    return outcome
+
+
+# Batches.
 
 
 def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -> Operations:
     """Add batch operations if any of `steps` has one: all inputs follow `plan` side by side."""
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
-        with PendingOutcomes([None] * len(values)) as outcomes:
-            for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
-                pause.run()
-                outcomes.put(calls, run_calls([*calls.values()]))
-        return outcomes
+        return drive(_rounds([plan(value, kwargs) for value in values], scopes))
 
-    async def abatch(
+    def abatch(
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
-    ) -> list[Outcome]:
-        with PendingOutcomes([None] * len(values)) as outcomes:
-            for pause, calls in _rounds([*map(plan, values)], outcomes, scopes, kwargs):
-                await pause.arun()
-                outcomes.put(calls, await arun_calls([*calls.values()]))
-        return outcomes
+    ) -> Awaitable[list[Outcome]]:
+        return adrive(_rounds([plan(value, kwargs) for value in values], scopes))
 
     return operations._replace(
         batch=batch if any(step.batch for step in steps) else None,
@@ -194,20 +180,43 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     )
 
 
-def _rounds(
-    plannings: list[Planning], outcomes: list[Outcome], scopes: Sequence[Scope], kwargs: Keywords
-) -> Iterator[tuple[Sleep, dict[int, Call]]]:
-    """Each round's pause and calls. The driver puts what the calls give into `outcomes`."""
+def _rounds(plannings: list[Planning], scopes: Sequence[Scope]) -> Program[list[Outcome]]:
+    """In each round every plan goes on to its next step or sleep, and those are done together."""
     unfinished = dict(enumerate(plannings))
-    while unfinished:
-        pause, calls = Sleep(0), {}
-        for index, planning in list(unfinished.items()):
-            match request := _advance(planning, outcomes[index]):
-                case Attempt():
-                    calls[index] = request.call(scopes[index], kwargs)
-                case Sleep():
-                    pause = max(pause, request)
-                case _:
-                    outcomes[index] = request
-                    del unfinished[index]
-        yield pause, calls
+    with PendingOutcomes([None] * len(plannings)) as outcomes:
+        while unfinished:
+            pause, calls = 0.0, {}
+            for index, planning in list(unfinished.items()):
+                match request := (yield from _next_wait(planning, outcomes[index])):
+                    case Attempt():
+                        calls[index] = Call(
+                            request.step, request.value, scopes[index], request.kwargs
+                        )
+                    case Sleep():
+                        pause = max(pause, request.seconds)
+                    case _:
+                        outcomes[index] = request
+                        del unfinished[index]
+            yield Sleep(pause)
+            results = yield from Effect(run_calls, arun_calls, [*calls.values()])
+            outcomes.put(calls, map(_located, results, (call.step for call in calls.values())))
+    return outcomes
+
+
+def _next_wait(planning: Planning, reply: object) -> Program[Attempt | Sleep | Outcome]:
+    """A plan's next step or sleep, or its outcome. Whatever else it asks for is done on the way."""
+    resume: Callable[[Any], object] = planning.send
+    while True:
+        try:
+            request = resume(reply)
+        except StopIteration as finished:
+            outcome: Outcome = finished.value
+            return outcome
+        except Exception as error:
+            return Failure(error)
+        if isinstance(request, Attempt | Sleep):
+            return request
+        try:
+            resume, reply = planning.send, (yield _effect(request))
+        except Exception as error:
+            resume, reply = planning.throw, error

@@ -71,7 +71,6 @@ def redirected(
         abatch if together or any(step.abatch for step in known) else None,
         needs_thread=not known or any(step.needs_thread for step in known),
         needs_whole_input=bool(known) and all(step.needs_whole_input for step in known),
-        uses_run_name=True,
     )
 
 

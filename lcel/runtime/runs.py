@@ -17,9 +17,11 @@ from returns.result import Success
 
 from lcel.base.callbacks import AnyManager, CallbackManager, as_manager
 from lcel.base.chunks import Sum
-from lcel.base.config import Scope, boundary, without_run_identity
+from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
+from lcel.base.interop import export_manager
 from lcel.concurrency.contexts import OwnedStreamInContext, await_in_context, stream_in_context
 from lcel.concurrency.outcomes import Outcome, PendingOutcomes, capture
+from lcel.concurrency.pool import after_fork
 from lcel.concurrency.streams import (
     ATapChunks,
     BufferedStream,
@@ -29,7 +31,6 @@ from lcel.concurrency.streams import (
     sum_chunks,
     tap_chunks,
 )
-from lcel.concurrency.threads import after_fork
 from lcel.runtime.dispatch import (
     CallbackEvent,
     HandlerWork,
@@ -49,7 +50,7 @@ _TELLING: Final[Scope] = {}
 
 def in_own_context() -> bool:
     """For a handler: whether it is in a context of the run's own. LangChain's runs have none."""
-    return boundary.current() is _TELLING
+    return current_scope() is _TELLING
 
 
 _random: Final = Random()  # Our own, so that a program's `random.seed` repeats no id.
@@ -110,13 +111,13 @@ class _Run:
 
     def _tell(self, event: CallbackEvent, details: Keywords) -> HandlerWork:
         # A handler that calls a Runnable must not hear that call too, and so on for ever.
-        boundary.publish(_TELLING)
+        set_current_scope(_TELLING)
         about = {**self._about, **details} if details else self._about
         return dispatch(self._manager.handlers, event, about)
 
 
 def reported(step: Operations, name: str, kind: RunKind) -> Operations:
-    """`step`, with each call of it reported as a run that starts once and ends once.
+    """`step`, with each call that has a handler reported as a run that starts and ends once.
 
     A stream that is closed early has ended; one that is cancelled has failed.
     """
@@ -125,7 +126,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         run = _Run(name, kind, scope)
         try:
             finish(run.start(value))
-            boundary.publish(run.scope)
+            set_current_scope(run.scope)
             output = step.invoke(value, run.scope, kwargs)
         except BaseException as error:
             finish(run.fail(error))
@@ -137,7 +138,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         run = _Run(name, kind, scope)
         try:
             await afinish(run.start(value))
-            boundary.publish(run.scope)
+            set_current_scope(run.scope)
             output = await step.ainvoke(value, run.scope, kwargs)
         except BaseException as error:
             await afinish(run.fail(error))
@@ -155,7 +156,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
             value, chunks = _STILL_STREAMING.copy(), tap_chunks(chunks, inputs.add)
         try:
             finish(run.start(value))
-            boundary.publish(run.scope)
+            set_current_scope(run.scope)
             with closed(StreamStack()) as streams:
                 streams.append(step.transform(chunks, run.scope, kwargs))
                 run.tap("tap_output_iter", streams)
@@ -184,7 +185,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         try:
             if pending := run.start(value):
                 await pending
-            boundary.publish(run.scope)
+            set_current_scope(run.scope)
             try:
                 streams.append(step.atransform(chunks, run.scope, kwargs))
                 run.tap("tap_output_aiter", streams)
@@ -205,6 +206,8 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         assert step.batch
+        if not any(scope.get("callbacks") for scope in scopes):
+            return step.batch(values, [*map(without_run_identity, scopes)], kwargs)
         runs = [_Run(name, kind, scope) for scope in scopes]
         try:
             finish(_each(_Run.start, runs, values))
@@ -220,6 +223,8 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
         assert step.abatch
+        if not any(scope.get("callbacks") for scope in scopes):
+            return await step.abatch(values, [*map(without_run_identity, scopes)], kwargs)
         runs = [_Run(name, kind, scope) for scope in scopes]
         try:
             await afinish(_each(_Run.start, runs, values))
@@ -232,16 +237,32 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         return outcomes
 
     return step._replace(
-        invoke=lambda *args: copy_context().run(invoke, *args),
-        ainvoke=lambda *args: await_in_context(copy_context(), ainvoke(*args)),
-        transform=lambda *args: stream_in_context(copy_context(), transform, *args),
-        atransform=lambda *args: OwnedStreamInContext(copy_context(), atransform(*args)),
+        invoke=if_observed(lambda *call: copy_context().run(invoke, *call), step.invoke),
+        ainvoke=if_observed(
+            lambda *call: await_in_context(copy_context(), ainvoke(*call)), step.ainvoke
+        ),
+        transform=if_observed(
+            lambda *call: stream_in_context(copy_context(), transform, *call), step.transform
+        ),
+        atransform=if_observed(
+            lambda *call: OwnedStreamInContext(copy_context(), atransform(*call)), step.atransform
+        ),
         batch=step.batch and batch,
         abatch=step.abatch and abatch,
-        may_pull_elsewhere=True,
-        uses_run_name=True,
-        function=None,
     )
+
+
+def if_observed(as_a_run: Callable[..., T], plainly: Callable[..., T]) -> Callable[..., T]:
+    """One operation for a call that has a handler, and another for one that needs no run."""
+
+    def operation(value: Value, scope: Scope, kwargs: Keywords) -> T:
+        if not scope:
+            return plainly(value, scope, kwargs)
+        if scope.get("callbacks"):
+            return as_a_run(value, scope, kwargs)
+        return plainly(value, without_run_identity(scope), kwargs)
+
+    return operation
 
 
 def _each(
@@ -258,13 +279,15 @@ def tagged(
     tags = (tag,)
 
     def marked(scope: Scope) -> Scope:
+        if not scope.get("callbacks"):
+            return scope
         manager = _child(scope, tags)
         if before is not None:
             before(manager)
         return {**scope, "callbacks": manager}
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda value, scope, kwargs: operation(value, marked(scope), kwargs)
+        return lambda value, scope, kwargs: operation(value, scope and marked(scope), kwargs)
 
     def for_many(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda values, scopes, kwargs: operation(values, [*map(marked, scopes)], kwargs)
@@ -293,4 +316,4 @@ class RunManager:
 
     def get_child(self, tag: str | None = None) -> AnyManager:
         """The `callbacks` for a call that is to be a child of this run, with `tag` on it."""
-        return boundary.export_manager(_child(self._scope, (tag,) if tag else ()))
+        return export_manager(_child(self._scope, (tag,) if tag else ()))

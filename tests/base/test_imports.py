@@ -24,18 +24,19 @@ def modules(tmp_path, monkeypatch):
 
 def test_the_action_follows_the_import_of_that_module_alone():
     seen = []
-    when_imported("module_b", lambda: seen.append(sys.modules["module_b"].LOADED))
+    when_imported("module_b", lambda module: seen.append(module.LOADED))
     import_module("module_a")
     import_module("module_c")
     assert find_spec("module_b")  # Looking for it is not importing it.
     assert seen == []
     import_module("module_b")
     assert seen == [True]
+    assert sys.meta_path == [PathFinder]
 
 
 def test_the_action_is_taken_at_once_for_a_module_that_is_loaded():
     seen = []
-    when_imported("sys", lambda: seen.append("sys"))
+    when_imported("sys", lambda module: seen.append(module.__name__))
     assert seen == ["sys"]
 
 

@@ -42,7 +42,7 @@ def waits(monkeypatch):
     async def sleep(delay):
         seconds.append(delay)
 
-    monkeypatch.setattr("time.sleep", seconds.append)
+    monkeypatch.setattr("lcel.concurrency.cancel.sleep", seconds.append)
     monkeypatch.setattr("asyncio.sleep", sleep)
     return seconds
 

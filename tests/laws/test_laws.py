@@ -34,7 +34,7 @@ def test_a_counterexample_shrinks_and_prints_as_code_that_fails_again():
 
 def test_the_reference_runs_none_of_the_librarys_operations(monkeypatch):
     step = (RunnableLambda(lambda x: x + "!") | {"size": lambda x: len(x)}).with_retry()
-    monkeypatch.delattr("lcel.core.compiled.CompiledStep._variant")
+    monkeypatch.delattr("lcel.core.compiled.CompiledStep._operations")
     assert reference.invoke(step, "a") == {"size": 2}
     assert list(reference.stream(step, "ab")) == [{"size": 3}]
 

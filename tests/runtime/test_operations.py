@@ -28,13 +28,13 @@ WRAPPERS = {
 
 @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
 def test_a_step_holds_a_thread_only_if_a_function_in_it_is_sync(wrap):
-    assert operations(wrap(RunnableLambda(inc)), False).needs_thread
-    assert operations(wrap(RunnablePassthrough(inc)), False).needs_thread
-    assert not operations(wrap(RunnableLambda(inc, ainc)), False).needs_thread
+    assert operations(wrap(RunnableLambda(inc))).needs_thread
+    assert operations(wrap(RunnablePassthrough(inc))).needs_thread
+    assert not operations(wrap(RunnableLambda(inc, ainc))).needs_thread
 
 
 @pytest.mark.parametrize("name", sorted(WRAPPERS.keys() - {"parallel"}))
 @pytest.mark.parametrize("function", [inc, ainc, steps.echo, steps.aecho])
 def test_a_function_needs_its_whole_input_and_a_generator_does_not(name, function):
-    assert operations(WRAPPERS[name](RunnableLambda(function)), False).needs_whole_input
-    assert not operations(WRAPPERS[name](RunnableGenerator(steps.spell)), False).needs_whole_input
+    assert operations(WRAPPERS[name](RunnableLambda(function))).needs_whole_input
+    assert not operations(WRAPPERS[name](RunnableGenerator(steps.spell))).needs_whole_input

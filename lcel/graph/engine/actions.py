@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Final, Literal, get_args, get_origin, get_type_hints
 
@@ -41,19 +41,18 @@ class Action:
         reads = hints.get(parameters[0]) if parameters else None
         schema = schema or (reads if is_state_class(reads) else None)
         self.schema = None if schema is None else Schema(schema)
-        self.variant = cache(self._variant)
 
-    def _variant(self, observed: bool) -> Operations:
-        if isinstance(self.step, RunnableLambda) and self.is_function:
-            step = self.step._build(observed)  # Its run is the node's own.
-        else:
-            step = operations(self.step, observed)
-        return reported(step, self.name, CHAIN) if observed else step
+    @cached_property
+    def operations(self) -> Operations:
+        """A function's run is the node's own."""
+        if self.is_function and isinstance(self.step, RunnableLambda):
+            return reported(self.step._build(), self.name, CHAIN)
+        return reported(operations(self.step), self.name, CHAIN)
 
-    def call(self, value: Value, scope: Scope) -> Effect:
-        step = self.variant("callbacks" in scope)
+    def call(self, value: Value, scope: Scope) -> Effect[Value]:
+        step = self.operations
         supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
-        return step.invoke, step.ainvoke, (value, scope, supplied)
+        return Effect(step.invoke, step.ainvoke, value, scope, supplied)
 
     def named_in_result(self) -> list[Any]:
         """The names in a return annotation such as `Literal["a"]` or `Command[Literal["a"]]`."""

@@ -2,35 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Final
+from collections.abc import Collection, Sequence
+from typing import Final
+
+from typing_extensions import is_typeddict
 
 from lcel.base.callbacks import as_manager
 from lcel.base.config import Scope, merged, without_run_identity
 from lcel.concurrency.effects import Program, at_once, blocking
-from lcel.graph.engine.runtime import Frame, current
-from lcel.graph.engine.streams import StreamBuffer, Tokens
+from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.frames import RunState
+from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.tasks import Tasks
-from lcel.graph.engine.threads import ThreadState
+from lcel.graph.engine.tokens import Tokens
 from lcel.graph.model.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
-from lcel.graph.model.state import Output, Result, Values, as_row
+from lcel.graph.model.state import Output, Result, Values, as_row, is_state_class
 from lcel.graph.model.superstep import Task
-from lcel.graph.storage.caches import Cache
-from lcel.graph.storage.stores import BaseStore
 from lcel.runtime.operations import Value
-
-if TYPE_CHECKING:
-    from lcel.graph.compiled import CompiledStateGraph
 
 DEFAULT_STEP_LIMIT: Final = 10_000
 
 
 class Run:
-    """A run inside another graph's node is its subgraph, unless it has a thread of its own."""
+    """The loop. Its keywords are those that a graph's call takes."""
 
     def __init__(
         self,
-        graph: CompiledStateGraph,
+        spec: GraphSpec,
         scope: Scope,
         *,
         context: object = None,
@@ -45,51 +43,24 @@ class Run:
                 f"A graph's call takes no keyword {min(unknown)!r}. It takes context, stream_mode, "
                 "subgraphs, interrupt_before and interrupt_after."
             )
-        self.graph, self.spec = graph, (spec := graph._spec)
-        before = graph.interrupt_before if interrupt_before is None else interrupt_before
-        after = graph.interrupt_after if interrupt_after is None else interrupt_after
+        before = spec.interrupt_before if interrupt_before is None else interrupt_before
+        after = spec.interrupt_after if interrupt_after is None else interrupt_after
         self._before = spec.named("interrupt_before", before)
         self._after = spec.named("interrupt_after", after)
-        self.context: Any = graph._context(context)
-        self.store: BaseStore | None = graph.store
-        self.cache: Cache | None = graph.cache
-        self.buffers: list[StreamBuffer] = []
-        self.parent: Run | None = None
-        self.thread: ThreadState
-        if frame := _frame_around(graph, scope):
-            self._join(frame)
-        else:
-            self.thread = ThreadState.of(graph, scope)
+        self.state = state = RunState(spec, scope, _as_context(spec.context_schema, context))
+        self.spec, self.thread, self.parent = spec, state.thread, state.parent
         if self.thread.path and not self.parent:
             raise ValueError("Got a subgraph's config. Resume with the config of the whole thread.")
         self.buffer: StreamBuffer | None = None
         if stream_mode is not None:
             self.buffer = StreamBuffer(stream_mode, subgraphs, self.thread.path)
-            self.buffers.append(self.buffer)
+            state.buffers.append(self.buffer)
         self.output: Values | None = None
 
-    def _join(self, frame: Frame) -> None:
-        """Become a subgraph, with whatever the parent has and this run was not given."""
-        self.parent = parent = frame.run
-        self.thread = parent.thread.inside(frame.task, self.graph, next(frame.subgraphs))
-        self.buffers += parent.buffers
-        self.context = parent.context if self.context is None else self.context
-        self.store = parent.store if self.store is None else self.store
-        self.cache = parent.cache if self.cache is None else self.cache
-
-    @property
-    def answers(self) -> Mapping[str, Any]:
-        """Those of the outermost graph, which is the one that was resumed."""
-        return self.parent.answers if self.parent else self.thread.checkpoint.answers
-
-    def emit(self, mode: str, chunk: object) -> None:
-        for buffer in self.buffers:
-            buffer.put(mode, chunk, self.thread.path)
-
     def work(self, input: Value, scope: Scope) -> Program[Values]:
-        """All that the run does. If it has an outbox, it needs no reply to what it waits for."""
+        """All that the run does. If it has a buffer, it needs no reply to what it waits for."""
         thread, scope = self.thread, self._scope_for_nodes(scope)
-        tasks = Tasks(self, scope)
+        tasks = Tasks(self.state, scope)
         yield thread.wait(thread.begin, self._accepted(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if resuming:
@@ -104,14 +75,14 @@ class Run:
                 result = yield from tasks.attempt(ready[0])
                 results: Sequence[Result] | None = None if result is None else (result,)
             else:
-                results = yield from tasks.together()
+                results = yield from tasks.together(self.buffer)
             if results is None:
                 return (yield from self._pause())
             if thread.saver is None:
                 thread.advance(results)
             else:
                 yield blocking(thread.advance, results)
-            if self.buffers:
+            if self.state.buffers:
                 yield at_once(self._show, tasks.unshown, any(each.writes for each in results))
                 tasks.unshown = None
             if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
@@ -141,9 +112,9 @@ class Run:
 
     def _show(self, update: object, changed: object) -> None:
         if update:
-            self.emit("updates", update)
+            self.state.emit("updates", update)
         if changed:
-            self.emit("values", dict(self.thread.checkpoint.values))
+            self.state.emit("values", dict(self.thread.checkpoint.values))
 
     def _finish(self, values: Values, **more: object) -> Values:
         output = self.spec.output.pick(values) | more
@@ -156,20 +127,17 @@ class Run:
             q for task in checkpoint.tasks for q in checkpoint.progress_of(task).questions
         )
         values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
-        yield at_once(self.emit, "updates", {INTERRUPT: questions})
+        yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:
-            yield at_once(self.emit, "values", {**values, INTERRUPT: questions})
+            yield at_once(self.state.emit, "values", {**values, INTERRUPT: questions})
         if self.parent:
             raise Paused(*questions)
         return self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
 
 
-def _frame_around(graph: CompiledStateGraph, scope: Scope) -> Frame | None:
-    frame = current.get()
-    if frame is None or isinstance(graph.checkpointer, bool | None):
-        return frame
-    outer, given = frame.run.thread, scope.get("configurable", {}).get("thread_id")
-    return frame if outer.saver is not None and (given is None or str(given) == outer.id) else None
+def _as_context(kind: type | None, given: object) -> object:
+    wants_an_object = is_state_class(kind) and not is_typeddict(kind)
+    return kind(**given) if kind and wants_an_object and isinstance(given, dict) else given
 
 
 def _out_of_steps(limit: int, tasks: Sequence[Task]) -> GraphRecursionError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from lcel.base.config import Scope
 from lcel.concurrency.effects import Program
@@ -22,11 +22,12 @@ from lcel.graph.model.commands import (
 )
 from lcel.graph.model.state import Keys, Result, Schema, Values, choices
 from lcel.graph.model.superstep import Wiring
-from lcel.graph.storage.caches import CachePolicy
+from lcel.graph.storage.caches import Cache, CachePolicy
+from lcel.graph.storage.savers import Saver
+from lcel.graph.storage.stores import BaseStore
 from lcel.runtime.operations import Value
 
-if TYPE_CHECKING:
-    from lcel.graph.compiled import CompiledStateGraph
+DEFAULT_NAME: Final = "LangGraph"  # What readers of events look for.
 
 
 class Router(NamedTuple):
@@ -57,6 +58,13 @@ class GraphSpec(NamedTuple):
     state: Schema
     input: Schema
     output: Schema
+    context_schema: type | None = None
+    checkpointer: Saver | bool | None = None
+    store: BaseStore | None = None
+    cache: Cache | None = None
+    interrupt_before: frozenset[str] = frozenset()
+    interrupt_after: frozenset[str] = frozenset()
+    name: str | None = None
 
     def named(self, who: str, names: Collection[str]) -> frozenset[str]:
         """Some nodes, given as a list of their names, or as "*" for all."""
@@ -66,7 +74,7 @@ class GraphSpec(NamedTuple):
             known(who, n, self.nodes) for n in ([names] if isinstance(names, str) else names)
         )
 
-    def subgraph(self, node: str) -> CompiledStateGraph | None:
+    def subgraph(self, node: str) -> GraphSpec | None:
         """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
         return next(_graphs_in(self.nodes[node].action.step), None) if node in self.nodes else None
 
@@ -76,7 +84,10 @@ class GraphSpec(NamedTuple):
             return self
         if (inner := self.subgraph(path[0].partition(":")[0])) is None:
             raise ValueError(f"The checkpoint_ns {path[0]!r} names no node that is a graph.")
-        return inner._spec.at(path[1:])
+        return inner.at(path[1:])
+
+    def cache_namespace(self, node: str) -> str:
+        return f"{self.name or DEFAULT_NAME}|{node}|{self.nodes[node].action.step!r}"
 
     def result(self, node: str, output: Value) -> Result:
         """What a node's return value means: an update, a command, or a list of them."""
@@ -127,9 +138,9 @@ class GraphSpec(NamedTuple):
         ]
 
 
-def _graphs_in(step: Any) -> Iterator[CompiledStateGraph]:
+def _graphs_in(step: Any) -> Iterator[GraphSpec]:
     if "_spec" in getattr(step, "__dict__", ()):
-        yield step
+        yield step._spec
     elif isinstance(step, Runnable):
         for child in children(step):
             yield from _graphs_in(child)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, boundary
-from lcel.concurrency.effects import Program, adrive, blocking, drive
+from lcel.base.config import Scope, set_current_scope
+from lcel.concurrency.cancel import stop_if_cancelled
+from lcel.concurrency.effects import Effect, Program, adrive, blocking, drive
+from lcel.concurrency.locations import locate
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
-from lcel.graph.engine.runtime import Frame, current
-from lcel.graph.engine.streams import tell_new_messages
+from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.frames import Frame, RunState, current_frame
+from lcel.graph.engine.runtime import current_runtime
+from lcel.graph.engine.tokens import tell_new_messages
 from lcel.graph.model.commands import (
     START,
     Command,
@@ -26,26 +29,23 @@ from lcel.graph.model.superstep import Task, TaskProgress
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
 
-if TYPE_CHECKING:
-    from lcel.graph.engine.run import Run
-
 
 class Tasks:
     """The tasks of a superstep see one checkpoint. A pause lets the others finish; an error not."""
 
-    def __init__(self, run: Run, scope: Scope) -> None:
+    def __init__(self, run: RunState, scope: Scope) -> None:
         self._run, self._thread, self._spec = run, run.thread, run.spec
         self._scope, self._metadata = scope, scope.get("metadata", {})
         self.remaining: int = scope["recursion_limit"]
         self.unshown: object = None
         """A lone task's update. It is saved with the next checkpoint, and shown after that."""
 
-    def together(self) -> Program[Sequence[Result] | None]:
+    def together(self, buffer: StreamBuffer | None) -> Program[Sequence[Result] | None]:
         """Run the pending tasks. Give the result of every task, or `None` if some have paused."""
-        thread, buffer = self._thread, self._run.buffer
+        thread = self._thread
         pending = thread.checkpoint.pending()
         with nullcontext() if buffer is None else buffer.expecting(len(pending)):
-            yield self._fan_out, self._afan_out, (pending,)
+            yield Effect(self._fan_out, self._afan_out, pending)
         return None if thread.checkpoint.pending() else thread.checkpoint.results()
 
     # Different nodes all run at once. Many `Send`s to one are limited, as a batch is.
@@ -56,7 +56,7 @@ class Tasks:
 
     async def _afan_out(self, tasks: Sequence[Task]) -> None:
         sent = (self._spec.nodes[task.node] for task in tasks if isinstance(task.target, Send))
-        blocks = any(node.action.variant(False).needs_thread for node in sent)
+        blocks = any(node.action.operations.needs_thread for node in sent)
         limit = async_limit_of(self._scope, blocks, len(tasks))
         self._keep(
             tasks, await afan_out(lambda n: adrive(self.attempt(tasks[n])), len(tasks), limit)
@@ -70,8 +70,7 @@ class Tasks:
     def attempt(self, task: Task) -> Program[Result | None]:
         """Run a task's node and then its routers, and note how far it came."""
         run, thread, spec, name = self._run, self._thread, self._spec, task.node
-        if run.buffers and any(buffer.abandoned for buffer in run.buffers):
-            return None
+        stop_if_cancelled()
         node, checkpoint = spec.nodes[name], thread.checkpoint
         metadata = {
             **self._metadata,
@@ -79,8 +78,9 @@ class Tasks:
             "langgraph_node": name,
             "langgraph_step": checkpoint.step + 1,
         }
-        current.set(frame := Frame(run, task, metadata))
-        boundary.publish(scope := {**self._scope, "metadata": metadata})
+        current_frame.set(frame := Frame(run, task, metadata))
+        current_runtime.set(run.runtime)
+        set_current_scope(scope := {**self._scope, "metadata": metadata})
         try:
             if isinstance(task.target, Send):
                 output = given = task.target.arg
@@ -109,7 +109,7 @@ class Tasks:
     def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
         node, cache = self._spec.nodes[frame.task.node], self._run.cache
         assert node.cache_policy and cache is not None
-        place = self._run.graph._cache_namespace(frame.task.node), node.cache_policy.key(given)
+        place = self._spec.cache_namespace(frame.task.node), node.cache_policy.key(given)
         if hit := (yield blocking(cache.get, *place)):
             frame.cached = True
             return hit[0]
@@ -125,6 +125,7 @@ class Tasks:
             yield thread.wait(thread.amend, task, note)
             return
         if isinstance(stop, Exception):
+            locate(stop, f"node {task.node!r}" if task.node != START else "")
             failed = thread.checkpoint.progress_of(task)._replace(error=repr(stop))
             yield thread.wait(thread.amend, task, failed)
         elif self._run.parent is None:

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from hashlib import blake2b
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lcel.base.config import Scope
 from lcel.concurrency.effects import Effect, at_once, blocking
-from lcel.graph.engine.runtime import question_id
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.state import Result
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
 from lcel.graph.storage.journal import Journal, Saved
 from lcel.graph.storage.savers import Saver
-
-if TYPE_CHECKING:
-    from lcel.graph.compiled import CompiledStateGraph
 
 
 class ThreadState:
@@ -45,32 +42,32 @@ class ThreadState:
         self.checkpoint = Checkpoint(spec.keys.initial())
 
     @classmethod
-    def of(cls, graph: CompiledStateGraph, scope: Scope) -> ThreadState:
+    def of(cls, spec: GraphSpec, scope: Scope) -> ThreadState:
         """The thread and the checkpoint that a config names."""
-        given, saver = scope.get("configurable", {}), graph.checkpointer
+        given, saver = scope.get("configurable", {}), spec.checkpointer
         if saver is True:
             raise ValueError("checkpointer=True is for a subgraph. Pass InMemorySaver() instead.")
         if saver is False or saver is None:
-            return cls(graph._spec, None, None)
+            return cls(spec, None, None)
         if given.get("thread_id") in (None, ""):
             raise ValueError(
                 "A graph with a checkpointer needs to know which thread to use. "
                 "Pass the config {'configurable': {'thread_id': '1'}}."
             )
         path = tuple(filter(None, given.get("checkpoint_ns", "").split("|")))
-        thread = cls(graph._spec.at(path), saver, str(given["thread_id"]), path)
+        thread = cls(spec.at(path), saver, str(given["thread_id"]), path)
         thread._wanted = given.get("checkpoint_id")
         metadata = scope.get("metadata", {}).items()
         thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
         return thread
 
-    def inside(self, task: Task, graph: CompiledStateGraph, number: int) -> ThreadState:
+    def inside(self, task: Task, spec: GraphSpec, number: int) -> ThreadState:
         """The thread of a subgraph. `number` counts those that `task` has called before it."""
-        path = (*self.path, label_of(graph, task) + (f":{number}" if number else ""))
-        saver = None if graph.checkpointer is False else self.saver
-        return ThreadState(graph._spec, saver, self.id, path, f"{self.namespace}|{task.id}")
+        path = (*self.path, label_of(spec, task) + (f":{number}" if number else ""))
+        saver = None if spec.checkpointer is False else self.saver
+        return ThreadState(spec, saver, self.id, path, f"{self.namespace}|{task.id}")
 
-    def wait(self, method: Callable[..., object], *args: object) -> Effect:
+    def wait(self, method: Callable[..., object], *args: object) -> Effect[object]:
         """A call of one of the methods below. Only a saver makes them block."""
         return (at_once if self.saver is None else blocking)(method, *args)
 
@@ -187,14 +184,18 @@ class ThreadState:
         self.move(after, source, results)
 
 
-def label_of(graph: CompiledStateGraph, task: Task) -> str:
+def label_of(spec: GraphSpec, task: Task) -> str:
     """A subgraph is saved for one task, or with `checkpointer=True` for all tasks of its node."""
-    return task.node if graph.checkpointer is True else f"{task.node}:{task.id}"
+    return task.node if spec.checkpointer is True else f"{task.node}:{task.id}"
 
 
 def id_of(position: int) -> str:
     """A checkpoint's id. Ids sort as their checkpoints do."""
     return f"{position:012}"
+
+
+def question_id(address: tuple[object, ...], task: Task, number: int) -> str:
+    return blake2b(ascii((*address, task.id, number)).encode(), digest_size=16).hexdigest()
 
 
 def _is_id(key: object) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 from uuid import UUID
@@ -162,8 +162,16 @@ def _fits(number: float) -> bool:
 
 def _find(registry: dict[Any, _Type], key: object) -> _Type | None:
     if key not in registry and "langchain_core" in sys.modules:
-        import_module("lcel.langchain.graph")
+        _register_langchains()
     return registry.get(key)
+
+
+@cache
+def _register_langchains() -> None:
+    theirs = import_module("langchain_core.messages")
+    kinds = [getattr(theirs, kind.__name__) for kind in MESSAGES]
+    for kind in (*kinds, theirs.ChatMessage, import_module("langchain_core.documents").Document):
+        register_type(kind, f"langchain.{kind.__name__}")
 
 
 def _register_our_own() -> None:

@@ -1,0 +1,86 @@
+"""The threads that every call shares.
+
+There is no cap, under which nested fan-outs would deadlock. Nor is it the standard pool, which on
+Python 3.12 loses count of its idle threads, and at exit waits for work that will never end.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+from threading import Condition, Lock, Thread
+from typing import Final
+
+from lcel.concurrency.cancel import CancelToken, current_token
+from lcel.concurrency.outcomes import Outcome, capture
+
+IDLE_SECONDS: Final = 60
+"""How long a thread waits for another job before it ends."""
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._arrived = Condition(self._lock)
+        self._waiting: OrderedDict[Future[Outcome], Callable[[], Outcome]] = OrderedDict()
+        self._unfinished: dict[Future[Outcome], CancelToken] = {}
+        self._idle = 0
+
+    def submit(self, function: Callable[..., object], *args: object) -> Future[Outcome]:
+        """Begin `function(*args)` on an idle thread, or else on a new one."""
+        if sys.is_finalizing():
+            raise RuntimeError("The interpreter is exiting, so no step can start on a thread.")
+        job: Future[Outcome] = Future()
+        with self._lock:
+            if len(self._waiting) >= self._idle:
+                Thread(target=self._work, name="lcel", daemon=True).start()
+                self._idle += 1
+            self._waiting[job] = partial(capture, function, *args)
+            self._unfinished[job] = current_token()
+            self._arrived.notify()
+        return job
+
+    def withdraw(self, job: Future[Outcome]) -> bool:
+        """Take a job back, if no thread has taken it."""
+        with self._lock:
+            is_waiting = self._waiting.pop(job, None) is not None
+            if is_waiting:
+                del self._unfinished[job]
+            return is_waiting
+
+    def _work(self) -> None:
+        while self._do_one():
+            pass
+
+    def _do_one(self) -> bool:
+        with self._lock:
+            has_job = self._arrived.wait_for(self._waiting.__len__, IDLE_SECONDS)
+            self._idle -= 1
+            if not has_job:
+                return False
+            job, call = self._waiting.popitem(last=False)
+        if job.set_running_or_notify_cancel():
+            job.set_result(call())
+        with self._lock:
+            del self._unfinished[job]
+            self._idle += 1
+        return True
+
+    def finish(self) -> None:
+        """Wait for the jobs that a cancelled call has left, unless it gave them up."""
+        wait([job for job, token in self._unfinished.copy().items() if not token.is_given_up()])
+
+
+def after_fork(action: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+
+
+pool: Final = _Pool()
+after_fork(partial(_Pool.__init__, pool))  # A child has none of its parent's threads.
+atexit.register(pool.finish)

@@ -1,0 +1,82 @@
+"""What the nodes of one run share, and the frame in which each of them runs and may pause."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from functools import partial
+from itertools import count
+from typing import Any, Final
+
+from lcel.base.config import Scope
+from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.runtime import Runtime, inside_a_node
+from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.engine.threads import ThreadState, question_id
+from lcel.graph.model.commands import Interrupt, Paused
+from lcel.graph.model.superstep import Task
+
+
+class RunState:
+    """A run inside another graph's node is its subgraph, unless it has a thread of its own.
+
+    A subgraph has whatever its parent has, and it was not given itself.
+    """
+
+    def __init__(self, spec: GraphSpec, scope: Scope, context: object) -> None:
+        self.spec, self.cache, store = spec, spec.cache, spec.store
+        self.buffers: list[StreamBuffer] = []
+        self.parent: RunState | None = None
+        self.thread: ThreadState
+        if frame := _frame_around(spec, scope):
+            self.parent = parent = frame.run
+            self.thread = parent.thread.inside(frame.task, spec, next(frame.subgraphs))
+            self.buffers += parent.buffers
+            context = parent.runtime.context if context is None else context
+            store = parent.runtime.store if store is None else store
+            self.cache = parent.cache if self.cache is None else self.cache
+        else:
+            self.thread = ThreadState.of(spec, scope)
+        self.runtime: Runtime = Runtime(context, store, partial(self.emit, "custom"))
+
+    @property
+    def answers(self) -> Mapping[str, Any]:
+        """Those of the outermost graph, which is the one that was resumed."""
+        return self.parent.answers if self.parent else self.thread.checkpoint.answers
+
+    def emit(self, mode: str, chunk: object) -> None:
+        for buffer in self.buffers:
+            buffer.put(mode, chunk, self.thread.path)
+
+
+class Frame:
+    """One attempt at a task. Its questions and its subgraphs are told apart by their order."""
+
+    cached = False
+
+    def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
+        self.run, self.task, self.metadata = run, task, metadata
+        self.questions, self.subgraphs = count(), count()
+        self.tokens: dict[int, Any] = {}
+        """The chunks of messages that have been streamed, by `id()`."""
+
+
+current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)
+
+
+def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
+    frame = current_frame.get()
+    if frame is None or isinstance(spec.checkpointer, bool | None):
+        return frame
+    outer, given = frame.run.thread, scope.get("configurable", {}).get("thread_id")
+    return frame if outer.saver is not None and (given is None or str(given) == outer.id) else None
+
+
+def interrupt(value: object) -> Any:
+    """Pause the graph and ask `value`. `Command(resume=answer)` runs the node again from its
+    start, and this call then returns `answer`. So do nothing before it that must happen once."""
+    frame = inside_a_node(current_frame, "interrupt")
+    id = question_id(frame.run.thread.address, frame.task, next(frame.questions))
+    if id in frame.run.answers:
+        return frame.run.answers[id]
+    raise Paused(Interrupt(value, id))
