@@ -17,7 +17,7 @@ from lcel.base.config import DEFAULT_RECURSION_LIMIT, Scope
 from lcel.concurrency.cancel import Cancelled, current_token
 from lcel.concurrency.locations import locate
 from lcel.concurrency.offload import in_thread
-from lcel.concurrency.streams import BufferedStream, closed
+from lcel.concurrency.streams import BufferedStream, asum_chunks, closed
 from lcel.core.aliases import MYPY, T0, T1, Input, Invocable, Output, Unguessed
 from lcel.core.compiled import CompiledStep, operations
 from lcel.core.runnable import Runnable, is_runnable
@@ -273,7 +273,8 @@ def _returning(call: Invoke, acall: AInvoke) -> Operations:
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        result = await acall(value := await agather(chunks), scope, kwargs)
+        (value,) = await asum_chunks(chunks) or [None]
+        result = await acall(value, scope, kwargs)
         if iscoroutine(result):
             result = await result
         if type(result) in _INERT or not is_runnable(result):

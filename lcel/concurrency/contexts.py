@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import types
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator
 from contextvars import Context, copy_context
 from itertools import repeat
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
 from lcel.concurrency.locations import shorten_traceback
@@ -22,28 +23,22 @@ def context_for(scope: Scope) -> Context:
     return context
 
 
-class await_in_context(Generic[T]):
+@types.coroutine
+def await_in_context(context: Context, awaitable: Awaitable[T]) -> Generator[Any, Any, T]:
     """Await in `context`. A task would do the same, at the price of a turn of the loop."""
-
-    __slots__ = ("_awaitable", "_context")
-
-    def __init__(self, context: Context, awaitable: Awaitable[T]) -> None:
-        self._context, self._awaitable = context, awaitable
-
-    def __await__(self) -> Generator[Any, Any, T]:
-        steps = self._awaitable.__await__()
-        resume: Callable[[Any], Any] = steps.send
-        reply = None
-        while True:
-            try:
-                request = self._context.run(resume, reply)
-            except StopIteration as finished:
-                result: T = finished.value
-                return result
-            try:
-                resume, reply = steps.send, (yield request)
-            except BaseException as error:
-                resume, reply = steps.throw, error
+    steps: Any = awaitable if hasattr(awaitable, "send") else awaitable.__await__()
+    resume: Callable[[Any], Any] = steps.send
+    reply = None
+    while True:
+        try:
+            request = context.run(resume, reply)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        try:
+            resume, reply = steps.send, (yield request)
+        except BaseException as error:
+            resume, reply = steps.throw, error
 
 
 def pull_in_context(context: Context, chunks: Iterator[T]) -> Iterator[T]:
@@ -55,10 +50,8 @@ class APullsInContext(AsyncIterator[T]):
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
         self._context, self._chunks = context, chunks
 
-    async def __anext__(
-        self,
-    ) -> T:  # A bare `await_in_context` would not do for `anext(chunks, default)`.
-        return await await_in_context(self._context, anext(self._chunks))
+    def __anext__(self) -> Awaitable[T]:
+        return await_in_context(self._context, self._chunks.__anext__())
 
 
 class OwnedStreamInContext(APullsInContext[T]):
@@ -67,9 +60,13 @@ class OwnedStreamInContext(APullsInContext[T]):
     It has no generator of its own. With one, streams were 2 to 3 times slower.
     """
 
+    @property
+    def ag_frame(self) -> object:
+        """None once it has ended, as for a generator."""
+        return is_open(self._chunks) or None
+
     async def aclose(self) -> None:
-        if is_open(self._chunks):
-            await await_in_context(self._context, aclose(self._chunks))
+        await await_in_context(self._context, aclose(self._chunks))
 
 
 def stream_in_context(
@@ -91,8 +88,12 @@ async def astream_in_context(
 ) -> AsyncGenerator[T]:
     chunks = context.run(start, *args)
     try:
-        async with closed(OwnedStreamInContext(context, chunks)) as pulls:
-            async for chunk in pulls:
+        async with closed(OwnedStreamInContext(context, chunks)):
+            while True:
+                try:
+                    chunk = await await_in_context(context, anext(chunks))
+                except StopAsyncIteration:
+                    return
                 yield chunk
     except Exception as error:
         shorten_traceback(error)

@@ -106,8 +106,8 @@ def attach_or_log(errors: list[BaseException], leaving: BaseException | None) ->
         chain_errors(leaving, errors)
         return
     for error in errors:  # Nobody looks inside a cancellation or a `close()`.
-        if isinstance(error, Exception):
-            logger.warning("A step failed, but its caller had left.", exc_info=error)
+        if failure := [each for each in causes(error) if isinstance(each, Exception)]:
+            logger.warning("A step failed, but its caller had left.", exc_info=failure[0])
 
 
 class PendingOutcomes(list[Any]):

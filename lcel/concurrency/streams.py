@@ -6,7 +6,7 @@ One rule says who closes a stream: whoever opened it. So a step never closes its
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, Final, Generic, TypeVar
 
@@ -30,7 +30,7 @@ async def aclose(chunks: Any) -> None:
 
 def is_open(chunks: object) -> bool:
     """Whether an async stream needs closing. A generator that has ended does not."""
-    return hasattr(chunks, "aclose") and getattr(chunks, "ag_frame", chunks) is not None
+    return getattr(chunks, "ag_frame", chunks) is not None and hasattr(chunks, "aclose")
 
 
 class closed(Generic[T]):
@@ -83,12 +83,15 @@ class BufferedStream(AsyncIterator[T]):
     def __init__(self, chunks: Iterable[T], rest: AsyncIterator[T] | None = None) -> None:
         self.chunks, self.rest = deque(chunks), rest
 
-    async def __anext__(self) -> T:
-        if self.chunks:
-            return self.chunks.popleft()
-        if self.rest is None:
+    def __anext__(self) -> Awaitable[T]:
+        if self.chunks or self.rest is None:
+            return self._next_buffered()
+        return self.rest.__anext__()
+
+    async def _next_buffered(self) -> T:
+        if not self.chunks:
             raise StopAsyncIteration
-        return await anext(self.rest)
+        return self.chunks.popleft()
 
 
 def prefetch_first(chunks: Iterator[T]) -> Iterator[T]:
@@ -114,11 +117,11 @@ def sum_chunks(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
 async def asum_chunks(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
     if type(chunks) is BufferedStream and chunks.rest is None and len(chunks.chunks) == 1:
         return (chunks.chunks.pop(),)
-    whole, empty = Sum(), True
+    whole = None
     async for chunk in chunks:
+        whole = whole or Sum()
         whole.add(chunk)
-        empty = False
-    return () if empty else (whole.total(),)
+    return (whole.total(),) if whole else ()
 
 
 def tap_chunks(chunks: Iterator[T], note: Callable[[T], object]) -> Iterator[T]:

@@ -53,7 +53,7 @@ class Events(RunStreamer[StreamEvent]):
         return self._emit("on_custom_event", event, lineage, data)
 
     def _send(self, run: Run, moment: str, data: dict[str, Any]) -> Sent:
-        return self._emit(f"on_{run.run_type}_{moment}", run, self._lineage(run, run.id), data)
+        return self._emit(f"on_{run.run_type}_{moment}", run, self._lineages[run], data)
 
     def _emit(self, kind: str, run: Run, lineage: list[str], data: Any) -> Sent:
         if not self._wanted.admits(run.name, run.run_type, run.tags):

@@ -260,7 +260,8 @@ def if_observed(as_a_run: Callable[..., T], plainly: Callable[..., T]) -> Callab
             return plainly(value, scope, kwargs)
         if scope.get("callbacks"):
             return as_a_run(value, scope, kwargs)
-        return plainly(value, without_run_identity(scope), kwargs)
+        is_named = "run_name" in scope or "run_id" in scope
+        return plainly(value, without_run_identity(scope) if is_named else scope, kwargs)
 
     return operation
 

@@ -12,6 +12,7 @@ from lcel.base.config import Scope, merged, without_run_identity
 from lcel.concurrency.effects import Program, at_once, blocking
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.frames import RunState
+from lcel.graph.engine.runtime import current_runtime
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.tasks import Tasks
 from lcel.graph.engine.tokens import Tokens
@@ -60,6 +61,7 @@ class Run:
     def work(self, input: Value, scope: Scope) -> Program[Values]:
         """All that the run does. If it has a buffer, it needs no reply to what it waits for."""
         thread, scope = self.thread, self._scope_for_nodes(scope)
+        current_runtime.set(self.state.runtime)
         tasks = Tasks(self.state, scope)
         yield thread.wait(thread.begin, self._accepted(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]

@@ -14,7 +14,6 @@ from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.frames import Frame, RunState, current_frame
-from lcel.graph.engine.runtime import current_runtime
 from lcel.graph.engine.tokens import tell_new_messages
 from lcel.graph.model.commands import (
     START,
@@ -79,7 +78,6 @@ class Tasks:
             "langgraph_step": checkpoint.step + 1,
         }
         current_frame.set(frame := Frame(run, task, metadata))
-        current_runtime.set(run.runtime)
         set_current_scope(scope := {**self._scope, "metadata": metadata})
         try:
             if isinstance(task.target, Send):
