@@ -25,6 +25,7 @@ from lcel.combinators.each import RunnableEach
 from lcel.combinators.function import RunnableLambda, chain
 from lcel.combinators.generator import RunnableGenerator
 from lcel.combinators.parallel import RunnableMap, RunnableParallel
+from lcel.combinators.rate_limit import RateLimit
 from lcel.combinators.recovery import ExponentialJitterParams, RunnableRetry, RunnableWithFallbacks
 from lcel.combinators.routing import RouterInput, RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
@@ -48,6 +49,7 @@ __all__ = [
     "ConfigurableFieldSpec",
     "ContextThreadPoolExecutor",
     "ExponentialJitterParams",
+    "RateLimit",
     "RouterInput",
     "RouterRunnable",
     "Run",

@@ -3,6 +3,7 @@
 from lcel.base.config import Scope
 from lcel.concurrency.effects import Sleep, blocking
 from lcel.concurrency.outcomes import Outcome, unwrap
+from lcel.core.aliases import Input, Output
 from lcel.core.combinator import Combinator, Layer
 from lcel.core.compiled import operations
 from lcel.runtime.guards import guarded, start_thread
@@ -14,10 +15,12 @@ __all__ = [
     "Attempt",
     "Combinator",
     "Evaluate",
+    "Input",
     "Keywords",
     "Layer",
     "Operations",
     "Outcome",
+    "Output",
     "Planning",
     "Scope",
     "Sleep",

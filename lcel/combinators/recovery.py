@@ -3,6 +3,7 @@
 Each input of a batch is settled on its own. A stream recovers until its first chunk and never
 after, so no output is repeated. Only an `Exception` is handled: interrupts and cancellation pass.
 The errors of all other attempts are on the `__context__` chain of the one that is raised.
+If the last attempt's output is rejected, it is given all the same.
 """
 
 from __future__ import annotations
@@ -12,15 +13,15 @@ import random
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, Final, Self, TypeAlias
+from typing import Any, Final, NamedTuple, Self, TypeAlias
 
-from returns.result import Failure
+from returns.result import Failure, Success
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import CallbackManager
 from lcel.combinators.binding import RunnableBinding
 from lcel.concurrency.effects import Sleep
-from lcel.concurrency.outcomes import chain_errors
+from lcel.concurrency.outcomes import Outcome, chain_errors, errors_of
 from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
@@ -28,10 +29,12 @@ from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import FrozenDict, call, chosen
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.dispatch import CHAIN
+from lcel.runtime.functions import PLAIN, function_kind
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
-from lcel.runtime.plans import Attempt, Planning, planned
+from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
 from lcel.runtime.runs import reported, tagged
 
+Rejects: TypeAlias = Callable[[Any], object] | None
 RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
 
 
@@ -54,27 +57,58 @@ def waits(initial: float, max: float, exp_base: float, jitter: float) -> Iterato
         initial *= exp_base
 
 
+class Trial(NamedTuple):
+    """How each attempt of a retry or a fallback is made, and judged."""
+
+    rejects: Rejects
+    exception_key: str | None
+
+    @property
+    def reads_input(self) -> bool:
+        return self.rejects is not None or self.exception_key is not None
+
+    def request(
+        self, step: Operations, value: Value, kwargs: Keywords, last: Outcome | None
+    ) -> Attempt:
+        """An output that may be rejected must be seen whole. What went wrong `last` is shown."""
+        if (key := self.exception_key) is not None:
+            if not isinstance(value, Mapping):
+                raise ValueError(
+                    f"With exception_key={key!r} the input must be a dict, to hold the error, "
+                    f"but got {reprlib.repr(value)}. Pass a dict, or leave exception_key out."
+                )
+            if last is not None:
+                value = {**value, key: last.failure() if type(last) is Failure else last.unwrap()}
+        return (Attempt if self.rejects is None else Evaluate)(step, value, kwargs)
+
+    def accepts(self, outcome: Outcome) -> bool:
+        return type(outcome) is Success and not (self.rejects and self.rejects(outcome.unwrap()))
+
+
 def retrying(
     step_for: Callable[[int], Operations],
     attempts: int,
-    should_retry: Callable[[Exception], object],
+    should_retry: Callable[[Any], object],
     backoff: Mapping[str, float] | None,
+    trial: Trial,
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
-    outcome = yield from Attempt(step_for(1), value, kwargs)
-    if type(outcome) is not Failure:
+    outcome = yield from trial.request(step_for(1), value, kwargs, None)
+    if trial.accepts(outcome):
         return outcome
-    errors: list[Any] = [outcome.failure()]
-    pauses = waits(**backoff) if backoff else None
-    while len(errors) < attempts and should_retry(errors[-1]):
+    outcomes, pauses = [outcome], waits(**backoff) if backoff else None
+    while len(outcomes) < attempts and (
+        type(outcome) is Success or should_retry(outcome.failure())
+    ):
         if pauses:
             yield from Sleep(next(pauses))
-        outcome = yield from Attempt(step_for(len(errors) + 1), value, kwargs)
-        if type(outcome) is not Failure:
+        outcome = yield from trial.request(step_for(len(outcomes) + 1), value, kwargs, outcome)
+        if trial.accepts(outcome):
             return outcome
-        errors.append(outcome.failure())
-    return chain_errors(errors[-1], reversed(errors))
+        outcomes.append(outcome)
+    errors = errors_of(reversed(outcomes))
+    return outcome if type(outcome) is Success else chain_errors(errors[0], errors)
 
 
 class RunnableRetry(RunnableBinding[Input, Output]):
@@ -87,6 +121,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
     wait_exponential_jitter: bool
     exponential_jitter_params: Mapping[str, float] | None
     max_attempt_number: int
+    retry_if_result: Rejects
+    exception_key: str | None
 
     def __init__(
         self,
@@ -96,6 +132,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         wait_exponential_jitter: bool = True,
         exponential_jitter_params: ExponentialJitterParams | None = None,
         max_attempt_number: int = 3,
+        retry_if_result: Rejects = None,
+        exception_key: str | None = None,
         **binding: Any,
     ) -> None:
         if not isinstance(max_attempt_number, int) or max_attempt_number < 1:
@@ -111,6 +149,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             wait_exponential_jitter=wait_exponential_jitter,
             exponential_jitter_params=_backoff(exponential_jitter_params),
             max_attempt_number=max_attempt_number,
+            retry_if_result=_predicate(retry_if_result, "retry_if_result"),
+            exception_key=exception_key,
         )
 
     def _build(self) -> Operations:
@@ -131,9 +171,11 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             self.max_attempt_number,
             should_retry,
             backoff if self.wait_exponential_jitter else None,
+            trial := Trial(self.retry_if_result, self.exception_key),
         )
         retry = inherit_traits(
-            [step], planned(partial(retrying, step_for, *policy), [step], reads_input=False)
+            [step],
+            planned(partial(retrying, step_for, *policy), [step], reads_input=trial.reads_input),
         )
         return reported(retry, self.get_name(), CHAIN)
 
@@ -143,6 +185,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             "wait_exponential_jitter": self.wait_exponential_jitter,
             "exponential_jitter_params": self.exponential_jitter_params,
             "stop_after_attempt": self.max_attempt_number,
+            "retry_if_result": self.retry_if_result,
+            "exception_key": self.exception_key,
         }
         if self.name or self.kwargs or self.config or self.config_factories:
             return Wrapper.__repr__(self)
@@ -169,26 +213,30 @@ def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:
 def falling_back(
     steps: Sequence[Operations],
     handled: tuple[type[BaseException], ...],
-    exception_key: str | None,
+    trial: Trial,
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
-    if exception_key is not None and not isinstance(value, Mapping):
-        raise ValueError(
-            f"With exception_key={exception_key!r} the input must be a dict, to hold the error, "
-            f"but got {reprlib.repr(value)}. Pass a dict, or leave exception_key out."
-        )
     errors: list[BaseException] = []
+    outcome: Outcome | None = None
     for step in steps:
-        outcome = yield from Attempt(step, value, kwargs)
-        if type(outcome) is not Failure:
+        outcome = yield from trial.request(step, value, kwargs, outcome)
+        if trial.accepts(outcome):
             return outcome
-        if not isinstance(error := outcome.failure(), handled):
-            return chain_errors(error, errors)
-        errors.append(error)
-        if exception_key is not None:
-            value = {**value, exception_key: error}
-    return chain_errors(errors[0], errors)
+        if type(outcome) is Failure:
+            if not isinstance(error := outcome.failure(), handled):
+                return chain_errors(error, errors)
+            errors.append(error)
+    return outcome if type(outcome) is Success else chain_errors(errors[0], errors)
+
+
+def _predicate(given: Rejects, keyword: str) -> Rejects:
+    if given is not None and (not callable(given) or function_kind(given) != PLAIN):
+        raise TypeError(
+            f"Got {keyword}={given!r}, but it must be a plain function of the output. "
+            f"Write {keyword}=lambda output: not output."
+        )
+    return given
 
 
 class RunnableWithFallbacks(Wrapper[Input, Output]):
@@ -202,6 +250,7 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
     fallbacks: tuple[Runnable[Input, Output], ...]
     exceptions_to_handle: tuple[type[BaseException], ...]
     exception_key: str | None
+    fallback_if_result: Rejects
 
     def __init__(
         self,
@@ -210,6 +259,7 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
         fallbacks: Sequence[AnyStep],
         exceptions_to_handle: Errors = (Exception,),
         exception_key: str | None = None,
+        fallback_if_result: Rejects = None,
         name: str | None = None,
     ) -> None:
         if not isinstance(fallbacks, Sequence):
@@ -223,6 +273,7 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
             fallbacks=steps[1:],
             exceptions_to_handle=exception_types(exceptions_to_handle, "A fallback"),
             exception_key=exception_key,
+            fallback_if_result=_predicate(fallback_if_result, "fallback_if_result"),
             name=name,
         )
 
@@ -239,16 +290,15 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
 
     def _build(self) -> Operations:
         steps = [operations(step) for step in self.runnables]
-        plan = partial(falling_back, steps, self.exceptions_to_handle, self.exception_key)
-        return inherit_traits(
-            steps[:1], planned(plan, steps, reads_input=self.exception_key is not None)
-        )
+        trial = Trial(self.fallback_if_result, self.exception_key)
+        plan = partial(falling_back, steps, self.exceptions_to_handle, trial)
+        return inherit_traits(steps[:1], planned(plan, steps, reads_input=trial.reads_input))
 
     def __repr__(self) -> str:
         if self.name:
             return super().__repr__()
-        options = {key: vars(self)[key] for key in ("exceptions_to_handle", "exception_key")}
-        options = chosen(options, Runnable.with_fallbacks)
+        keys = ("exceptions_to_handle", "exception_key", "fallback_if_result")
+        options = chosen({key: vars(self)[key] for key in keys}, Runnable.with_fallbacks)
         return repr(self.runnable) + call(".with_fallbacks", [*self.fallbacks], **options)
 
 

@@ -1,36 +1,29 @@
-"""Errors as values in a pipe: into a `Result`, and out of it again."""
+"""Errors as values in a pipe: into a `Result`, along either of its tracks, and out of it again."""
 
 from __future__ import annotations
 
 import reprlib
-from functools import partial
+from abc import abstractmethod
 from typing import Any
 
-from returns.result import Failure, Success
+from returns.result import Failure, Result, Success
 
 from lcel.combinators.recovery import exception_types
-from lcel.concurrency.outcomes import unwrap
-from lcel.core.aliases import Input
-from lcel.core.compiled import SerializableStep, operations
+from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Errors, Runnable
 from lcel.core.shapes import call
-from lcel.runtime.operations import (
+from lcel.extend import (
+    Combinator,
+    Evaluate,
+    Input,
     Keywords,
     Operations,
-    Value,
-    inherit_traits,
-    instant,
+    Planning,
+    operations,
+    planned,
+    unwrap,
 )
-from lcel.runtime.plans import Evaluate, Planning, planned
-
-
-def settling(
-    step: Operations, errors: tuple[type[BaseException], ...], value: Value, kwargs: Keywords
-) -> Planning:
-    outcome = yield from Evaluate(step, value, kwargs)
-    if isinstance(outcome, Failure) and not isinstance(outcome.failure(), errors):
-        return outcome
-    return Success(outcome)
+from lcel.runtime.operations import Value, inherit_traits, instant
 
 
 class RunnableResult(SerializableStep[Input, Any]):
@@ -47,7 +40,64 @@ class RunnableResult(SerializableStep[Input, Any]):
 
     def _build(self) -> Operations:
         step = operations(self.bound)
-        return inherit_traits([step], planned(partial(settling, step, self.errors), [step]))
+
+        def plan(value: Value, kwargs: Keywords) -> Planning:
+            outcome = yield from Evaluate(step, value, kwargs)
+            if isinstance(outcome, Failure) and not isinstance(outcome.failure(), self.errors):
+                return outcome
+            return Success(outcome)
+
+        return inherit_traits([step], planned(plan, [step]))
+
+
+class OnTrack(Combinator[Any, Any]):
+    """Gives `step` what some `Result`s hold, and passes the others by."""
+
+    step: Runnable
+
+    @abstractmethod
+    def _taken_from(self, result: Result[Any, Any]) -> list[Value]:
+        """What the result holds, if it is one for the step."""
+
+    def build(self) -> Operations:
+        step = operations(self.step)
+
+        def plan(result: Value, kwargs: Keywords) -> Planning:
+            if not isinstance(result, Result):
+                raise TypeError(
+                    "and_then and recover follow a step that gives a Success or a Failure, but got "
+                    f"{reprlib.repr(result)}. Put .as_result(...) before them, or join with |."
+                )
+            for held in self._taken_from(result):
+                output = unwrap((yield from Evaluate(step, held)))
+                result = output if isinstance(output, Result) else Success(output)
+            return Success(result)
+
+        return planned(plan, [step])
+
+
+class RunnableAndThen(OnTrack):
+    """The step that `.and_then()` appends."""
+
+    def _taken_from(self, result: Result[Any, Any]) -> list[Value]:
+        return [result.unwrap()] if isinstance(result, Success) else []
+
+
+class RunnableRecover(OnTrack):
+    """The step that `.recover()` appends."""
+
+    errors: tuple[type, ...]
+
+    def check(self) -> None:
+        if not self.errors or not all(isinstance(each, type) for each in self.errors):
+            raise TypeError(
+                f"recover takes the class of an error, or a tuple of them, but got "
+                f"{self.errors!r}. Write .recover(KeyError, step)."
+            )
+
+    def _taken_from(self, result: Result[Any, Any]) -> list[Value]:
+        errors = [result.failure()] if isinstance(result, Failure) else []
+        return [error for error in errors if isinstance(error, self.errors)]
 
 
 class RunnableUnwrap(SerializableStep[Any, Any]):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable
+from inspect import get_annotations
 from typing import TYPE_CHECKING, Self
 
 from lcel.core.aliases import Input, Output
@@ -20,13 +22,15 @@ class Combinator(SerializableStep[Input, Output]):
     """A step that is made of others. Declare its fields, and define `build`.
 
     It is built by keyword, and its fields cannot change. They decide its `repr`, equality and
-    pickle, and the steps among them are drawn.
+    pickle, and the steps among them are drawn. One that is declared as a `Runnable` may be given a
+    function or a dict.
     """
 
     if not TYPE_CHECKING:  # Type checkers make each subclass's constructor from its fields.
 
         def __init__(self, **fields):
-            RunnableSerializable.__init__(self, **fields)
+            steps = {key: coerced(fields[key]) for key in _step_fields(type(self)) if key in fields}
+            RunnableSerializable.__init__(self, **fields | steps)
             self._freeze(children(self))
             self.check()
 
@@ -60,11 +64,6 @@ class Layer(Combinator[Input, Output], Wrapper[Input, Output]):
 
     bound: Runnable[Input, Output]
 
-    if not TYPE_CHECKING:
-
-        def __init__(self, **fields):
-            super().__init__(**{k: coerced(v) if k == "bound" else v for k, v in fields.items()})
-
     @abstractmethod
     def wrap(self, step: Operations) -> Operations:
         """What the layer does, given what `bound` does."""
@@ -82,3 +81,14 @@ class Layer(Combinator[Input, Output], Wrapper[Input, Output]):
 
     def _label(self) -> str:
         return self.name or label_of(self.bound)
+
+
+def _step_fields(kind: type) -> set[str]:
+    declared = {
+        key: hint for base in kind.__mro__[::-1] for key, hint in get_annotations(base).items()
+    }
+    return {
+        key
+        for key, hint in declared.items()
+        if re.fullmatch(r"(<class ')?([\w.]+\.)?Runnable('>|\[.*\])?", str(hint))
+    }

@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from lcel.combinators import function as function
     from lcel.combinators import generator as generator
     from lcel.combinators import parallel as parallel
+    from lcel.combinators import rate_limit as rate_limit
     from lcel.combinators import recovery as recovery
     from lcel.combinators import remote as remote
     from lcel.combinators import results as results
     from lcel.combinators import rows as rows
     from lcel.combinators import sequence as sequence
+    from lcel.combinators import timeout as timeout
 else:
 
     def __getattr__(name):

@@ -18,12 +18,14 @@ from typing import (
     Any,
     Generic,
     Literal,
+    Never,
     TypeAlias,
     TypeGuard,
-    TypeVar,
     Unpack,
     overload,
 )
+
+from typing_extensions import TypeVar
 
 from lcel.base.config import (
     Configs,
@@ -78,6 +80,8 @@ E1 = TypeVar("E1", bound=Exception)
 E2 = TypeVar("E2", bound=Exception)
 E3 = TypeVar("E3", bound=Exception)
 E4 = TypeVar("E4", bound=Exception)
+E5 = TypeVar("E5", bound=Exception)
+E6 = TypeVar("E6", bound=Exception, default=Never)
 
 Listener: TypeAlias = (
     Callable[["fluent.observe.run.Run"], T]
@@ -328,14 +332,21 @@ class Runnable(ABC, Generic[Input, Output]):
         wait_exponential_jitter: bool = True,
         exponential_jitter_params: fluent.recovery.ExponentialJitterParams | None = None,
         stop_after_attempt: int = 3,
+        retry_if_result: Callable[[Output], object] | None = None,
+        exception_key: str | None = None,
     ) -> Runnable[Input, Output]:
-        """Try again after a listed error, or one that a predicate accepts. See `RunnableRetry`."""
+        """Try again after a listed error, or an output that `retry_if_result` rejects.
+
+        With `exception_key`, the next attempt finds that error or output in its input dict.
+        """
         return fluent.recovery.RunnableRetry(
             bound=self,
             retry_exception_types=retry_if_exception_type,
             wait_exponential_jitter=wait_exponential_jitter,
             exponential_jitter_params=exponential_jitter_params,
             max_attempt_number=stop_after_attempt,
+            retry_if_result=retry_if_result,
+            exception_key=exception_key,
         )
 
     def with_fallbacks(
@@ -344,14 +355,34 @@ class Runnable(ABC, Generic[Input, Output]):
         *,
         exceptions_to_handle: Errors = (Exception,),
         exception_key: str | None = None,
+        fallback_if_result: Callable[[Output | T], object] | None = None,
     ) -> fluent.recovery.RunnableWithFallbacks[Input, Output | T]:
-        """After a listed error, try each of `fallbacks` in turn. See `RunnableWithFallbacks`."""
+        """After a listed error or a rejected output, try each of `fallbacks` in turn."""
         return fluent.recovery.RunnableWithFallbacks(
             runnable=self,
             fallbacks=fallbacks,
             exceptions_to_handle=exceptions_to_handle,
+            fallback_if_result=fallback_if_result,
             exception_key=exception_key,
         )
+
+    def with_timeout(self, seconds: float) -> Runnable[Input, Output]:
+        """Raise `TimeoutError` if the output, or a stream's next chunk, takes over `seconds`.
+
+        Async work is cancelled. A thread cannot be stopped: it runs on unseen, but starts no
+        further step, and the program's exit does not wait for it.
+        """
+        return fluent.timeout.RunnableWithTimeout(bound=self, seconds=seconds)
+
+    def with_rate_limit(
+        self, per_second: float | fluent.rate_limit.RateLimit
+    ) -> Runnable[Input, Output]:
+        """Start at most `per_second` calls a second. Steps that get one `RateLimit` share it."""
+        limits = fluent.rate_limit
+        limit = (
+            per_second if isinstance(per_second, limits.RateLimit) else limits.RateLimit(per_second)
+        )
+        return limits.RunnableWithRateLimit(bound=self, limit=limit)
 
     def map(self) -> Runnable[Sequence[Input], list[Output]]:
         """A step that runs this one on each item of a list, as a batch."""
@@ -380,9 +411,16 @@ class Runnable(ABC, Generic[Input, Output]):
     ) -> Runnable[Input, Success[Output] | Failure[E1] | Failure[E2] | Failure[E3]]: ...
     @overload
     def as_result(
-        self, a: type[E1], b: type[E2], c: type[E3], d: type[E4], /, *others: type[E4]
+        self, a: type[E1], b: type[E2], c: type[E3], d: type[E4], /
     ) -> Runnable[
         Input, Success[Output] | Failure[E1] | Failure[E2] | Failure[E3] | Failure[E4]
+    ]: ...
+    @overload
+    def as_result(
+        self, a: type[E1], b: type[E2], c: type[E3], d: type[E4], e: type[E5], /, *others: type[E6]
+    ) -> Runnable[
+        Input,
+        Success[Output] | Failure[E1] | Failure[E2] | Failure[E3] | Failure[E4] | Failure[E5 | E6],
     ]: ...
     # fmt: on
     def as_result(self, *errors: type[Exception]) -> Runnable[Input, Any]:
@@ -393,6 +431,20 @@ class Runnable(ABC, Generic[Input, Output]):
         <Success: 7>
         """
         return fluent.results.RunnableResult(bound=self, errors=errors or (Exception,))
+
+    def and_then(self, step: Any) -> Runnable[Input, Any]:
+        """Give a `Success`'s value to `step`, and pass a `Failure` by. A plain output is a success.
+
+        >>> from lcel import RunnableLambda
+        >>> RunnableLambda(int).as_result(ValueError).and_then(abs).invoke("-7")
+        <Success: 7>
+        """
+        return self | fluent.results.RunnableAndThen(step=step)
+
+    def recover(self, error: Any, step: Any) -> Runnable[Input, Any]:
+        """Give `step` a `Failure`'s error, if it is of the class `error`, or of one of them."""
+        errors = error if isinstance(error, tuple) else (error,)
+        return self | fluent.results.RunnableRecover(errors=errors, step=step)
 
     def unwrap_result(self: Runnable[Input, Result[T, BaseException]]) -> Runnable[Input, T]:
         """Undo `as_result`: give a `Success`'s value, and raise a `Failure`'s own exception."""

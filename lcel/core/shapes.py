@@ -35,15 +35,15 @@ def shape(step: Runnable) -> dict[str, Any]:
 
 def children(step: Runnable) -> list[Runnable]:
     """The steps directly inside `step`."""
-    return list(_steps_in(shape(step)))
+    return list(steps_in(shape(step)))
 
 
-def _steps_in(value: object) -> Iterator[Runnable]:
+def steps_in(value: object) -> Iterator[Runnable]:
     if is_runnable(value):
         yield value
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _steps_in(item)
+            yield from steps_in(item)
 
 
 def digest(value: object) -> Hashable:

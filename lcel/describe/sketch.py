@@ -12,12 +12,15 @@ from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.configurable import Configurable
 from lcel.combinators.each import RunnableEach
 from lcel.combinators.parallel import RunnableParallel
+from lcel.combinators.rate_limit import RateLimit
 from lcel.combinators.recovery import RunnableRetry, RunnableWithFallbacks
-from lcel.combinators.results import RunnableResult
+from lcel.combinators.results import OnTrack, RunnableAndThen, RunnableResult
 from lcel.combinators.routing import RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough
 from lcel.combinators.sequence import RunnableSequence
+from lcel.core.combinator import Combinator, Layer
 from lcel.core.runnable import Runnable, is_runnable
+from lcel.core.shapes import children, shape, steps_in
 from lcel.describe.annotations import Annotation, label
 from lcel.describe.graph import Graph, Node, short_name
 from lcel.describe.inside import overrides, wrapped
@@ -103,6 +106,25 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
                 when = f"fallback{_on(step.exceptions_to_handle)}"
                 graph.add_edge(failed.exit, fallback.entry, when, conditional=True)
             return parts[0].entry, join
+        case OnTrack():
+            track = (
+                "Success"
+                if isinstance(step, RunnableAndThen)
+                else f"Failure{_on(getattr(step, 'errors', ()))}"
+            )
+            return fanned([(track, None, step.step), ("else", None, RunnablePassthrough())], Any)
+        case Layer():
+            entry, exit, _ = _add(graph, step.bound, scope, given)
+            name = short_name(step.get_name())
+            if entry is exit:
+                return _marked(graph, entry, exit, name, _settings(step))
+            graph.add_edge(box := graph.add_node(step, name=name), entry, _settings(step) or None)
+            return box, exit
+        case Combinator() if children(step):
+            fields = shape(step).items()
+            return fanned(
+                [(key, None, each) for key, value in fields for each in steps_in(value)], Any
+            )
         case RunnableResult():
             part, box = (
                 _add(graph, step.bound, scope, given),
@@ -115,10 +137,7 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
             entry, exit, _ = _add(graph, inner, inner_scope, given)
             if isinstance(step, RunnableRetry):
                 policy = f"{step.max_attempt_number} attempts{_on(step.retry_exception_types)}"
-                if entry is exit:
-                    entry = exit = _redrawn(graph, entry, metadata={"retry": policy})
-                else:
-                    graph.add_edge(exit, entry, f"retry: {policy}", conditional=True)
+                entry, exit = _marked(graph, entry, exit, "retry", policy)
             if entry is exit and isinstance(step, RunnableBinding) and "run_name" in step.config:
                 entry = exit = _redrawn(graph, entry, name=step.config["run_name"])
             return entry, exit
@@ -142,6 +161,25 @@ def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     for edge in own.edges:
         graph.add_edge(copies[edge.source], copies[edge.target], edge.data, edge.conditional)
     return copies[first.id], copies[last.id]
+
+
+def _marked(graph: Graph, entry: Node, exit: Node, kind: str, settings: str) -> tuple[Node, Node]:
+    """Show a wrapper on the one node inside it, or else as an edge around all of them."""
+    if entry is exit:
+        marked = _redrawn(graph, entry, metadata={**(entry.metadata or {}), kind: settings})
+        return marked, marked
+    graph.add_edge(exit, entry, f"{kind}: {settings}", conditional=True)
+    return entry, exit
+
+
+def _settings(step: Runnable) -> str:
+    """Only what is plain: a cache's contents, say, have no place in a drawing."""
+    fields = {
+        key: value
+        for key, value in shape(step).items()
+        if isinstance(value, int | float | RateLimit)
+    }
+    return ", ".join(f"{key}={value!r}" for key, value in fields.items())
 
 
 def _redrawn(graph: Graph, node: Node, **changes: object) -> Node:

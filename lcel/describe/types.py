@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any, get_args
+from types import UnionType
+from typing import Any, Union, get_args
 
-from returns.result import Failure, Success
+from returns.result import Failure, Result, Success
 
 from lcel.base.config import ROOT, Scope, with_defaults
 from lcel.combinators.binding import RunnableBinding
@@ -15,10 +16,11 @@ from lcel.combinators.function import RunnableLambda
 from lcel.combinators.generator import RunnableGenerator
 from lcel.combinators.parallel import RunnableParallel
 from lcel.combinators.recovery import RunnableWithFallbacks
-from lcel.combinators.results import RunnableResult, RunnableUnwrap
+from lcel.combinators.results import OnTrack, RunnableRecover, RunnableResult, RunnableUnwrap
 from lcel.combinators.routing import RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
 from lcel.combinators.sequence import RunnableSequence
+from lcel.core.combinator import Layer
 from lcel.core.runnable import Runnable
 from lcel.describe.annotations import (
     Annotation,
@@ -26,6 +28,7 @@ from lcel.describe.annotations import (
     both,
     either,
     keys_of,
+    origin_of,
     row,
     unrefined,
     values_of,
@@ -111,6 +114,8 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
             return list[takes(step.bound, scope, item_type(needed))]  # type: ignore[misc]
         case RunnableWithFallbacks():
             return takes(step.runnable, scope, needed)
+        case Layer():
+            return takes(step.bound, scope, needed)
         case RunnableResult():
             return takes(step.bound, scope)
         case RunnableBinding() if step.custom_input_type is not None:
@@ -144,20 +149,44 @@ def _gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
             return list[gives(step.bound, scope, item_type(given))]  # type: ignore[misc]
         case RunnableWithFallbacks():
             return either(gives(each, scope, given) for each in step.runnables)
+        case Layer():
+            return gives(step.bound, scope, given)
+        case OnTrack():
+            return _past(step, scope, given)
         case RunnableResult():
             cases: Any = Success, Failure
             failures = [cases[1][error] for error in step.errors]
             return either([cases[0][gives(step.bound, scope, given)], *failures])
         case RunnableUnwrap():
-            successes = [
-                each for each in get_args(given) if getattr(each, "__origin__", 0) is Success
-            ]
+            successes = (each for each in _cases(given) if origin_of(each) is Success)
             return either(get_args(each)[0] for each in successes)
         case RunnableBinding() if step.custom_output_type is not None:
             return step.custom_output_type
         case RunnableBinding() | Configurable():
             return gives(*wrapped(step, scope), given)
     return type_arguments(type(step))[1]
+
+
+def _past(step: OnTrack, scope: Scope, given: Annotation) -> Annotation:
+    """The cases of a result that pass a step by, and those that it gives for the others."""
+
+    def is_taken(case: Annotation) -> bool:
+        if isinstance(step, RunnableRecover):
+            error = get_args(case)[0] if origin_of(case) is Failure else None
+            return isinstance(error, type) and issubclass(error, step.errors)
+        return origin_of(case) is Success
+
+    success: Any = Success
+    taken = either(get_args(each)[0] for each in _cases(given) if is_taken(each))
+    outputs = _cases(gives(step.step, scope, taken))
+    results = [
+        each if origin_of(each) in (Success, Failure, Result) else success[each] for each in outputs
+    ]
+    return either([*results, *(each for each in _cases(given) if not is_taken(each))])
+
+
+def _cases(annotation: Annotation) -> tuple[Annotation, ...]:
+    return get_args(annotation) if origin_of(annotation) in (Union, UnionType) else (annotation,)
 
 
 def _function(step: RunnableLambda | RunnableGenerator) -> Function:
