@@ -23,7 +23,7 @@ from pathlib import Path
 
 from tests.support import ROOT
 
-CORE = ["config.py", "chunks.py", "runtime/*.py", "combinators/*.py"]
+CORE = ["base/config.py", "base/chunks.py", "concurrency/*.py", "runtime/*.py", "combinators/*.py"]
 # A few cases of every law come first, since they kill most mutants. Shrinking would add nothing.
 LAWS = """
 import hypothesis
@@ -33,9 +33,9 @@ for examples in (4, 60):
     for law in LAWS.values():
         law.check(examples=examples)
 """
-TESTS = """lcel/config.py lcel/chunks.py tests/test_config.py tests/test_chunks.py tests/runtime
-tests/test_builtin.py tests/test_runnable.py lcel/combinators lcel/runtime tests/combinators
-tests/observe tests/langchain/test_runnables.py tests/langchain/test_differences.py"""
+TESTS = """lcel/base tests/base lcel/concurrency tests/concurrency lcel/runtime tests/runtime
+tests/core tests/test_extend.py lcel/combinators tests/combinators tests/observe
+tests/langchain/test_runnables.py tests/langchain/test_differences.py"""
 STAGES = {"laws": ["-c", LAWS], "other tests": ["-m", "pytest", "-xq", *TESTS.split()]}
 SECONDS = 180
 
