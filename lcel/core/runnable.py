@@ -76,6 +76,10 @@ if TYPE_CHECKING:
     from lcel.core.serializable import RunnableSerializable as Pipe
 
 T = TypeVar("T")
+U = TypeVar("U")
+F = TypeVar("F", bound="Failure[Any]", default=Never)
+G = TypeVar("G", bound="Failure[Any]", default=Never)
+Classes: TypeAlias = type[T] | tuple[type[T], ...]
 E1 = TypeVar("E1", bound=Exception)
 E2 = TypeVar("E2", bound=Exception)
 E3 = TypeVar("E3", bound=Exception)
@@ -432,6 +436,24 @@ class Runnable(ABC, Generic[Input, Output]):
         """
         return fluent.results.RunnableResult(bound=self, errors=errors or (Exception,))
 
+    # fmt: off
+    @overload
+    def and_then(
+        self: Runnable[Input, Success[A] | F], step: Step[A, Success[B] | G]
+    ) -> Runnable[Input, Success[B] | F | G]: ...
+    @overload
+    def and_then(  # type: ignore[overload-overlap]
+        self: Runnable[Input, Result[A, T]], step: Step[A, Result[B, U]]
+    ) -> Runnable[Input, Result[B, T | U]]: ...
+    @overload
+    def and_then(
+        self: Runnable[Input, Success[A] | F], step: Step[A, B]
+    ) -> Runnable[Input, Success[B] | F]: ...
+    @overload
+    def and_then(
+        self: Runnable[Input, Result[A, T]], step: Step[A, B]
+    ) -> Runnable[Input, Result[B, T]]: ...
+    # fmt: on
     def and_then(self, step: Any) -> Runnable[Input, Any]:
         """Give a `Success`'s value to `step`, and pass a `Failure` by. A plain output is a success.
 
@@ -441,10 +463,23 @@ class Runnable(ABC, Generic[Input, Output]):
         """
         return self | fluent.results.RunnableAndThen(step=step)
 
-    def recover(self, error: Any, step: Any) -> Runnable[Input, Any]:
+    # No annotation can take a member out of a union: only the plugin knows what errors are left.
+    # fmt: off
+    @overload
+    def recover(
+        self: Runnable[Input, Result[A, Any]], error: Classes[T], step: Step[T, Result[B, Any]]
+    ) -> Runnable[Input, Success[A | B] | Failure[Any]]: ...
+    @overload
+    def recover(
+        self: Runnable[Input, Result[A, Any]], error: Classes[T], step: Step[T, B]
+    ) -> Runnable[Input, Success[A | B] | Failure[Any]]: ...
+    # fmt: on
+    def recover(self, error: Classes[Any], step: Any) -> Runnable[Input, Any]:
         """Give `step` a `Failure`'s error, if it is of the class `error`, or of one of them."""
         errors = error if isinstance(error, tuple) else (error,)
-        return self | fluent.results.RunnableRecover(errors=errors, step=step)
+        return self | fluent.results.RunnableRecover(
+            errors=errors, step=fluent.coerce.coerced(step)
+        )
 
     def unwrap_result(self: Runnable[Input, Result[T, BaseException]]) -> Runnable[Input, T]:
         """Undo `as_result`: give a `Success`'s value, and raise a `Failure`'s own exception."""

@@ -29,7 +29,7 @@ from lcel.mypy.algebra.names import (
     library_base,
     library_name,
 )
-from lcel.mypy.hooks import building, graphs, models, running, untyped
+from lcel.mypy.hooks import building, graphs, models, results, running, untyped
 from lcel.mypy.rules import rows
 from lcel.mypy.rules.combinators import RULES
 from lcel.mypy.syntax import consulted
@@ -39,6 +39,7 @@ __all__ = ["plugin"]
 __version__ = version("lcel")
 
 HOOKS_BY_FULL_NAME = {
+    **results.RETURNS,
     untyped.MARKER: untyped.before_statement,
     "builtins.dict.__getitem__": rows.read_known_key,
     **{f"{rows.ROW_CLASS}.{name}": rows.untyped_values for name in ("items", "values", "__or__")},
@@ -90,6 +91,8 @@ class PipelinePlugin(Plugin):
         self, fullname: str
     ) -> Callable[[MethodSigContext], FunctionLike] | None:
         owner, _, name = fullname.rpartition(".")
+        if fullname in results.SIGNATURES:
+            return results.SIGNATURES[fullname]
         if name in (*BUILDING, "compile"):
             info = self._class(owner, "StateGraph")
             return graphs.Building() if info and is_library_method(info, name) else None

@@ -28,7 +28,8 @@ from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
 
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
-SETTINGS = ("name", "exception_key", "exceptions_to_handle", "get_session_history")
+SETTINGS: tuple[str, ...] = ("name", "exception_key", "exceptions_to_handle", "get_session_history")
+SETTINGS += ("fallback_if_result", "error")
 FORWARDED = ("bind_tools", "with_structured_output")
 
 

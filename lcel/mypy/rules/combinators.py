@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 from mypy import nodes
 from mypy.nodes import Expression
-from mypy.types import Type, get_proper_type
+from mypy.types import get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
-from lcel.mypy.rules import functions, routing
+from lcel.mypy.rules import functions, results, routing
 from lcel.mypy.rules.lambdas import left_by
 from lcel.mypy.rules.steps import branches, function_step, plain_step
 from lcel.mypy.rules.summary import Demands
@@ -147,19 +147,15 @@ def _map(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
-    primary = walk.fork()
-    output = _unchanged(primary, call, flow)
-    # A fallback may be there for just the inputs that lack a key.
-    walk.needs.found += [need for need in primary.needs.found if isinstance(need, Type)]
-    walk.problems += [] if walk.sample else primary.problems
+    output = walk.caught(call.receiver, flow) if call.receiver else ANY
     if key := call.argument("exception_key"):
         name = literals.text(walk.checker, key)
         flow = flow._replace(shape=extend(flow.shape, {name: ANY}) if name else ANY)
     fallbacks = call.argument("fallbacks", 0)
+    keywords = walk.keywords
     with walk.undemanding():
         outputs = [walk.step(each, flow) for each in literals.items(walk.checker, fallbacks) or []]
-    walk.keywords = primary.keywords
-    walk.unfinished |= primary.unfinished
+    walk.keywords = keywords
     return either([output, *outputs])
 
 
@@ -194,6 +190,9 @@ COMPOSERS: dict[str, CallRule] = {
     "RouterRunnable": routing.router,
     "RunnableWithMessageHistory": _history,
     ".with_fallbacks": _fallbacks,
+    ".and_then": results.and_then,
+    ".recover": results.recover,
+    ".unwrap_result": results.unwrap_result,
 }
 WRAPPERS: dict[str, CallRule] = {
     ".bind": _bind,
@@ -201,6 +200,9 @@ WRAPPERS: dict[str, CallRule] = {
     ".with_config": _with_config,
     ".with_types": _unchanged,
     ".with_retry": _unchanged,
+    ".with_timeout": _unchanged,
+    ".with_rate_limit": _unchanged,
+    ".as_result": results.as_result,
     ".with_listeners": _unchanged,
     ".with_alisteners": _unchanged,
     ".configurable_fields": _with_fields,

@@ -155,6 +155,16 @@ class Walk:
             return self.apply(step, flow, summary)
         return self.rule(self, step, flow)
 
+    def caught(self, step: Expression, flow: Flow) -> Shape:
+        """The output of a step whose errors are handled: a caller may well leave out a key."""
+        inner = self.fork()
+        output = inner.step(step, flow)
+        self.needs.found += [need for need in inner.needs.found if isinstance(need, Type)]
+        self.problems += [] if self.sample else inner.problems
+        self.keywords = inner.keywords
+        self.unfinished |= inner.unfinished
+        return output
+
     def sequence(self, steps: Iterable[Expression], flow: Flow) -> Shape:
         """The output of the steps, run one after another."""
         for step in steps:

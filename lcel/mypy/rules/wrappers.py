@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mypy.nodes import CallExpr, Expression
 from mypy.typeops import get_all_type_vars
-from mypy.types import Instance, Type, TypeVarType, get_proper_type
+from mypy.types import CallableType, Instance, ProperType, Type, TypeVarType, get_proper_type
 
 from lcel.mypy.algebra.names import library_base, library_instance
 from lcel.mypy.algebra.shapes import arguments, members
@@ -27,6 +27,9 @@ def wrapped_by(checker: Checker, expr: Expression) -> Wrapped | None:
     signature = (
         get_proper_type(checker.type_of(expr.callee)) if isinstance(expr, CallExpr) else None
     )
+    if isinstance(expr, CallExpr) and _makes_a_layer(signature):
+        step = Call(expr, "").argument("bound", 0)
+        return Wrapped(step, gives_output=True) if step else None
     if not isinstance(expr, CallExpr) or not is_generic(signature):
         return None
     if not (outer := _sides(signature.ret_type)) or outer[0] not in signature.variables:
@@ -39,6 +42,12 @@ def wrapped_by(checker: Checker, expr: Expression) -> Wrapped | None:
             step = Call(expr, "").argument(parameter.name or "", parameter.pos)
             return Wrapped(step, inner[1] == outer[1]) if step else None
     return None
+
+
+def _makes_a_layer(signature: ProperType | None) -> bool:
+    if not isinstance(signature, CallableType) or not signature.is_type_obj():
+        return False
+    return library_base(signature.type_object(), "Layer") is not None
 
 
 def _sides(declared: Type) -> tuple[Type, ...] | None:

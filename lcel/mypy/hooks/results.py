@@ -1,0 +1,39 @@
+"""`map`, `bind`, `alt` and `lash` on one case of a step's `Result`.
+
+As `returns` declares them, the other track is `Any` and `bind` may not change the error's type.
+"""
+
+from collections.abc import Callable
+
+from mypy.plugin import MethodContext, MethodSigContext
+from mypy.types import CallableType, Instance, Type, get_proper_type
+
+from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.rules.results import FAILURE, SUCCESS
+
+
+def _passes_by(ctx: MethodSigContext) -> CallableType:
+    return ctx.default_signature.copy_modified(arg_types=[ANY], ret_type=ctx.type, variables=[])
+
+
+def _mapped(ctx: MethodContext) -> Type:
+    match ctx.type, get_proper_type(ctx.default_return_type):
+        case Instance() as case, Instance(args=[value, error]):
+            return case.copy_modified(args=[value if case.type.has_base(SUCCESS) else error])
+    return ctx.default_return_type
+
+
+def _bound(ctx: MethodContext) -> Type:
+    match [get_proper_type(each) for given in ctx.arg_types for each in given]:
+        case [CallableType(variables=[] | ()) as function] if not function.is_type_obj():
+            return function.ret_type
+    return ctx.default_return_type
+
+
+SIGNATURES = dict.fromkeys(
+    (f"{FAILURE}.map", f"{FAILURE}.bind", f"{SUCCESS}.alt", f"{SUCCESS}.lash"), _passes_by
+)
+RETURNS: dict[str, Callable[[MethodContext], Type]] = {
+    **dict.fromkeys((f"{SUCCESS}.map", f"{FAILURE}.alt"), _mapped),
+    **dict.fromkeys((f"{SUCCESS}.bind", f"{FAILURE}.lash"), _bound),
+}
