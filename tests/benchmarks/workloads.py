@@ -110,7 +110,7 @@ def invoke_observed(lib):
     return lambda: (pipe.invoke(0, {"callbacks": [starts := Starts()]}), starts.count)
 
 
-@workload(70, lambda: inc(0))
+@workload(50, lambda: inc(0))
 def invoke_guarded(lib):
     guarded = lib.RunnableLambda(inc).with_retry().with_fallbacks([lib.RunnableLambda(inc)])
     return lambda: guarded.invoke(0)
