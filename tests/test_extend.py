@@ -1,0 +1,159 @@
+"""Steps of one's own, written with `lcel.extend` alone."""
+
+import pickle
+import threading
+from contextvars import ContextVar
+
+import pytest
+
+from lcel import Runnable, RunnableLambda
+from lcel.extend import (
+    Attempt,
+    Combinator,
+    Evaluate,
+    Layer,
+    guarded,
+    operations,
+    planned,
+    start_thread,
+    unwrap,
+)
+from lcel.laws import check_laws
+from tests.support import PATIENCE, call, fail, inc, modes, output, source
+
+
+class Repeat(Combinator):
+    step: Runnable
+    times: int = 2
+
+    def check(self):
+        if self.times < 1:
+            raise ValueError("times must be 1 or more")
+
+    def build(self):
+        step = operations(self.step)
+
+        def plan(value, kwargs):
+            for _ in range(self.times - 1):
+                value = unwrap((yield from Evaluate(step, value, kwargs)))
+            return (yield from Attempt(step, value, kwargs))
+
+        return planned(plan, [step])
+
+
+class Watched(Layer):
+    """Tells `on_wait` of each wait, before it begins."""
+
+    on_wait: object = int
+
+    def wrap(self, step):
+        def guard(work):
+            self.on_wait()
+            return work()
+
+        async def aguard(work):
+            self.on_wait()
+            return await work()
+
+        return guarded(step, guard, aguard)
+
+
+BOTH = pytest.mark.parametrize("make", [lambda f: Repeat(step=f), lambda f: Watched(bound=f)])
+
+
+@modes()
+def test_one_plan_serves_every_mode_and_a_function_is_made_a_step(mode):
+    assert output(Repeat(step=inc, times=3), mode, 0) == 3
+
+
+@BOTH
+def test_it_obeys_the_laws(make):
+    check_laws(make(inc), [0, 1])
+
+
+def test_fields_are_checked_as_the_step_is_made():
+    with pytest.raises(ValueError, match="1 or more"):
+        Repeat(step=inc, times=0)
+    with pytest.raises(TypeError, match="step"):
+        Repeat()
+    with pytest.raises(TypeError, match="tims"):
+        Repeat(step=inc, tims=2)
+
+
+def test_fields_cannot_change():
+    with pytest.raises(AttributeError):
+        Repeat(step=inc).times = 3
+
+
+def test_fields_decide_the_repr_and_equality():
+    step = Repeat(step=inc, times=3)
+    assert repr(step) == "Repeat(step=RunnableLambda(inc), times=3)"
+    assert step == Repeat(step=inc, times=3) != Repeat(step=inc)
+    assert hash(step) == hash(Repeat(step=inc, times=3))
+
+
+@BOTH
+def test_it_pickles_even_after_a_call(make):
+    result = (step := make(inc)).invoke(0)
+    copy = pickle.loads(pickle.dumps(step))
+    assert (copy, copy.invoke(0)) == (step, result)
+
+
+@BOTH
+def test_its_steps_are_drawn(make):
+    assert "inc" in make(inc).get_graph().draw_mermaid()
+
+
+def test_a_layer_lends_the_attributes_of_its_step():
+    assert Watched(bound=inc).func is inc
+
+
+def test_a_mistake_in_wrap_is_named():
+    class Forgetful(Layer):
+        def wrap(self, step):
+            pass
+
+    class Misspelt(Layer):
+        def wrap(self, step):
+            return step.invok
+
+    with pytest.raises(TypeError, match=r"Forgetful .* must give Operations"):
+        Forgetful(bound=inc).invoke(0)
+    with pytest.raises(AttributeError, match="invok"):
+        Misspelt(bound=inc).invoke(0)
+
+
+@pytest.mark.parametrize(
+    ("mode", "value", "count"),
+    [
+        *[(mode, 0, 1) for mode in ("invoke", "ainvoke")],
+        *[(mode, [0, 0], 2) for mode in ("batch", "abatch")],
+        *[(mode, 0, len("abc") + 1) for mode in ("stream", "astream")],
+    ],
+)
+def test_a_guard_stands_around_each_output_and_each_chunk_and_the_end(mode, value, count):
+    waits = []
+    call(Watched(bound=source(lambda: "abc"), on_wait=lambda: waits.append(1)), mode, value)
+    assert len(waits) == count
+
+
+@modes()
+def test_a_guard_that_raises_keeps_its_step_from_starting(mode):
+    calls = []
+    with pytest.raises(KeyError):
+        output(Watched(bound=RunnableLambda(calls.append), on_wait=lambda: fail(1)), mode, 0)
+    assert calls == []
+
+
+def test_a_thread_gets_a_copy_of_the_context():
+    (user := ContextVar("user")).set("guest")
+    job = start_thread(lambda: (user.get(), threading.current_thread(), user.set("other")))
+    seen, thread, _ = unwrap(job.result(PATIENCE))
+    assert seen == user.get() == "guest"
+    assert thread is not threading.current_thread()
+
+
+def test_a_threads_error_is_raised_by_unwrap():
+    outcome = start_thread(lambda: fail(1)).result(PATIENCE)
+    with pytest.raises(KeyError):
+        unwrap(outcome)
