@@ -1,12 +1,14 @@
-"""Laws of retries, fallbacks and results."""
+"""Laws of retries, fallbacks, results and limits."""
 
 from __future__ import annotations
 
 from collections import Counter
+from typing import Any
 
 from hypothesis import strategies as st
+from returns.result import Failure, Success
 
-from lcel import Runnable, RunnableGenerator, RunnableLambda
+from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnablePassthrough
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
@@ -150,3 +152,46 @@ def as_result_undoes_unwrap(step: Runnable, mode: str, x: str) -> None:
     require(not isinstance(result, Raised), f"as_result() let {result} pass")
     held = RunnableLambda(lambda _: result)
     agree(outcome(held.unwrap_result().as_result(), mode, x), result)
+
+
+def _result(step: Runnable) -> Runnable:
+    """A `Result` that can be compared, since its error is a name."""
+    return step.as_result().recover(Exception, lambda error: Failure(steps.name_of(error)))
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def success_is_identity(step: Runnable, mode: str, x: str) -> None:
+    """`RunnableLambda(Success).and_then(a)` = `a` = `a.and_then(Success)`, for whole results."""
+    a, success = _result(step), RunnableLambda(Success)
+    behave_alike(success.and_then(a), a, mode, x)
+    behave_alike(a.and_then(success), a, mode, x)
+
+
+@law(a=pipelines(), b=pipelines(), c=pipelines(), mode=modes(), x=texts())
+def and_then_associates(a: Runnable, b: Runnable, c: Runnable, mode: str, x: str) -> None:
+    """`a.and_then(b).and_then(c)` = `a.and_then(b.and_then(c))`, where `a` and `b` give results."""
+    a, b = _result(a), _result(b)
+    behave_alike(a.and_then(b).and_then(c), a.and_then(b.and_then(c)), mode, x)
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def failure_passes_by(step: Runnable, mode: str, x: str) -> None:
+    """`.and_then(step)` gives a `Failure` back as it is, and does not start `step`."""
+    failing = RunnableLambda(Failure).and_then(step)
+    agree((outcome(failing, mode, x), _work(failing, mode, x)), (Failure(x), Counter()))
+
+
+@law(step=pipelines("never"), mode=modes(), x=texts())
+def recover_handles_only_its_class(step: Runnable, mode: str, x: str) -> None:
+    """`.recover(E, step)` gives `step` an error of class `E`, and passes any other result by."""
+    recovering = RunnablePassthrough[Any]().recover(str, step)
+    agree(outcome(recovering, mode, Failure(x)), Success(outcome(step, "invoke", x)))
+    for other in (Failure(len(x)), Success(x)):
+        agree(outcome(recovering, mode, other), other)
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def unreached_limits_change_nothing(step: Runnable, mode: str, x: str) -> None:
+    """`step.with_timeout(t)` = `step` = `step.with_rate_limit(r)`, given a whole input and time."""
+    behave_alike(step.with_timeout(3600), step, mode, x)
+    behave_alike(step.with_rate_limit(1e9), step, mode, x)

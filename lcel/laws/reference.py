@@ -3,6 +3,7 @@
 It reads a pipeline's public attributes and calls the functions at its leaves. It has no threads,
 no event loop and no handlers, and runs none of the library's own code to get its answers.
 A function needs a sync form, and an unknown subclass is a leaf that means whatever it does.
+It has no clock either: a timeout is never reached, and a rate limit never waits.
 """
 
 from __future__ import annotations
@@ -11,17 +12,29 @@ from collections.abc import Iterable, Iterator, Mapping
 from inspect import isgeneratorfunction, signature
 from typing import Any, Final, TypeAlias
 
-from returns.result import Failure, Success
+from returns.result import Failure, Result, Success
 
 import lcel
 from lcel.combinators.configurable import RunnableConfigurableAlternatives as Alternatives
 from lcel.combinators.configurable import RunnableConfigurableFields as Fields
-from lcel.combinators.results import RunnableResult, RunnableUnwrap
+from lcel.combinators.rate_limit import RunnableWithRateLimit
+from lcel.combinators.results import (
+    RunnableAndThen,
+    RunnableRecover,
+    RunnableResult,
+    RunnableUnwrap,
+)
+from lcel.combinators.timeout import RunnableWithTimeout
 
 Value: TypeAlias = Any
 Config: TypeAlias = Mapping[str, Any]
 Keywords: TypeAlias = Mapping[str, Value]
 NOTHING: Final[Mapping[str, Any]] = {}
+OF_ONE_CHUNK: Final = (
+    *(lcel.RunnableParallel, lcel.RunnableEach, lcel.RunnableRetry, lcel.RunnableWithFallbacks),
+    *(RunnableResult, RunnableUnwrap, RunnableAndThen, RunnableRecover),
+)
+"""Where `stream` has no other rule for one of these, it gives the whole output at once."""
 
 
 def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING) -> Value:
@@ -49,12 +62,25 @@ def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING
         case lcel.RunnableBranch() | lcel.RouterRunnable():
             return invoke(*choice(step, x, config), config, kw)
         case lcel.RunnableRetry() | lcel.RunnableWithFallbacks():
-            errors: list[Exception] = []
-            for each, inner, extra in attempts(step, errors, config, kw):
+            setbacks: list[Value] = []
+            for each, inner, extra in attempts(step, setbacks, config, kw):
                 try:
-                    return invoke(each, {**x, **extra} if extra else x, *inner)
+                    y = invoke(each, {**x, **extra} if extra else x, *inner)
                 except Exception as error:
-                    errors.append(error)
+                    setbacks.append(error)
+                    continue
+                if not (rejects := result_test(step)) or not rejects(y):
+                    break
+                setbacks.append(Success(y))
+            return y
+        case RunnableWithTimeout():
+            return invoke(step.bound, x, config, kw)
+        case RunnableAndThen() if isinstance(x, Success):
+            return lifted(invoke(step.step, x.unwrap(), config))
+        case RunnableRecover() if isinstance(x, Failure) and isinstance(x.failure(), step.errors):
+            return lifted(invoke(step.step, x.failure(), config))
+        case RunnableAndThen() | RunnableRecover():
+            return x
         case RunnableResult():
             try:
                 return Success(invoke(step.bound, x, config, kw))
@@ -101,7 +127,7 @@ def stream(
         case lcel.RunnableBranch() | lcel.RouterRunnable():
             chosen, x = choice(step, total(xs), config)
             yield from stream(chosen, [x], config, kw)
-        case lcel.RunnableRetry() | lcel.RunnableWithFallbacks():
+        case lcel.RunnableRetry() | lcel.RunnableWithFallbacks() if not result_test(step):
             errors: list[Exception] = []
             xs = Recorded([total(xs)] if getattr(step, "exception_key", None) else xs)
             for each, inner, extra in attempts(step, errors, config, kw):
@@ -118,15 +144,19 @@ def stream(
                 yield from stream(y, [x], config)
             else:
                 yield from y if isgeneratorfunction(step.func) else [y]
-        case lcel.RunnableParallel() | lcel.RunnableEach() | RunnableResult() | RunnableUnwrap():
+        case RunnableWithTimeout():
+            yield from stream(step.bound, [*xs], config, kw)
+        case _ if isinstance(step, OF_ONE_CHUNK):
             yield invoke(step, total(xs), config, kw)
         case _:
             yield from step.transform(iter(xs), merge(config), **kw)
 
 
 def unwrapped(step: Any, config: Config, kw: Keywords) -> tuple[Any, Config, Keywords]:
-    """Bindings and configurable steps only change which step is called, and how."""
+    """Bindings, rate limits and configurable steps only change which step is called, and how."""
     given = config.get("configurable", {})
+    if isinstance(step, RunnableWithRateLimit):
+        return unwrapped(step.bound, config, kw)
     if type(step) is lcel.RunnableBinding:
         return unwrapped(step.bound, merge(step.config, config), {**step.kwargs, **kw})
     if isinstance(step, Alternatives):
@@ -146,22 +176,43 @@ def choice(step: Any, x: Value, config: Config) -> tuple[Any, Value]:
 
 
 def attempts(
-    step: Any, errors: list[Exception], config: Config, kw: Keywords
-) -> Iterator[tuple[Any, tuple[Config, Keywords], Mapping[str, Exception]]]:
-    """Each step to try, given the `errors` so far, with keys for its input. Then, the error."""
+    step: Any, setbacks: list[Value], config: Config, kw: Keywords
+) -> Iterator[tuple[Any, tuple[Config, Keywords], Mapping[str, Value]]]:
+    """Each step to try, with keys for its input. Then the error, unless the last gave an output.
+
+    `setbacks` has the errors so far, and each rejected output in a `Success`.
+    """
+
+    def shown() -> Mapping[str, Value]:
+        key = step.exception_key
+        return {key: lifted(setbacks[-1]).unwrap()} if key and setbacks else {}
+
     if isinstance(step, lcel.RunnableRetry):
         on = step.retry_exception_types
         for _ in range(step.max_attempt_number):
-            yield step.bound, (merge(step.config, config), {**step.kwargs, **kw}), {}
-            if not (isinstance(errors[-1], on) if isinstance(on, tuple) else on(errors[-1])):
+            yield step.bound, (merge(step.config, config), {**step.kwargs, **kw}), shown()
+            if isinstance(last := setbacks[-1], Success):
+                continue
+            if not (isinstance(last, on) if isinstance(on, tuple) else on(last)):
                 break
-        raise errors[-1]
+        if isinstance(last, Exception):
+            raise last
+        return
     for each in (step.runnable, *step.fallbacks):
-        key = step.exception_key
-        yield each, (config, kw), {key: errors[-1]} if key and errors else {}
-        if not isinstance(errors[-1], step.exceptions_to_handle):
-            raise errors[-1]
-    raise errors[0]
+        yield each, (config, kw), shown()
+        if not isinstance(setbacks[-1], (Success, *step.exceptions_to_handle)):
+            raise setbacks[-1]
+    if isinstance(setbacks[-1], Exception):
+        raise next(error for error in setbacks if isinstance(error, Exception))
+
+
+def result_test(step: Any) -> Any:
+    """The function by which a retry or a fallback rejects an output, if it has one."""
+    return step.retry_if_result if isinstance(step, lcel.RunnableRetry) else step.fallback_if_result
+
+
+def lifted(y: Value) -> Result[Value, Value]:
+    return y if isinstance(y, Result) else Success(y)
 
 
 def call(function: Any, x: Value, config: Config, kw: Keywords) -> Value:

@@ -237,6 +237,10 @@ def as_text(row: Mapping[str, object]) -> str:
     return "".join(str(row[key]) for key in sorted(row))
 
 
+def name_of(error: Exception) -> str:
+    return type(error).__name__
+
+
 def explain(result: Result[str, Exception]) -> str:
     return result.value_or(None) or type(result.failure()).__name__[0]
 

@@ -168,10 +168,11 @@ class _Grammar(NamedTuple):
         forms: list[Callable[[], Runnable]] = [
             *(self.leaf, self.sequence, self.sequence, self.sequence),
             *(self.parallel, self.picked, self.assigned, self.mapped, self.branch, self.router),
-            *(self.configured, self.bound, self.alternatives),
+            *(self.configured, self.bound, self.alternatives, self.limited),
         ]
         if self.recovering:
             forms += [self.retried, self.fallen_back, self.fallen_back_on_a_row, self.settled]
+            forms += [self.rejecting, self.railway]
         return self.one_of(forms)()
 
     def part(self, of: int = 1) -> Runnable:
@@ -231,6 +232,11 @@ class _Grammar(NamedTuple):
         default = self.part(2) | RunnablePassthrough()
         return default.configurable_alternatives(ConfigurableField("which"), other=self.part(2))
 
+    def limited(self) -> Runnable:
+        """Neither limit is ever reached."""
+        part = self.part()
+        return part.with_timeout(3600) if self.one_of([True, False]) else part.with_rate_limit(1e9)
+
     def retried(self) -> Runnable:
         return self.part().with_retry(
             retry_if_exception_type=self.one_of(_ERRORS),
@@ -251,6 +257,21 @@ class _Grammar(NamedTuple):
     def settled(self) -> Runnable:
         result = self.part().as_result(*self.one_of(_ERRORS))
         return result.unwrap_result() if self.one_of([True, False]) else result | steps.explain
+
+    def rejecting(self) -> Runnable:
+        test = self.one_of([steps.has_a, steps.is_long])
+        if self.one_of([True, False]):
+            return self.part(2).with_fallbacks([self.part(2)], fallback_if_result=test)
+        return self.part().with_retry(
+            retry_if_result=test, wait_exponential_jitter=False, stop_after_attempt=2
+        )
+
+    def railway(self) -> Runnable:
+        result, part = self.part(2).as_result(*self.one_of(_ERRORS)), self.part(2)
+        part = part if self.one_of([True, False]) else part.as_result(*self.one_of(_ERRORS))
+        if self.one_of([True, False]):
+            return result.and_then(part) | steps.explain
+        return result.recover(self.one_of(_ERRORS), steps.name_of | part) | steps.explain
 
 
 @cache

@@ -15,8 +15,11 @@ import lcel
 from lcel.laws import LAWS, LawBroken, probe, reference, steps
 from tests.langchain import twin
 
-#: These are about what they do not have: `as_result`, flat tuples, graphs, a promise of cleanup.
-OURS_ONLY = ("unwrap", "own_batch", "copies_are_alike")
+#: These are about what they do not have: results, limits, flat tuples, graphs, cleanup.
+OURS_ONLY = (
+    *("unwrap", "success_is_identity", "and_then", "failure_passes", "recover_handles"),
+    *("unreached_limits", "own_batch", "copies_are_alike"),
+)
 OUR_MODULES = ("lcel.laws.faults", "lcel.laws.graphs")
 originals = {}
 

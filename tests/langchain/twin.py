@@ -31,6 +31,10 @@ def both(function):
 
 def twin(step):
     match step:
+        case lcel.RunnableRetry() if step.retry_if_result:
+            pass
+        case lcel.RunnableWithFallbacks() if step.fallback_if_result:
+            pass
         case lcel.RunnableSequence():
             return theirs.RunnableSequence(*map(twin, step.steps))
         case lcel.RunnableParallel():
@@ -81,4 +85,4 @@ def twin(step):
             return theirs.RunnableLambda(step.func, step.afunc)
         case steps.Append():
             return Append(name=step.get_name(), ending=step.ending, refuses=step.refuses)
-    return reject()  # They have no `as_result`.
+    return reject()  # They have no results, limits or rejected outputs.
