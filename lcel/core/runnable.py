@@ -477,9 +477,7 @@ class Runnable(ABC, Generic[Input, Output]):
     def recover(self, error: Classes[Any], step: Any) -> Runnable[Input, Any]:
         """Give `step` a `Failure`'s error, if it is of the class `error`, or of one of them."""
         errors = error if isinstance(error, tuple) else (error,)
-        return self | fluent.results.RunnableRecover(
-            errors=errors, step=fluent.coerce.coerced(step)
-        )
+        return self | fluent.results.RunnableRecover(errors=errors, step=step)
 
     def unwrap_result(self: Runnable[Input, Result[T, BaseException]]) -> Runnable[Input, T]:
         """Undo `as_result`: give a `Success`'s value, and raise a `Failure`'s own exception."""
