@@ -185,7 +185,7 @@ def exported(scope: Scope) -> RunnableConfig:
 
 def with_defaults(scope: Scope) -> RunnableConfig:
     """`exported`, with a default for each key that a step may read without asking."""
-    return {
+    config: RunnableConfig = {
         "tags": [],
         "metadata": {},
         "callbacks": None,
@@ -193,6 +193,10 @@ def with_defaults(scope: Scope) -> RunnableConfig:
         "configurable": {},
         **exported(scope),
     }
+    for key in ("model", "checkpoint_ns") if "configurable" in scope else ():
+        if isinstance(text := config["configurable"].get(key), str):  # Tracers look for these.
+            config["metadata"].setdefault(key, text)
+    return config
 
 
 def without_run_identity(scope: Scope) -> Scope:

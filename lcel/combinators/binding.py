@@ -59,7 +59,7 @@ class RunnableBinding(Wrapper[Input, Output]):
             [step],
             bound=step,
             kwargs=FrozenDict(kwargs or {}),
-            config=FrozenDict(resolve_config(config)),
+            config=FrozenDict(_with_own_keys(config)),
             config_factories=tuple(config_factories or ()),
             custom_input_type=custom_input_type,
             custom_output_type=custom_output_type,
@@ -156,3 +156,10 @@ def bound(
         custom_input_type=base.custom_input_type if input_type is None else input_type,
         custom_output_type=base.custom_output_type if output_type is None else output_type,
     )
+
+
+def _with_own_keys(config: Mapping[str, Any] | None) -> Scope:
+    """A key that no config has reaches steps in `configurable`, and still shows as it was given."""
+    scope = resolve_config(config)
+    moved = scope.get("configurable", {}).keys() - scope.keys()
+    return {**scope, **{key: each for key, each in (config or {}).items() if key in moved}}

@@ -7,6 +7,7 @@ from contextvars import copy_context
 
 from lcel.base.chunks import AddableDict
 from lcel.base.config import Scope
+from lcel.base.places import beside
 from lcel.combinators.remote import on_executor
 from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import astream_in_context, stream_in_context
@@ -72,27 +73,27 @@ class RunnableParallel(SerializableStep[Input, Output]):
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return placed(index, scope).invoke(value, scope, NO_KEYWORDS)
+                return placed(index, scope).invoke(value, beside(scope, index), NO_KEYWORDS)
 
             outputs = fan_out(branch, count, limit_of(scope, count), labels.__getitem__)
             return dict(zip(keys, outputs))
 
         async def ainvoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return placed(index, scope).ainvoke(value, scope, NO_KEYWORDS)
+                return placed(index, scope).ainvoke(value, beside(scope, index), NO_KEYWORDS)
 
             outputs = await afan_out(branch, count, limit_of(scope, count), labels.__getitem__)
             return dict(zip(keys, outputs))
 
         def transform(chunks: Iterator[Value], scope: Scope, _: Keywords) -> Iterator[Value]:
-            def start(branch: Operations, inputs: Iterator[Value]) -> Iterator[Value]:
-                stream = branch.transform(inputs, scope, NO_KEYWORDS)
-                return located(stream, branch.label, source.is_sound)
+            def start(index: int, inputs: Iterator[Value]) -> Iterator[Value]:
+                stream = branches[index].transform(inputs, beside(scope, index), NO_KEYWORDS)
+                return located(stream, labels[index], source.is_sound)
 
             source, token = ReplayableStream(chunks), new_token()
             streams = [
-                stream_in_context(token.context(), start, each, source.reader())
-                for each in branches
+                stream_in_context(token.context(), start, index, source.reader())
+                for index in range(count)
             ]
             source.release()
             with token, closed(interleaved(streams, limit_of(scope, count), token)) as outputs:
@@ -102,14 +103,14 @@ class RunnableParallel(SerializableStep[Input, Output]):
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, _: Keywords
         ) -> AsyncIterator[Value]:
-            def start(branch: Operations, inputs: AsyncIterator[Value]) -> AsyncIterator[Value]:
-                stream = branch.atransform(inputs, scope, NO_KEYWORDS)
-                return alocated(stream, branch.label, source.is_sound)
+            def start(index: int, inputs: AsyncIterator[Value]) -> AsyncIterator[Value]:
+                stream = branches[index].atransform(inputs, beside(scope, index), NO_KEYWORDS)
+                return alocated(stream, labels[index], source.is_sound)
 
             source = AReplayableStream(chunks)
             streams = [
-                astream_in_context(copy_context(), start, each, source.reader())
-                for each in branches
+                astream_in_context(copy_context(), start, index, source.reader())
+                for index in range(count)
             ]
             source.release()
             merged = ainterleaved(streams, limit_of(scope, count))

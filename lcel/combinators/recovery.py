@@ -19,6 +19,7 @@ from returns.result import Failure, Success
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import CallbackManager
+from lcel.base.places import rewind, tick
 from lcel.combinators.binding import RunnableBinding
 from lcel.concurrency.effects import Sleep
 from lcel.concurrency.outcomes import Outcome, chain_errors, errors_of
@@ -32,7 +33,7 @@ from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.functions import PLAIN, function_kind
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
-from lcel.runtime.runs import reported, tagged
+from lcel.runtime.runs import reported, rescoped, tagged
 
 Rejects: TypeAlias = Callable[[Any], object] | None
 RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
@@ -94,6 +95,7 @@ def retrying(
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
+    began = tick()
     outcome = yield from trial.request(step_for(1), value, kwargs, None)
     if trial.accepts(outcome):
         return outcome
@@ -103,7 +105,11 @@ def retrying(
     ):
         if pauses:
             yield from Sleep(next(pauses))
-        outcome = yield from trial.request(step_for(len(outcomes) + 1), value, kwargs, outcome)
+        step = step_for(len(outcomes) + 1)
+        if type(outcome) is Failure:  # A rejected answer is asked for again, but not this one.
+            step = rescoped(step, partial(rewind, since=began))
+        began = tick()
+        outcome = yield from trial.request(step, value, kwargs, outcome)
         if trial.accepts(outcome):
             return outcome
         outcomes.append(outcome)

@@ -46,6 +46,8 @@ def unwrap(outcome: Success[T] | Failure[BaseException]) -> T:
     """The value, or raise the held exception as it was caught."""
     if type(outcome) is Success:
         return outcome.unwrap()
+    if not isinstance(outcome, Failure):
+        raise TypeError(f"A plan gave {outcome!r}. End it with `return outcome`, or a Success.")
     error = outcome.failure()
     context = error.__context__
     try:

@@ -39,7 +39,8 @@ def flowchart(graph: Graph, with_styles: bool) -> str:
 
 def _identifier(name: str) -> str:
     """`name` in letters, digits and `_`. Other characters are spelled in hex, after a backslash."""
-    unsafe = r"^." if name in _KEYWORDS else r"^\d|[^A-Za-z0-9_]"
+    unsafe = r"^." if re.split(r"\W", name, flags=re.ASCII)[0] in _KEYWORDS else r"^\d"
+    unsafe += "|[^A-Za-z0-9_]"
     return re.sub(unsafe, lambda found: f"\\{ord(found[0]):x}_", name)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lcel.base.config import RunnableConfig, resolve_config
+from lcel.combinators.generator import RunnableGenerator
+from lcel.combinators.sequence import RunnableSequence
 from lcel.core.runnable import Runnable
 from lcel.core.shapes import is_secret
 from lcel.describe.annotations import Annotation, keys_of
@@ -16,12 +18,12 @@ if TYPE_CHECKING:
 
 
 def input_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
-    return _model(step.get_name("Input"), takes(step, resolve_config(config)))
+    return _model(_titled(step, 0).get_name("Input"), takes(step, resolve_config(config)))
 
 
 def output_model(step: Runnable, config: RunnableConfig | None) -> type[BaseModel]:
     scope = resolve_config(config)
-    return _model(step.get_name("Output"), gives(step, scope, takes(step, scope)))
+    return _model(_titled(step, -1).get_name("Output"), gives(step, scope, takes(step, scope)))
 
 
 def config_model(step: Runnable, include: Sequence[str]) -> type[BaseModel]:
@@ -68,3 +70,9 @@ def _model(name: str, annotation: Annotation) -> type[BaseModel]:
         for name, key in keys.items()
     }
     return record(name, fields)
+
+
+def _titled(step: Runnable, end: int) -> Runnable:
+    """A pipe's schema goes by the name of the generator at that end of it, if one is there."""
+    last = step.steps[end] if isinstance(step, RunnableSequence) and not step.name else step
+    return last if isinstance(last, RunnableGenerator) else step

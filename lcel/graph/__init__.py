@@ -7,7 +7,9 @@ from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.runtime import (
     Runtime,
     StreamWriter,
+    get_config,
     get_runtime,
+    get_store,
     get_stream_writer,
 )
 from lcel.graph.model.commands import (
@@ -17,16 +19,20 @@ from lcel.graph.model.commands import (
     GraphRecursionError,
     Interrupt,
     InvalidUpdateError,
+    Overwrite,
     Send,
 )
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, MessagesState, add_messages
+from lcel.graph.model.retries import RetryPolicy
 from lcel.graph.model.state import RemainingSteps
+from lcel.graph.storage import builtin_types
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
 from lcel.graph.storage.encoding import StorageError, register_type
 from lcel.graph.storage.journal import ThreadConflictError
 from lcel.graph.storage.savers import InMemorySaver, MemorySaver, Saver, SqliteSaver
 from lcel.graph.storage.sqlite_store import InMemoryStore, SqliteStore
 from lcel.graph.storage.stores import BaseStore, Item
+from lcel.graph.tools import ToolNode, tools_condition
 
 __all__ = [
     "END",
@@ -46,7 +52,9 @@ __all__ = [
     "Item",
     "MemorySaver",
     "MessagesState",
+    "Overwrite",
     "RemainingSteps",
+    "RetryPolicy",
     "Runtime",
     "Saver",
     "Send",
@@ -57,9 +65,15 @@ __all__ = [
     "StorageError",
     "StreamWriter",
     "ThreadConflictError",
+    "ToolNode",
     "add_messages",
+    "get_config",
     "get_runtime",
+    "get_store",
     "get_stream_writer",
     "interrupt",
     "register_type",
+    "tools_condition",
 ]
+
+builtin_types.register()

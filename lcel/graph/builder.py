@@ -11,8 +11,9 @@ from typing_extensions import TypeVar
 from lcel.core.aliases import Invocable
 from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
 from lcel.graph.engine.actions import Action
-from lcel.graph.engine.spec import GraphSpec, Node, Router, known
+from lcel.graph.engine.spec import GraphSpec, Node, Router, known, plain
 from lcel.graph.model.commands import END, INTERRUPT, START
+from lcel.graph.model.retries import RetryPolicy
 from lcel.graph.model.state import Keys, Schema
 from lcel.graph.model.superstep import Join, Wiring
 from lcel.graph.storage.caches import Cache, CachePolicy
@@ -80,6 +81,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         self._nodes = {START: Node(Action(lambda input: input, START), "The input")}
         self._edges: dict[str, list[str]] = {}
         self._joins: list[Join] = []
+        self._deferred = frozenset[str]()
         self._routers: dict[str, list[Router]] = {}
 
     def add_node(
@@ -88,19 +90,21 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         action: NodeLike | None = None,
         *,
         input_schema: type | None = None,
+        retry_policy: RetryPolicy | Sequence[RetryPolicy] | None = None,
         cache_policy: CachePolicy | None = None,
+        defer: bool = False,
         destinations: Collection[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Self:
         """Add `action` under a name, or a function or a Runnable under its own.
 
         A function may also take `config`, `runtime`, `store` and `writer`. `destinations` tells
-        drawings where its commands may go.
+        drawings where its commands may go. With `defer`, it waits until no other node is to run.
         """
         if isinstance(node, str) == (action is None):
             raise TypeError("Write add_node('name', function), or add_node(function).")
-        name = node if isinstance(node, str) else None
-        step = Action(node if action is None else action, name, input_schema)
+        name = plain(node) if isinstance(node, str) else None
+        step = Action(node if action is None else action, name, input_schema, retry_policy)
         if name is None and step.is_function and step.step.name is None:
             raise ValueError(f"{node!r} has no name. Write add_node('name', function).")
         name = step.name
@@ -110,6 +114,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
             raise ValueError(f"There is already a node {name!r}. Give this one another name.")
         goes = step.named_in_result() if destinations is None else list(destinations)
         self._nodes[name] = Node(step, f"Node {name!r}", cache_policy, dict(metadata or {}), goes)
+        self._deferred |= {name} if defer else set()
         return self
 
     def add_sequence(self, nodes: Sequence[NodeLike | tuple[str, NodeLike]]) -> Self:
@@ -129,9 +134,9 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
                 f"{start_key!r} and {end_key!r}. For several targets, add an edge to each."
             )
         if isinstance(start_key, str):
-            self._edges.setdefault(start_key, []).append(end_key)
+            self._edges.setdefault(start_key, []).append(plain(end_key))
         else:
-            self._joins.append(Join(tuple(sorted(set(start_key))), end_key))
+            self._joins.append(Join(tuple(sorted({*map(plain, start_key)})), plain(end_key)))
         return self
 
     def add_conditional_edges(self, source: str, path: NodeLike, path_map: Paths = None) -> Self:
@@ -179,7 +184,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
             if schema is not None:
                 keys.include(schema)
         edges = {source: (*targets,) for source, targets in self._edges.items()}
-        wiring = Wiring(keys, edges, (*dict.fromkeys(self._joins),))
+        wiring = Wiring(keys, edges, (*dict.fromkeys(self._joins),), self._deferred)
         return CompiledStateGraph(
             GraphSpec(
                 dict(self._nodes), routers, keys, wiring, self._state, self._input, self._output

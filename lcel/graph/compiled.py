@@ -25,7 +25,7 @@ from lcel.graph.engine import history
 from lcel.graph.engine.buffers import StreamMode
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
-from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec
+from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec, graphs_in
 from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import START, Command
 from lcel.graph.storage.caches import Cache
@@ -237,6 +237,20 @@ class CompiledStateGraph(
         from lcel.graph.drawing import drawn
 
         return drawn(self._spec, float("inf") if xray is True else xray)
+
+    def get_subgraphs(
+        self, *, namespace: str | None = None, recurse: bool = False
+    ) -> Iterator[tuple[str, CompiledStateGraph]]:
+        """Each node that is a graph, or has one in its pipe. A deeper one is "outer|inner"."""
+        for name, step in vars(self)["nodes"].items():
+            for graph in islice(graphs_in(step), 1):
+                deeper = graph.get_subgraphs(recurse=True) if recurse else ()
+                found = [(name, graph), *((f"{name}|{path}", each) for path, each in deeper)]
+                yield from (pair for pair in found if namespace in (None, pair[0]))
+
+    async def aget_subgraphs(self, **options: Any) -> AsyncIterator[tuple[str, CompiledStateGraph]]:
+        for pair in self.get_subgraphs(**options):
+            yield pair
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
@@ -15,7 +15,7 @@ from typing_extensions import is_typeddict
 from lcel.base.extras import extra
 from lcel.describe.pydantic import portable
 from lcel.llm import foreign
-from lcel.llm.schemas import description_in
+from lcel.llm.schemas import description_in, unrolled
 
 with extra("pydantic"):
     from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -40,6 +40,9 @@ class Arguments:
         hints = _hints(function, parameters)
         self._positional = [key for key, p in parameters.items() if p.kind is p.POSITIONAL_ONLY]
         self._supplied = {key: by for key, hint in hints.items() if (by := _supplier(hint))}
+        self._supplied |= dict.fromkeys(_bound(function), "partial")
+        self.hidden = {key: hints.get(key) for key in self._supplied}
+        """The annotations of the parameters that a model is not told about."""
         fields = {
             key: (hints.get(key, Any), ... if each.default is each.empty else each.default)
             for key, each in parameters.items()
@@ -63,6 +66,7 @@ class Arguments:
     def json_schema(self) -> dict[str, Any]:
         """What the model is told, which is nothing of the arguments that others supply."""
         schema = self.schema if isinstance(self.schema, dict) else self.schema.model_json_schema()
+        schema = unrolled(schema)
         hidden = self._supplied.keys() | {
             key
             for key, field in getattr(self.schema, "model_fields", {}).items()
@@ -83,6 +87,8 @@ class Arguments:
                 supplied[key] = config()
             elif supplier == "call id" and call_id is not None:
                 row[key] = supplied[key] = call_id
+            elif supplier == "partial" and call_id is not None:
+                row.pop(key, None)
             elif key in row:
                 supplied[key] = row[key]
         values = (row if isinstance(self.schema, dict) else self._validated(row)) | supplied
@@ -109,6 +115,8 @@ class Arguments:
         for key in row.keys() - names.values() - valid.model_fields_set if unset else ():
             for meant in get_close_matches(str(key).lower(), unset, 1, 0.8):
                 raise ValueError(f"{self._name} has no argument {key!r}. Did you mean {meant!r}?")
+        if unset and not valid.model_fields_set and (unknown := row.keys() - self._supplied.keys()):
+            raise ValueError(f"{self._name} takes none of {sorted(unknown)}. It takes {unset}.")
         return {(names[key] if key.startswith(_STAND_IN) else key): each for key, each in valid}
 
 
@@ -150,21 +158,40 @@ def _hints(function: Any, parameters: Mapping[str, inspect.Parameter]) -> dict[s
     return get_type_hints(SimpleNamespace(__annotations__=written), module, include_extras=True)
 
 
+def _bound(function: object) -> list[str]:
+    return [*function.keywords, *_bound(function.func)] if isinstance(function, partial) else []
+
+
 def _supplier(hint: object) -> str | None:
     if any(getattr(each, "__name__", "") == "RunnableConfig" for each in (hint, *get_args(hint))):
         return "config"
     return foreign.injection(hint)
 
 
+_ARGUMENTS = "(?:Keyword )?(?:Args|Arguments)|Param(?:eter)?s"
+_LEFT_OUT = "Returns?|Yields|Raises|Examples?|"  # Or a field of Sphinx's, which has no title.
+_PARTS = re.compile(
+    rf"""^(?=:\w|[A-Z][\w ]*:[ ]*$|(?i:{_ARGUMENTS}|{_LEFT_OUT}):)"""  # A section begins,
+    r"""|(?<=\n\n)(?=\S)(?!\w+ *(?:\(.*\))?: )""",  # or a paragraph that is no entry of one.
+    re.M,
+)
+
+
 def read_docstring(text: str) -> tuple[str, dict[str, str]]:
-    r"""The summary of a docstring in Google's style, and what it says of each argument.
+    r"""The summary of a docstring in Google's or Sphinx's style, and what it says of each argument.
 
     >>> read_docstring("Add.\n\nArgs:\n    a (int): The\n        first.\n\nReturns:\n    A sum.")
     ('Add.', {'a': 'The first.'})
     """
-    summary, *sections = re.split(r"(?m)^(Args|Arguments|Returns|Yields|Raises|Examples?):", text)
-    listed = dict(zip(sections[::2], sections[1::2]))
-    entries = inspect.cleandoc(listed.get("Args") or listed.get("Arguments", ""))
+    summary, entries = "", ""
+    for part in _PARTS.split(text):
+        title, _, body = part.partition(":")
+        if re.fullmatch(_ARGUMENTS, title, re.I):
+            entries += f"\n{inspect.cleandoc(body)}"
+        elif field := re.fullmatch(r":param (?:.+ )?(\w+):(.*)", part, re.S):
+            entries += f"\n{field[1]}:{field[2]}"
+        elif not re.fullmatch(_LEFT_OUT, title, re.I):
+            summary += part
     _, *parts = re.split(r"(?m)^\**(\w+) *(?:\(.*?\))?:", entries)
     notes = {key: " ".join(note.split()) for key, note in zip(parts[::2], parts[1::2])}
     return " ".join(summary.strip().split("\n\n")), notes

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any, Final
 
 from lcel.base.chunks import JOINS
-from lcel.llm import json_text
+from lcel.llm import json_slips
 from lcel.llm.messages import AIMessage, Content, GivenContent, is_our
 
 
@@ -35,8 +36,9 @@ class AIMessageChunk(AIMessage):
     ) -> None:
         if tool_call_chunks or tool_calls:
             pieces = [*map(_fragment, tool_call_chunks or map(_as_fragment, tool_calls))]
-            ended = (fields.get("response_metadata") or {}).get("finish_reason")
-            super().__init__(content, **fields | read_calls(pieces, finished=bool(ended)))
+            about = fields.get("response_metadata") or {}
+            calls = read_calls(pieces, about, finished=bool(about.get("finish_reason")))
+            super().__init__(content, **fields | calls)
             self._keep(tool_call_chunks=pieces)
         else:
             super().__init__(content, **fields)
@@ -61,7 +63,7 @@ def whole(message: AIMessage) -> AIMessage:
         return message
     fields = message._arguments()
     if pieces := fields.pop("tool_call_chunks", None):
-        fields |= read_calls(pieces, finished=True)
+        fields |= read_calls(pieces, message.response_metadata)
     return AIMessage(**fields)
 
 
@@ -77,28 +79,40 @@ def _as_fragment(call: Mapping[str, Any]) -> dict[str, Any]:
     return {**call, "args": json.dumps(call["args"], ensure_ascii=False)}
 
 
-def read_calls(pieces: Iterable[Mapping[str, Any]], *, finished: bool) -> dict[str, Any]:
+def cut_short(about: Mapping[str, Any] | None) -> str | None:
+    """The reason in a reply's metadata, if it says that the model did not get to its end."""
+    reason = str((about or {}).get("finish_reason") or (about or {}).get("stop_reason")).lower()
+    return reason if reason in ("length", "max_tokens", "content_filter", "refusal") else None
+
+
+def read_calls(
+    pieces: Iterable[Mapping[str, Any]], about: Mapping[str, Any], *, finished: bool = True
+) -> dict[str, Any]:
     """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
-    valid, invalid = [], []
+    valid, invalid, pieces = [], [], list(pieces)
     for piece in pieces:
         call, text = {"name": piece["name"] or "", "id": piece["id"]}, piece["args"] or ""
         try:
-            valid.append({**call, "args": _arguments(text, finished)})
+            if not text.strip() and piece is pieces[-1] and (reason := cut_short(about)):
+                raise ValueError(f"The reply was cut off before the arguments: {reason}.")
+            valid.append({**call, "args": _arguments(text.strip() and text, finished)})
         except (ValueError, RecursionError) as error:
             invalid.append({**call, "args": text, "error": str(error), "type": "invalid_tool_call"})
     return {"tool_calls": valid, "invalid_tool_calls": invalid}
 
 
 def _arguments(text: str, finished: bool) -> dict[str, Any]:
-    try:
-        arguments = json.loads(text.strip() or "{}", strict=False)
-    except ValueError:
-        if finished:
-            raise
-        arguments = json_text.so_far(text)
+    arguments = (json_slips.whole if finished else _as_far_as_given)(text or "{}")
     if not isinstance(arguments, dict):
         raise ValueError("The arguments are not a JSON object.")
     return arguments
+
+
+def _as_far_as_given(text: str) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except ValueError:
+        return json_slips.so_far(text)
 
 
 # Adding up. Each function takes all the values at once, so the time is linear.
@@ -136,7 +150,6 @@ def _by_index(lists: list[list[Any]]) -> list[Any]:
         if index is None:
             groups.append([item])
             continue
-        # Some servers give every tool call the index 0, and tell them apart by id alone.
         known, id = ids.get(index), item.get("id")
         if index not in growing or (known and id and known != id):
             growing[index] = []
@@ -144,6 +157,34 @@ def _by_index(lists: list[list[Any]]) -> list[Any]:
         growing[index].append(item)
         ids[index] = id or known
     return [group[0] if len(group) == 1 else _merged(group) for group in groups]
+
+
+def _by_call(lists: list[list[Any]]) -> list[Any]:
+    """The fragments of each call, merged. Servers give an index, an id, both or neither."""
+    groups: list[list[Any]] = []
+    growing: dict[object, list[Any]] = {}
+    for piece in chain.from_iterable(lists):
+        index, id = piece["index"], piece["id"]
+        group = growing.get(index if index is not None else id)
+        if group is None or _starts_another(group, piece):
+            groups.append(group := [])
+        group.append(piece)
+        growing[None] = growing[index] = growing[id] = group
+    return [group[0] if len(group) == 1 else _fragment(_merged(group)) for group in groups]
+
+
+def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
+    if piece["id"] and group[0]["id"] and piece["id"] != group[0]["id"]:
+        return True
+    if not piece["name"] or not group[0]["name"]:
+        return False
+    # Some servers repeat the name in every fragment, so a name alone proves nothing.
+    if piece["name"] == group[0]["name"] and not (piece["args"] or "").lstrip().startswith("{"):
+        return False
+    so_far = "".join(each["args"] or "" for each in group).strip()
+    with suppress(ValueError, RecursionError):
+        return isinstance(json.loads(so_far), dict)
+    return not so_far and piece["index"] is None and piece["name"] != group[0]["name"]
 
 
 def _merged(values: list[Any], key: str | None = None) -> Any:
@@ -176,7 +217,7 @@ _SUMS: Final[dict[str, Callable[[list[Any]], Any]]] = {
     "additional_kwargs": _merged,
     "response_metadata": _latest,
     "usage_metadata": _counted,
-    "tool_call_chunks": _by_index,
+    "tool_call_chunks": _by_call,
     "invalid_tool_calls": _by_index,
 }
 

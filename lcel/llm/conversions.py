@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, TypeAlias, cast, overload
@@ -21,6 +20,7 @@ from lcel.llm.messages import (
     is_our,
     text_of,
 )
+from lcel.llm.openai_forms import extras_of, from_openai_call, openai_content, tool_turn
 
 MessageLike: TypeAlias = Message | str | tuple[str, Any] | list[str] | Mapping[str, Any]
 """A message, the user's text, a `(role, content)` pair, or a dict with `role` and `content`."""
@@ -100,8 +100,9 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
         raise ValueError("A tool message needs the 'tool_call_id' of the call that it answers.")
     fields = {key: value for key, value in fields.items() if value is not None and key != "type"}
     content = fields.pop("content", "")
-    if any("function" in call for call in fields.get("tool_calls", ())):
-        fields |= read_calls(map(from_openai_call, fields["tool_calls"]), finished=True)
+    calls = fields.get("tool_calls", ())
+    if any("function" in call or "custom" in call for call in calls):
+        fields |= read_calls(map(from_openai_call, calls), {}) | extras_of(calls)
     known = {key: fields.pop(key) for key in _FIELDS.get(kind, _COMMON) if key in fields}
     known["additional_kwargs"] = {**fields, **known.get("additional_kwargs", {})}
     return kind(content, **known)
@@ -112,18 +113,6 @@ def finished(message: BaseMessage) -> BaseMessage:
     if is_our(message, AIMessage):
         return whole(message)
     return messages_from_dict(messages_to_dict([message]))[0] if is_chunk(message) else message
-
-
-def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
-    """OpenAI's form of a tool call, or of a fragment of one, with its `args` as JSON text."""
-    function = call.get("function") or {}
-    args = function.get("arguments")
-    return {
-        "name": function.get("name"),
-        "args": json.dumps(args) if isinstance(args, dict) else args,
-        "id": call.get("id"),
-        "index": call.get("index"),
-    }
 
 
 # From messages. These read attributes only, so they serve any library's messages.
@@ -146,41 +135,12 @@ def convert_to_openai_messages(messages: Any) -> Any:
 def _to_openai(message: Any) -> dict[str, Any]:
     kind = type_of(message)
     role = getattr(message, "role", None) or {"human": "user", "ai": "assistant"}.get(kind, kind)
-    content = message.content
-    if not isinstance(content, str):
-        content = [_openai_block(each) for each in content if not _is_the_models_own(each)] or ""
-    fields = {"role": role, "content": content}
+    fields = {"role": role, "content": openai_content(message.content)}
     if kind == "tool":
         return {**fields, "tool_call_id": message.tool_call_id}
     if message.name:
         fields["name"] = message.name
-    if kind == "ai" and (calls := [*message.tool_calls, *message.invalid_tool_calls]):
-        fields["tool_calls"] = [_openai_call(call) for call in calls]
-    return fields
-
-
-def _is_the_models_own(block: str | dict[str, Any]) -> bool:
-    """Reasoning is not sent back, and tool calls go in a field of their own."""
-    kinds = ("reasoning", "thinking", "tool_call", "tool_use")
-    return isinstance(block, dict) and block.get("type") in kinds
-
-
-def _openai_block(block: str | dict[str, Any]) -> dict[str, Any]:
-    match block:
-        case str():
-            return {"type": "text", "text": block}
-        case {"type": "image", "url": url} | {"type": "image_url", "image_url": str(url)}:
-            return {"type": "image_url", "image_url": {"url": url}}
-        case {"type": "image", "base64": data, "mime_type": mime_type}:
-            return {"type": "image_url", "image_url": {"url": f"data:{mime_type};base64,{data}"}}
-    return {key: value for key, value in block.items() if key != "index"}
-
-
-def _openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
-    args = call["args"]
-    text = json.dumps(args, ensure_ascii=False) if isinstance(args, dict) else args
-    function = {"name": call["name"], "arguments": text}
-    return {"type": "function", "id": call["id"], "function": function}
+    return fields | (tool_turn(message) if kind == "ai" else {})
 
 
 def get_buffer_string(

@@ -24,6 +24,8 @@ def for_model_run(handler: Handler) -> Handler:
 
 def injection(annotation: object) -> Literal["by the caller", "call id"] | None:
     """Who supplies a tool's parameter, if its `annotation` says that the model does not."""
+    if getattr(annotation, "__name__", "") == "ToolRuntime":
+        return "by the caller"
     marks = [each if isinstance(each, type) else type(each) for each in get_args(annotation)]
     if any(issubclass(each, their("tools.base", "InjectedToolCallId")) for each in marks):
         return "call id"

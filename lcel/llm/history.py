@@ -83,3 +83,8 @@ class InMemoryChatMessageHistory(BaseChatMessageHistory):
 
     def clear(self) -> None:
         self.messages = []
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    __hash__ = object.__hash__

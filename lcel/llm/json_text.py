@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Final
 
-from lcel.base.extras import extra
-
-_DECODER: Final = json.JSONDecoder(strict=False)  # Models put raw line ends into strings.
+from lcel.llm.json_slips import so_far, value_at, whole
 
 _PREAMBLE: Final = re.compile(r"[\s\ufeff]*+(?:<think>.*?(?:</think>\s*+|\Z))?", re.S)
 _FENCE: Final = re.compile(
-    r"""(?:```|~~~)[ \t]*+(?:json[5c]?\s*+|\s*+(?=[{\[]|\S++\s*+```\s*+\Z))""", re.I
+    r"""(?:```++|~~~++) [ \t]*+
+    (?: json[5c]? \s*+ | \s*+ (?= [{\[] | [^\s`~]++ \s*+ ``` \s*+ \Z ) | (?P<other>) )""",
+    re.I | re.X,
 )
+_CLOSING: Final = re.compile(r"\s*+(?P<fence>```++|~~~++)?")
+_GOES_ON: Final = re.compile(r"""\s*+(?:[}\]]|,\s*+"[^"\n]*+"\s*+:)""")
 _OPENING: Final = re.compile(
     r"""
       \{ \s*+ (?: ["'/\#] | \w++ \s*+ : )  # An object, if only a botched one.
@@ -36,11 +37,14 @@ def read(reply: str) -> Any:
 
     It raises `ValueError` if there is none, if it is broken or cut off, or if there are several.
     """
-    text = _answer(reply)
-    with suppress(ValueError):
-        return _DECODER.decode(text)
+    for text in (reply, _answer(reply)):
+        with suppress(ValueError):
+            return whole(text)
     if (start := _fenced(text)) is not None:
-        return _DECODER.raw_decode(text, start)[0]
+        first, *others = _in_fences(text, start)
+        if any(other != first for other in others):
+            raise ValueError("it is ambiguous: several JSON values in it are in code fences")
+        return first
     found = list(_amid_prose(text))
     values = [value for value, source in found if not _CITATION.fullmatch(source)]
     match values or [value for value, _ in found]:
@@ -48,12 +52,14 @@ def read(reply: str) -> Any:
             return value
         case []:
             raise ValueError("there is no JSON in it")
-    raise ValueError("there are several JSON values in it, and no code fence marks one")
+    raise ValueError("it is ambiguous: there are several JSON values in it, and no fence marks one")
 
 
 def growing(reply: str) -> dict[str, Any] | list[Any] | None:
     """The object or array in an unfinished `reply` as far as it goes, or `None` if unknown."""
     text = _answer(reply)
+    if "{" not in text and "[" not in text:
+        return None
     start = 0 if text.startswith(("{", "[")) else _fenced(text)
     if start is None:
         openings = (opening.start() for opening in _OPENING.finditer(text))
@@ -64,35 +70,61 @@ def growing(reply: str) -> dict[str, Any] | list[Any] | None:
     return None
 
 
-def so_far(text: str) -> Any:
-    """The value that `text` is the beginning of."""
-    with extra("pydantic"):
-        from pydantic_core import from_json
-    # Or the number 1 would vanish for a moment, on its way to 1.5.
-    if (number := text.rstrip(".eE+-"))[-1:].isdigit():
-        text = number
-    return from_json(text, allow_partial="trailing-strings")
-
-
 def _answer(reply: str) -> str:
-    """`reply` without the thinking aloud that some models begin with."""
-    preamble = _PREAMBLE.match(reply)
-    return reply[preamble.end() if preamble else 0 :]
+    """`reply` without the thinking aloud that some models begin with, whose opening tag may have
+    been in the prompt."""
+    thought, tag, rest = reply.partition("</think>")
+    opened = _PREAMBLE.match(reply)
+    start = opened.end() if opened else 0
+    if tag and start <= len(thought) and not _in_a_string(thought.rpartition("\n")[2]):
+        return rest.lstrip()
+    return reply[start:]
+
+
+def _in_a_string(before: str) -> bool:
+    return re.sub(r"\\.", "", before).count('"') % 2 == 1
+
+
+def _fences(text: str, start: int) -> Iterator[re.Match[str]]:
+    """Those that may hold JSON. Every other is matched too, so that no run is read twice."""
+    return (fence for fence in _FENCE.finditer(text, start) if fence["other"] is None)
 
 
 def _fenced(text: str) -> int | None:
     """Where the JSON in a code fence starts. A fence inside a JSON string is not one."""
-    fence = _FENCE.search(text)
+    fence = next(_fences(text, 0), None)
     if fence is None:
         return None
     opening = _OPENING.search(text, 0, fence.start())
     before = text[opening.start() : fence.start()] if opening else ""
-    return None if re.sub(r"\\.", "", before).count('"') % 2 else fence.end()
+    return None if _in_a_string(before) else fence.end()
+
+
+def _in_fences(text: str, start: int) -> Iterator[Any]:
+    """The value in the fence at `start`, and those in later ones."""
+    while True:
+        value, end = _complete(text, start)
+        yield value
+        closing = _CLOSING.match(text, end)
+        assert closing is not None
+        if not closing["fence"] and _OPENING.match(text, closing.end()):
+            start = closing.end()  # Another value in the same fence.
+            continue
+        later = (fence.end() for fence in _fences(text, closing.end()))
+        if not (start := next((at for at in later if _OPENING.match(text, at)), 0)):
+            return
+
+
+def _complete(text: str, start: int) -> tuple[Any, int]:
+    value, end = value_at(text, start)
+    if _GOES_ON.match(text, end):
+        raise ValueError(f"the value at character {start} is a part of one that has no beginning")
+    return value, end
 
 
 def _amid_prose(text: str) -> Iterator[tuple[Any, str]]:
     """Each value and its source. A broken one raises, or a part of it could pass for the whole."""
     end = 0
     while opening := _OPENING.search(text, end):
-        value, end = _DECODER.raw_decode(text, opening.start())
+        value, end = _complete(text, opening.start())
         yield value, text[opening.start() : end]

@@ -204,6 +204,24 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         )
         return is_twin or NotImplemented
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
+        """In a pydantic model a message stays as it is, and a dict with a role becomes one."""
+        from pydantic_core import core_schema
+
+        from lcel.llm.conversions import as_message
+
+        def validated(given: object, _: object) -> object:
+            has_role = isinstance(given, dict) and not given.keys().isdisjoint(("role", "type"))
+            if isinstance(message := as_message(given) if has_role else given, cls):
+                return message
+            raise ValueError(f"Expected a {cls.__name__}, but got {reprlib.repr(given)}.")
+
+        as_dict = core_schema.plain_serializer_function_ser_schema(dict)
+        return core_schema.no_info_wrap_validator_function(
+            validated, core_schema.dict_schema(), serialization=as_dict
+        )
+
     __setitem__ = __delitem__ = __ior__ = clear = immutable
     pop = popitem = setdefault = update = immutable
 

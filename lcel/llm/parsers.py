@@ -11,13 +11,14 @@ from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
 
-from lcel.base.chunks import snapshot
+from lcel.base.chunks import add, snapshot
 from lcel.base.config import Scope
 from lcel.concurrency.offload import in_thread
 from lcel.core.aliases import Output
 from lcel.core.compiled import SerializableStep
 from lcel.core.serializable import RunnableSerializable
 from lcel.llm import json_text
+from lcel.llm.chunks import cut_short
 from lcel.llm.messages import Message, is_message, text_of
 from lcel.llm.outputs import Generation
 from lcel.llm.schemas import json_schema, validator
@@ -77,7 +78,8 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
 
     def _read(self, reply: Any) -> Output:
         message = None if isinstance(reply, str) else reply
-        return self.parse_result([Generation(self._text(reply), message)])
+        with _explained(_trouble(message)):
+            return self.parse_result([Generation(self._text(reply), message)])
 
     def _text(self, reply: Any) -> str:
         if isinstance(reply, str):
@@ -153,6 +155,9 @@ class PydanticOutputParser(BaseOutputParser[T]):
             value = json_text.read(text)
         with _read_as(text, getattr(self.pydantic_object, "__name__", "valid value")):
             result: T = validator(self.pydantic_object).validate_json(json.dumps(value))
+            taken = getattr(result, "model_fields_set", result)
+            if isinstance(value, dict) and value and taken in (set(), {}):
+                raise ValueError(f"none of its keys, {list(value)}, is a field")
         return result
 
     def get_format_instructions(self) -> str:
@@ -161,6 +166,26 @@ class PydanticOutputParser(BaseOutputParser[T]):
     @property
     def OutputType(self) -> Any:
         return self.pydantic_object
+
+
+def _trouble(reply: Any) -> str | None:
+    """What the server says of a reply that it did not finish."""
+    if refusal := getattr(reply, "additional_kwargs", {}).get("refusal"):
+        return f"The model refused: {refusal}"
+    if reason := cut_short(getattr(reply, "response_metadata", None)):
+        remedy = "" if "filter" in reason or reason == "refusal" else " Raise max_tokens."
+        return f"The reply was cut off, for the reason {reason!r}.{remedy}"
+    return None
+
+
+@contextmanager
+def _explained(trouble: str | None) -> Iterator[None]:
+    try:
+        yield
+    except OutputParserException as error:
+        if trouble:
+            error.args = (f"{trouble}\n{error}",)
+        raise
 
 
 @contextmanager
@@ -187,7 +212,8 @@ def _instructions(kind: type | None) -> str:
 # Streaming JSON.
 
 _GROWTH: Final = 512
-"""A reply is read again once it has grown by this part of its length, so the time is linear."""
+"""A reply is read again once it has grown by this part of its length, so the time is linear.
+While there is no news, it is read less often."""
 
 
 class _GrowingJson:
@@ -196,17 +222,21 @@ class _GrowingJson:
     def __init__(self, parser: JsonOutputParser) -> None:
         self._parser, self._text, self._due = parser, StringIO(newline=""), 0
         self._last: tuple[Any, ...] = ()
+        self._troubled: list[Any] = []
 
     def add(self, chunk: object) -> tuple[Any, ...]:
         self._text.write(self._parser._text(chunk))
+        self._troubled += [chunk] if _trouble(chunk) else []
         if (length := self._text.tell()) <= self._due:
             return ()
-        self._due = length + length // _GROWTH
         value = json_text.growing(self._text.getvalue())
-        return () if value is None else self._news(value)
+        news = () if value is None else self._news(value)
+        self._due = length + length // (_GROWTH if news or length < _GROWTH else _GROWTH // 8)
+        return news
 
     def finish(self) -> tuple[Any, ...]:
-        return self._news(self._parser.parse(self._text.getvalue()))
+        with _explained(_trouble(add(self._troubled))):
+            return self._news(self._parser.parse(self._text.getvalue()))
 
     def _news(self, value: object) -> tuple[Any, ...]:
         if self._last == (value,):

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lcel.llm.schemas import json_schema
+from lcel.llm.schemas import json_schema, unrolled
 from lcel.llm.tools import StructuredTool
 
 
@@ -36,7 +36,7 @@ def _tool(tool: Any) -> dict[str, Any]:
             return dict(tool)
         case type() | {"title": str()}:
             schema = _schema(tool)
-            return _function(schema["title"], schema.get("description", ""), schema)
+            return _function(_name(schema["title"]), schema.get("description", ""), schema)
         case object(name=str(name), description=str(description), tool_call_schema=arguments):
             return _function(name, description, _schema(arguments))
     if callable(tool):
@@ -60,6 +60,8 @@ def _closed(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     closed = {key: _closed(value) for key, value in schema.items()}
+    if isinstance(closed.get("$ref"), str) and len(closed) > 1:  # A reference must stand alone.
+        closed["anyOf"] = [{"$ref": closed.pop("$ref")}]
     if closed.get("type") == "object" and "properties" in closed:
         closed |= {"required": [*closed["properties"]], "additionalProperties": False}
     return closed
@@ -74,9 +76,14 @@ def _function(name: str, description: str, schema: Mapping[str, Any]) -> dict[st
 def response_format(kind: type | Mapping[str, Any]) -> dict[str, Any]:
     """What asks a server for JSON that fits `kind`."""
     schema = _schema(kind)
-    name = re.sub(r"[^\w-]", "_", schema.get("title", "reply"), flags=re.ASCII)
+    name = _name(schema.get("title", "reply"))
     return {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
 
 
+def _name(title: str) -> str:
+    """As the API allows it."""
+    return re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:64]
+
+
 def _schema(kind: type | Mapping[str, Any]) -> dict[str, Any]:
-    return dict(kind) if isinstance(kind, Mapping) else json_schema(kind)
+    return unrolled(dict(kind) if isinstance(kind, Mapping) else json_schema(kind))

@@ -22,12 +22,20 @@ validator: Final[Callable[[type], TypeAdapter[Any]]] = lru_cache(maxsize=256)(_v
 
 
 def json_schema(kind: type) -> dict[str, Any]:
-    schema = validator(kind).json_schema()
+    schema = unrolled(validator(kind).json_schema())
     if is_typeddict(kind) and "properties" in schema:
         for key, hint in get_type_hints(kind, include_extras=True).items():
             if note := description_in(hint):
                 schema["properties"][key]["description"] = note
     return schema
+
+
+def unrolled(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema of a model that contains itself is only a reference. This is what it refers to."""
+    name = str(schema.get("$ref")).removeprefix("#/$defs/")
+    if name not in schema.get("$defs", ()):
+        return schema
+    return {**schema["$defs"][name], "$defs": schema["$defs"]}
 
 
 def description_in(hint: object) -> str | None:

@@ -14,14 +14,16 @@ from typing import Any, Final
 
 from lcel.base.extras import extra
 from lcel.llm.chunks import AIMessageChunk, read_calls
-from lcel.llm.conversions import convert_to_openai_messages, from_openai_call
+from lcel.llm.conversions import convert_to_openai_messages
 from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import Chat
+from lcel.llm.openai_forms import extras_of, from_openai_call
 from lcel.runtime.operations import Keywords
 
 with extra("openai"):
     import openai
 
+_SEVERAL: Final = "The server gave several replies to one input. Leave n at 1."
 _NO_KEY: Final = "no-key"  # The SDK insists on one, even for a server that does not.
 
 
@@ -37,6 +39,10 @@ class Key:
     def of(cls, given: Any, base_url: str | None) -> Key:
         """From text, from a secret such as pydantic's `SecretStr`, or from the environment."""
         text = given.get_secret_value() if hasattr(given, "get_secret_value") else given
+        if not isinstance(text, str | None):
+            raise TypeError(
+                f"Got a {type(text).__name__} as api_key. Pass the key itself, as text."
+            )
         text = text or os.environ.get("OPENAI_API_KEY")
         if not text and not (base_url or os.environ.get("OPENAI_BASE_URL")):
             raise ValueError(
@@ -120,6 +126,9 @@ class Server:
 
 
 def _body(chat: Chat, settings: Keywords) -> dict[str, Any]:
+    if not settings.get("tools"):  # Servers refuse these without tools.
+        options = ("tool_choice", "parallel_tool_calls")
+        settings = {key: value for key, value in settings.items() if key not in options}
     return {"messages": convert_to_openai_messages(chat), **settings}
 
 
@@ -160,10 +169,11 @@ def _message(completion: Any) -> AIMessage:
     reply = completion.to_dict(warnings=False) if hasattr(completion, "to_dict") else completion
     match reply:
         case {"choices": [{"message": dict(said)}]}:
-            calls = read_calls(map(from_openai_call, said.get("tool_calls") or ()), finished=True)
-            return AIMessage(**_said(said), **calls, **_about(reply), id=reply.get("id"))
+            about, pieces = _about(reply), map(from_openai_call, said.get("tool_calls") or ())
+            calls = read_calls(pieces, about["response_metadata"])
+            return AIMessage(**_said(said), **calls, **about, id=reply.get("id"))
         case {"choices": [_, _, *_]}:
-            raise ValueError("The server gave several replies to one input. Leave n at 1.")
+            raise ValueError(_SEVERAL)
     raise ValueError(
         f"The server's answer has no reply in it: {reprlib.repr(reply)}. "
         "Is base_url that of a chat completions API? It usually ends in /v1."
@@ -173,6 +183,7 @@ def _message(completion: Any) -> AIMessage:
 def _said(message: Mapping[str, Any]) -> dict[str, Any]:
     known = ("role", "content", "tool_calls")
     others = {key: value for key, value in message.items() if value and key not in known}
+    others |= extras_of(message.get("tool_calls") or ())
     return {"content": message.get("content") or "", "additional_kwargs": others}
 
 
@@ -199,13 +210,18 @@ class _Streamed:
     def __init__(self, request: Any) -> None:
         self._request = request
         self._reply: dict[str, Any] = {}
+        self._logprobs: dict[str, list[Any]] = {}
 
     def add(self, event: Any) -> Iterator[AIMessageChunk]:
         fields = event.to_dict(warnings=False)
         choices = fields.pop("choices", None) or [{}]
         self._reply |= {key: value for key, value in fields.items() if value}
+        if any(choice.get("index") for choice in choices):
+            raise ValueError(_SEVERAL)
+        for kind, tokens in (choices[0].get("logprobs") or {}).items():
+            self._logprobs.setdefault(kind, []).extend(tokens or ())
         if choices[0].get("finish_reason"):
-            self._reply["choices"] = choices
+            self._reply["choices"] = [{**choices[0], "logprobs": self._logprobs}]
         delta = choices[0].get("delta") or {}
         calls, said = [*map(from_openai_call, delta.get("tool_calls") or ())], _said(delta)
         if calls or any(said.values()):  # Until something is said, a retry can still step in.

@@ -41,7 +41,14 @@ def variables(template: object) -> set[str]:
 def filled(template: Any, values: Mapping[str, object]) -> Any:
     """A template that has passed `variables`, with `values` in it. Their own braces stay text."""
     if isinstance(template, str):
-        return template.format_map(values)
+        try:
+            return template.format_map(values)
+        except (TypeError, ValueError) as error:
+            styled = [
+                f"{{{name}:{style}}}" for _, name, style, _ in Formatter().parse(template) if style
+            ]
+            error.add_note(f"In a template with {', '.join(styled) or reprlib.repr(template)}")
+            raise
     if isinstance(template, dict):
         return {key: filled(part, values) for key, part in template.items()}
     if isinstance(template, list | tuple):

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, overload
 
 from typing_extensions import TypedDict
@@ -21,6 +22,7 @@ from lcel.base.interop import export_value, their
 from lcel.concurrency.offload import in_thread
 from lcel.core.compiled import SerializableStep
 from lcel.core.shapes import call, shape
+from lcel.llm import json_slips
 from lcel.llm.messages import ToolMessage, is_message
 from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.functions import Function, decorated, name_of, split_sync_async
@@ -120,6 +122,13 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         def __class__(self):
             return their("tools.base", "BaseTool") or type(self)
 
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        """A tool that is a method is bound to its instance, as the method would be."""
+        if instance is None or "self" not in self.args:
+            return self
+        bound = {key: vars(self)[key] for key in ("func", "coroutine")}
+        return self._replace(**{key: f and MethodType(f, instance) for key, f in bound.items()})
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call the function as it was written, with no checks and no run."""
         function = self.func or self.coroutine
@@ -130,6 +139,8 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         def start(function: Function, value: Value, scope: Scope) -> Value:
             given, call_id = _opened(value)
             config = partial(with_defaults, without_run_identity(scope))
+            if call_id is not None and isinstance(given, str) and given.lstrip()[:1] == "{":
+                given = json_slips.whole(given)
             args, kwargs = self._arguments.checked(given, config, call_id)
             return function(*args, **kwargs)
 
@@ -159,7 +170,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         _, call_id = _opened(request)
         if call_id is None or _is_an_answer(result):
             return result
-        content = _content(result)
+        content = as_content(result)
         answer = ToolMessage(content, tool_call_id=call_id, name=self.name, artifact=artifact)
         return export_value(answer) if as_manager(scope.get("callbacks")).foreign else answer
 
@@ -235,8 +246,10 @@ def _is_an_answer(result: Any) -> bool:
 _BLOCKS: Final = ("text", "image", "image_url", "audio", "file", "document", "search_result")
 
 
-def _content(result: Any) -> object:
+def as_content(result: Any) -> Any:
     """Text and content blocks as they are, and anything else as JSON."""
+    if type(result) is str:
+        return result
     from pydantic_core import to_jsonable_python
 
     if is_message(result):

@@ -22,6 +22,7 @@ from lcel.llm import foreign
 from lcel.llm.conversions import as_messages, finished
 from lcel.llm.history import Store
 from lcel.llm.messages import AIMessage, BaseMessage, is_message
+from lcel.llm.tools import as_content
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 
 _SESSION = ConfigurableFieldSpec(
@@ -195,8 +196,24 @@ class _Turn:
 
     def _messages(self, output: Value) -> list[BaseMessage]:
         reply = _part(output, self._chat.output_messages_key, "output")
-        replies = [AIMessage(reply)] if isinstance(reply, str) else as_messages(reply)
+        replies = as_messages(reply) if _is_chat(reply) else [AIMessage(as_content(reply))]
         return foreign.for_store(self._store, [*self._new, *map(finished, replies)])
+
+
+def _is_chat(reply: Any) -> bool:
+    """A list of texts or of records is a parsed reply, though it could pass for messages."""
+
+    def has_a_role(item: object) -> bool:
+        is_pair = isinstance(item, tuple) and len(item) == 2
+        is_dict = isinstance(item, Mapping) and "content" in item and {"role", "type"} & {*item}
+        return bool(is_message(item) or is_pair or is_dict)
+
+    is_list = isinstance(reply, list | tuple)
+    return (
+        any(map(has_a_role, reply))
+        if is_list
+        else is_message(reply) or hasattr(reply, "to_messages")
+    )
 
 
 def _is_row(value: object) -> bool:

@@ -51,8 +51,9 @@ def at_start(run: Run) -> Attributes:
 
 def at_end(run: Run) -> Attributes:
     if run.exception is not None:
-        kind = type(run.exception)
-        return {"error.type": f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")}
+        return (
+            {"error.type": type_of(run.exception)} if isinstance(run.exception, Exception) else {}
+        )
     if run.run_type != "chat_model" or not (replies := _replies(run)):
         return {}
     usage, about = replies[0].usage_metadata or {}, replies[0].response_metadata
@@ -65,6 +66,10 @@ def at_end(run: Run) -> Attributes:
             "gen_ai.usage.output_tokens": usage.get("output_tokens"),
         }
     )
+
+
+def type_of(error: BaseException) -> str:
+    return f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
 
 
 def content(run: Run) -> Attributes:

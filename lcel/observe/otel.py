@@ -27,7 +27,7 @@ class _Open(NamedTuple):
 class OpenTelemetryHandler(RunTracker):
     """Makes a span for each run, under the caller's span and above any that the step opens.
 
-    Inputs and outputs may be private, so they are recorded only with `record_content`.
+    Inputs, outputs and errors' messages may be private, so only `record_content` records them.
     """
 
     def __init__(
@@ -59,9 +59,13 @@ class OpenTelemetryHandler(RunTracker):
     def _ended(self, run: Run) -> None:
         span = self._spans.pop(run.id).span
         try:
-            if run.exception is not None:
-                span.record_exception(run.exception)
-                span.set_status(trace.StatusCode.ERROR, str(run.exception))
+            # A pause, a cancellation and a stream that is closed are no `Exception`s.
+            if isinstance(error := run.exception, Exception) and self._record_content:
+                span.record_exception(error)
+                span.set_status(trace.StatusCode.ERROR, str(error))
+            elif isinstance(error, Exception):  # Its message may well quote the input.
+                span.add_event("exception", {"exception.type": conventions.type_of(error)})
+                span.set_status(trace.StatusCode.ERROR, conventions.type_of(error))
             span.set_attributes(conventions.at_end(run))
             if self._record_content and span.is_recording():
                 span.set_attributes(conventions.content(run))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from returns.result import Failure, Success
 
 from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
+from lcel.base.places import PLACE, beside
 from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import await_in_context, context_for
 from lcel.concurrency.locations import locate, shorten_traceback
@@ -47,6 +48,7 @@ def run_batch(
 ) -> list[Value]:
     if not values:
         return []
+    scopes = _side_by_side(scopes)
     if step.batch:
         return _settled(
             _together(scopes).run(step.batch, values, scopes, kwargs), return_exceptions
@@ -67,6 +69,7 @@ async def arun_batch(
 ) -> list[Value]:
     if not values:
         return []
+    scopes = _side_by_side(scopes)
     if step.abatch:
         outcomes = await await_in_context(_together(scopes), step.abatch(values, scopes, kwargs))
         return _settled(outcomes, return_exceptions)
@@ -76,6 +79,10 @@ async def arun_batch(
         return await afan_out(
             _by_index(ainvoke, values, scopes, kwargs), len(values), limit, _label
         )
+
+
+def _side_by_side(scopes: Sequence[Scope]) -> Sequence[Scope]:
+    return [*map(beside, scopes, range(len(scopes)))] if PLACE in scopes[0] else scopes
 
 
 def _label(index: int) -> str:

@@ -7,6 +7,7 @@ from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from lcel.base.config import Configs, Scope, scopes_for
+from lcel.base.places import beside
 from lcel.concurrency.locations import shorten_traceback
 from lcel.concurrency.threads import DEFAULT_THREADS
 from lcel.runtime.batches import (
@@ -89,5 +90,8 @@ class Batches(NamedTuple):
             step, scopes = self._prepare(min(len(inputs), 2) if isinstance(inputs, Sized) else 2)
         last = scopes[-1] if scopes else self.inherited
         pairs = zip(inputs, chain(scopes, repeat(last)))
-        calls = (Call(step, value, scope, self.kwargs) for value, scope in pairs)
+        calls = (
+            Call(step, value, beside(scope, index), self.kwargs)
+            for index, (value, scope) in enumerate(pairs)
+        )
         return calls, step, scopes[0] if scopes else last

@@ -43,6 +43,8 @@ class Attempt(Request[Outcome]):
     __slots__ = ("kwargs", "step", "value")
 
     def __init__(self, step: Operations, value: Value, kwargs: Keywords = NO_KEYWORDS) -> None:
+        if type(step) is not Operations:
+            raise TypeError(f"A plan asked to run {step!r}. Pass it operations(step).")
         self.step, self.value, self.kwargs = step, value, kwargs
 
 

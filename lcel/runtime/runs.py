@@ -287,6 +287,12 @@ def tagged(
             before(manager)
         return {**scope, "callbacks": manager}
 
+    return rescoped(step, marked)
+
+
+def rescoped(step: Operations, marked: Callable[[Scope], Scope]) -> Operations:
+    """`step`, with `marked` applied to the scope of each call, unless that is empty."""
+
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda value, scope, kwargs: operation(value, scope and marked(scope), kwargs)
 

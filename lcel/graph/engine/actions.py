@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from types import SimpleNamespace
@@ -16,6 +16,7 @@ from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
 from lcel.core.runnable import is_runnable
 from lcel.graph.engine.runtime import get_runtime, get_stream_writer
+from lcel.graph.model.retries import RetryPolicy, retried
 from lcel.graph.model.state import Schema, is_state_class
 from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Operations, Value
@@ -31,9 +32,16 @@ _SUPPLIERS: Final[dict[str, Callable[[], object]]] = {
 class Action:
     """A function or a Runnable, with what its signature says."""
 
-    def __init__(self, given: Any, name: str | None = None, schema: type | None = None) -> None:
+    def __init__(
+        self,
+        given: Any,
+        name: str | None = None,
+        schema: type | None = None,
+        retry: RetryPolicy | Sequence[RetryPolicy] | None = None,
+    ) -> None:
         self.is_function = callable(given) and not is_runnable(given)
         self.step = RunnableLambda(given) if self.is_function else coerced(given)
+        self._retried = retried(self.step, retry)
         self.name = name or self.step.get_name()
         parameters, hints = _signature(given) if self.is_function else ([], {})
         self._wants = [each for each in parameters[1:] if each in _SUPPLIERS]
@@ -45,9 +53,9 @@ class Action:
     @cached_property
     def operations(self) -> Operations:
         """A function's run is the node's own."""
-        if self.is_function and isinstance(self.step, RunnableLambda):
-            return reported(self.step._build(), self.name, CHAIN)
-        return reported(operations(self.step), self.name, CHAIN)
+        if self.is_function and isinstance(self._retried, RunnableLambda):
+            return reported(self._retried._build(), self.name, CHAIN)
+        return reported(operations(self._retried), self.name, CHAIN)
 
     def call(self, value: Value, scope: Scope) -> Effect[Value]:
         step = self.operations

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import partial
-from itertools import count
 from typing import Any, Final
 
-from lcel.base.config import Scope
+from lcel.base.config import Scope, current_scope
+from lcel.base.places import PLACE, Place, Turn
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.runtime import Runtime, inside_a_node
 from lcel.graph.engine.spec import GraphSpec
@@ -27,16 +27,18 @@ class RunState:
         self.spec, self.cache, store = spec, spec.cache, spec.store
         self.buffers: list[StreamBuffer] = []
         self.parent: RunState | None = None
+        self.turn: Turn | None = None
         self.thread: ThreadState
         if frame := _frame_around(spec, scope):
             self.parent = parent = frame.run
-            self.thread = parent.thread.inside(frame.task, spec, next(frame.subgraphs))
+            self.turn = frame.take("subgraph", scope)
+            self.thread = parent.thread.inside(frame.task, spec, self.turn)
             self.buffers += parent.buffers
             context = parent.runtime.context if context is None else context
             store = parent.runtime.store if store is None else store
             self.cache = parent.cache if self.cache is None else self.cache
         else:
-            self.thread = ThreadState.of(spec, scope)
+            self.thread = ThreadState.of(spec, scope).outermost(spec)
         self.runtime: Runtime = Runtime(context, store, partial(self.emit, "custom"))
 
     @property
@@ -50,15 +52,20 @@ class RunState:
 
 
 class Frame:
-    """One attempt at a task. Its questions and its subgraphs are told apart by their order."""
+    """One attempt at a task. Its questions and its subgraphs are told apart by their places."""
 
     cached = False
 
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
-        self.questions, self.subgraphs = count(), count()
+        self.place = Place({})
         self.tokens: dict[int, Any] = {}
         """The chunks of messages that have been streamed, by `id()`."""
+
+    def take(self, kind: str, scope: Scope) -> Turn:
+        place: Place = scope.get(PLACE, self.place)
+        in_order = self.run.thread.checkpoint.progress_of(self.task).in_order
+        return (self.place if in_order or place.turns is not self.place.turns else place).take(kind)
 
 
 current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)
@@ -76,7 +83,8 @@ def interrupt(value: object) -> Any:
     """Pause the graph and ask `value`. `Command(resume=answer)` runs the node again from its
     start, and this call then returns `answer`. So do nothing before it that must happen once."""
     frame = inside_a_node(current_frame, "interrupt")
-    id = question_id(frame.run.thread.address, frame.task, next(frame.questions))
+    turn = frame.take("question", current_scope())
+    id = question_id(frame.run.thread.address, frame.task, turn.number, *turn.line)
     if id in frame.run.answers:
         return frame.run.answers[id]
     raise Paused(Interrupt(value, id))

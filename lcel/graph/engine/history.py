@@ -70,7 +70,7 @@ def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot
     checkpoint = saved.checkpoint
     # If every task has finished and the superstep still was not taken, their writes may clash.
     pending = [] if is_past else checkpoint.pending()
-    tasks = tuple(_shown(thread, checkpoint, task) for task in checkpoint.tasks)
+    tasks = tuple(_shown(thread, checkpoint, task, is_past) for task in checkpoint.tasks)
     metadata = {
         key: value for key, value in saved.metadata.items() if key != "caller" or not thread.path
     }
@@ -86,12 +86,13 @@ def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot
     )
 
 
-def _shown(thread: ThreadState, checkpoint: Checkpoint, task: Task) -> PregelTask:
-    result, _, error = checkpoint.progress_of(task)
+def _shown(thread: ThreadState, checkpoint: Checkpoint, task: Task, is_past: bool) -> PregelTask:
+    result, asked, error, _ = checkpoint.progress_of(task)
     inner = thread.spec.subgraph(task.node)
     state = None if inner is None else config_of(thread, None, label_of(inner, task))
     writes = None if result is None else dict(result.writes)
-    return PregelTask(task.id, task.node, error, checkpoint.questions(task), state, writes)
+    questions = tuple(asked) if is_past else checkpoint.questions(task)
+    return PregelTask(task.id, task.node, error, questions, state, writes)
 
 
 def edit(

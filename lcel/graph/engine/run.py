@@ -17,7 +17,7 @@ from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.tasks import Tasks
 from lcel.graph.engine.tokens import Tokens
 from lcel.graph.model.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
-from lcel.graph.model.state import Output, Result, Values, as_row, is_state_class
+from lcel.graph.model.state import Output, Result, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
 from lcel.runtime.operations import Value
 
@@ -37,21 +37,22 @@ class Run:
         subgraphs: bool = False,
         interrupt_before: Collection[str] | None = None,
         interrupt_after: Collection[str] | None = None,
+        durability: str | None = None,
         **unknown: object,
     ) -> None:
         if unknown:
             raise TypeError(
                 f"A graph's call takes no keyword {min(unknown)!r}. It takes context, stream_mode, "
-                "subgraphs, interrupt_before and interrupt_after."
+                "subgraphs, durability, interrupt_before and interrupt_after."
             )
+        if durability not in (None, "sync", "async", "exit"):  # Each is given the strongest.
+            raise ValueError(f"Got durability={durability!r}. Use 'sync', 'async' or 'exit'.")
         before = spec.interrupt_before if interrupt_before is None else interrupt_before
         after = spec.interrupt_after if interrupt_after is None else interrupt_after
         self._before = spec.named("interrupt_before", before)
         self._after = spec.named("interrupt_after", after)
         self.state = state = RunState(spec, scope, _as_context(spec.context_schema, context))
         self.spec, self.thread, self.parent = spec, state.thread, state.parent
-        if self.thread.path and not self.parent:
-            raise ValueError("Got a subgraph's config. Resume with the config of the whole thread.")
         self.buffer: StreamBuffer | None = None
         if stream_mode is not None:
             self.buffer = StreamBuffer(stream_mode, subgraphs, self.thread.path)
@@ -63,7 +64,7 @@ class Run:
         thread, scope = self.thread, self._scope_for_nodes(scope)
         current_runtime.set(self.state.runtime)
         tasks = Tasks(self.state, scope)
-        yield thread.wait(thread.begin, self._accepted(input))
+        yield thread.wait(thread.begin, self._accepted(input), self._defaults(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if resuming:
             yield at_once(self._show, None, True)
@@ -95,8 +96,8 @@ class Run:
         scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **without_run_identity(scope)}
         if not scope.get("callbacks"):
             scope.pop("callbacks", None)
-        if self.thread.id is not None:
-            scope["metadata"] = {"thread_id": self.thread.id, **scope.get("metadata", {})}
+        if (id := self.thread.id or scope.get("configurable", {}).get("thread_id")) is not None:
+            scope["metadata"] = {"thread_id": id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
         wanted = self.buffer and "messages" in self.buffer.modes
         if wanted and not any(isinstance(each, Tokens) for each in handlers):
@@ -107,10 +108,15 @@ class Run:
         """A subgraph, or a graph with an input schema, takes only the keys that it declares."""
         if input is None or isinstance(input, Command):
             return input
-        row, schema = as_row(START, input), self.spec.input
+        schema = self.spec.input
+        row = schema.by_name(as_row(START, input))
         if self.parent or schema is not self.spec.state:
             row = schema.pick(row)
         return dict(self.spec.keys.writes(START, row))
+
+    def _defaults(self, input: Value) -> Values:
+        unset = unset_fields(input)
+        return {name: getattr(input, name) for name in self.spec.input.keys if name in unset}
 
     def _show(self, update: object, changed: object) -> None:
         if update:
@@ -120,13 +126,15 @@ class Run:
 
     def _finish(self, values: Values, **more: object) -> Values:
         output = self.spec.output.pick(values) | more
+        if self.state.turn:
+            self.state.turn.taken_at = 0  # A retry after this runs the subgraph anew.
         self.output = Output(output) if self.parent else output
         return self.output
 
     def _pause(self) -> Program[Values]:
         checkpoint = self.thread.checkpoint
         questions = tuple(
-            q for task in checkpoint.tasks for q in checkpoint.progress_of(task).questions
+            q for task in checkpoint.pending() for q in checkpoint.progress_of(task).questions
         )
         values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})

@@ -8,6 +8,7 @@ from typing import Any, Final, Generic, NamedTuple, TypeAlias
 
 from typing_extensions import TypeVar
 
+from lcel.base.config import RunnableConfig, ensure_config
 from lcel.graph.storage.stores import BaseStore
 
 T = TypeVar("T")
@@ -32,9 +33,22 @@ def inside_a_node(variable: ContextVar[T | None], function: str) -> T:
     return value
 
 
-def get_runtime() -> Runtime:
-    """The `Runtime` of the run that this code is part of."""
+def get_runtime(context_schema: type[Context] | None = None) -> Runtime[Context]:
+    """The `Runtime` of the run that this code is part of. The class is only for type checkers."""
     return inside_a_node(current_runtime, "get_runtime")
+
+
+def get_config() -> RunnableConfig:
+    """The config of the node that this code is part of."""
+    inside_a_node(current_runtime, "get_config")
+    return ensure_config()
+
+
+def get_store() -> BaseStore:
+    """The store of the run that this code is part of."""
+    if (store := inside_a_node(current_runtime, "get_store").store) is None:
+        raise RuntimeError("This graph has no store. Write compile(store=InMemoryStore()).")
+    return store
 
 
 def get_stream_writer() -> StreamWriter:

@@ -76,7 +76,8 @@ class GraphSpec(NamedTuple):
 
     def subgraph(self, node: str) -> GraphSpec | None:
         """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
-        return next(_graphs_in(self.nodes[node].action.step), None) if node in self.nodes else None
+        graphs = graphs_in(self.nodes[node].action.step) if node in self.nodes else ()
+        return next((graph._spec for graph in graphs), None)
 
     def at(self, path: Sequence[str]) -> GraphSpec:
         """That of the subgraph whose namespace is `path`."""
@@ -133,23 +134,28 @@ class GraphSpec(NamedTuple):
             return [target for each in output for target in self.targets(who, each, paths)]
         if output == END and not (paths and END in paths):
             return [END]
-        return [
-            known(who, output, self.nodes) if paths is None else paths[known(who, output, paths)]
-        ]
+        if paths is None:
+            return [known(who, output, self.nodes)]
+        return [plain(paths[known(who, output, paths)])]
 
 
-def _graphs_in(step: Any) -> Iterator[GraphSpec]:
+def graphs_in(step: Any) -> Iterator[Any]:
     if "_spec" in getattr(step, "__dict__", ()):
-        yield step._spec
+        yield step
     elif isinstance(step, Runnable):
         for child in children(step):
-            yield from _graphs_in(child)
+            yield from graphs_in(child)
+
+
+def plain(name: Any) -> Any:
+    """A member of an enum of strings as its text, which is what a thread stores."""
+    return str.__str__(name) if isinstance(name, str) else name
 
 
 def known(who: str, name: Any, among: Collection[Any]) -> Any:
     """`name`, if it is one of the places that `who` may go to."""
     if isinstance(name, Hashable) and name in among and name != START:
-        return name
+        return plain(name)
     raise ValueError(
         f"{who} names {reprlib.repr(name)}, and there is no such node or path. "
         + choices(name, (each for each in among if each != START))

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 from lcel.base.callbacks import as_manager
 from lcel.base.config import Scope, set_current_scope
+from lcel.base.places import PLACE
 from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.effects import Effect, Program, adrive, blocking, drive
 from lcel.concurrency.locations import locate
@@ -23,8 +24,8 @@ from lcel.graph.model.commands import (
     Paused,
     Send,
 )
-from lcel.graph.model.state import Result
-from lcel.graph.model.superstep import Task, TaskProgress
+from lcel.graph.model.state import Output, Result
+from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
 
@@ -62,8 +63,9 @@ class Tasks:
         )
 
     def _keep(self, tasks: Sequence[Task], results: Sequence[Result | None]) -> None:
+        finished = self._thread.checkpoint.finished
         self._thread.record(
-            {task.id: TaskProgress(each) for task, each in zip(tasks, results) if each}
+            {task.id: finished(task, each) for task, each in zip(tasks, results) if each}
         )
 
     def attempt(self, task: Task) -> Program[Result | None]:
@@ -78,7 +80,7 @@ class Tasks:
             "langgraph_step": checkpoint.step + 1,
         }
         current_frame.set(frame := Frame(run, task, metadata))
-        set_current_scope(scope := {**self._scope, "metadata": metadata})
+        set_current_scope(scope := {**self._scope, "metadata": metadata, PLACE: frame.place})
         try:
             if isinstance(task.target, Send):
                 output = given = task.target.arg
@@ -92,6 +94,8 @@ class Tasks:
                     output = yield node.action.call(given, _tagged(scope))
             except ParentCommand as handed:
                 output = handed.command
+            if type(output) is Output and len(checkpoint.tasks) > 1:
+                output = spec.keys.changes(checkpoint.values, output)
             result = spec.result(name, output)
             if name in spec.routers:
                 result = yield from spec.routed(result, checkpoint.values, scope, self.remaining)
@@ -99,7 +103,7 @@ class Tasks:
             yield from self._stopped(task, stop)
             return None
         if len(checkpoint.tasks) > 1:
-            yield thread.wait(thread.amend, task, TaskProgress(result))
+            yield thread.wait(thread.amend, task, checkpoint.finished(task, result))
         if run.buffers and name != START:
             self._show(frame, given, output, result)
         return result
@@ -119,7 +123,10 @@ class Tasks:
     def _stopped(self, task: Task, stop: BaseException) -> Program[None]:
         thread = self._thread
         if isinstance(stop, Paused):
-            thread.record({task.id: (note := TaskProgress(questions=stop.questions))})
+            note = thread.checkpoint.progress_of(task)._replace(
+                questions=stop.questions, error=None
+            )
+            thread.record({task.id: note})
             yield thread.wait(thread.amend, task, note)
             return
         if isinstance(stop, Exception):

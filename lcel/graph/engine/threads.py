@@ -9,10 +9,11 @@ from threading import Lock
 from typing import Any
 
 from lcel.base.config import Scope
+from lcel.base.places import Turn
 from lcel.concurrency.effects import Effect, at_once, blocking
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START, Command, Send
-from lcel.graph.model.state import Result
+from lcel.graph.model.state import Result, Values
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
 from lcel.graph.storage.journal import Journal, Saved
 from lcel.graph.storage.savers import Saver
@@ -34,6 +35,8 @@ class ThreadState:
         self.address = id, self.namespace
         self._metadata: dict[str, Any] = {} if caller is None else {"caller": caller}
         self._wanted: object = None
+        self._around: ThreadState | None = None
+        self._asked_for: ThreadState | None = None
         self.serial = 0
         """A number that no task of this thread has in its id yet."""
         self.journal: Journal | None = None
@@ -61,11 +64,22 @@ class ThreadState:
         thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
         return thread
 
-    def inside(self, task: Task, spec: GraphSpec, number: int) -> ThreadState:
-        """The thread of a subgraph. `number` counts those that `task` has called before it."""
-        path = (*self.path, label_of(spec, task) + (f":{number}" if number else ""))
+    def outermost(self, spec: GraphSpec) -> ThreadState:
+        """The whole thread, which is what goes on when a run is given a subgraph's config."""
+        if not self.path:
+            return self
+        whole = ThreadState(spec, self.saver, self.id)
+        whole._metadata, whole._asked_for = {**self._metadata}, self
+        return whole
+
+    def inside(self, task: Task, spec: GraphSpec, turn: Turn) -> ThreadState:
+        """The thread of a subgraph, which `task` calls."""
+        label = label_of(spec, task) + (f":{turn.number}" if turn.number or turn.line else "")
+        path = (*self.path, label + "".join(f":{index}" for index in turn.line))
         saver = None if spec.checkpointer is False else self.saver
-        return ThreadState(spec, saver, self.id, path, f"{self.namespace}|{task.id}")
+        inner = ThreadState(spec, saver, self.id, path, f"{self.namespace}|{task.id}")
+        inner._around = self
+        return inner
 
     def wait(self, method: Callable[..., object], *args: object) -> Effect[object]:
         """A call of one of the methods below. Only a saver makes them block."""
@@ -92,9 +106,8 @@ class ThreadState:
         self.checkpoint, self.is_past = checkpoint, False
         self.serial += 1
         if self.journal is not None:
-            written = {key for result in results for key, _ in result.writes}
             metadata = {**self._metadata, "source": source}
-            self.saved = self.journal.save(checkpoint, self.saved, written, metadata)
+            self.saved = self.journal.save(checkpoint, self.saved, results, metadata)
             self.serial = self.journal.end
 
     def branched(self) -> Checkpoint:
@@ -107,8 +120,10 @@ class ThreadState:
 
     # Beginning a run.
 
-    def begin(self, input: object) -> None:
+    def begin(self, input: object, defaults: Values) -> None:
+        """`defaults` are for the keys that neither the thread nor the input has."""
         self.open()
+        self._check_subgraph_config()
         if self.saved and self.path and self.saved.metadata["caller"] == self._metadata["caller"]:
             return None  # The node around this subgraph is running again.
         if isinstance(input, Command) and input == Command():
@@ -121,10 +136,47 @@ class ThreadState:
             raise ValueError(f"Got {input!r}, which resumes a run, but {where}.")
         if self.saved and (input is None or isinstance(input, Command)):
             return self._resume(input or Command())
+        self._go_back_with_the_caller()
+        values = self.checkpoint.values
+        if isinstance(input, dict):
+            if self.saved is None:
+                values = {**values, **self.spec.state.seeds(input), **defaults}
+            if self.saver is not None:
+                self.spec.state.check(self.spec.keys, values, input)
         start = scheduled([(Send(START, input), None)], self.serial)
-        return self.move(
-            self.branched()._replace(tasks=start, ran=(), notes={}, answers={}), "input"
-        )
+        first = self.branched()._replace(values=values, tasks=start, ran=(), notes={}, answers={})
+        return self.move(first, "input")
+
+    def _check_subgraph_config(self) -> None:
+        if (inner := self._asked_for) is not None:
+            inner.open()
+            caller = inner.path[0].partition(":")
+            tasks = (t for t in self.checkpoint.pending() if caller[2].split(":")[0] in ("", t.id))
+            if inner.is_past or not any(task.node == caller[0] for task in tasks):
+                raise ValueError(
+                    "Got the config of a subgraph's past. A thread goes on from where a subgraph "
+                    "waits; to go back, use a checkpoint of the whole thread."
+                )
+
+    def _go_back_with_the_caller(self) -> None:
+        """A subgraph remembers only those calls that led to where the graph around it stands."""
+        around, journal = self._around, self.journal
+        if not (around and around.saved and journal and self.saved):
+            return
+        outer = Journal(journal.saver, journal.thread, around.namespace)
+        earlier = (f"{around.namespace}|{id}" for id in outer.tasks_before(around.saved.position))
+        callers: set[str] = set()
+        for position in journal.positions():
+            caller = journal.metadata(position)["caller"]
+            while caller not in callers and (one := next(earlier, None)):
+                callers.add(one)
+            if caller in callers:
+                self.saved = (
+                    self.saved if position == self.saved.position else journal.load(position)
+                )
+                self.checkpoint = self.saved.checkpoint
+                return
+        self.saved, self.checkpoint = None, Checkpoint(self.spec.keys.initial())
 
     def _resume(self, command: Command) -> None:
         result = self.spec.result(START, Command(update=command.update, goto=command.goto))
@@ -194,8 +246,8 @@ def id_of(position: int) -> str:
     return f"{position:012}"
 
 
-def question_id(address: tuple[object, ...], task: Task, number: int) -> str:
-    return blake2b(ascii((*address, task.id, number)).encode(), digest_size=16).hexdigest()
+def question_id(address: tuple[object, ...], task: Task, *place: int) -> str:
+    return blake2b(ascii((*address, task.id, *place)).encode(), digest_size=16).hexdigest()
 
 
 def _is_id(key: object) -> bool:

@@ -66,6 +66,12 @@ class Command(Generic[Name]):
         return call("Command", **self._given())
 
 
+class Overwrite(NamedTuple):
+    """As a key's value in an update, it replaces what is there, and goes past the reducer."""
+
+    value: Any
+
+
 class Interrupt(NamedTuple):
     """A question that a node is waiting on. `Command(resume={id: answer})` answers it."""
 

@@ -6,6 +6,8 @@ import reprlib
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy, deepcopy
+from dataclasses import KW_ONLY, MISSING
 from difflib import get_close_matches
 from typing import (
     Annotated,
@@ -23,9 +25,10 @@ from typing import (
 
 from typing_extensions import is_typeddict
 
-from lcel.graph.model.commands import START, InvalidUpdateError, Target
+from lcel.concurrency.locations import locate
+from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target
 from lcel.graph.model.messages import add_messages, identified
-from lcel.llm.messages import is_message
+from lcel.llm.messages import BaseMessage, is_message
 from lcel.runtime.functions import takes
 
 Values: TypeAlias = Mapping[str, Any]
@@ -69,6 +72,7 @@ def _key(name: str, hint: Any) -> Key:
 
 
 def is_state_class(kind: object) -> bool:
+    kind = get_origin(kind) or kind
     marks = ("__dataclass_fields__", "model_fields", "_field_defaults")
     return is_typeddict(kind) or (isinstance(kind, type) and any(hasattr(kind, m) for m in marks))
 
@@ -99,10 +103,17 @@ class Schema:
                 f"Got {kind!r} as a state, but a graph must know its keys. "
                 "Declare them in a TypedDict, and pass that class."
             )
-        self.kind, self._is_dict = kind, is_typeddict(kind)
-        hints = get_type_hints(kind, include_extras=True)
-        names = getattr(kind, "model_fields", hints)
-        self.keys = {n: _key(n, hints[n]) for n in names if get_origin(hints[n]) is not ClassVar}
+        self.kind, self._class = kind, get_origin(kind) or kind
+        self._is_dict = is_typeddict(self._class)
+        self._fields: Mapping[str, Any] = getattr(self._class, "model_fields", {})
+        hints = get_type_hints(self._class, include_extras=True)
+        self.keys = {
+            name: _key(name, hints[name])
+            for name in self._fields or hints
+            if (get_origin(hints[name]) or hints[name]) not in (ClassVar, KW_ONLY)
+        }
+        self._declared: Mapping[str, Any] = getattr(self._class, "__dataclass_fields__", {})
+        self._set_later = [name for name, field in self._declared.items() if not field.init]
         self._names = frozenset(self.keys)
         self._counters = [name for name, key in self.keys.items() if key.counts_steps]
 
@@ -114,7 +125,51 @@ class Schema:
         state.reader = reader
         for name in self._counters:
             state[name] = remaining
-        return state if self._is_dict else self.kind(**state)
+        return state if self._is_dict else self._built(state)
+
+    def _built(self, state: dict[str, Any]) -> Any:
+        if self._fields:
+            return self._class.model_validate(state, by_name=True, by_alias=False)
+        later = {name: state.pop(name) for name in self._set_later if name in state}
+        built = self._class(**state)
+        for name, value in later.items():
+            object.__setattr__(built, name, value)
+        return built
+
+    def by_name(self, row: Values) -> Values:
+        """An input, which may call a pydantic model's fields by their aliases."""
+        names = {field.alias: name for name, field in self._fields.items() if field.alias}
+        if not names:
+            return row
+        return {key if key in self.keys else names.get(key, key): row[key] for key in row}
+
+    def seeds(self, input: Values) -> Values:
+        """The defaults that a thread keeps: a reducer's first value, and any that is made anew."""
+        seeds = {}
+        for name, field in {**self._declared, **self._fields}.items():
+            if name in input or name not in self.keys:
+                continue
+            make = None if field.default_factory is MISSING else field.default_factory
+            if make not in (None, list, dict, set) and takes(make, 0):
+                seeds[name] = make()
+            elif not make and self.keys[name].reducer and _has_default(field):
+                seeds[name] = deepcopy(field.default)
+        return seeds
+
+    def check(self, keys: Keys, values: Values, input: Values) -> None:
+        """Raise if the model refuses a part of the input, before that is saved in a thread."""
+        if self._fields:
+            try:
+                self._built(self.pick(keys.merged(values, [Result(START, [*input.items()])])))
+            except ValueError as refusal:
+                errors: list[Any] = getattr(refusal, "errors", list)()
+                if any(each["loc"] and each["loc"][0] in input for each in errors):
+                    raise
+
+
+def _has_default(field: Any) -> bool:
+    required = field.is_required() if hasattr(field, "is_required") else field.default is MISSING
+    return not required and field.default is not None
 
 
 class Keys(dict[str, Key]):
@@ -144,7 +199,7 @@ class Keys(dict[str, Key]):
             if name in self:
                 # Ids are given now, so that a router and the next superstep see the same ones.
                 is_chat = self[name].reducer is add_messages
-                writes.append((name, identified(value) if is_chat else value))
+                writes.append((name, _identified(value) if is_chat else value))
             elif type(update) is not Output:
                 raise InvalidUpdateError(
                     f"{_called(writer)} writes {name!r}, which is not a key of the state. "
@@ -152,13 +207,33 @@ class Keys(dict[str, Key]):
                 )
         return writes
 
+    def changes(self, values: Values, output: Output) -> Output:
+        """A subgraph's output, without the keys that it only read, so that those do not clash."""
+
+        def is_news(name: str, value: object) -> bool:
+            if name not in values or self[name].reducer is not None:
+                return True
+            return value is not values[name] and (value == values[name]) is not True
+
+        return Output({name: value for name, value in output.items() if is_news(name, value)})
+
     def merged(self, values: Values, results: Iterable[Result]) -> Values:
         """`values` after the writes of each result, in order."""
         merged = {**values}
         writers: dict[str, str] = {}
+        overwritten: tuple[str, ...] = ()
         for writer, writes, _, _ in results:
             for name, value in writes:
                 reducer = self[name].reducer
+                if type(value) is Overwrite:
+                    if name in overwritten:
+                        raise InvalidUpdateError(f"{name!r} gets two Overwrites in one superstep.")
+                    overwritten, value = (*overwritten, name), value.value
+                    if reducer is not None:
+                        merged[name], writers[name] = copy(value), writer
+                        continue
+                elif reducer is not None and name in overwritten:
+                    continue  # An overwrite wins, whichever task comes first.
                 if reducer is None and name in writers:
                     raise InvalidUpdateError(
                         f"{name!r} is written by both {writers[name]!r} and {writer!r} in one "
@@ -167,9 +242,28 @@ class Keys(dict[str, Key]):
                 if reducer is not None and name in merged:
                     old = merged[name]
                     shared = name not in writers and type(old) in (list, dict, set)
-                    value = reducer(old.copy() if shared else old, value)  # It may work in place.
+                    try:
+                        value = reducer(old.copy() if shared else old, value)  # It may mutate.
+                    except Exception as error:
+                        locate(error, f"the reducer of {name!r}, on what {writer!r} wrote")
+                        raise
                 merged[name], writers[name] = value, writer
         return merged
+
+
+def _identified(value: Any) -> object:
+    return Overwrite(identified(value.value)) if type(value) is Overwrite else identified(value)
+
+
+def unset_fields(model: Any) -> set[str]:
+    """Those of a pydantic model that nobody has set, nor changed in place."""
+    fields = getattr(type(model), "model_fields", {})
+    return {
+        name
+        for name in fields.keys() - getattr(model, "model_fields_set", ())
+        if getattr(model, name)
+        == fields[name].get_default(call_default_factory=True, validated_data=vars(model))
+    }
 
 
 def as_row(writer: str, update: Any) -> Values:
@@ -177,8 +271,9 @@ def as_row(writer: str, update: Any) -> Values:
         return update
     if update is None:
         return {}
-    if is_state_class(type(update)) and not is_message(update):
-        return {name: getattr(update, name) for name in Schema(type(update)).keys}
+    if is_state_class(type(update)) and not isinstance(update, BaseMessage):
+        names, unset = Schema(type(update)).keys, unset_fields(update)
+        return {name: getattr(update, name) for name in names if name not in unset}
     raise InvalidUpdateError(
         f"{_called(writer)} gives {reprlib.repr(update)} ({type(update).__name__}), but an update "
         "is a dict of the keys to change, such as {'messages': [reply]}, or a Command, or None."

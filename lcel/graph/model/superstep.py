@@ -11,6 +11,8 @@ from lcel.graph.model.state import Keys, Result, Values
 Choice: TypeAlias = tuple[Target, str | None]
 """Where to go, and the node whose router said so, if it was one."""
 
+Arrived: TypeAlias = frozenset[tuple[str, str]]
+
 
 class Task(NamedTuple):
     """One run of one node. `router` is the node whose router chose it, if only that did."""
@@ -27,6 +29,8 @@ class TaskProgress(NamedTuple):
     result: Result | None = None
     questions: Sequence[Interrupt] = ()
     error: str | None = None
+    in_order: bool = False
+    """It was stopped by a version of lcel that counted questions and subgraphs in order of time."""
 
 
 class Checkpoint(NamedTuple):
@@ -37,7 +41,7 @@ class Checkpoint(NamedTuple):
     step: int = -2
     ran: Sequence[str] = ()
     """The nodes of the superstep that led here."""
-    arrived: frozenset[tuple[str, str]] = frozenset()
+    arrived: Arrived = frozenset()
     """Each join that is waiting, paired with each of its sources that has run."""
     notes: Mapping[str, TaskProgress] = {}
     """By task id."""
@@ -56,11 +60,13 @@ class Checkpoint(NamedTuple):
     def progress_of(self, task: Task) -> TaskProgress:
         return self.notes.get(task.id, _NOT_STARTED)
 
+    def finished(self, task: Task, result: Result) -> TaskProgress:
+        return TaskProgress(result, self.progress_of(task).questions)
+
     def questions(self, task: Task) -> tuple[Interrupt, ...]:
         """Those that `task` has asked and nobody has answered."""
-        return tuple(
-            each for each in self.progress_of(task).questions if each.id not in self.answers
-        )
+        result, asked, *_ = self.progress_of(task)
+        return () if result else tuple(each for each in asked if each.id not in self.answers)
 
 
 _NOT_STARTED = TaskProgress()
@@ -81,6 +87,7 @@ class Wiring(NamedTuple):
     keys: Keys
     edges: Mapping[str, Sequence[str]]
     joins: Sequence[Join]
+    deferred: frozenset[str] = frozenset()
 
 
 def superstep(
@@ -90,7 +97,7 @@ def superstep(
 
     Writes merge in the order of the tasks, so the order in which they finished cannot matter.
     """
-    keys, edges, joins = wiring
+    keys, edges, joins, deferred = wiring
     ran: dict[str, None] = {}
     chosen: list[Choice] = []
     for node, _, goto, routed in results:
@@ -106,8 +113,21 @@ def superstep(
         if needed <= arrived:
             arrived -= needed
             chosen.append((join.target, None))
+    if deferred or arrived:
+        chosen, arrived = _held_back(deferred, chosen, arrived)
     values = keys.merged(before.values, results)
     return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
+
+
+def _held_back(
+    deferred: frozenset[str], chosen: list[Choice], arrived: Arrived
+) -> tuple[list[Choice], Arrived]:
+    """A deferred node waits, as if at a join with no name, until nothing else is left to run."""
+    names = {target for target, _ in chosen if isinstance(target, str)}
+    arrived |= {("", name) for name in names & deferred}
+    others = [each for each in chosen if each[0] not in (END, *deferred)]
+    due = set() if others else {pair for pair in arrived if not pair[0]}
+    return [*others, *((name, None) for _, name in due)], arrived - due
 
 
 def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Task]:

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import math
 import sys
-from base64 import b64decode, b64encode
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from enum import Enum
 from functools import cache, partial
 from importlib import import_module
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
-from uuid import UUID
 
-from lcel.base.chunks import AddableDict
-from lcel.graph.model.commands import Command, Send
+from lcel.base.chunks import AddableDict, Snapshot
 from lcel.graph.model.state import Output, Schema, State, is_state_class
 from lcel.llm import chunks, messages
 
@@ -63,7 +58,7 @@ def register_type(
         dump, load = _converters(kind)
     name = name or kind.__name__
     other = _by_name[name].kind if name in _by_name else kind
-    is_redefined = (other.__module__, other.__name__) == (kind.__module__, kind.__name__)
+    is_redefined = (other.__module__, other.__qualname__) == (kind.__module__, kind.__qualname__)
     if name in ("dict", "object") or not is_redefined:
         raise ValueError(f"The name {name!r} is taken. Write register_type({name}, 'my.{name}').")
     _by_kind[kind] = _by_name[name] = _Type(kind, name, dump, load)
@@ -74,7 +69,7 @@ def _converters(kind: Any) -> tuple[Callable[[Any], object], Callable[[Any], Any
     if issubclass(kind, Enum):
         return lambda member: member.value, kind
     if hasattr(kind, "model_construct"):  # It was valid, and validators need not be idempotent.
-        return dict, lambda fields: kind.model_construct(**fields)
+        return dict, partial(_constructed, kind)
     declared = getattr(kind, "__dataclass_fields__", {})
     later = {name for name, field in declared.items() if not field.init}
     names = [name for name in Schema(kind).keys if name not in later or declared[name].compare]
@@ -86,6 +81,12 @@ def _converters(kind: Any) -> tuple[Callable[[Any], object], Callable[[Any], Any
         return value
 
     return lambda value: {n: getattr(value, n) for n in names if hasattr(value, n)}, load
+
+
+def _constructed(kind: Any, fields: dict[str, object]) -> object:
+    model = kind.model_construct(**fields)  # It looks for aliases first, and these are names.
+    vars(model).update({name: fields[name] for name in kind.model_fields if name in fields})
+    return model
 
 
 class Codec(NamedTuple):
@@ -109,6 +110,8 @@ class Codec(NamedTuple):
             return value
         if depth >= MAX_NESTING:
             raise _Refused(f"contains itself, or is nested over {MAX_NESTING} deep.")
+        if isinstance(value, Snapshot):
+            return self._encoded(value._plain(), depth)
         if kind is list:
             return [self._encoded(item, depth + 1) for item in value]
         if kind in _DICTS:
@@ -172,30 +175,11 @@ def _register_langchains() -> None:
     kinds = [getattr(theirs, kind.__name__) for kind in MESSAGES]
     for kind in (*kinds, theirs.ChatMessage, import_module("langchain_core.documents").Document):
         register_type(kind, f"langchain.{kind.__name__}")
-
-
-def _register_our_own() -> None:
-    kind: Any
-    register_type(int, dump=hex, load=lambda text: int(text, 16))
-    register_type(bytes, dump=lambda data: b64encode(data).decode(), load=b64decode)
-    register_type(tuple, dump=list, load=tuple)
-    register_type(
-        timedelta, dump=lambda t: [t.days, t.seconds, t.microseconds], load=lambda t: timedelta(*t)
-    )
-    register_type(Send, dump=list, load=Send._make)
-    register_type(Command, dump=Command._given, load=lambda fields: Command(**fields))
-    for kind in (set, frozenset):
-        register_type(kind, dump=lambda items: sorted(items, key=repr), load=kind)
-    for kind in (float, Decimal, UUID):
-        register_type(kind, dump=str, load=kind)
-    for kind in (date, time, datetime):
-        register_type(kind, dump=kind.isoformat, load=kind.fromisoformat)
-    for kind in MESSAGES:
-        register_type(kind, dump=kind._arguments, load=partial(messages.restored, kind))
+    if (text := type(theirs.AIMessage("").text)) is not str and issubclass(text, str):
+        register_type(text, "langchain.text", dump=str.__str__, load=text)
 
 
 MESSAGES: Final = (
     *(messages.SystemMessage, messages.HumanMessage, messages.AIMessage),
     *(messages.ToolMessage, messages.RemoveMessage, chunks.AIMessageChunk),
 )
-_register_our_own()

@@ -8,14 +8,16 @@ in proportion to the state.
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import takewhile
 from threading import Lock
 from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Interrupt, Target
-from lcel.graph.model.state import Result
+from lcel.graph.model.state import Result, Values, Writes
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
 from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
 from lcel.graph.storage.patches import patch, patched
@@ -79,6 +81,22 @@ class Journal:
         """Those of the checkpoints, newest first."""
         return (at for at in reversed(range(self.end)) if "tasks" in self._record(at))
 
+    def metadata(self, position: int) -> Json:
+        return self._record(position)["metadata"]
+
+    def tasks_before(self, position: int) -> Iterator[str]:
+        """The ids of the tasks that led to a checkpoint, newest first. A fork starts its afresh."""
+        is_fork = True
+        for at in self.positions():
+            if at == position:
+                record = self._record(at)
+                yield from () if is_fork else (task[0] for task in record["tasks"])
+                if (position := record["parent"]) is None:
+                    return
+                is_fork = False
+            else:
+                is_fork = True
+
     def load(self, position: int) -> Saved:
         chain = [record := self._record(position)]
         while "values" not in chain[-1]:
@@ -92,6 +110,10 @@ class Journal:
         notes, answers, decode = dict[str, TaskProgress](), dict[str, Any](), self._codec.decode
         for at in range(position, self.end):
             if "tasks" in (later := self._record(at)) and at > position:
+                if "wrote" in later and later["parent"] == position:
+                    id, node, *_ = record["tasks"][0]
+                    result = Result(node, self._wrote(later, stored))
+                    notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
                 break
             notes |= {id: self._note(each) for id, each in later.get("notes", {}).items()}
             answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
@@ -111,7 +133,16 @@ class Journal:
         decode = self._codec.decode
         questions = [Interrupt(decode(value), id) for value, id in data.get("questions", ())]
         result = Result(*decode(data["result"])) if "result" in data else None
-        return TaskProgress(result, questions, data.get("error"))
+        return TaskProgress(result, questions, data.get("error"), "placed" not in data)
+
+    def _wrote(self, record: Json, before: Json) -> Writes:
+        """What a lone task wrote, which is kept with the next checkpoint. Only a write that went
+        through a reducer has a value of its own there."""
+        after = (
+            record["values"] if "values" in record else patched(deepcopy(before), record["patch"])
+        )
+        decode = self._codec.decode
+        return [(key, decode(own[0] if own else after[key])) for key, *own in record["wrote"]]
 
     # Writing. Each method encodes all that it has before it writes, and writes once.
 
@@ -119,10 +150,11 @@ class Journal:
         self,
         checkpoint: Checkpoint,
         parent: Saved | None,
-        written: Collection[str],
+        results: Sequence[Result],
         metadata: dict[str, Any],
     ) -> Saved:
-        """Add a checkpoint. Only the `written` keys can differ from those of its `parent`."""
+        """Add a checkpoint. Only keys that `results` write can differ from those of `parent`."""
+        written = {key for result in results for key, _ in result.writes}
         old = parent.stored if parent else {}
         stored = {
             key: self._value(key, value) if key in written or key not in old else old[key]
@@ -143,6 +175,8 @@ class Journal:
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
             **self._progress(checkpoint.notes, checkpoint.answers),
         }
+        if metadata["source"] == "loop" and len(results) == 1:
+            record["wrote"] = [*self._writes(results[0], checkpoint.values)]
         position, size = self._append(record)
         allowance = base.allowance - size if base else _allowance(size)
         return Saved(checkpoint, position, above, metadata, now, stored, allowance)
@@ -175,6 +209,11 @@ class Journal:
         self._items[key] = [*olds[:kept], *lasting], encoded
         return encoded
 
+    def _writes(self, result: Result, values: Values) -> Iterator[Json]:
+        for key, value in result.writes:
+            with suppress(StorageError):  # A reducer may take what could not be stored itself.
+                yield [key] if values[key] is value else [key, self._codec.encode(value, key)]
+
     def _target(self, target: Target) -> Json:
         return self._codec.encode(target, f"The input of {getattr(target, 'node', target)!r}")
 
@@ -199,6 +238,7 @@ class Journal:
             ],
             "questions": [[encode(value, "The interrupt"), id] for value, id in note.questions],
             "error": note.error,
+            "placed": not note.in_order,
         }
         return {name: field for name, field in fields.items() if field}
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from threading import Lock
 from typing import Any, Final, Self, TypeAlias
+from weakref import WeakValueDictionary
 
 from lcel.graph.storage.encoding import StorageError
 
@@ -31,9 +32,16 @@ _TABLES: Final = (
 
 Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 
+_locks: Final = WeakValueDictionary[int, Any]()
+"""By the `id` of a connection, which a saver and a store may share."""
+_sharing: Final = Lock()
+
 
 class Database:
-    """A connection that threads take turns at. Open it with `check_same_thread=False`."""
+    """A connection that threads take turns at. Open it with `check_same_thread=False`.
+
+    Its settings stay as its owner chose them.
+    """
 
     def __init__(self, conn: sqlite3.Connection) -> None:
         if not isinstance(conn, sqlite3.Connection):
@@ -41,33 +49,66 @@ class Database:
                 f"Got {conn!r}, but this needs a sqlite3 connection. For a path, write: "
                 f"with {type(self).__name__}.from_conn_string(path) as opened: ..."
             )
-        self._connection, self._lock = conn, Lock()
-        if _is_empty(conn):
-            with conn:
-                conn.execute("BEGIN IMMEDIATE")
+        self._connection = conn
+        with _sharing:
+            self._lock = _locks.setdefault(id(conn), Lock())
+        with self._turn():
+            is_new = _is_empty(conn)
+        if is_new:
+            with self._turn(writes=True):
                 for statement in _TABLES if _is_empty(conn) else ():  # Another process may win.
                     conn.execute(statement)
-        _use_a_write_ahead_log(conn)
 
     @classmethod
     @contextmanager
     def from_conn_string(cls, path: str | os.PathLike[str], **options: Any) -> Iterator[Self]:
         """Open or create the file at `path` for a `with` block."""
-        with closing(connect(path)) as connection, closing(cls(connection, **options)) as opened:
-            yield opened
+        with closing(connect(path)) as connection:
+            if _is_empty(connection):
+                _use_a_write_ahead_log(connection)
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA wal_autocheckpoint = 200")
+            with closing(cls(connection, **options)) as opened:
+                yield opened
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
-    def _rows(self, query: str, parameters: Parameters) -> list[Any]:
+    @contextmanager
+    def _turn(self, *, writes: bool = False) -> Iterator[None]:
+        """The sole use of the connection. Whatever its mode, no transaction of ours stays open."""
+        conn = self._connection
         with self._lock:
-            return self._connection.execute(query, parameters).fetchall()
+            autocommit = getattr(conn, "autocommit", None)
+            if not writes and autocommit is not False:
+                yield
+                return
+            if not conn.in_transaction:
+                conn.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                conn.execute("COMMIT") if autocommit is True else conn.commit()
+            except BaseException:
+                if conn.in_transaction:
+                    conn.execute("ROLLBACK") if autocommit is True else conn.rollback()
+                raise
+
+    def _rows(self, query: str, parameters: Parameters) -> list[Any]:
+        with self._turn():
+            return selected(self._connection, query, parameters).fetchall()
 
     def _change(self, statement: str, parameters: Parameters) -> int:
         """Commit one statement, and count the rows that it changed."""
-        with self._lock, self._connection:
+        with self._turn(writes=True):
             return self._connection.execute(statement, parameters).rowcount
+
+
+def selected(conn: sqlite3.Connection, query: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+    """Rows as tuples, whatever the connection's owner has asked for."""
+    cursor = conn.execute(query, parameters)
+    cursor.row_factory = None
+    return cursor
 
 
 def connect(path: str | os.PathLike[str]) -> sqlite3.Connection:
@@ -83,9 +124,10 @@ def _is_empty(connection: sqlite3.Connection) -> bool:
     """It only reads, and raises if the file is neither empty nor one that we can use."""
     remedy = "It was left untouched. Give lcel a file of its own."
     try:
-        application, version, tables = connection.execute(
+        application, version, tables = selected(
+            connection,
             """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
-            FROM pragma_application_id, pragma_user_version"""
+            FROM pragma_application_id, pragma_user_version""",
         ).fetchone()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname != "SQLITE_NOTADB":
@@ -113,5 +155,3 @@ def _use_a_write_ahead_log(connection: sqlite3.Connection) -> None:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute("PRAGMA wal_autocheckpoint = 200")

@@ -17,7 +17,7 @@ from typing import Any, Final
 
 from lcel.concurrency.outcomes import logger
 from lcel.graph.storage.encoding import Codec
-from lcel.graph.storage.sqlite import Database, connect
+from lcel.graph.storage.sqlite import Database, connect, selected
 from lcel.graph.storage.stores import BaseStore, Item, Namespace, TTLConfig
 
 _CODEC: Final = Codec()
@@ -86,7 +86,7 @@ class SqliteStore(Database, BaseStore):
         # As JSON, a longer namespace begins with the shorter one's text, without its "]".
         query = f"{_ITEMS} AND namespace > :start AND namespace < :start || '~' ORDER BY rowid"
         given = {"start": _text(namespace_prefix)[:-1], "now": time.time()}
-        with self._lock, closing(self._connection.execute(query, given)) as rows:
+        with self._turn(), closing(selected(self._connection, query, given)) as rows:
             found = (row for row in rows if not filter or _matches(_value(row[2]), filter))
             page = list(islice(found, offset, offset + limit))
         return self._read(page, refresh_ttl)

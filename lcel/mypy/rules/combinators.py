@@ -105,6 +105,12 @@ def _unchanged(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _after_receiver(walk, call, flow).shape
 
 
+def _retry(walk: Walk, call: Call, flow: Flow) -> Shape:
+    if literals.text(walk.checker, call.argument("exception_key")):
+        walk.require(call.expr, flow, Row({}))
+    return _unchanged(walk, call, flow)
+
+
 def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
     before, output = walk.demands.settings, _unchanged(walk, call, flow)
     if call.positional or call.is_spread or {*call.keywords} - {"run_name", "tags", "callbacks"}:
@@ -199,7 +205,7 @@ WRAPPERS: dict[str, CallRule] = {
     ".map": _map,
     ".with_config": _with_config,
     ".with_types": _unchanged,
-    ".with_retry": _unchanged,
+    ".with_retry": _retry,
     ".with_timeout": _unchanged,
     ".with_rate_limit": _unchanged,
     ".as_result": results.as_result,

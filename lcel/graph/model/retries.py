@@ -1,0 +1,61 @@
+"""A node's `retry_policy`, which is `with_retry` under LangGraph's names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Final, NamedTuple
+
+from lcel.core.runnable import Runnable
+
+_LASTING: Final = (
+    *(ValueError, TypeError, ArithmeticError, ImportError, LookupError, NameError, SyntaxError),
+    *(RuntimeError, ReferenceError, StopIteration, StopAsyncIteration, OSError),
+)
+
+
+def may_pass(error: Exception) -> bool:
+    """Whether it is a lost connection, a timeout, a busy server, or no builtin sign of a bug."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(status, int):
+        return status >= 500 or status == 429
+    return isinstance(error, ConnectionError | TimeoutError) or not isinstance(error, _LASTING)
+
+
+class RetryPolicy(NamedTuple):
+    """Intervals are in seconds. `retry_on` is a class of errors, several, or a test of one."""
+
+    initial_interval: float = 0.5
+    backoff_factor: float = 2.0
+    max_interval: float = 128.0
+    max_attempts: int = 3
+    jitter: bool = True
+    retry_on: type[Exception] | Sequence[type[Exception]] | Callable[[Exception], bool] = may_pass
+
+
+def retried(step: Runnable, given: RetryPolicy | Sequence[RetryPolicy] | None) -> Runnable:
+    """Of several policies, an error goes by the first that takes it."""
+    policies = [given] if isinstance(given, RetryPolicy) else [*(given or ())]
+    for policy in policies:
+        if not isinstance(policy, RetryPolicy):
+            raise TypeError(f"Got retry_policy={given!r}. Pass a lcel.graph.RetryPolicy.")
+        step = step.with_retry(
+            retry_if_exception_type=partial(_goes_by, policy, policies),
+            stop_after_attempt=policy.max_attempts,
+            exponential_jitter_params={
+                "initial": policy.initial_interval,
+                "exp_base": policy.backoff_factor,
+                "max": policy.max_interval,
+                "jitter": float(policy.jitter),
+            },
+        )
+    return step
+
+
+def _goes_by(policy: RetryPolicy, policies: Sequence[RetryPolicy], error: Exception) -> bool:
+    def takes(each: RetryPolicy) -> bool:
+        if isinstance(on := each.retry_on, type | Sequence):
+            return isinstance(error, on if isinstance(on, type) else tuple(on))
+        return on(error)
+
+    return next(filter(takes, policies), None) is policy

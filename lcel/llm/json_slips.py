@@ -1,0 +1,81 @@
+"""JSON with the slips that have only one meaning: a trailing comma, Python's quotes and constants,
+and a raw line break in a string. Nothing is guessed, so a missing bracket or quote is an error."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Any, Final
+
+from lcel.base.extras import extra
+
+_DECODER: Final = json.JSONDecoder(strict=False)
+_TOKEN: Final = re.compile(
+    r"""
+      (?P<quote> ["'] ) (?P<text> (?: [^"'\\]++ | \\. | (?!(?P=quote))["'] )*+ ) (?P<end> ["']? )
+    | (?<=[^\s,\[{]) \s*+ , (?= \s*+ [\]}] ) | [\[\]{}] | \b (?: True | False | None ) \b
+    """,
+    re.X | re.S,
+)
+_UNESCAPED: Final = re.compile(r"""\\.|["\x00-\x1f\ud800-\udfff]""", re.S)
+_CONSTANTS: Final = {"True": "true", "False": "false", "None": "null"}
+
+
+def value_at(text: str, start: int) -> tuple[Any, int]:
+    """The value that begins at `start`, and where it ends.
+
+    >>> value_at("Here: {'ok': True,} and so on", 6)
+    ({'ok': True}, 19)
+    """
+    try:
+        return _DECODER.raw_decode(text, start)
+    except ValueError:
+        if text.startswith(("{", "["), start):
+            mended, end = _mended(text, start)
+            with suppress(ValueError):  # The first error has the places of the reply itself.
+                return _DECODER.decode(mended), end
+        raise
+
+
+def whole(text: str) -> Any:
+    """The value that is all of `text`."""
+    value, end = value_at(text := text.strip(), 0)
+    if end < len(text):
+        raise ValueError(f"There is more after the value, from character {end} on.")
+    return value
+
+
+def so_far(text: str) -> Any:
+    """The value that `text` is the beginning of."""
+    with extra("pydantic"):
+        from pydantic_core import from_json
+    # Or the number 1 would vanish for a moment, on its way to 1.5.
+    if (number := text.rstrip(".eE+-"))[-1:].isdigit():
+        text = number
+    try:
+        return from_json(text.encode(), allow_partial="trailing-strings")
+    except ValueError:
+        return from_json(_mended(text, 0)[0].encode(), allow_partial="trailing-strings")
+
+
+def _mended(text: str, start: int) -> tuple[str, int]:
+    """The array or object at `start` as strict JSON, as far as it goes, and where it ends."""
+    parts: list[str] = []
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        parts += text[start : token.start()], _strict(token)
+        start, depth = token.end(), depth + (token[0] in "[{") - (token[0] in "]}")
+        if depth == 0:
+            return "".join(parts), start
+    return "".join(parts) + text[start:], len(text)
+
+
+def _strict(token: re.Match[str]) -> str:
+    if token["quote"]:
+        return '"' + _UNESCAPED.sub(_escaped, token["text"]) + (token["end"] and '"')
+    return "" if token[0].endswith(",") else _CONSTANTS.get(token[0], token[0])
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return json.dumps(found[0])[1:-1] if len(found[0]) == 1 else found[0].replace("\\'", "'")

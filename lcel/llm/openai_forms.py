@@ -1,0 +1,106 @@
+"""Content blocks and tool calls, to and from the forms that OpenAI's chat API has for them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+EXTRAS: Final = "tool_call_extras"
+"""In `additional_kwargs`: by id, what a server sent with a call and wants to get back."""
+
+_REASONING: Final = ("reasoning_content", "reasoning", "reasoning_details")
+_CALL_BLOCKS: Final = ("tool_call", "tool_use")
+
+
+def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
+    """A tool call, or a fragment of one, with its `args` as text."""
+    function = call.get("function") or call.get("custom") or {}
+    args = function.get("arguments", function.get("input"))
+    return {
+        "name": function.get("name"),
+        "args": json.dumps(args) if isinstance(args, dict) else args,
+        "id": call.get("id"),
+        "index": call.get("index"),
+    }
+
+
+def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The part of `additional_kwargs` for what `from_openai_call` leaves out."""
+    known, extras = ("id", "index", "function", "custom"), {}
+    for call in calls:
+        more = {key: each for key, each in call.items() if key not in known}
+        if more := {key: each for key, each in more.items() if each not in (None, "function")}:
+            extras[call.get("id") or ""] = more
+    return {EXTRAS: extras} if extras else {}
+
+
+def tool_turn(reply: Any) -> dict[str, Any]:
+    """A reply's calls, wherever in it they stand, with the reasoning that the server gave."""
+    more, calls = reply.additional_kwargs, [*reply.tool_calls, *reply.invalid_tool_calls]
+    blocks = (each for each in reply.content if isinstance(each, dict))
+    elsewhere = [
+        {"args": each.get("input", {}), **each}
+        for each in (() if isinstance(reply.content, str) else blocks)
+        if each.get("type") in _CALL_BLOCKS
+    ]
+    # These are copies of `tool_calls` if that is set, which may have been edited since.
+    calls = calls or elsewhere or [*map(from_openai_call, more.get("tool_calls") or ())]
+    if not calls:
+        return {}
+    extras = more.get(EXTRAS, {})
+    sent = [_openai_call(call, extras.get(call.get("id") or "", {})) for call in calls]
+    return {"tool_calls": sent, **{key: more[key] for key in _REASONING if key in more}}
+
+
+def _openai_call(call: Mapping[str, Any], extras: Mapping[str, Any]) -> dict[str, Any]:
+    args = call["args"]
+    text = json.dumps(args, ensure_ascii=False) if isinstance(args, dict) else args
+    kind, key = ("custom", "input") if extras.get("type") == "custom" else ("function", "arguments")
+    return {**extras, "type": kind, "id": call.get("id"), kind: {"name": call["name"], key: text}}
+
+
+def openai_content(content: str | list[Any]) -> object:
+    """Blocks of reasoning are not sent back, and tool calls go in a field of their own."""
+    if isinstance(content, str):
+        return content
+    own = ("reasoning", "thinking", "redacted_thinking", *_CALL_BLOCKS)
+    kept = (each for each in content if isinstance(each, str) or each.get("type") not in own)
+    return [*map(_openai_block, kept)] or ""
+
+
+def _openai_block(block: str | dict[str, Any]) -> dict[str, Any]:
+    if isinstance(block, str):
+        return {"type": "text", "text": block}
+    match _flattened(block):
+        case {"type": "text-plain", "text": text} | {"source_type": "text", "text": text}:
+            return {"type": "text", "text": text}
+        case {"type": "image", "url": url} | {"type": "image_url", "image_url": str(url)}:
+            return {"type": "image_url", "image_url": {"url": url}}
+        case {"type": "image", "base64": data, "mime_type": mime_type}:
+            return {"type": "image_url", "image_url": {"url": f"data:{mime_type};base64,{data}"}}
+        case {"type": "audio", "base64": data, "mime_type": mime_type}:
+            kind = mime_type.lower().rpartition("/")[2].removeprefix("x-").replace("mpeg", "mp3")
+            return {"type": "input_audio", "input_audio": {"data": data, "format": kind}}
+        case {"type": "file" | "document", "base64": data, "mime_type": mime_type, **rest}:
+            named = {"filename": rest["filename"]} if "filename" in rest else {}
+            return {
+                "type": "file",
+                "file": {"file_data": f"data:{mime_type};base64,{data}"} | named,
+            }
+        case {"type": "file", "file_id": id} | {"type": "file", "source_type": "id", "id": id}:
+            return {"type": "file", "file": {"file_id": id}}
+        case {"type": "image" | "audio" | "file" as kind} if kind not in block:
+            raise ValueError(
+                f"The chat completions API has no form for this {kind} block, which has the keys "
+                f"{list(block)}. Give it 'base64' and 'mime_type'."
+            )
+    return {key: value for key, value in block.items() if key != "index"}
+
+
+def _flattened(block: dict[str, Any]) -> dict[str, Any]:
+    """LangChain's older blocks and Anthropic's, with the keys of LangChain's standard ones."""
+    inner = (block.get(key) for key in ("source", "metadata", "extras"))
+    flat = {key: each for part in inner if isinstance(part, dict) for key, each in part.items()}
+    names = {"data": "base64", "media_type": "mime_type"}
+    return {names.get(key, key): each for key, each in (flat | block).items()}
