@@ -125,7 +125,7 @@ class PromptTemplate(BasePromptTemplate[StringPromptValue]):
         return cls(template, partial_variables=partial_variables, template_format=template_format)
 
     def _fill(self, values: Mapping[str, Any]) -> StringPromptValue:
-        return StringPromptValue(templates.filled(self.template, values))
+        return StringPromptValue(filled(self.template, values))
 
     def __add__(self, other: PromptTemplate | str) -> Self:
         other = PromptTemplate(other) if isinstance(other, str) else other
