@@ -14,6 +14,7 @@ from lcel.core.shapes import FrozenDict
 from lcel.extend import Evaluate, Keywords, Operations, Planning, operations, planned, unwrap
 from lcel.graph.engine.runtime import get_store
 from lcel.graph.model.commands import Command
+from lcel.llm import foreign
 from lcel.llm.conversions import as_message, type_of
 from lcel.llm.messages import ToolMessage
 from lcel.llm.tools import StructuredTool
@@ -57,6 +58,9 @@ class ToolNode(SerializableStep[Any, Any]):
         )
         if len(self.tools_by_name) < len(steps):
             raise ValueError(f"Two of the tools {steps} share a name, so a call could mean either.")
+        for tool in steps:
+            if "ToolRuntime" in (getattr(hint, "__name__", "") for hint in _hidden(tool).values()):
+                raise TypeError(f"{tool!r} takes a ToolRuntime. Call get_runtime() in it instead.")
 
     @property
     def tools_by_name(self) -> Mapping[str, Any]:
@@ -80,6 +84,8 @@ class ToolNode(SerializableStep[Any, Any]):
             calls = [_supplied(call, tools.get(call["name"]), state) for call in calls]
             outputs = unwrap((yield from Evaluate(each, calls)))
             answers = [*map(self._answer, calls, outputs)] if handled else outputs
+            for call, answer in zip(calls, answers):
+                _require_an_answer(call, answer)
             return Success(self._update(state, answers))
 
         return planned(plan, [each])
@@ -146,11 +152,21 @@ def _calls(state: object, key: str) -> Sequence[Call] | None:
     return None
 
 
+def _hidden(tool: object) -> Mapping[str, Any]:
+    """The annotations of the parameters that a model is not told about."""
+    if type(tool) is StructuredTool:
+        return tool._arguments.hidden
+    fields = getattr(getattr(tool, "args_schema", None), "model_fields", {})
+    hints = {name: field.rebuild_annotation() for name, field in fields.items()}
+    return {name: hint for name, hint in hints.items() if foreign.injection(hint)}
+
+
 def _supplied(call: Call, tool: object, state: Any) -> Call:
     """The call, with what LangGraph's marks ask for. No model may set a hidden argument."""
-    if type(tool) is not StructuredTool or not isinstance(call["args"], Mapping):
+    call = {**call, "id": call.get("id") or ""}  # Without one, a tool would give no message.
+    if not isinstance(call["args"], Mapping):
         return call
-    hidden = tool._arguments.hidden
+    hidden = _hidden(tool)
     args = {key: value for key, value in call["args"].items() if key not in hidden}
     for key, hint in hidden.items():
         for mark in get_args(hint)[1:]:
@@ -161,6 +177,16 @@ def _supplied(call: Call, tool: object, state: Any) -> Call:
                 row = state if isinstance(state, Mapping) or not field else vars(state)
                 args[key] = row[field] if field else state
     return {**call, "args": args}
+
+
+def _require_an_answer(call: Call, output: object) -> None:
+    """A server refuses a chat in which a call has no answer."""
+    is_ours = isinstance(output, Command) and output.graph is None
+    if is_ours and repr(call["id"]) not in repr(output):  # A message has many forms.
+        raise ValueError(
+            f"The tool {call['name']} gives a Command that leaves its call unanswered. Put "
+            "ToolMessage(text, tool_call_id=...) among the messages of its update."
+        )
 
 
 def _handled(handling: Handling) -> tuple[Any, ...]:

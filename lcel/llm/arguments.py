@@ -192,6 +192,6 @@ def read_docstring(text: str) -> tuple[str, dict[str, str]]:
             entries += f"\n{field[1]}:{field[2]}"
         elif not re.fullmatch(_LEFT_OUT, title, re.I):
             summary += part
-    _, *parts = re.split(r"(?m)^\**(\w+) *(?:\(.*?\))?:", entries)
+    _, *parts = re.split(r"(?m)^(?:[-*] )?\**(\w+) *(?:\(.*?\))?:", entries)
     notes = {key: " ".join(note.split()) for key, note in zip(parts[::2], parts[1::2])}
     return " ".join(summary.strip().split("\n\n")), notes

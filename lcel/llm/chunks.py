@@ -168,14 +168,14 @@ def _by_call(lists: list[list[Any]]) -> list[Any]:
         group = growing.get(index if index is not None else id)
         if group is None or _starts_another(group, piece):
             groups.append(group := [])
-        group.append(piece)
+        group.append({**piece, "id": None} if group and group[0]["id"] else piece)
         growing[None] = growing[index] = growing[id] = group
     return [group[0] if len(group) == 1 else _fragment(_merged(group)) for group in groups]
 
 
 def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
     if piece["id"] and group[0]["id"] and piece["id"] != group[0]["id"]:
-        return True
+        return bool(piece["name"] or not piece["args"])  # Some give each fragment a new id.
     if not piece["name"] or not group[0]["name"]:
         return False
     # Some servers repeat the name in every fragment, so a name alone proves nothing.

@@ -19,6 +19,7 @@ _TOKEN: Final = re.compile(
     re.X | re.S,
 )
 _UNESCAPED: Final = re.compile(r"""\\.|["\x00-\x1f\ud800-\udfff]""", re.S)
+_DEEPEST: Final = 200
 _CONSTANTS: Final = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -30,9 +31,11 @@ def value_at(text: str, start: int) -> tuple[Any, int]:
     """
     try:
         return _DECODER.raw_decode(text, start)
-    except ValueError:
+    except ValueError as error:
         if text.startswith(("{", "["), start):
             mended, end = _mended(text, start)
+            if end is None:
+                raise ValueError(f"it is cut off, or lacks a bracket or a quote: {error}") from None
             with suppress(ValueError):  # The first error has the places of the reply itself.
                 return _DECODER.decode(mended), end
         raise
@@ -59,16 +62,18 @@ def so_far(text: str) -> Any:
         return from_json(_mended(text, 0)[0].encode(), allow_partial="trailing-strings")
 
 
-def _mended(text: str, start: int) -> tuple[str, int]:
-    """The array or object at `start` as strict JSON, as far as it goes, and where it ends."""
+def _mended(text: str, start: int) -> tuple[str, int | None]:
+    """The array or object at `start` as strict JSON, and where it ends, if it does."""
     parts: list[str] = []
     depth = 0
     for token in _TOKEN.finditer(text, start):
         parts += text[start : token.start()], _strict(token)
         start, depth = token.end(), depth + (token[0] in "[{") - (token[0] in "]}")
+        if depth > _DEEPEST:
+            raise ValueError("it is nested too deeply")
         if depth == 0:
             return "".join(parts), start
-    return "".join(parts) + text[start:], len(text)
+    return "".join(parts) + text[start:], None
 
 
 def _strict(token: re.Match[str]) -> str:

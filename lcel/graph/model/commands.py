@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Generic, NamedTuple, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, NamedTuple, TypeAlias
 
 from typing_extensions import TypeVar
 
+from lcel.base.interop import their
 from lcel.core.shapes import call
 
 START: Final = "__start__"
@@ -58,6 +60,15 @@ class Command(Generic[Name]):
     def _given(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}
         return {name: each for name, each in fields.items() if each is not None and each != ()}
+
+    if not TYPE_CHECKING:  # A LangChain tool turns an output of any other class into text.
+
+        @property
+        def __class__(self):
+            return their("messages.tool", "ToolOutputMixin") or type(self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(type(self), **self._given()), ()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Command) and other._given() == self._given()

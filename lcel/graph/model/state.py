@@ -196,6 +196,8 @@ class Keys(dict[str, Key]):
         """The keys and values of an update, checked."""
         writes = []
         for name, value in (update if type(update) is dict else as_row(writer, update)).items():
+            if type(value) is dict and "__overwrite__" in value and len(value) == 1:
+                value = Overwrite(value["__overwrite__"])
             if name in self:
                 # Ids are given now, so that a router and the next superstep see the same ones.
                 is_chat = self[name].reducer is add_messages

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from base64 import b64decode, b64encode
+from collections import Counter, OrderedDict
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
@@ -47,6 +48,7 @@ def register() -> None:
 
     made_from(str, type(Path()), PurePosixPath, PureWindowsPath, StringPromptValue)
     made_from(list, ChatPromptValue)
+    made_from(dict, Counter, OrderedDict)
     made_from(Success.unwrap, Success)
     made_from(Failure.failure, Failure)
     made_from(lambda overwrite: overwrite.value, Overwrite)

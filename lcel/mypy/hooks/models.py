@@ -103,7 +103,7 @@ def tool(ctx: FunctionContext) -> Type:
     match [get_proper_type(each) for group in ctx.arg_types for each in group]:
         case [CallableType() as function] if result and not function.is_type_obj():
             asked = [each.name for each in function.formal_arguments() if _is_asked_for(each)]
-            arguments = Row(dict.fromkeys(filter(None, asked), ANY))
+            arguments = Row(dict.fromkeys((each for each in asked if each and each != "self"), ANY))
             need = Either((arguments, Row({"args": ANY}), checker.named("builtins.str")))
             message = checker.defined(*TOOL_MESSAGES)
             output = Answer(awaited(function.ret_type), Instance(message, []) if message else ANY)

@@ -19,15 +19,21 @@ def _passes_by(ctx: MethodSigContext) -> CallableType:
 def _mapped(ctx: MethodContext) -> Type:
     match ctx.type, get_proper_type(ctx.default_return_type):
         case Instance() as case, Instance(args=[value, error]):
-            return case.copy_modified(args=[value if case.type.has_base(SUCCESS) else error])
+            inferred = value if case.type.has_base(SUCCESS) else error
+            return case.copy_modified(args=[_returned(ctx) or inferred])
     return ctx.default_return_type
 
 
 def _bound(ctx: MethodContext) -> Type:
+    return _returned(ctx) or ctx.default_return_type
+
+
+def _returned(ctx: MethodContext) -> Type | None:
+    """What the function that is passed gives. Inside a lambda step, mypy would infer `Any`."""
     match [get_proper_type(each) for given in ctx.arg_types for each in given]:
-        case [CallableType(variables=[] | ()) as function] if not function.is_type_obj():
+        case [CallableType() as function] if not function.variables:
             return function.ret_type
-    return ctx.default_return_type
+    return None
 
 
 SIGNATURES = dict.fromkeys(

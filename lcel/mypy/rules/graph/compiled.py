@@ -19,7 +19,7 @@ from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.key_reads import KeyReads
 from lcel.mypy.syntax.statements import method_name, receiver
 
-OPTIONS = ("context", "interrupt_before", "interrupt_after")
+OPTIONS = ("context", "durability", "interrupt_before", "interrupt_after")
 
 
 class Compiled:
