@@ -193,10 +193,18 @@ def with_defaults(scope: Scope) -> RunnableConfig:
         "configurable": {},
         **exported(scope),
     }
-    for key in ("model", "checkpoint_ns") if "configurable" in scope else ():
-        if isinstance(text := config["configurable"].get(key), str):  # Tracers look for these.
-            config["metadata"].setdefault(key, text)
+    if "configurable" in scope:
+        config["metadata"] = metadata_of(scope)
     return config
+
+
+def metadata_of(scope: Scope) -> dict[str, Any]:
+    """A copy, with the two keys of `configurable` that tracers look for there."""
+    metadata, given = {**scope.get("metadata", {})}, scope.get("configurable")
+    for key in ("model", "checkpoint_ns") if given else ():
+        if isinstance(text := scope["configurable"].get(key), str):
+            metadata.setdefault(key, text)
+    return metadata
 
 
 def without_run_identity(scope: Scope) -> Scope:

@@ -17,6 +17,7 @@ with extra("laws"):
         faults,
         graphs,
         modes,
+        outside,
         recovery,
         reference,
         rows,
@@ -24,15 +25,25 @@ with extra("laws"):
         strategies,
     )
     from lcel.laws.base import Law, LawBroken, law, laws_in
-    from lcel.laws.checking import check_laws
+    from lcel.laws.checking import check_combinator, check_equal, check_laws
 
-__all__ = ["LAWS", "Law", "LawBroken", "check_laws", "law", "reference", "strategies"]
+__all__ = [
+    "LAWS",
+    "Law",
+    "LawBroken",
+    "check_combinator",
+    "check_equal",
+    "check_laws",
+    "law",
+    "reference",
+    "strategies",
+]
 
 LAWS: Final[Mapping[str, Law]] = MappingProxyType(
     {
         each.name: each
         for each in laws_in(
-            composition, modes, chunks, configs, rows, recovery, runs, faults, graphs
+            composition, modes, chunks, configs, rows, recovery, runs, faults, outside, graphs
         )
     }
 )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
+from inspect import isasyncgenfunction, iscoroutine, isgeneratorfunction
 from types import ModuleType
 from typing import Any, Final, TypeAlias
 
@@ -32,7 +34,9 @@ class Law:
 
     __slots__ = ("given", "holds", "name", "statement")
 
-    def __init__(self, holds: Callable[..., None], given: Mapping[str, Strategy]) -> None:
+    def __init__(self, holds: Callable[..., object], given: Mapping[str, Strategy]) -> None:
+        if isgeneratorfunction(holds) or isasyncgenfunction(holds):
+            raise TypeError(f"{holds.__name__} yields, so it would never run. Use assert in it.")
         self.holds, self.given = holds, given
         self.name, self.statement = holds.__name__, (holds.__doc__ or "").partition("\n")[0]
 
@@ -44,7 +48,10 @@ class Law:
         if case.keys() != self.given.keys():
             raise TypeError(f"{self.name} takes {list(self.given)}, but got {list(case)}.")
         try:
-            self.holds(**case)
+            verdict = self.holds(**case)
+            if iscoroutine(verdict):
+                verdict = asyncio.run(verdict)
+            require(verdict is None or verdict, f"The law gave {verdict!r}.")
         except HypothesisException:
             raise
         except Exception as error:
@@ -89,8 +96,10 @@ _SETTINGS: Final = hypothesis.settings(
 )
 
 
-def law(**given: Strategy) -> Callable[[Callable[..., None]], Law]:
+def law(**given: Strategy) -> Callable[[Callable[..., object]], Law]:
     """Make a function a `Law`, with a strategy for each argument and its docstring as statement.
+
+    It may be async. It is broken if it raises, or returns something false other than `None`.
 
     >>> @law(x=st.integers(0, 9))
     ... def all_are_small(x):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from inspect import iscoroutine
 from typing import Any, Final, NamedTuple
 
 from lcel import Runnable, RunnableConfig
@@ -17,6 +18,13 @@ SYNC: Final = ("invoke", "stream", "transform", "batch", "batch_as_completed")
 ASYNC: Final = tuple(f"a{mode}" for mode in SYNC)
 MODES: Final = SYNC + ASYNC
 STREAMS: Final = ("stream", "transform", "astream", "atransform")
+BATCHES: Final = ("batch", "abatch", "batch_as_completed", "abatch_as_completed")
+_LAST_TURNS: Final = 10
+
+
+def twin_of_invoke(mode: str) -> str:
+    """`invoke` or `ainvoke`, whichever is on the same side as `mode`."""
+    return "ainvoke" if mode in ASYNC else "invoke"
 
 
 class Raised(NamedTuple):
@@ -145,10 +153,20 @@ async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: P
         with suppress(RuntimeError):  # A thread may reach a point after the loop has closed.
             loop.call_soon_threadsafe(stop, kind)
 
+    def count_down(kind: Kind, turns: int) -> None:
+        loop.call_soon(count_down, kind, turns - 1) if turns > 1 else stop(kind)
+
     watcher.stop = stop_soon
+    for kind, at in watcher.faults:
+        if at < 0:
+            loop.call_soon(count_down, kind, -at)
     with _caught(seen, watcher):
         async with asyncio.timeout(None) as deadline:
             await _areceive(start(), mode, seen, watcher)
     calling = False
     watcher.stopped |= deadline.expired()
     watcher.left_behind = [*watcher.awaiting, *(asyncio.all_tasks() - {task})]
+    for _ in range(_LAST_TURNS if watcher.left_behind else 0):
+        await asyncio.sleep(0)
+    # asyncio itself closes an async generator that was dropped, in a task.
+    watcher.lingering = [t for t in asyncio.all_tasks() - {task} if iscoroutine(t.get_coro())]

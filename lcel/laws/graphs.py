@@ -48,7 +48,9 @@ _MAPS = st.builds(
 )
 
 
-def _built(plan: Map, first: Callable[[str], object] = str) -> StateGraph[Log]:
+def _built(
+    plan: Map, first: Callable[[str], object] = str, memory: bool | None = None
+) -> StateGraph[Log]:
     """Each node calls `first`, and then logs its name and how much of the log it saw."""
 
     def node(name: str, state: Log) -> Log:
@@ -64,7 +66,7 @@ def _built(plan: Map, first: Callable[[str], object] = str) -> StateGraph[Log]:
         step: Any = partial(node, name)
         if plan.nested and name == "c":
             step = StateGraph(Log).add_sequence([("x", step), ("y", step)])
-            step = step.add_edge(START, "x").compile()
+            step = step.add_edge(START, "x").compile(memory)
         graph.add_node(name, step)
     for *sources, target in map(list, (*plan.edges, *plan.joins)):
         graph.add_edge(sources if len(sources) > 1 else sources[0], target)
@@ -106,6 +108,17 @@ def pausing_changes_nothing(plan: Map, names: set[str], mode: str) -> None:
             answer = Command[str](resume={state.interrupts[-1].id: 1}) if state.interrupts else None
             output = outcome(app, mode, answer, _THREAD)
         agree(output, expected)
+
+
+@law(plan=_MAPS, remembers=st.booleans(), back=st.integers(0, 30))
+def going_back_repeats_the_run(plan: Map, remembers: bool, back: int) -> None:
+    """Going back to any checkpoint and running on equals the first run, with subgraphs too."""
+    app = _built(plan, memory=remembers or None).compile(InMemorySaver())
+    outputs = [app.invoke({"log": [turn]}, _THREAD) for turn in "12"]
+    history = [each for each in app.get_state_history(_THREAD) if each.next]
+    past = history[back % len(history)]
+    is_second = "2" in past.values["log"] or (past.next == (START,) and past.values["log"])
+    agree(app.invoke(None, past.config), outputs[bool(is_second)])
 
 
 class _Crashing(InMemorySaver):

@@ -7,16 +7,20 @@ from hypothesis import strategies as st
 from lcel import Runnable, RunnableConfig, RunnableLambda
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law, require
-from lcel.laws.calls import ASYNC, STREAMS, SYNC, Raised, Seen, behave_alike, outcome, see
+from lcel.laws.calls import (
+    ASYNC,
+    BATCHES,
+    STREAMS,
+    SYNC,
+    Raised,
+    Seen,
+    behave_alike,
+    outcome,
+    see,
+    twin_of_invoke,
+)
 from lcel.laws.probe import Probe
 from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
-
-_BATCHES = ("batch", "abatch", "batch_as_completed", "abatch_as_completed")
-
-
-def _invoke(mode: str) -> str:
-    """`invoke` or `ainvoke`, whichever is on the same side as `mode`."""
-    return "ainvoke" if mode in ASYNC else "invoke"
 
 
 @law(step=pipelines("anywhere"), x=texts(), config=configs())
@@ -25,7 +29,7 @@ def invoke_matches_reference(step: Runnable, x: str, config: RunnableConfig) -> 
     agree(see(step, "invoke", [x], config), Seen(lambda: [reference.invoke(step, x, config)]))
 
 
-@law(step=pipelines(), mode=modes("ainvoke", *_BATCHES), x=texts(), config=configs())
+@law(step=pipelines(), mode=modes("ainvoke", *BATCHES), x=texts(), config=configs())
 def values_match_reference(step: Runnable, mode: str, x: str, config: RunnableConfig) -> None:
     """`ainvoke` and the batch methods give what `reference.invoke` does, unless errors race."""
     agree(see(step, mode, [x], config), Seen(lambda: [reference.invoke(step, x, config)]))
@@ -40,18 +44,18 @@ def streams_match_reference(
     agree(see(step, mode, given, config), Seen(lambda: reference.stream(step, given, config)))
 
 
-@law(step=pipelines(), mode=modes(*_BATCHES), xs=chunk_streams())
+@law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams())
 def batch_is_invoke_on_each(step: Runnable, mode: str, xs: list[object]) -> None:
     """`step.batch(xs, return_exceptions=True)` has what `invoke` gives or raises for each `x`."""
-    each = [see(step, _invoke(mode), [x]) for x in xs]
+    each = [see(step, twin_of_invoke(mode), [x]) for x in xs]
     expected = Seen(lambda: [one.items[0] if one.error is None else one.error for one in each])
     agree(see(step, mode, xs, return_exceptions=True), expected, mode)
 
 
-@law(step=pipelines(), mode=modes(*_BATCHES), xs=chunk_streams())
+@law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams())
 def batch_raises_an_inputs_error(step: Runnable, mode: str, xs: list[object]) -> None:
     """`batch(xs)` raises the error of the first input that fails; its siblings, that of any."""
-    outcomes = [outcome(step, _invoke(mode), x) for x in xs]
+    outcomes = [outcome(step, twin_of_invoke(mode), x) for x in xs]
     errors = [each for each in outcomes if isinstance(each, Raised)]
     seen, allowed = see(step, mode, xs), errors[:1] if mode == "batch" else errors
     if errors:
@@ -62,7 +66,7 @@ def batch_raises_an_inputs_error(step: Runnable, mode: str, xs: list[object]) ->
 
 @law(
     step=pipelines(),
-    mode=modes(*_BATCHES),
+    mode=modes(*BATCHES),
     calls=st.lists(st.tuples(texts(), configs()), min_size=1, max_size=3),
 )
 def each_input_has_its_config(
@@ -78,8 +82,8 @@ def each_input_has_its_config(
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
 def stream_adds_up(step: Runnable, mode: str, x: object) -> None:
     """The chunks of `step.stream(x)` add up to `step.invoke(x)`, unless it fails in mid-stream."""
-    seen, expected = see(step, mode, [x]), outcome(step, _invoke(mode), x)
-    agree(seen.whole, expected, f"{mode} gave {seen}, against {_invoke(mode)}")
+    seen, expected = see(step, mode, [x]), outcome(step, twin_of_invoke(mode), x)
+    agree(seen.whole, expected, f"{mode} gave {seen}, against {twin_of_invoke(mode)}")
 
 
 @law(step=pipelines(), mode=modes(*SYNC), x=texts())

@@ -22,7 +22,8 @@ class Fault(NamedTuple):
     """Something that goes wrong when a call reaches its point number `at`, counted from 0.
 
     A point is the start of a step, a chunk that a step is about to yield, or a notice to a
-    `Witness`. For "close" it is a chunk that the caller has received.
+    `Witness`. For "close" it is a chunk that the caller has received. Below 0, it counts the
+    turns of the event loop, which needs no help from the step.
     """
 
     kind: Kind
@@ -50,6 +51,8 @@ class Probe:
         self.stopped = False
         self.left_behind: list[object] = []
         """The tasks and async steps that had not ended when an async call did."""
+        self.lingering: list[object] = []
+        """The tasks that had not ended a few turns of the loop later."""
         self.changed = Condition()
 
     @contextmanager

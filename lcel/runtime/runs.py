@@ -17,7 +17,13 @@ from returns.result import Success
 
 from lcel.base.callbacks import AnyManager, CallbackManager, as_manager
 from lcel.base.chunks import Sum
-from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
+from lcel.base.config import (
+    Scope,
+    current_scope,
+    metadata_of,
+    set_current_scope,
+    without_run_identity,
+)
 from lcel.base.interop import export_manager
 from lcel.concurrency.contexts import OwnedStreamInContext, await_in_context, stream_in_context
 from lcel.concurrency.outcomes import Outcome, PendingOutcomes, capture
@@ -73,8 +79,8 @@ class _Run:
         run_id = scope.get("run_id") or _new_id()
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
-        if "metadata" in scope:
-            metadata = {**metadata, **scope["metadata"]}
+        if "metadata" in scope or "configurable" in scope:
+            metadata = {**metadata, **metadata_of(scope)}
         self._name, self._kind = scope.get("run_name", name), kind
         self._manager = CallbackManager(handlers, run_id, tags, metadata, (), foreign)
         self._about = {

@@ -1,0 +1,172 @@
+"""Steps that each have one fault, of the kinds that people write into a wrapper."""
+
+import asyncio
+import threading
+from contextlib import suppress
+from uuid import uuid4
+
+from lcel import Runnable, RunnableLambda, ensure_config
+
+INPUTS = ["ab", "c", "bad"]
+FAULTY = []
+
+
+def shout(text):
+    if text == "bad":
+        raise KeyError(text)
+    return text.upper()
+
+
+class Lawful(Runnable):
+    step = RunnableLambda(shout)
+
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input, config)
+
+    def __repr__(self):
+        return f"{type(self).__name__}()"
+
+
+class LawfulStreams(Lawful):
+    async def ainvoke(self, input, config=None, **kwargs):
+        return await self.step.ainvoke(input, config)
+
+    def stream(self, input, config=None, **kwargs):
+        yield from self.step.stream(input, config)
+
+    async def astream(self, input, config=None, **kwargs):
+        async for chunk in self.step.astream(input, config):
+            yield chunk
+
+
+class Faulty(Lawful):
+    def __init_subclass__(cls):
+        super().__init_subclass__()
+        FAULTY.append(cls)
+
+
+def without(key, config):
+    return {name: value for name, value in (config or {}).items() if name != key}
+
+
+class DropsItsConfig(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input)
+
+
+class DropsItsConfigInAStream(Faulty):
+    def stream(self, input, config=None, **kwargs):
+        yield from self.step.stream(input)
+
+
+class DropsTags(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input, without("tags", config))
+
+
+class ReplacesMetadata(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input, {**(config or {}), "metadata": {"mine": 1}})
+
+
+class DropsConfigurable(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input, without("configurable", config))
+
+
+class ChangesItsConfig(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        (config or {}).setdefault("tags", []).append("mine")
+        return self.step.invoke(input, config)
+
+
+class SharesTheFirstConfig(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        first = config[0] if isinstance(config, list) and config else config
+        return self.step.batch(inputs, first, **kwargs)
+
+
+class ReusesTheRunId(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(RunnableLambda(str).invoke(input, config), config)
+
+
+class StartsEarly(Faulty):
+    def stream(self, input, config=None, **kwargs):
+        return iter(list(self.step.stream(input, config)))
+
+
+class ReadsItsInputEarly(Faulty):
+    def transform(self, input, config=None, **kwargs):
+        return self.step.transform(iter(list(input)), config)
+
+
+class SwallowsACancellation(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0)
+        return await self.step.ainvoke(input, config)
+
+
+class SwallowsAnInterrupt(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        try:
+            return self.step.invoke(input, config)
+        except KeyboardInterrupt:
+            return ""
+
+
+class SwallowsAnErrorInAStream(Faulty):
+    def stream(self, input, config=None, **kwargs):
+        with suppress(KeyError):
+            yield from self.step.stream(input, config)
+
+
+class LeavesATask(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        vars(self)["task"] = asyncio.create_task(asyncio.Event().wait())
+        return await self.step.ainvoke(input, config)
+
+
+class LeavesATaskWhenCancelled(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        watchdog = asyncio.create_task(asyncio.Event().wait())
+        try:
+            output = await self.step.ainvoke(input, config)
+        except Exception:
+            watchdog.cancel()
+            raise
+        watchdog.cancel()
+        return output
+
+
+class LeavesAThread(Faulty):
+    released = threading.Event()
+
+    def stream(self, input, config=None, **kwargs):
+        threading.Thread(target=self.released.wait, daemon=True).start()
+        yield from self.step.stream(input, config)
+
+
+class LeavesARunOpen(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        given = ensure_config(config)
+        for handler in getattr(given["callbacks"], "handlers", given["callbacks"]) or ():
+            about = {key: given[key] for key in ("tags", "metadata")}
+            handler.on_chain_start({}, input, run_id=uuid4(), parent_run_id=None, name="", **about)
+        return self.step.invoke(input, config)
+
+
+class IgnoresReturnExceptions(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        return self.step.batch(inputs, config)
+
+
+class SortsItsBatch(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        return self.step.batch(sorted(inputs), config, **kwargs)
+
+
+class ForgetsInAsync(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        return input
