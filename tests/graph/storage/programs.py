@@ -1,4 +1,4 @@
-"""Graphs for the tests of files. As a script: `count DATABASE THREAD`, or `fixture DATABASE`."""
+"""Graphs for the tests of files. As a script: a function's name, and then its arguments."""
 
 import operator
 import os
@@ -59,6 +59,28 @@ def pausing():
     return graph.add_edge(START, "fill")
 
 
+def delegating(how, ran):
+    """It calls a subgraph that asks, as a node or on each input of a batch."""
+
+    def begin(state):
+        ran.append(name := "ab"[state.get("n", 0)])
+        return {"name": name}
+
+    class Inner(State):
+        name: str
+
+    inner = StateGraph(Inner).add_node(begin).add_edge(START, "begin").add_edge("begin", "ask")
+    inner.add_node("ask", lambda s: {"log": [f"{s['name']}: {interrupt(s['name'] + '?')}"]})
+    team = inner.compile()
+
+    def batch(state):
+        outputs = team.batch([{"n": 0}, {"n": 1}], {"max_concurrency": 1})
+        return {"log": [each["log"][0] for each in outputs]}
+
+    node = batch if how == "batch" else team
+    return StateGraph(State).add_node("team", node).add_edge(START, "team")
+
+
 def count(path, id):
     with SqliteSaver.from_conn_string(path) as saver:
         app = counting().compile(saver)
@@ -78,6 +100,13 @@ def fixture(path):
         app.invoke({"log": ["in"]}, thread("paused"))
         app.invoke(Command(resume="one"), thread("paused"))
         store.put(("users", "ada"), "all", {"values": EVERY_TYPE})
+
+
+def fixture_in_order(path):
+    with SqliteSaver.from_conn_string(path) as saver:
+        for id in ("subgraph", "batch"):
+            (app := delegating(id, []).compile(saver)).invoke({}, thread(id))
+        app.invoke(Command(resume="first"), thread("batch"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,8 @@ from tests.graph.support import ONE, line
 from tests.support import run_python
 
 VERSION_1 = Path(__file__).with_name("version-1.sqlite")
+IN_ORDER = Path(__file__).with_name("version-1-in-order.sqlite")
+"""Written by `programs.fixture_in_order` at commit 40ed7ab, so no note in it says "placed"."""
 
 
 def execute(path, statement):
@@ -104,3 +107,57 @@ def test_processes_can_create_and_share_one_file(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 def test_after_each_of_200_kills_the_thread_resumes_to_the_right_result(tmp_path):
     assert run_python("-m", "tests.graph.storage.kills", tmp_path / "db", 200) == "200\n"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="`autocommit` came with Python 3.12.")
+@pytest.mark.parametrize("autocommit", [False, True])
+def test_a_connection_may_use_autocommit(tmp_path, autocommit):
+    path = tmp_path / "a.db"
+    with closing(sqlite3.connect(path, autocommit=autocommit, check_same_thread=False)) as conn:
+        SqliteStore(conn).put(("notes",), "k", {"n": 1})
+    with SqliteStore.from_conn_string(path) as store:
+        assert store.get(("notes",), "k").value == {"n": 1}
+
+
+def test_a_connection_keeps_the_durability_that_its_owner_chose(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db", check_same_thread=False)) as conn:
+        conn.execute("PRAGMA synchronous = EXTRA")
+        SqliteSaver(conn)
+        assert conn.execute("PRAGMA synchronous").fetchone() == (3,)
+
+
+def test_a_file_that_lcel_opens_syncs_every_commit(sqlite):
+    assert sqlite._connection.execute("PRAGMA synchronous").fetchone() == (2,)
+
+
+def test_a_saver_and_a_store_take_turns_at_one_connection(tmp_path):
+    """While the saver is in a transaction, the store's must wait and not commit it."""
+    with closing(sqlite3.connect(tmp_path / "db", check_same_thread=False)) as connection:
+        saver, store, waits = SqliteSaver(connection), SqliteStore(connection), []
+        connection.set_trace_callback(lambda _: waits.append(store._lock.locked()))
+        saver.append("one", "", 0, "{}")
+    assert set(waits) == {True}
+
+
+def test_a_backup_opens_read_only(tmp_path, sqlite):
+    output, backup = chat(sqlite, 3).invoke({}, ONE), tmp_path / "backup.db"
+    execute(tmp_path / "threads.db", f"VACUUM INTO '{backup}'")
+    before = backup.read_bytes()
+    with closing(sqlite3.connect(f"{backup.as_uri()}?mode=ro", uri=True)) as connection:
+        assert chat(SqliteSaver(connection), 3).get_state(ONE).values == output
+    assert backup.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("id", "question", "log"),
+    [
+        ("subgraph", "a?", ["a: last"]),
+        ("batch", "b?", ["a: first", "b: last"]),
+    ],
+)
+def test_a_subgraph_paused_before_calls_had_places_resumes(tmp_path, id, question, log):
+    path, config, ran = shutil.copy(IN_ORDER, tmp_path), programs.thread(id), []
+    with SqliteSaver.from_conn_string(path) as saver:
+        app = programs.delegating(id, ran).compile(saver)
+        assert [each.value for each in app.get_state(config).interrupts] == [question]
+        assert (app.invoke(Command(resume="last"), config), ran) == ({"log": log}, [])
