@@ -284,3 +284,21 @@ def test_configs_must_match_the_number_of_inputs(configs, length):
 def test_a_bad_value_is_refused_under_its_key(config):
     with pytest.raises((TypeError, ValueError), match=f"Got .*{next(iter(config))}"):
         ensure_config(config)
+
+
+@pytest.mark.xfail(reason="`bound` resolves the config before the binding sees it.")
+def test_with_config_keeps_any_key():
+    assert RunnableLambda(read_config).with_config(colour="red").config["colour"] == "red"
+
+
+def test_steps_find_any_other_key_in_configurable():
+    step = RunnableLambda(read_config).with_config(colour="red")
+    assert step.invoke(0)["configurable"] == {"colour": "red"}
+
+
+def test_only_the_model_and_the_namespace_are_copied_into_metadata():
+    given = {"configurable": {"model": "tiny", "checkpoint_ns": "a", "user": "ada"}}
+    assert ensure_config(given)["metadata"] == {"model": "tiny", "checkpoint_ns": "a"}
+    own = {"model": "mine"}
+    assert ensure_config(given | {"metadata": own})["metadata"]["model"] == "mine"
+    assert own == {"model": "mine"}

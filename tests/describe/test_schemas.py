@@ -1,11 +1,13 @@
 """What a runnable says about itself: its name, its types and its JSON schemas."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from lcel import (
     ConfigurableField,
     Runnable,
     RunnableConfig,
+    RunnableGenerator,
     RunnableLambda,
     RunnableParallel,
     RunnablePassthrough,
@@ -193,3 +195,15 @@ def test_the_config_schema_includes_standard_keys_only_on_request() -> None:
     assert property_types(schema) == {"tags": "array", "recursion_limit": "integer"}
     assert not step.get_config_jsonschema().get("properties")
     assert list(step.config_specs) == []
+
+
+def test_a_pipes_schemas_are_titled_after_the_generators_at_its_ends():
+    def split(chunks: Iterator[str]) -> Iterator[str]:
+        yield from chunks
+
+    def count(chunks: Iterator[str]) -> Iterator[int]:
+        yield from map(len, chunks)
+
+    pipe = RunnableGenerator(split) | RunnableGenerator(count)
+    assert pipe.get_input_jsonschema() == {"title": "split_input", "type": "string"}
+    assert pipe.get_output_jsonschema() == {"title": "count_output", "type": "integer"}

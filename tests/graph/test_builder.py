@@ -1,6 +1,7 @@
 """Nodes, edges, routing, validation, and a compiled graph as a Runnable."""
 
 import asyncio
+from enum import StrEnum
 from typing import Annotated, Literal, NamedTuple, TypedDict
 
 import pytest
@@ -14,10 +15,13 @@ from lcel.graph import (
     GraphRecursionError,
     InvalidUpdateError,
     RemainingSteps,
+    RetryPolicy,
     StateGraph,
     add_messages,
 )
 from lcel.llm import AIMessage, BaseMessage, tool
+from tests.graph.support import ONE, Box
+from tests.graph.support import State as Log
 from tests.support import call, modes, output
 
 
@@ -286,3 +290,39 @@ def test_a_drawing_shows_every_way_that_a_run_can_go():
     }
     assert "only:only" in app.get_graph(xray=True).draw_ascii()
     assert "triage" in (RunnableLambda(dict) | app).get_graph().draw_mermaid()
+
+
+def test_a_node_can_have_a_retry_policy():
+    failures = [ConnectionError(), ConnectionError()]
+
+    def fetch(state):
+        if failures:
+            raise failures.pop()
+        return {"log": ["fetched"]}
+
+    policy = RetryPolicy(initial_interval=0, jitter=False, retry_on=ConnectionError)
+    graph = StateGraph(Log).add_node("fetch", fetch, retry_policy=policy).add_edge(START, "fetch")
+    assert graph.compile().invoke({"log": []}) == {"log": ["fetched"]}
+
+
+def test_nodes_named_by_a_str_enum_run_on_sqlite(sqlite):
+    class Stage(StrEnum):
+        DRAFT = "draft"
+        SEND = "send"
+
+    graph = StateGraph(Box)
+    graph.add_node(Stage.DRAFT, lambda state: {"held": "drafted"})
+    graph.add_node(Stage.SEND, lambda state: {"held": state["held"] + ", sent"})
+    graph.add_edge(START, Stage.DRAFT)
+    graph.add_edge(Stage.DRAFT, Stage.SEND)
+    app = graph.compile(checkpointer=sqlite)
+    assert app.invoke({"held": ""}, ONE) == {"held": "drafted, sent"}
+
+
+def test_subgraphs_are_listed_by_their_paths():
+    inner = only(increment).compile()
+    middle = only(inner).compile()
+    app = only(increment).add_node("team", middle | dict).add_edge("only", "team").compile()
+    assert [*app.get_subgraphs()] == [("team", middle)]
+    assert [*app.get_subgraphs(recurse=True)] == [("team", middle), ("team|only", inner)]
+    assert [*app.get_subgraphs(namespace="team|only", recurse=True)] == [("team|only", inner)]

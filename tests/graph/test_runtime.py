@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple, TypedDict
 
@@ -17,7 +18,12 @@ from lcel.graph import (
     Runtime,
     SqliteStore,
     StateGraph,
+    get_config,
+    get_runtime,
+    get_store,
 )
+from tests.graph.support import ONE, in_a_row
+from tests.graph.support import State as Log
 from tests.support import PATIENCE
 
 NOTES = ("notes",)
@@ -230,3 +236,17 @@ def test_a_subgraph_has_its_parents_context_and_store(store):
 
     app = only(only(inner).compile()).compile(store=store)
     assert app.invoke({}, context={"user": "ada"}) == {"reply": "ada True"}
+
+
+def test_a_helper_inside_a_node_finds_the_config_the_store_and_the_context():
+    @dataclass
+    class Who:
+        name: str
+
+    def node(state):
+        get_store().put(("seen",), "k", {"by": get_runtime(Who).context.name})
+        return {"log": [get_config()["configurable"]["thread_id"]]}
+
+    app = in_a_row(Log, node, context_schema=Who, store=(store := InMemoryStore()))
+    assert app.invoke({"log": []}, ONE, context=Who("ada")) == {"log": ["one"]}
+    assert store.get(("seen",), "k").value == {"by": "ada"}

@@ -8,10 +8,10 @@ import pytest
 from langchain_core.language_models import FakeListChatModel
 
 from lcel import RunnableLambda
-from lcel.graph import add_messages, get_stream_writer
+from lcel.graph import MessagesState, add_messages, get_stream_writer
 from lcel.llm import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 from tests.graph import support
-from tests.graph.support import ONE, says
+from tests.graph.support import ONE, in_a_row, says
 from tests.llm import server as replies
 from tests.support import PATIENCE, Stuck, call, modes, run
 
@@ -175,3 +175,9 @@ def test_a_pause_shows_in_updates_and_in_values(mode):
 def test_an_unknown_mode_is_refused():
     with pytest.raises(ValueError, match="'updates'"):
         list(two_steps().stream({}, stream_mode="update"))
+
+
+def test_streamed_messages_name_their_thread():
+    app = in_a_row(MessagesState, lambda s: {"messages": [AIMessage("Hi")]})
+    [(_, metadata)] = app.stream({"messages": []}, ONE, stream_mode="messages")
+    assert metadata["thread_id"] == "one"

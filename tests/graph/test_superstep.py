@@ -16,7 +16,7 @@ from lcel.graph import (
     add_messages,
 )
 from lcel.llm import AIMessage, HumanMessage, RemoveMessage
-from tests.graph.support import says
+from tests.graph.support import in_a_row, says
 from tests.support import PATIENCE
 
 
@@ -170,3 +170,28 @@ def test_a_reducer_that_works_in_place_is_not_applied_twice():
         ["a"],
         ["a", "a"],
     ]
+
+
+def test_a_deferred_node_waits_for_the_longer_branch():
+    graph = StateGraph(State)
+    for name in ("quick", "slow1", "slow2", "sum"):
+        graph.add_node(name, lambda state, name=name: {"log": [name]}, defer=name == "sum")
+    for edge in [(START, "quick"), (START, "slow1"), ("slow1", "slow2")]:
+        graph.add_edge(*edge)
+    graph.add_edge("quick", "sum").add_edge("slow2", "sum")
+    assert graph.compile().invoke({"log": []}) == {"log": ["quick", "slow1", "slow2", "sum"]}
+
+
+def test_parallel_subgraphs_may_both_read_a_key():
+    class Review(TypedDict, total=False):
+        text: str
+        words: int
+        shouted: str
+
+    graph = StateGraph(Review)
+    graph.add_node("count", in_a_row(Review, lambda s: {"words": len(s["text"].split())}))
+    graph.add_node("shout", in_a_row(Review, lambda s: {"shouted": s["text"].upper()}))
+    graph.add_edge(START, "count")
+    graph.add_edge(START, "shout")
+    result = graph.compile().invoke({"text": "very good"})
+    assert result == {"text": "very good", "words": 2, "shouted": "VERY GOOD"}

@@ -1,5 +1,6 @@
 """Threads, history, time travel, interrupts and recovery, on both checkpointers."""
 
+import operator
 import threading
 from collections import Counter
 from typing import Annotated, TypedDict
@@ -20,7 +21,8 @@ from lcel.graph import (
     interrupt,
 )
 from lcel.llm import AIMessage, BaseMessage, HumanMessage
-from tests.graph.support import ONE, asks, line, says
+from tests.graph.support import ONE, asks, in_a_row, line, says
+from tests.graph.support import State as Log
 from tests.support import PATIENCE, call, modes, retrying
 
 TWO = {"configurable": {"thread_id": "two"}}
@@ -315,3 +317,48 @@ def test_resuming_says_what_is_wrong():
         app("old").invoke(Command(resume=None), thread)
     with pytest.raises(TypeError, match="takes no keyword 'stream_mod'"):
         app("old").invoke(None, thread, stream_mod="values")
+
+
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+def test_a_call_may_ask_for_a_durability(durability):
+    app = in_a_row(Log, lambda s: {"log": ["a"]}, checkpointer=InMemorySaver())
+    app.invoke({"log": []}, ONE, durability=durability)
+    assert app.get_state(ONE).values == {"log": ["a"]}
+
+
+def test_history_tells_what_a_past_node_asked_and_gave():
+    app = in_a_row(Log, lambda s: {"log": [interrupt("Name?")]}, checkpointer=InMemorySaver())
+    app.invoke({"log": []}, ONE)
+    app.invoke(Command(resume="Ada"), ONE)
+    [task] = next(s for s in app.get_state_history(ONE) if s.next == ("step0",)).tasks
+    assert [each.value for each in task.interrupts] == ["Name?"]
+    assert task.result == {"log": ["Ada"]}
+
+
+def test_going_back_also_takes_a_subgraphs_own_memory_back():
+    class Turn(TypedDict):
+        word: str
+
+    class Memory(Turn):
+        heard: Annotated[list[str], operator.add]
+
+    seen = []
+
+    def listen(state):
+        seen.append(state["heard"])
+        return {"heard": [state["word"]]}
+
+    app = in_a_row(Turn, in_a_row(Memory, listen, checkpointer=True), checkpointer=InMemorySaver())
+    for word in ("one", "two", "three"):
+        app.invoke({"word": word}, ONE)
+    waiting = [s for s in app.get_state_history(ONE) if s.next == ("step0",)]
+    app.invoke(None, next(s for s in waiting if s.values["word"] == "two").config)
+    assert seen[-1] == ["one"]
+
+
+def test_a_thread_can_be_resumed_with_the_config_of_its_paused_subgraph():
+    inner = in_a_row(Log, lambda s: {"log": [interrupt("Name?")]})
+    app = in_a_row(Log, inner, lambda s: {"log": ["done"]}, checkpointer=InMemorySaver())
+    app.invoke({"log": []}, ONE)
+    paused = app.get_state(ONE, subgraphs=True).tasks[0].state
+    assert app.invoke(Command(resume="Ada"), paused.config) == {"log": ["Ada", "done"]}

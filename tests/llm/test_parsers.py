@@ -1,9 +1,14 @@
 """`prompt | model | parser`, where the model is a plain function or generator."""
 
 import asyncio
+import json
+import re
 from typing import TypedDict
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from lcel import RunnableLambda, RunnableParallel, RunnablePassthrough, RunnablePick, add
 from lcel.llm import (
@@ -198,3 +203,111 @@ def test_growing_json_still_adds_up_after_it_is_picked_or_assigned_to(mode, then
     reply = '{"safe": true, "count": 12, "text": "hey", "items": [1, "two"]}'
     chain = source(lambda: reply) | JsonOutputParser() | then
     assert output(chain, mode, None) == add(call(chain, mode, None)) == chain.invoke(None)
+
+
+def test_a_parse_error_says_that_the_reply_ran_out_of_tokens():
+    reply = AIMessage('{"summary": "The tide', response_metadata={"finish_reason": "length"})
+    with pytest.raises(OutputParserException) as caught:
+        JsonOutputParser().invoke(reply)
+    assert re.search("length|token|truncat", str(caught.value), re.IGNORECASE)
+
+
+def test_a_parse_error_says_that_the_model_declined():
+    reply = AIMessage("", additional_kwargs={"refusal": "That is private."})
+    with pytest.raises(OutputParserException) as caught:
+        JsonOutputParser().invoke(reply)
+    assert re.search("refus|That is private", str(caught.value), re.IGNORECASE)
+
+
+def test_json_keeps_growing_after_a_raw_line_break_in_a_string():
+    tokens = ['{"poem": "Roses', "\nare red", '", "by": "A', 'da"}']
+    snapshots = list(JsonOutputParser().transform(iter(tokens)))
+    assert {"poem": "Roses\nare red", "by": "A"} in snapshots
+
+
+def test_the_first_of_two_fenced_values_does_not_win_in_silence():
+    with_code = '```json\n{"total": 12}\n```\nRead it so:\n```python\nprint(total)\n```'
+    assert JsonOutputParser().invoke(with_code) == {"total": 12}
+    reply = '```json\n{"total": 11}\n```\nSorry, I miscounted:\n```json\n{"total": 12}\n```'
+    with pytest.raises(OutputParserException, match="ambiguous"):
+        JsonOutputParser().invoke(reply)
+
+
+def test_thinking_is_skipped_when_only_its_closing_tag_is_in_the_reply():
+    assert JsonOutputParser().invoke('{"tag": "</think>"}') == {"tag": "</think>"}
+    reply = 'A first try:\n```json\n{"safe": true}\n```\nNo, it is not.\n</think>\n{"safe": false}'
+    assert JsonOutputParser().invoke(reply) == {"safe": False}
+
+
+def test_a_brace_too_few_does_not_give_an_inner_part_as_the_whole():
+    with pytest.raises(OutputParserException, match="no beginning"):
+        JsonOutputParser().invoke('"buyer": {"name": "Ada"}, "total": 12}')
+
+
+def test_fields_inside_a_wrapper_do_not_give_an_empty_model():
+    class Contact(BaseModel):
+        name: str | None = None
+        town: str | None = None
+
+    parser = PydanticOutputParser(pydantic_object=Contact)
+    assert parser.invoke("{}") == Contact()
+    assert parser.invoke('{"name": "Ada", "mood": "calm"}') == Contact(name="Ada")
+    with pytest.raises(OutputParserException, match="none of its keys"):
+        parser.invoke('{"properties": {"name": "Ada", "town": "Oslo"}}')
+
+
+@pytest.mark.parametrize("wrap", ["{}", "Here: {} Enjoy!", "```json\n{}\n```"])
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ('{"a": [1, 2,],}', {"a": [1, 2]}),
+        ("{'a': True, 'b': None}", {"a": True, "b": None}),
+        ("""{'a': 'it\\'s "so"', 'b': "None,]"}""", {"a": 'it\'s "so"', "b": "None,]"}),
+    ],
+)
+def test_a_slip_with_one_meaning_is_read(wrap, text, value):
+    assert invoked(wrap.format(text)) == streamed(wrap.format(text)) == value
+
+
+@pytest.mark.parametrize("text", ["[1,,]", '{"a": 1 "b": 2}', "{'a': 'it's'}", "{a: 1}"])
+def test_a_slip_that_needs_a_guess_is_refused(text):
+    with pytest.raises(OutputParserException):
+        invoked(text)
+
+
+def invoked(tokens):
+    return JsonOutputParser().invoke("".join(tokens))
+
+
+def streamed(tokens):
+    return [*JsonOutputParser().transform(iter(tokens))][-1]
+
+
+def reading(read, tokens):
+    """As JSON text, in which 1, 1.0 and true differ, and NaN equals itself."""
+    try:
+        return json.dumps(read(tokens))
+    except OutputParserException:
+        return None
+
+
+PIECES = st.text(st.characters(), max_size=3) | st.sampled_from(
+    [
+        *"{}[]\"',:\\ \n`~1.e-\ud800\udc00\ufeff",
+        *("```", "```json\n", "~~~", "<think>", "</think>", "true", "None", "NaN", "\\ud83d"),
+        *('{"a": ', "{'a': ", '"b"', '{"a": 1}', "[1]", "1.0", "Sure: "),
+    ]
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(PIECES, min_size=1, max_size=12))
+@example(['{"a": "', "\ud800", '"}'])
+def test_on_any_text_a_stream_ends_as_invoke_does(tokens):
+    assert reading(streamed, tokens) == reading(invoked, tokens)
+
+
+@pytest.mark.xfail(reason="A snapshot that equals the last is dropped, and 1 == 1.0 == True.")
+@pytest.mark.parametrize("tokens", [["[1", ".0]"], ["[1]", "[true]"]])
+def test_a_stream_ends_with_the_right_type_of_number(tokens):
+    assert reading(streamed, tokens) == reading(invoked, tokens)

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import pickle
+from functools import partial
 from typing import Annotated, Literal, TypedDict
 
 import pytest
 from pydantic import BaseModel, Field
 
 from lcel import Runnable, RunnableLambda
-from lcel.llm import AIMessage, HumanMessage, ToolMessage, tool
+from lcel.llm import AIMessage, ChatOpenAI, HumanMessage, ToolMessage, tool
 
 
 @tool
@@ -203,3 +204,129 @@ def test_a_misspelt_optional_argument_does_not_pass_for_its_default():
 
 def test_a_decorated_tool_pickles():
     assert pickle.loads(pickle.dumps(multiply)).invoke({"a": 4}) == 8
+
+
+def offered(tools, **options):
+    """What a server would be told of the first tool. Nothing is sent."""
+    model = ChatOpenAI(model="tiny", api_key="unused")
+    return model.bind_tools(tools, **options).kwargs["tools"][0]["function"]
+
+
+def dicts_in(value):
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from dicts_in(part)
+
+
+def test_a_docstring_may_have_a_section_after_its_arguments():
+    @tool(parse_docstring=True)
+    def forecast(city: str) -> str:
+        """Tell the weather.
+
+        Args:
+            city: Where to look.
+
+        Note:
+            Only large towns are known.
+        """
+        return city
+
+    assert forecast.args["city"]["description"] == "Where to look."
+
+
+def test_what_a_docstring_says_of_an_argument_is_never_lost_in_silence():
+    def forecast(city: str) -> str:
+        """Tell the weather.
+
+        Args:
+            city: Where to look.
+
+        Call this once for each town.
+        """
+        return city
+
+    assert "Where to look." in json.dumps(offered([tool(forecast, parse_docstring=True)]))
+
+
+def test_a_model_that_contains_itself_can_be_offered_as_a_tool():
+    class Outline(BaseModel):
+        """A heading and what is under it."""
+
+        heading: str
+        parts: list["Outline"] = []
+
+    described = offered([Outline])
+    assert described["name"] == "Outline"
+    assert set(described["parameters"]["properties"]) == {"heading", "parts"}
+
+
+def test_a_strict_tool_has_nothing_beside_a_reference():
+    class Address(BaseModel):
+        town: str
+
+    class Delivery(BaseModel):
+        """Send a parcel."""
+
+        to: Address = Field(description="Where it goes")
+
+    schemas = [*dicts_in(offered([Delivery], strict=True))]
+    assert any("town" in each.get("properties", ()) for each in schemas)
+    assert [each for each in schemas if "$ref" in each and len(each) > 1] == []
+
+
+def test_a_parameter_that_the_agent_supplies_is_not_offered_to_the_model():
+    prebuilt = pytest.importorskip("langgraph.prebuilt")
+
+    def balance(account: str, runtime: prebuilt.ToolRuntime) -> str:
+        """Look up a balance."""
+        return account
+
+    assert list(tool(balance).args) == ["account"]
+
+
+def test_a_value_bound_with_partial_is_not_shown_to_the_model():
+    def search(query: str, token: str) -> str:
+        """Search the archive."""
+        return f"{query} with {token}"
+
+    bound = tool("search", description="Search the archive.")(partial(search, token="open-sesame"))
+    assert bound.invoke({"query": "owls"}) == "owls with open-sesame"
+    assert "open-sesame" not in json.dumps(offered([bound]))
+
+
+def test_a_call_with_only_unknown_arguments_does_not_run_on_defaults():
+    @tool
+    def orders(customer: str = "everyone") -> str:
+        """List orders."""
+        return f"orders of {customer}"
+
+    assert orders.invoke({"customer": "Ada", "from_an_earlier_step": 1}) == "orders of Ada"
+    with pytest.raises(ValueError, match="buyer"):
+        orders.invoke(call("orders", "c1", buyer="Ada"))
+
+
+def test_a_tool_in_a_class_is_bound_to_its_instance():
+
+    class Shop:
+        def __init__(self, price):
+            self.price = price
+
+        @tool
+        def quote(self, count: int) -> int:
+            """Say what some items cost."""
+            return count * self.price
+
+    assert Shop(3).quote.invoke({"count": 2}) == 6
+    assert list(Shop(3).quote.args) == ["count"]
+
+
+def test_a_call_whose_arguments_are_json_text_does_not_run_on_that_text():
+    @tool
+    def search(query: str, limit: int = 10) -> str:
+        """Search."""
+        return f"{limit} on {query}"
+
+    answer = search.invoke(call("search", "c1") | {"args": '{"query": "owls", "limit": 2}'})
+    assert answer.content == "2 on owls"

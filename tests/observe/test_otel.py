@@ -10,10 +10,14 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode
 
 from lcel import RunnableLambda, RunnableParallel
+from lcel.graph import InMemorySaver, interrupt
 from lcel.llm import tool
 from lcel.observe.otel import OpenTelemetryHandler
+from tests.graph.support import ONE, Box, in_a_row
 from tests.llm.server import asks, says
 from tests.support import call, fail, modes
+
+PRIVATE = "account-4711"
 
 
 class Tracing:
@@ -96,3 +100,22 @@ def test_models_and_tools_follow_the_genai_conventions(tracing, server, model):
         {"role": "user", "parts": [{"type": "text", "content": "hi"}]}
     ]
     assert (used["gen_ai.tool.call.id"], used["gen_ai.tool.call.arguments"]) == ("c1", '{"n": 2}')
+
+
+def exported(tracing):
+    return "".join(span.to_json() for span in tracing.exporter.get_finished_spans())
+
+
+@pytest.mark.parametrize("record_content", [False, True])
+def test_an_errors_message_is_content(tracing, record_content):
+    with pytest.raises(ValueError):
+        (RunnableLambda(str) | int).invoke(PRIVATE, tracing.config(record_content=record_content))
+    assert (PRIVATE in exported(tracing)) == record_content
+    assert tracing.spans()["int"].attributes["error.type"] == "ValueError"
+
+
+def test_a_pause_is_no_error_and_its_question_is_content(tracing):
+    app = in_a_row(Box, lambda state: interrupt(state["held"]), checkpointer=InMemorySaver())
+    app.invoke({"held": PRIVATE}, tracing.config() | ONE)
+    assert {span.status.is_ok for span in tracing.spans().values()} == {True}
+    assert PRIVATE not in exported(tracing)
