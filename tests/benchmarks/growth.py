@@ -8,12 +8,13 @@ import sys
 import time
 import tracemalloc
 from collections import deque
+from contextlib import suppress
 from functools import reduce
 from itertools import count, islice, repeat
 from operator import or_
 
 from lcel import AddableDict, RunnableLambda, RunnableParallel, RunnablePassthrough, add
-from lcel.llm import AIMessageChunk, JsonOutputParser, StrOutputParser
+from lcel.llm import AIMessageChunk, JsonOutputParser, OutputParserException, StrOutputParser
 from tests.benchmarks.workloads import ainc, inc
 
 MILLION = 1_000_000
@@ -31,6 +32,17 @@ async def take(size, results):
 
 def json_tokens(size):
     return map(AIMessageChunk, ["[", *repeat('"word", ', size), "0]"])
+
+
+def stuck(mark, streamed):
+    """A model that repeats one mark, which is no JSON."""
+
+    def work(size):
+        parser = JsonOutputParser()
+        with suppress(OutputParserException):
+            drain(parser.transform(repeat(mark, size))) if streamed else parser.invoke(mark * size)
+
+    return work
 
 
 async def nap(x):
@@ -61,6 +73,10 @@ WORK = {
     "add_messages": (MILLION, lambda n: add(repeat(AIMessageChunk("x"), n))),
     "str_parser": (100_000, lambda n: drain(StrOutputParser().transform(json_tokens(n)))),
     "json_parser": (100_000, lambda n: drain(JsonOutputParser().transform(json_tokens(n)))),
+    "json_stream_backticks": (40_000, stuck("`", streamed=True)),
+    "json_stream_tildes": (40_000, stuck("~", streamed=True)),
+    "json_invoke_backticks": (40_000, stuck("`", streamed=False)),
+    "json_invoke_tildes": (40_000, stuck("~", streamed=False)),
     "build_and_invoke": (10_000, lambda n: reduce(or_, [inc] * (n - 1), SYNC).invoke(0)),
     "abatch_waiting": (10_000, lambda n: asyncio.run(RunnableLambda(nap).abatch(range(n)))),
     "bare_gather_waiting": (10_000, lambda n: asyncio.run(gathered(n))),
