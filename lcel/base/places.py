@@ -10,7 +10,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Final, NamedTuple, TypeAlias
 
-from lcel.base.config import Scope
+from lcel.base.config import Scope, set_current_scope, without_run_identity
 
 Path: TypeAlias = tuple[int, ...]
 PLACE: Final = "lcel:place"
@@ -46,6 +46,13 @@ def beside(scope: Scope, index: int) -> Scope:
     if (place := scope.get(PLACE)) is None:
         return scope
     return {**scope, PLACE: Place(place.turns, (*place.path, index))}
+
+
+def entered(scope: Scope, index: int) -> Scope:
+    """`beside`, for a call with a context of its own, in which the user's code then finds it."""
+    if PLACE in scope:
+        set_current_scope(without_run_identity(scope := beside(scope, index)))
+    return scope
 
 
 def rewind(scope: Scope, since: int) -> Scope:

@@ -148,10 +148,14 @@ def bound(
 ) -> RunnableBinding[Input, Output]:
     """`step` with more attached. Bindings never stack: a later one is merged over an earlier."""
     base = step if type(step) is RunnableBinding else RunnableBinding(bound=step)
-    scope = resolve_config(config)
+    scope = _with_own_keys(config)
+    if base.config and scope:
+        settings = (scope := merged(base.config, scope)).get("configurable", {})
+        own = settings.keys() & scope.keys() - RunnableConfig.__annotations__.keys()
+        scope = {**scope, **{key: settings[key] for key in own}}
     return base._replace(
         kwargs={**base.kwargs, **(kwargs or {})},
-        config=merged(base.config, scope) if base.config and scope else base.config or scope,
+        config=scope or base.config,
         config_factories=(*base.config_factories, *config_factories),
         custom_input_type=base.custom_input_type if input_type is None else input_type,
         custom_output_type=base.custom_output_type if output_type is None else output_type,

@@ -7,7 +7,7 @@ from contextvars import copy_context
 
 from lcel.base.chunks import AddableDict
 from lcel.base.config import Scope
-from lcel.base.places import beside
+from lcel.base.places import entered
 from lcel.combinators.remote import on_executor
 from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import astream_in_context, stream_in_context
@@ -73,21 +73,21 @@ class RunnableParallel(SerializableStep[Input, Output]):
 
         def invoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return placed(index, scope).invoke(value, beside(scope, index), NO_KEYWORDS)
+                return placed(index, scope).invoke(value, entered(scope, index), NO_KEYWORDS)
 
             outputs = fan_out(branch, count, limit_of(scope, count), labels.__getitem__)
             return dict(zip(keys, outputs))
 
         async def ainvoke(value: Value, scope: Scope, _: Keywords) -> Value:
             def branch(index: int) -> Value:
-                return placed(index, scope).ainvoke(value, beside(scope, index), NO_KEYWORDS)
+                return placed(index, scope).ainvoke(value, entered(scope, index), NO_KEYWORDS)
 
             outputs = await afan_out(branch, count, limit_of(scope, count), labels.__getitem__)
             return dict(zip(keys, outputs))
 
         def transform(chunks: Iterator[Value], scope: Scope, _: Keywords) -> Iterator[Value]:
             def start(index: int, inputs: Iterator[Value]) -> Iterator[Value]:
-                stream = branches[index].transform(inputs, beside(scope, index), NO_KEYWORDS)
+                stream = branches[index].transform(inputs, entered(scope, index), NO_KEYWORDS)
                 return located(stream, labels[index], source.is_sound)
 
             source, token = ReplayableStream(chunks), new_token()
@@ -104,7 +104,7 @@ class RunnableParallel(SerializableStep[Input, Output]):
             chunks: AsyncIterator[Value], scope: Scope, _: Keywords
         ) -> AsyncIterator[Value]:
             def start(index: int, inputs: AsyncIterator[Value]) -> AsyncIterator[Value]:
-                stream = branches[index].atransform(inputs, beside(scope, index), NO_KEYWORDS)
+                stream = branches[index].atransform(inputs, entered(scope, index), NO_KEYWORDS)
                 return alocated(stream, labels[index], source.is_sound)
 
             source = AReplayableStream(chunks)

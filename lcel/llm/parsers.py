@@ -236,7 +236,10 @@ class _GrowingJson:
 
     def finish(self) -> tuple[Any, ...]:
         with _explained(_trouble(add(self._troubled))):
-            return self._news(self._parser.parse(self._text.getvalue()))
+            value = self._parser.parse(self._text.getvalue())
+        if self._last and repr(self._last[0]) != repr(value):  # 1, 1.0 and True are equal.
+            self._last = ()
+        return self._news(value)
 
     def _news(self, value: object) -> tuple[Any, ...]:
         if self._last == (value,):

@@ -286,7 +286,6 @@ def test_a_bad_value_is_refused_under_its_key(config):
         ensure_config(config)
 
 
-@pytest.mark.xfail(reason="`bound` resolves the config before the binding sees it.")
 def test_with_config_keeps_any_key():
     assert RunnableLambda(read_config).with_config(colour="red").config["colour"] == "red"
 
@@ -302,3 +301,8 @@ def test_only_the_model_and_the_namespace_are_copied_into_metadata():
     own = {"model": "mine"}
     assert ensure_config(given | {"metadata": own})["metadata"]["model"] == "mine"
     assert own == {"model": "mine"}
+
+
+def test_a_later_setting_beats_a_key_that_with_config_kept():
+    step = RunnableLambda(lambda _, config: config["configurable"]).with_config(colour="red")
+    assert step.with_config(configurable={"colour": "blue"}).invoke(0) == {"colour": "blue"}

@@ -71,10 +71,7 @@ def in_a_tool_node(pay):
         in_a_batch,
         in_an_async_batch,
         in_a_tool_node,
-        pytest.param(
-            in_a_parallel,
-            marks=pytest.mark.xfail(reason="A plain function in a branch lacks its place."),
-        ),
+        in_a_parallel,
     ],
 )
 def test_each_call_gets_its_own_answer_whichever_asks_first(

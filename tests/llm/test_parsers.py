@@ -307,7 +307,6 @@ def test_on_any_text_a_stream_ends_as_invoke_does(tokens):
     assert reading(streamed, tokens) == reading(invoked, tokens)
 
 
-@pytest.mark.xfail(reason="A snapshot that equals the last is dropped, and 1 == 1.0 == True.")
 @pytest.mark.parametrize("tokens", [["[1", ".0]"], ["[1]", "[true]"]])
 def test_a_stream_ends_with_the_right_type_of_number(tokens):
     assert reading(streamed, tokens) == reading(invoked, tokens)

@@ -19,6 +19,7 @@ from lcel.graph.engine.tokens import Tokens
 from lcel.graph.model.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
 from lcel.graph.model.state import Output, Result, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
+from lcel.graph.storage.sqlite import durable
 from lcel.runtime.operations import Value
 
 DEFAULT_STEP_LIMIT: Final = 10_000
@@ -45,8 +46,9 @@ class Run:
                 f"A graph's call takes no keyword {min(unknown)!r}. It takes context, stream_mode, "
                 "subgraphs, durability, interrupt_before and interrupt_after."
             )
-        if durability not in (None, "sync", "async", "exit"):  # Each is given the strongest.
+        if durability not in (None, "sync", "async", "exit"):
             raise ValueError(f"Got durability={durability!r}. Use 'sync', 'async' or 'exit'.")
+        self._is_durable = durability == "sync"
         before = spec.interrupt_before if interrupt_before is None else interrupt_before
         after = spec.interrupt_after if interrupt_after is None else interrupt_after
         self._before = spec.named("interrupt_before", before)
@@ -63,6 +65,7 @@ class Run:
         """All that the run does. If it has a buffer, it needs no reply to what it waits for."""
         thread, scope = self.thread, self._scope_for_nodes(scope)
         current_runtime.set(self.state.runtime)
+        durable.set(self._is_durable or durable.get())
         tasks = Tasks(self.state, scope)
         yield thread.wait(thread.begin, self._accepted(input), self._defaults(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]

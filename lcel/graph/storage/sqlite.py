@@ -6,7 +6,8 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from threading import Lock
 from typing import Any, Final, Self, TypeAlias
 from weakref import WeakValueDictionary
@@ -31,6 +32,9 @@ _TABLES: Final = (
 )
 
 Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
+
+durable: Final = ContextVar("lcel.graph.durable", default=False)
+"""Whether this run's writes must survive a power cut."""
 
 _locks: Final = WeakValueDictionary[int, Any]()
 """By the `id` of a connection, which a saver and a store may share."""
@@ -66,7 +70,7 @@ class Database:
         with closing(connect(path)) as connection:
             if _is_empty(connection):
                 _use_a_write_ahead_log(connection)
-            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA wal_autocheckpoint = 200")
             with closing(cls(connection, **options)) as opened:
                 yield opened
@@ -79,7 +83,7 @@ class Database:
     def _turn(self, *, writes: bool = False) -> Iterator[None]:
         """The sole use of the connection. Whatever its mode, no transaction of ours stays open."""
         conn = self._connection
-        with self._lock:
+        with self._lock, _on_the_disk(conn) if writes and durable.get() else nullcontext():
             autocommit = getattr(conn, "autocommit", None)
             if not writes and autocommit is not False:
                 yield
@@ -102,6 +106,16 @@ class Database:
         """Commit one statement, and count the rows that it changed."""
         with self._turn(writes=True):
             return self._connection.execute(statement, parameters).rowcount
+
+
+@contextmanager
+def _on_the_disk(conn: sqlite3.Connection) -> Iterator[None]:
+    """A commit in this block waits for the disk, as it does from the level FULL, which is 2."""
+    with ExitStack() as after:
+        if (level := selected(conn, "PRAGMA synchronous").fetchone()[0]) < 2:
+            conn.execute("PRAGMA synchronous = FULL")
+            after.callback(conn.execute, f"PRAGMA synchronous = {level}")
+        yield
 
 
 def selected(conn: sqlite3.Connection, query: str, parameters: Parameters = ()) -> sqlite3.Cursor:

@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from lcel.graph import END, Command, MessagesState, SqliteSaver, SqliteStore, StorageError
+from lcel.graph import (
+    END,
+    Command,
+    MessagesState,
+    SqliteSaver,
+    SqliteStore,
+    StateGraph,
+    StorageError,
+)
 from lcel.llm import AIMessage
 from tests.graph.storage import programs
 from tests.graph.support import ONE, line
@@ -126,8 +134,14 @@ def test_a_connection_keeps_the_durability_that_its_owner_chose(tmp_path):
         assert conn.execute("PRAGMA synchronous").fetchone() == (3,)
 
 
-def test_a_file_that_lcel_opens_syncs_every_commit(sqlite):
-    assert sqlite._connection.execute("PRAGMA synchronous").fetchone() == (2,)
+@pytest.mark.parametrize("durability", [None, "sync"])
+def test_only_a_durable_call_waits_for_the_disk(sqlite, durability):
+    sqlite._connection.set_trace_callback((statements := []).append)
+    graph = StateGraph(MessagesState).add_node("a", lambda _: None).set_entry_point("a")
+    graph.compile(sqlite).invoke({}, {"thread_id": "1"}, durability=durability)
+    waits = statements.count("PRAGMA synchronous = FULL")
+    assert waits == (statements.count("COMMIT") if durability else 0)
+    assert sqlite._connection.execute("PRAGMA synchronous").fetchone() == (1,)
 
 
 def test_a_saver_and_a_store_take_turns_at_one_connection(tmp_path):
