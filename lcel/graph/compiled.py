@@ -70,7 +70,8 @@ class CompiledStateGraph(
     _config: Scope = ROOT
     _run_kind = None  # Each call reports its own run.
 
-    def __init__(self, spec: GraphSpec, **settings: Any) -> None:
+    def __init__(self, blueprint: GraphSpec, **settings: Any) -> None:
+        spec = blueprint
         protocols: dict[str, Any] = {
             "checkpointer": Saver | bool,
             "store": BaseStore,
