@@ -31,8 +31,8 @@ def errors(folder, cache):
 def test_the_plugin_catches_every_bug_and_raises_no_false_alarm(errors):
     found = score(strictly_typed(), errors)
     wrong = found.missed + [each.module for each in found.false_alarms]
-    # Before 2.5, mypy's own inference goes astray in these two.
-    assert wrong == ["results__bad_unwrapped_again", "realistic__ok_map_reduce_summary"] * IS_OLDER
+    # Before 2.5, mypy's own inference goes astray in this one.
+    assert wrong == ["realistic__ok_map_reduce_summary"] * IS_OLDER
 
 
 @newest_only
