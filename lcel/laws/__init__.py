@@ -16,6 +16,7 @@ with extra("laws"):
         configs,
         faults,
         graphs,
+        limits,
         modes,
         outside,
         recovery,
@@ -43,7 +44,17 @@ LAWS: Final[Mapping[str, Law]] = MappingProxyType(
     {
         each.name: each
         for each in laws_in(
-            composition, modes, chunks, configs, rows, recovery, runs, faults, outside, graphs
+            composition,
+            modes,
+            chunks,
+            configs,
+            rows,
+            recovery,
+            runs,
+            limits,
+            faults,
+            outside,
+            graphs,
         )
     }
 )

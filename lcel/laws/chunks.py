@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from copy import deepcopy
 from functools import reduce
 from operator import add as plus
@@ -10,10 +11,11 @@ from typing import Any
 from hypothesis import strategies as st
 
 from lcel import RunnableGenerator, RunnableLambda, add
+from lcel.base.chunks import snapshot
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
 from lcel.laws.calls import see
-from lcel.laws.strategies import addables, modes
+from lcel.laws.strategies import addables, chunk_streams, modes
 
 _TRANSFORMS = modes("transform", "atransform")
 
@@ -46,3 +48,13 @@ def nothing_adds_up_to_none(mode: str) -> None:
     agree(add([]), None)
     step = RunnableGenerator(steps.spell, steps.aspell) | (lambda whole: [whole])
     agree(see(step, mode, []).items, [[None]])
+
+
+@law(chunks=chunk_streams(), more=chunk_streams())
+def snapshots_replace(chunks: list[str], more: list[str]) -> None:
+    """A chunk that is the whole value so far, as from a JSON parser, replaces those before it."""
+    for kind in (str, list):
+        *earlier, last = [snapshot(kind(each)) for each in chunks]
+        plain = [kind(each) for each in more]
+        agree(add([*plain, *earlier, last]), last)
+        agree(reduce(operator.add, [*earlier, last, *plain]), add([kind(last), *plain]))

@@ -6,7 +6,17 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
-from lcel import Runnable, RunnableConfig, RunnableLambda, ensure_config, merge_configs
+from hypothesis import strategies as st
+
+from lcel import (
+    ConfigurableField,
+    Runnable,
+    RunnableConfig,
+    RunnableLambda,
+    RunnablePassthrough,
+    ensure_config,
+    merge_configs,
+)
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
 from lcel.laws.calls import behave_alike, outcome, see
@@ -154,3 +164,16 @@ def calls_leave_config_alone(
     before = _snapshot(config)
     see(meddle | step, mode, pieces, config)
     agree(config, before)
+
+
+@law(ending=texts(), other=texts(), prefixed=st.booleans(), mode=modes(), x=texts())
+def configuring_is_rebuilding(ending: str, other: str, prefixed: bool, mode: str, x: str) -> None:
+    """A configured field or alternative = the step built so. `prefix_keys` gives each its own."""
+    field = steps.Append().configurable_fields(ending=ConfigurableField("ending"))
+    step = (RunnablePassthrough() | steps.same).configurable_alternatives(
+        ConfigurableField("which"), prefix_keys=prefixed, other=field
+    )
+    settings = {"which": "other", "ending": ending, "which==other/ending": other}
+    expected = steps.Append(ending=other if prefixed else ending)
+    agree(outcome(step, mode, x, {"configurable": settings}), outcome(expected, mode, x))
+    agree(type(see(step, mode, [x], {"configurable": {"which": "unknown"}}).error), ValueError)

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from hypothesis import strategies as st
 
-from lcel import Runnable
+from lcel import Runnable, RunnableParallel, RunnableSequence
 from lcel.concurrency.outcomes import causes
-from lcel.laws import strategies
+from lcel.laws import steps, strategies
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
 from lcel.laws.probe import Event, Fault, Injected, Probe, Witness
@@ -146,3 +146,32 @@ def failing_handler_changes_nothing(step: Runnable, mode: str, x: str) -> None:
     with _struck(step, mode, [x], [], [handler]) as (seen, _, log):
         agree(seen, see(step, mode, [x]))
         agree(sum(isinstance(error, Injected) for error in log.errors), len(handler.events))
+
+
+@law(mode=modes("batch", "abatch"), before=st.integers(0, 2), good=st.integers(0, 3))
+def errors_say_where(mode: str, before: int, good: int) -> None:
+    """An error has one note, with its input in the batch, its step in the pipe and its key."""
+    row = RunnableParallel(good=steps.same, bad=steps.refuse_a)
+    pipe = RunnableSequence(*[steps.same] * (before + 1), row)
+    error = see(pipe, mode, [*["x"] * good, "a", "x"]).error
+    [note] = getattr(error, "__notes__", [""])
+    place = f"Raised in input {good} of the batch > step {before + 2}"
+    require(note.startswith(place) and "key 'bad'" in note, f"the note is {note!r}")
+
+
+_SENSELESS = st.sampled_from(
+    [
+        *(("tags", "a"), ("metadata", 1), ("configurable", 1), ("executor", 1)),
+        *(("callbacks", 1), ("callbacks", [1]), ("callbacks", [Witness])),
+        *(("max_concurrency", 0), ("max_concurrency", "1"), ("recursion_limit", -1)),
+    ]
+)
+
+
+@law(step=pipelines(), mode=modes(), setting=_SENSELESS)
+def senseless_config_is_refused(step: Runnable, mode: str, setting: tuple[str, object]) -> None:
+    """A config with a senseless value is refused by that key's name, before any step starts."""
+    with Probe().watching() as watcher:
+        error = see(step, mode, ["x"], dict([setting])).error
+    require(isinstance(error, TypeError | ValueError) and setting[0] in str(error), repr(error))
+    agree(watcher.points, [])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid4
+from warnings import catch_warnings
 
 from hypothesis import strategies as st
 
@@ -129,3 +130,14 @@ def nested_calls_are_children(step: Runnable, mode: str, x: str) -> None:
     """A call made inside a function is a child of that function's run."""
     caller = RunnableLambda(lambda x: step.invoke(x), name="caller")
     agree(trees(heard(caller, mode, x)), [Tree("caller", [], trees(heard(step, "invoke", x)))])
+
+
+@law(step=pipelines("never"), mode=modes("batch", "abatch"), xs=chunk_streams())
+def runs_have_their_own_ids(step: Runnable, mode: str, xs: list[str]) -> None:
+    """Each run has its own version 4 UUID. In a batch, `run_id` goes to the first input alone."""
+    witness, given = Witness(), uuid4()
+    with catch_warnings(action="ignore"):
+        see(steps.same | step, mode, xs, {"callbacks": [witness], "run_id": given})
+    starts = [event for event in witness.events if event.kind == "start"]
+    agree([event.value for event in starts if event.run == given], xs[:1])
+    agree([event.run.version for event in starts], [4] * len({event.run for event in starts}))

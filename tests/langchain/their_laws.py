@@ -19,8 +19,9 @@ from tests.langchain import twin
 OURS_ONLY = (
     *("unwrap", "success_is_identity", "and_then", "failure_passes", "recover_handles"),
     *("unreached_limits", "own_batch", "copies_are_alike"),
+    *("snapshots_replace", "configuring_is_rebuilding", "runs_have_their_own_ids"),
 )
-OUR_MODULES = ("lcel.laws.faults", "lcel.laws.graphs")
+OUR_MODULES = ("lcel.laws.faults", "lcel.laws.graphs", "lcel.laws.limits", "lcel.laws.outside")
 originals = {}
 
 
