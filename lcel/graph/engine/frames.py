@@ -31,7 +31,8 @@ class RunState:
         self.thread: ThreadState
         if frame := _frame_around(spec, scope):
             self.parent = parent = frame.run
-            self.turn = frame.take("subgraph", scope)
+            # A subgraph's own memory is stored under the number of its call, in order of time.
+            self.turn = frame.take("subgraph", {} if spec.checkpointer is True else scope)
             self.thread = parent.thread.inside(frame.task, spec, self.turn)
             self.buffers += parent.buffers
             context = parent.runtime.context if context is None else context
