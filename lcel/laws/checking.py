@@ -79,21 +79,17 @@ def check_laws(
             for each, case in cases:
                 run(each, partial(each, step=runnable, **case))
 
-        if isinstance(inputs, list):
-            _telling(runnable, usable[0], xs := inputs)
-        else:
-            xs = []
-            _search(inputs, _DRAWN // 2, xs.append)
-            xs = _telling(runnable, usable[0], xs)
+        tried: list[object] = []
+        _search(inputs, _DRAWN // 2, tried.append)
+        few = _telling(runnable, usable[0], tried)
         _search(inputs, _DRAWN, lambda x: holds(_of_one_input(x, usable)))
-        holds(_of_several(xs, usable))
+        holds(_of_several(tried if isinstance(inputs, list) else few, usable))
         if not isinstance(inputs, list):
             lists = st.lists(inputs, min_size=2, max_size=4)
             _search(lists, _DRAWN // 4, lambda some: holds(_of_a_batch(some, usable)))
-        works, *others = _telling(runnable, usable[0], xs)
-        for x in [works, *others]:
+        for x in few:
             holds(_of_conduct(x, usable))
-        holds(_of_stopping(works, usable))
+        holds(_of_stopping(few[0], usable))
 
     _explained(check, STEP_LAWS, skip)
 

@@ -37,15 +37,17 @@ def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 def tool_turn(reply: Any) -> dict[str, Any]:
     """A reply's calls, wherever in it they stand, with the reasoning that the server gave."""
-    more, calls = reply.additional_kwargs, [*reply.tool_calls, *reply.invalid_tool_calls]
-    blocks = (each for each in reply.content if isinstance(each, dict))
-    elsewhere = [
-        {"args": each.get("input", {}), **each}
-        for each in (() if isinstance(reply.content, str) else blocks)
-        if each.get("type") in _CALL_BLOCKS
-    ]
-    # These are copies of `tool_calls` if that is set, which may have been edited since.
-    calls = calls or elsewhere or [*map(from_openai_call, more.get("tool_calls") or ())]
+    more, blocks = reply.additional_kwargs, () if isinstance(reply.content, str) else reply.content
+    # The later places hold copies of `tool_calls` if that is set, which may have been edited since.
+    calls = (
+        [*reply.tool_calls, *reply.invalid_tool_calls]
+        or [
+            {"args": each.get("input", {}), **each}
+            for each in blocks
+            if isinstance(each, dict) and each.get("type") in _CALL_BLOCKS
+        ]
+        or [*map(from_openai_call, more.get("tool_calls") or ())]
+    )
     if not calls:
         return {}
     extras = more.get(EXTRAS, {})
