@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 from uuid import uuid4
 
 from returns.result import Failure, Success
@@ -31,9 +31,6 @@ from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.pickling import PicklableOutcomes
 from lcel.runtime.runs import reported
-
-if TYPE_CHECKING:
-    import asyncio
 
 MAX_GROUP: Final = 1024
 """The most inputs that travel together."""
@@ -164,8 +161,12 @@ class _Trip:
             self._step, "abatch" if self._local.abatch else "ainvoke", values, scopes, kwargs
         )
         with self._submitted(job, scopes[0]) as future:
-            await asyncio.wait([wrapped := asyncio.wrap_future(future)])
-            return self._received(wrapped, job)
+            wrapped = asyncio.wrap_future(future)
+            try:
+                await asyncio.wait([wrapped])
+            finally:
+                wrapped.cancel()  # Or asyncio would warn that nobody has read its error.
+            return self._received(future, job)
 
     @contextmanager
     def _submitted(self, job: _Job, scope: Scope) -> Iterator[Future[PicklableOutcomes]]:
@@ -186,9 +187,7 @@ class _Trip:
         finally:
             self._queued.discard(future)
 
-    def _received(
-        self, future: Future[PicklableOutcomes] | asyncio.Future[PicklableOutcomes], job: _Job
-    ) -> list[Outcome]:
+    def _received(self, future: Future[PicklableOutcomes], job: _Job) -> list[Outcome]:
         if future.cancelled():
             return [self._stopped or Failure(CancelledError())] * len(job.configs)
         if (error := future.exception()) is None:

@@ -18,6 +18,10 @@ MAX_LABELS: Final = 12
 _RAISE: Final = opmap["RAISE_VARARGS"]
 
 
+class Name(str):
+    """A label that says what a step is called, and not where it stands."""
+
+
 class Location(str):
     """The note. `written_at` is the `id` of the traceback that the error had by then."""
 
@@ -32,7 +36,7 @@ def locate(error: BaseException, label: str) -> None:
     notes = vars(error).setdefault("__notes__", [])  # `add_note` fails on a frozen dataclass.
     old = _location(error)
     path = old.path if old is not None and not _was_raised_anew(error, old) else ()
-    if path and (label == path[0] or label.endswith(f"({path[0]})")):
+    if path and isinstance(path[0], Name) and (label == path[0] or label.endswith(f"({path[0]})")):
         path = path[1:]  # A wrapper goes by the name of the step inside it.
     path = (label, *path)
     if len(path) > MAX_LABELS:
@@ -104,4 +108,6 @@ def _entries(error: BaseException) -> Iterator[TracebackType]:
 
 
 def _is_ours(entry: TracebackType) -> bool:
-    return str(entry.tb_frame.f_globals.get("__name__")).startswith("lcel.")
+    """The laws use the library as any program does."""
+    module = str(entry.tb_frame.f_globals.get("__name__"))
+    return module.startswith("lcel.") and not module.startswith("lcel.laws.")

@@ -24,7 +24,7 @@ from lcel.concurrency.contexts import (
     pull_in_context,
     stream_in_context,
 )
-from lcel.concurrency.locations import shorten_traceback
+from lcel.concurrency.locations import Name, shorten_traceback
 from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
 from lcel.core.aliases import Input, Output
@@ -211,7 +211,7 @@ def operations(step: Runnable) -> Operations:
     else:
         result = adapted(step, overridden(type(step), Runnable, *runnable_bases()))
         result = result if isinstance(step, Runnable) else foreign(result)
-    return result._replace(label=label_of(step))
+    return result._replace(label=Name(label_of(step)))
 
 
 def part(step: Runnable, tag: str, role: str) -> Operations:

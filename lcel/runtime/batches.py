@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager
 from contextvars import Context, copy_context
 from functools import partial
 from typing import NamedTuple
@@ -157,16 +156,23 @@ def run_as_completed(
 
     def run(index: int, call: Call) -> tuple[int, Value]:
         invoke = _catching(call.step.invoke, []) if return_exceptions else call.step.invoke
-        with _locating(index):
+        try:
             return index, context_for(call.scope).run(invoke, *call[1:])
+        except Exception as error:
+            locate(error, _label(index))
+            raise
 
     def next_job() -> Callable[[], tuple[int, Value]] | None:
         job = next(numbered, None)
         return job and partial(context.copy().run, run, *job)
 
     def results() -> Iterator[tuple[int, Value]]:
-        with token:
-            yield from as_completed(next_job, limit, token)
+        try:
+            with token:
+                yield from as_completed(next_job, limit, token)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     return results()
 
@@ -179,21 +185,18 @@ async def arun_as_completed(
     async def worker() -> AsyncIterator[tuple[int, Value]]:
         for index, call in numbered:
             ainvoke = _acatching(call.step.ainvoke, []) if return_exceptions else call.step.ainvoke
-            with _locating(index):
+            try:
                 output = await await_in_context(context_for(call.scope), ainvoke(*call[1:]))
+            except Exception as error:
+                locate(error, _label(index))
+                raise
             yield index, output
 
-    async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
-        async for _, result in results:
-            yield result
-
-
-@contextmanager
-def _locating(index: int) -> Iterator[None]:
     try:
-        yield
+        async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
+            async for _, result in results:
+                yield result
     except Exception as error:
-        locate(error, _label(index))
         shorten_traceback(error)
         raise
 

@@ -35,7 +35,7 @@ def name_of(function: Function) -> str | None:
     return None if name == "<lambda>" else name
 
 
-def takes(function: Function, count: int, **keywords: object) -> bool:
+def takes(function: Function, count: int, /, **keywords: object) -> bool:
     """Whether `function` can be called with `count` values and `keywords`, as far as it says."""
     try:
         inspect.signature(function).bind(*range(count), **keywords)

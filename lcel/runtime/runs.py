@@ -64,8 +64,8 @@ after_fork(_random.seed)
 
 
 def _new_id() -> UUID:
-    """`uuid4()` in a third of the time. It would be a fifth of all that a run costs."""
-    return UUID(int=_random.getrandbits(128) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62)
+    """`uuid4()` without its system call, which every run would pay for."""
+    return UUID(int=_random.getrandbits(128), version=4)
 
 
 class _Run:
