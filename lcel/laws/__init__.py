@@ -11,9 +11,12 @@ from lcel.base.extras import extra
 
 with extra("laws"):
     from lcel.laws import (
+        building,
         chunks,
         composition,
         configs,
+        errors,
+        executors,
         faults,
         graphs,
         limits,
@@ -45,6 +48,7 @@ LAWS: Final[Mapping[str, Law]] = MappingProxyType(
         each.name: each
         for each in laws_in(
             composition,
+            building,
             modes,
             chunks,
             configs,
@@ -52,6 +56,8 @@ LAWS: Final[Mapping[str, Law]] = MappingProxyType(
             recovery,
             runs,
             limits,
+            executors,
+            errors,
             faults,
             outside,
             graphs,

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import asyncio
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from importlib import import_module
-from inspect import isasyncgenfunction, iscoroutine, isgeneratorfunction
+from inspect import isasyncgenfunction, iscoroutine, isgeneratorfunction, signature
+from pprint import pformat
 from types import ModuleType
 from typing import Any, Final, TypeAlias
 
@@ -16,6 +19,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Flaky, HypothesisException
 
 from lcel.core.shapes import source
+from lcel.runtime.functions import takes
 
 Strategy: TypeAlias = st.SearchStrategy[Any]
 
@@ -37,7 +41,12 @@ class Law:
     def __init__(self, holds: Callable[..., object], given: Mapping[str, Strategy]) -> None:
         if isgeneratorfunction(holds) or isasyncgenfunction(holds):
             raise TypeError(f"{holds.__name__} yields, so it would never run. Use assert in it.")
-        self.holds, self.given = holds, given
+        if not takes(holds, 0, **given):
+            raise TypeError(
+                f"{holds.__name__}{signature(holds)} got strategies for {list(given)}. "
+                "Give @law one for each argument, by its name."
+            )
+        self.holds, self.given = holds, _strategies(given)
         self.name, self.statement = holds.__name__, (holds.__doc__ or "").partition("\n")[0]
 
     def __repr__(self) -> str:
@@ -63,25 +72,44 @@ class Law:
         A keyword replaces the law's own strategy for that argument.
         """
         __tracebackhide__ = True
-        broken: list[LawBroken] = []
+        cases = st.fixed_dictionaries({**self.given, **_strategies(given)})
+        search(cases, lambda case: self(**case), examples, seed)
 
-        @hypothesis.seed(seed)
-        @hypothesis.settings(_SETTINGS, max_examples=examples)
-        @hypothesis.given(st.fixed_dictionaries({**self.given, **given}))
-        def search(case: dict[str, object]) -> None:
-            try:
-                self(**case)
-            except LawBroken as error:
-                broken[:] = [error]
-                raise
 
+def _strategies(given: Mapping[str, Strategy]) -> Mapping[str, Strategy]:
+    for name, each in given.items():
+        if not isinstance(each, st.SearchStrategy):
+            raise TypeError(
+                f"Got {name}={each!r}, but it must be a Hypothesis strategy, such as st.text(), "
+                "st.sampled_from([1, 9]) or st.just(step)."
+            )
+    return given
+
+
+def search(
+    cases: Strategy, test: Callable[[Any], None], examples: int, seed: int | None = 0
+) -> None:
+    """Raise the `LawBroken` of the smallest case that Hypothesis finds, if it finds one."""
+    __tracebackhide__ = True
+    broken: list[LawBroken] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(_SETTINGS, max_examples=examples)
+    @hypothesis.given(cases)
+    def each(case: object) -> None:
         try:
-            search()
-        except Flaky:  # A race breaks a law even if it does not do so twice.
-            if not broken:
-                raise
-        if broken:
-            raise broken[0]
+            test(case)
+        except LawBroken as error:
+            broken[:] = [error]
+            raise
+
+    try:
+        each()
+    except Flaky:  # A race breaks a law even if it does not do so twice.
+        if not broken:
+            raise
+    if broken:
+        raise broken[0]
 
 
 _SETTINGS: Final = hypothesis.settings(
@@ -104,7 +132,7 @@ def law(**given: Strategy) -> Callable[[Callable[..., object]], Law]:
     >>> @law(x=st.integers(0, 9))
     ... def all_are_small(x):
     ...     '''`x` < 5.'''
-    ...     require(x < 5, f"{x} is not")
+    ...     return x < 5
     >>> try:
     ...     all_are_small.check()
     ... except LawBroken as broken:
@@ -133,8 +161,20 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def agree(left: object, right: object, where: str = "") -> None:
-    if left != right:
-        raise AssertionError(f"{where}{': ' * bool(where)}{left!r} != {right!r}")
+    if not alike(left, right):
+        message = f"{where}{': ' * bool(where)}{left!r} != {right!r}"
+        advice = "\nGive that class an __eq__ or a __repr__, or pipe the step into vars."
+        raise AssertionError(
+            message + advice * all(" at 0x" in repr(each) for each in (left, right))
+        )
+
+
+def alike(left: object, right: object) -> bool:
+    """Equal, or printed the same: `==` cannot tell about a NaN, an exception or an array."""
+    with suppress(ValueError):
+        if left == right:
+            return True
+    return pformat(left) == pformat(right)
 
 
 # Counterexamples as code.
@@ -150,13 +190,28 @@ _VOCABULARY: Final = (
 
 
 def _script(law: Law, case: Mapping[str, object]) -> str:
-    arguments = "".join(f"    {name}={source(value)},\n" for name, value in case.items())
+    arguments = "".join(f"    {_argument(name, value)}\n" for name, value in case.items())
     call = f"{law.name}(\n{arguments})\n"
     return "".join(_imports(call, (*_VOCABULARY, law.holds.__module__))) + "\n" + call
 
 
+def _argument(name: str, value: object) -> str:
+    """A value that does not print as code, such as a lambda, is left for the reader to define."""
+    try:
+        ast.parse(code := source(value), mode="eval")
+    except SyntaxError:
+        return f"{name}={name},  # {' '.join(code.split())}"
+    return f"{name}={code},"
+
+
+def evaluated(code: str) -> Any:
+    """The value of an expression in the words of a counterexample."""
+    exec("".join(_imports(code, _VOCABULARY)), names := dict[str, Any]())
+    return eval(code, names)
+
+
 def _imports(code: str, modules: tuple[str, ...]) -> Iterator[str]:
-    unquoted = re.sub(r"""(["']).*?\1""", "", code)
+    unquoted = re.sub(r"""(["']).*?\1|\w+,  # .*""", "", code)
     wanted = set(re.findall(r"(?<![\w.])[A-Za-z]\w*(?![\w=])", unquoted))
     for module in modules:
         names = sorted(name for name in wanted if hasattr(import_module(module), name))

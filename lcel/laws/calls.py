@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from inspect import iscoroutine
 from typing import Any, Final, NamedTuple
 
 from lcel import Runnable, RunnableConfig
+from lcel.concurrency.outcomes import attempt
 from lcel.concurrency.streams import closed
-from lcel.laws.base import agree
+from lcel.laws.base import agree, alike
+from lcel.laws.loops import run
 from lcel.laws.probe import Fault, Kind, Probe, probe
 from lcel.laws.reference import Value, total
 
@@ -20,6 +23,7 @@ MODES: Final = SYNC + ASYNC
 STREAMS: Final = ("stream", "transform", "astream", "atransform")
 BATCHES: Final = ("batch", "abatch", "batch_as_completed", "abatch_as_completed")
 _LAST_TURNS: Final = 10
+_MOST_CHUNKS: Final = 10_000
 
 
 def twin_of_invoke(mode: str) -> str:
@@ -33,9 +37,21 @@ class Raised(NamedTuple):
     kind: type[BaseException]
     args: tuple[object, ...]
 
+    def __repr__(self) -> str:
+        return f"{self.kind.__name__}({', '.join(map(repr, self.args))})"
+
 
 def comparable(value: Value) -> Value:
     return Raised(type(value), value.args) if isinstance(value, BaseException) else value
+
+
+def copied(value: Value) -> Value:
+    """A deep copy, if one can be made."""
+    return attempt(deepcopy, value).value_or(value)
+
+
+class Endless(Exception):
+    """A stream has more chunks than a law will wait for."""
 
 
 class Seen:
@@ -59,14 +75,14 @@ class Seen:
         return [*map(comparable, self.items + ([] if self.error is None else [self.error]))]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Seen) and self._compared() == other._compared()
+        return isinstance(other, Seen) and alike(self._compared(), other._compared())
 
     def __repr__(self) -> str:
         return repr(self._compared())
 
 
 def see(
-    step: Runnable, mode: str, pieces: Sequence[Value], config: Any = None, **kwargs: Value
+    step: Runnable, mode: str, pieces: Iterable[Value], config: Any = None, **kwargs: Value
 ) -> Seen:
     """Call the method named `mode`, under the faults of the current probe.
 
@@ -76,16 +92,17 @@ def see(
 
     def start() -> Any:
         feeds: dict[str, Callable[[Any], Any]] = {"transform": iter, "atransform": _feed}
-        feed = feeds.get(mode, list if "batch" in mode else total)
+        feed = feeds.get(mode, _as_they_are if "batch" in mode else total)
         return getattr(step, mode)(feed(pieces), config, **kwargs)
 
     if mode in ASYNC:
-        asyncio.run(_stoppably(start, mode, seen, watcher))
+        run(_stoppably(start, mode, seen, watcher))
     else:
         with _caught(seen, watcher):
             _receive(start(), mode, seen, watcher)
     if "as_completed" in mode:
-        seen.items = [output for _, output in sorted(seen.items, key=lambda pair: pair[0])]
+        pairs = enumerate(sorted(seen.items, key=lambda pair: pair[0]))
+        seen.items = [output if index == due else (index, output) for due, (index, output) in pairs]
     return seen
 
 
@@ -101,6 +118,10 @@ def behave_alike(
     agree(see(left, mode, [x], config), see(right, mode, [x], config), mode)
 
 
+def _as_they_are(inputs: Iterable[Value]) -> Iterable[Value]:
+    return inputs if isinstance(inputs, Iterator) else list(inputs)
+
+
 async def _feed(chunks: Iterable[Value]) -> AsyncIterator[Value]:
     for chunk in chunks:
         yield chunk
@@ -111,12 +132,16 @@ def _caught(seen: Seen, watcher: Probe) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
+        if isinstance(error, Endless):
+            raise
         if not (isinstance(error, Exception) or watcher.stopped or error in watcher.raised):
             raise  # No fault did this: someone has really pressed Ctrl-C.
         seen.error = error
 
 
 def _wants_more(seen: Seen, watcher: Probe) -> bool:
+    if len(seen.items) > _MOST_CHUNKS:
+        raise Endless(f"A stream gave {_MOST_CHUNKS} chunks, the last {seen.items[-1]!r}.")
     return Fault("close", len(seen.items)) not in watcher.faults
 
 
@@ -141,7 +166,8 @@ async def _areceive(result: Any, mode: str, seen: Seen, watcher: Probe) -> None:
 
 async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: Probe) -> None:
     """Make an async call that a fault can cancel or time out, and note what it leaves."""
-    loop, (task,), calling = asyncio.get_running_loop(), asyncio.all_tasks(), True
+    loop, task, calling = asyncio.get_running_loop(), asyncio.current_task(), True
+    assert task is not None
 
     def stop(kind: Kind) -> None:
         if calling and kind == "cancel":

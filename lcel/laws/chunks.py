@@ -10,7 +10,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from lcel import RunnableGenerator, RunnableLambda, add
+from lcel import RunnableGenerator, RunnableLambda, RunnablePick, add
 from lcel.base.chunks import snapshot
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
@@ -27,6 +27,8 @@ def add_is_a_fold(chunks: list[Any]) -> None:
     agree(add(chunks), reference.total(chunks))
     agree(reduce(plus, chunks), reference.total(chunks))
     agree(chunks, before)
+    if isinstance(chunks[0], dict) and chunks[1:]:
+        agree(dict(chunks[0]) + chunks[1], chunks[0] + chunks[1], "with a plain dict first")
 
 
 @law(chunks=addables(), cut=st.integers(1, 4))
@@ -58,3 +60,12 @@ def snapshots_replace(chunks: list[str], more: list[str]) -> None:
         plain = [kind(each) for each in more]
         agree(add([*plain, *earlier, last]), last)
         agree(reduce(operator.add, [*earlier, last, *plain]), add([kind(last), *plain]))
+
+
+@law(
+    sizes=st.lists(st.integers(0, 9), min_size=1), key=st.sampled_from(["n", "s"]), mode=_TRANSFORMS
+)
+def picks_of_snapshots_add_up(sizes: list[int], key: str, mode: str) -> None:
+    """What is picked from a stream of snapshots adds up to what is picked from the last."""
+    rows = [snapshot({"n": size, "s": str(size)}) for size in sizes]
+    agree(add(see(RunnablePick(key), mode, rows).items), rows[-1][key])

@@ -102,6 +102,25 @@ def returning_a_step_runs_it(a: Runnable, mode: str, x: str) -> None:
     behave_alike(RunnableLambda(lambda _: a), a, mode, x)
 
 
+@law(depth=st.integers(0, 5), limit=st.integers(0, 4), mode=modes())
+def recursion_is_limited(depth: int, limit: int, mode: str) -> None:
+    """Functions may return steps `recursion_limit` times in a row. Once more is an error."""
+
+    def nested(left: int) -> Runnable:
+        return RunnableLambda(lambda x: nested(left - 1) if left else x)
+
+    error = see(nested(depth), mode, ["x"], {"recursion_limit": limit}).error
+    agree(type(error), RecursionError if depth > limit else type(None))
+
+
+@law(a=pipelines("never"), mode=modes(), x=texts())
+def returning_a_coroutine_awaits_it(a: Runnable, mode: str, x: str) -> None:
+    """`a | (lambda x: f(x))` = `a | f` for an async `f`, and so a sync call is a `TypeError`."""
+    seen = see(a | (lambda x: steps.amark(x)) | steps.flip, mode, [x])
+    expected = see(a | steps.amark | steps.flip, mode, [x])
+    agree((seen.items, type(seen.error)), (expected.items, type(expected.error)))
+
+
 @law(a=pipelines(), mode=modes(), x=texts())
 def copies_are_alike(a: Runnable, mode: str, x: str) -> None:
     """`pickle.loads(pickle.dumps(a))` = `a`, and it has the same `repr`, even after a call."""

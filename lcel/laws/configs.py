@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import copy
 from typing import Any
+from uuid import uuid4
+from warnings import catch_warnings
 
 from hypothesis import strategies as st
 
 from lcel import (
     ConfigurableField,
+    ConfigurableFieldSingleOption,
     Runnable,
+    RunnableBinding,
     RunnableConfig,
     RunnableLambda,
     RunnablePassthrough,
     ensure_config,
+    get_config_list,
     merge_configs,
+    patch_config,
 )
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
-from lcel.laws.calls import behave_alike, outcome, see
+from lcel.laws.calls import Seen, behave_alike, outcome, see
 from lcel.laws.probe import Probe
 from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
 
@@ -96,6 +102,48 @@ def ensure_is_idempotent(a: RunnableConfig) -> None:
     defaults = {"tags": [], "metadata": {}, "configurable": {}, "recursion_limit": 25}
     agree(ensure_config(a), {"callbacks": None, **defaults, **a})
     agree(ensure_config(ensure_config(a)), ensure_config(a))
+
+
+@law(a=configs(), user=texts(), mode=modes(), x=texts())
+def unknown_keys_are_configurable(a: Any, user: str, mode: str, x: str) -> None:
+    """A key that no config has, as in `{"user": u}`, = `{"configurable": {"user": u}}`."""
+    short: Any = {"user": user}
+    long = merge_configs(a, {"configurable": short})
+    agree(merge_configs(a | short), long)
+    behave_alike(_READER.with_config(a).with_config(short), _READER.with_config(long), mode, x)
+    twice: Any = _READER.with_config(short).with_config(configurable={"user": x})
+    agree(twice.config["user"], x, "where a binding shows it")
+
+
+@law(a=configs(), b=configs())
+def patching_replaces(a: RunnableConfig, b: Any) -> None:
+    """`patch_config` replaces keys and extends `configurable`. New handlers drop `run_name`."""
+    changes = {key: b[key] for key in b.keys() - {"tags", "metadata"}}
+    expected = {
+        **ensure_config(a),
+        **changes,
+        "configurable": reference.merge(a, b)["configurable"],
+    }
+    if "callbacks" in b and "run_name" not in b:
+        expected.pop("run_name", None)
+    agree(patch_config(a, **changes), expected)
+
+
+@law(a=configs(), count=st.integers(0, 4))
+def one_config_serves_each_input(a: RunnableConfig, count: int) -> None:
+    """`get_config_list(a, n)` = `[ensure_config(a)] * n`. A list must have one for each input."""
+    agree(get_config_list(a, count), [ensure_config(a)] * count)
+    agree(Seen(lambda: get_config_list([a] * 2, count)).error is None, count == 2)
+    with catch_warnings(action="ignore"):
+        named = get_config_list({**a, "run_id": uuid4()}, count)
+    agree([each for each in named if "run_id" not in each], [ensure_config(a)] * (count - 1))
+
+
+@law(a=configs(), b=configs(), mode=modes(), x=texts())
+def factories_come_last(a: RunnableConfig, b: RunnableConfig, mode: str, x: str) -> None:
+    """A binding whose config factory gives `b`, called with `a`, runs with `merge(a, b)`."""
+    step: Runnable = RunnableBinding(bound=_READER, config_factories=[lambda _: b])
+    agree(outcome(step, mode, x, a), outcome(_READER, mode, x, merge_configs(a, b)))
 
 
 @law(step=pipelines(), bound=configs(), given=configs(), mode=modes(), x=texts())
@@ -177,3 +225,14 @@ def configuring_is_rebuilding(ending: str, other: str, prefixed: bool, mode: str
     expected = steps.Append(ending=other if prefixed else ending)
     agree(outcome(step, mode, x, {"configurable": settings}), outcome(expected, mode, x))
     agree(type(see(step, mode, [x], {"configurable": {"which": "unknown"}}).error), ValueError)
+
+
+@law(name=st.sampled_from([None, "p", "q"]), mode=modes(), x=texts())
+def options_are_chosen_by_name(name: str | None, mode: str, x: str) -> None:
+    """A field with options takes the one that the call names, or else its default."""
+    options = {"p": "1", "q": "2"}
+    step = steps.Append().configurable_fields(refuses=ConfigurableField("refuses"))
+    step = step.configurable_fields(ending=ConfigurableFieldSingleOption("ending", options, "p"))
+    settings = {"refuses": "a"} | ({"ending": name} if name else {})
+    built = steps.Append(ending=options[name or "p"], refuses="a")
+    agree(outcome(step, mode, x, {"configurable": settings}), outcome(built, mode, x))

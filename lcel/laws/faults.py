@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableParallel, RunnableSequence
+from lcel import Runnable, RunnableLambda
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps, strategies
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
-from lcel.laws.probe import Event, Fault, Injected, Probe, Witness
+from lcel.laws.probe import PATIENCE, Event, Fault, Injected, Kind, Probe, Witness, probe
 from lcel.laws.runs import well_nested
 from lcel.laws.strategies import chunk_streams, modes, pipelines, texts, witnesses
 
@@ -65,7 +66,7 @@ def nothing_is_left_behind(
 ) -> None:
     """However a call ends, it leaves no task, no running step and no open generator."""
     with _struck(step, mode, pieces, faults, handlers) as (_, watcher, _):
-        agree(watcher.left_behind, [])
+        agree(watcher.left_behind, [], f"tasks and steps still running after {mode}")
         if mode in SYNC:
             agree(watcher.unfinished, 0, "unfinished steps")
         require(watcher.comes_true(lambda: not watcher.unfinished), "a step on a thread is open")
@@ -78,7 +79,7 @@ def runs_end_despite_faults(
     """However a call ends, every handler hears each run end once, inside its parent."""
     with _struck(step, mode, pieces, faults, handlers):
         for handler in handlers:
-            well_nested(handler.events)
+            well_nested(handler)
 
 
 @law(**_ANY_CALL | {"step": pipelines("anywhere", recovering=False)})
@@ -114,6 +115,28 @@ def cancellation_passes(
         agree(isinstance(seen.error, asyncio.CancelledError | TimeoutError), watcher.stopped)
 
 
+@law(mode=modes(*ASYNC), leaving=st.sampled_from(["cancel", "timeout"]), rest=pipelines("never"))
+def no_step_starts_after_its_caller_left(mode: str, leaving: Kind, rest: Runnable) -> None:
+    """A function on a thread finishes when its call is cancelled, and no step after it starts."""
+    left, finished = threading.Event(), threading.Event()
+
+    def outlast(x: str) -> str:
+        probe().stop(leaving)
+        left.wait(PATIENCE)
+        return x
+
+    def on_a_thread(x: str) -> object:
+        try:
+            return (outlast | rest | steps.mark).invoke(x)
+        finally:
+            finished.set()
+
+    with _struck(RunnableLambda(on_a_thread), mode, ["x"], [], []) as (_, watcher, _):
+        left.set()
+        finished.wait(PATIENCE)
+        agree(watcher.points, [])
+
+
 @law(**_ANY_CALL | {"step": pipelines()})
 def next_call_works(
     step: Runnable, mode: str, pieces: list[str], faults: list[Fault], handlers: list[Witness]
@@ -134,7 +157,7 @@ def closing_keeps_a_prefix(step: Runnable, mode: str, x: str, count: int) -> Non
 
 class _Failing(Witness):
     def hear(self, event: Event) -> None:
-        self.events.append(event)
+        self.keep(event)
         raise Injected(event.kind)
 
 
@@ -146,17 +169,6 @@ def failing_handler_changes_nothing(step: Runnable, mode: str, x: str) -> None:
     with _struck(step, mode, [x], [], [handler]) as (seen, _, log):
         agree(seen, see(step, mode, [x]))
         agree(sum(isinstance(error, Injected) for error in log.errors), len(handler.events))
-
-
-@law(mode=modes("batch", "abatch"), before=st.integers(0, 2), good=st.integers(0, 3))
-def errors_say_where(mode: str, before: int, good: int) -> None:
-    """An error has one note, with its input in the batch, its step in the pipe and its key."""
-    row = RunnableParallel(good=steps.same, bad=steps.refuse_a)
-    pipe = RunnableSequence(*[steps.same] * (before + 1), row)
-    error = see(pipe, mode, [*["x"] * good, "a", "x"]).error
-    [note] = getattr(error, "__notes__", [""])
-    place = f"Raised in input {good} of the batch > step {before + 2}"
-    require(note.startswith(place) and "key 'bad'" in note, f"the note is {note!r}")
 
 
 _SENSELESS = st.sampled_from(

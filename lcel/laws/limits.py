@@ -1,65 +1,33 @@
-"""Laws of where, how many at once and how long steps run: executors, concurrency and time."""
+"""Laws of how many steps run at once, how many in a row, and for how long."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import reduce
 from operator import or_
-from threading import Event
+from threading import Barrier, Event
 from time import monotonic
-from typing import Any
 
 from hypothesis import strategies as st
 
-from lcel import RateLimit, Runnable, RunnableGenerator, RunnableLambda, RunnableParallel
+from lcel import (
+    RateLimit,
+    Runnable,
+    RunnableConfig,
+    RunnableGenerator,
+    RunnableLambda,
+    RunnableParallel,
+    RunnablePassthrough,
+)
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
-from lcel.laws.calls import BATCHES, outcome, see
-from lcel.laws.probe import PATIENCE, Probe, Witness
-from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
+from lcel.laws.calls import BATCHES, STREAMS, outcome, see
+from lcel.laws.probe import PATIENCE, Fault, Probe, Witness
+from lcel.laws.strategies import modes, texts
 
 
-class Elsewhere(Executor):
-    """It pickles each job and each result, as another process would, and counts the jobs."""
-
-    jobs = 0
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        def job() -> object:
-            function, given, named = pickle.loads(pickle.dumps((fn, args, kwargs)))
-            return pickle.loads(pickle.dumps(function(*given, **named)))
-
-        self.jobs += 1
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(job)
-
-
-@law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams(), keep=st.booleans())
-def executor_changes_nothing(step: Runnable, mode: str, xs: list[str], keep: bool) -> None:
-    """With an `executor`, a batch runs there, and gives the outputs and errors that it did here."""
-    elsewhere, xs = Elsewhere(), xs if keep else xs[:1]
-    there = see(step, mode, xs, {"executor": elsewhere}, return_exceptions=keep)
-    agree(there, see(step, mode, xs, return_exceptions=keep), mode)
-    require(elsewhere.jobs, "the executor got no job")
-
-
-@law(step=pipelines("never"), mode=modes("invoke", "ainvoke"), xs=chunk_streams())
-def maps_and_parallels_use_the_executor(step: Runnable, mode: str, xs: list[str]) -> None:
-    """A `map` and a parallel run there too. A step that cannot be pickled is refused."""
-    for whole in (step.map(), steps.concat | RunnableParallel(k=step, l=step)):
-        agree(
-            outcome(whole, mode, xs, {"executor": (there := Elsewhere())}), outcome(whole, mode, xs)
-        )
-        require(there.jobs, f"{whole!r} sent no job")
-    error = see(RunnableLambda(lambda x: x).map(), mode, [["x"]], {"executor": Elsewhere()}).error
-    require("pickle" in f"{error}{getattr(error, '__notes__', '')}".lower(), f"it gave {error!r}")
-
-
-@law(mode=modes(*BATCHES), limit=st.integers(1, 3), count=st.integers(1, 6))
-def concurrency_is_used_and_limited(mode: str, limit: int, count: int) -> None:
-    """With `max_concurrency=n`, `n` inputs of a batch run at once, and never more."""
+@law(mode=modes(*BATCHES), limit=st.integers(1, 3), count=st.integers(1, 6), bound=st.booleans())
+def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bool) -> None:
+    """With `max_concurrency=n`, given or bound, `n` inputs run at once, and never more."""
     watcher, most = Probe(), [0]
 
     def work(x: int) -> int:
@@ -70,8 +38,19 @@ def concurrency_is_used_and_limited(mode: str, limit: int, count: int) -> None:
         watcher.count(-1)
         return x
 
-    seen = see(RunnableLambda(work), mode, range(count), {"max_concurrency": limit})
+    step, config = RunnableLambda(work), RunnableConfig(max_concurrency=limit)
+    seen = see(
+        step.with_config(config) if bound else step, mode, range(count), None if bound else config
+    )
     agree((seen.items, most[0]), ([*range(count)], min(limit, count)))
+
+
+@law(mode=modes(), count=st.integers(1, 40))
+def branches_run_at_once(mode: str, count: int) -> None:
+    """All branches of a parallel run at once, so one may wait for another."""
+    meeting = Barrier(count, timeout=PATIENCE)
+    step = RunnableParallel({str(n): lambda _: meeting.wait() for n in range(count)})
+    agree(sorted(outcome(step, mode, "x").values()), [*range(count)])
 
 
 @law(length=st.sampled_from([2, 40, 150]), mode=modes(), x=texts(), observed=st.booleans())
@@ -81,6 +60,14 @@ def length_changes_nothing(length: int, mode: str, x: str, observed: bool) -> No
     parts = [parts[n % 10 == 1] for n in range(length)]
     expected = reduce(lambda y, part: part.invoke(y), parts, x)
     agree(outcome(reduce(or_, parts), mode, x, {"callbacks": [Witness()] * observed}), expected)
+
+
+@law(length=st.sampled_from([64, 65, 128, 129]), mode=modes(*STREAMS), observed=st.booleans())
+def streaks_are_limited(length: int, mode: str, observed: bool) -> None:
+    """128 steps in a row may stream into each other, or 64 with a handler. More are refused."""
+    pipe = reduce(or_, [RunnablePassthrough[str]()] * length)
+    error = see(pipe, mode, ["x"], {"callbacks": [Witness()] * observed}).error
+    agree(type(error), type(None) if length <= (64 if observed else 128) else ValueError)
 
 
 @law(mode=modes())
@@ -100,3 +87,14 @@ def starts_are_spaced(mode: str, count: int) -> None:
     for turn in range(count + 1):
         started = outcome(RunnableLambda(lambda _: monotonic()).with_rate_limit(limit), mode, "x")
         require(started - began >= (turn - 0.5) / 200, f"start {turn} came too soon")
+
+
+@law(waiting=st.integers(1, 3))
+def cancelled_calls_give_back_their_turn(waiting: int) -> None:
+    """Calls that are cancelled as they wait for a `RateLimit` do not delay those after them."""
+    step = RunnableLambda(steps.mark).with_rate_limit(limit := RateLimit(1 / 3600))
+    step.invoke("x")
+    for _ in range(waiting):
+        with Probe(Fault("cancel", -1)).watching():
+            see(step, "ainvoke", ["x"])
+    agree(round((limit._reserve() - monotonic()) / 3600), 1, "hours until the next turn")

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextvars import ContextVar
+from itertools import count
+
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableConfig, RunnableLambda
+from lcel import (
+    Runnable,
+    RunnableConfig,
+    RunnableGenerator,
+    RunnableLambda,
+    RunnableParallel,
+    RunnablePassthrough,
+)
 from lcel.laws import reference, steps
-from lcel.laws.base import agree, law, require
+from lcel.laws.base import agree, alike, law, require
 from lcel.laws.calls import (
     ASYNC,
     BATCHES,
@@ -19,8 +30,17 @@ from lcel.laws.calls import (
     see,
     twin_of_invoke,
 )
-from lcel.laws.probe import Probe
-from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
+from lcel.laws.probe import Fault, Probe, Witness
+from lcel.laws.strategies import (
+    Wrap,
+    chunk_streams,
+    configs,
+    modes,
+    pipelines,
+    texts,
+    witnesses,
+    wrappers,
+)
 
 
 @law(step=pipelines("anywhere"), x=texts(), config=configs())
@@ -59,7 +79,8 @@ def batch_raises_an_inputs_error(step: Runnable, mode: str, xs: list[object]) ->
     errors = [each for each in outcomes if isinstance(each, Raised)]
     seen, allowed = see(step, mode, xs), errors[:1] if mode == "batch" else errors
     if errors:
-        require(seen.error is not None and seen.whole in allowed, f"{seen} is not in {allowed}")
+        is_allowed = any(alike(seen.whole, error) for error in allowed)
+        require(seen.error is not None and is_allowed, f"{seen} is not in {allowed}")
     else:
         agree(seen, Seen(lambda: outcomes), mode)
 
@@ -83,7 +104,7 @@ def each_input_has_its_config(
 def stream_adds_up(step: Runnable, mode: str, x: object) -> None:
     """The chunks of `step.stream(x)` add up to `step.invoke(x)`, unless it fails in mid-stream."""
     seen, expected = see(step, mode, [x]), outcome(step, twin_of_invoke(mode), x)
-    agree(seen.whole, expected, f"{mode} gave {seen}, against {twin_of_invoke(mode)}")
+    agree(seen.whole, expected, f"the sum of {mode}'s {seen}, against {twin_of_invoke(mode)}")
 
 
 @law(step=pipelines(), mode=modes(*SYNC), x=texts())
@@ -109,6 +130,62 @@ def streams_are_lazy(step: Runnable, mode: str, x: str) -> None:
     """No step starts until the first chunk is asked for."""
     with Probe().watching() as watcher:
         getattr(step, mode)(x)
+    agree(watcher.points, [])
+
+
+@law(
+    outer=wrappers(), inner=wrappers(), mode=modes("transform", "atransform"), handlers=witnesses()
+)
+def chunks_are_not_held_back(outer: Wrap, inner: Wrap, mode: str, handlers: list[Witness]) -> None:
+    """A step that works chunk by chunk still does so in a pipe or a wrapper: one in, one out."""
+    step = outer(inner(RunnableGenerator(steps.spell, steps.aspell)))
+    with Probe(Fault("close", 1)).watching() as watcher:
+        see(RunnableGenerator(steps.swap) | step, mode, [*"xyz"], {"callbacks": handlers})
+    agree(watcher.points.count("swap"), 2, "its start and one chunk")
+
+
+@law(mode=modes("batch_as_completed", "abatch_as_completed"), limit=st.integers(1, 3))
+def inputs_may_have_no_end(mode: str, limit: int) -> None:
+    """`batch_as_completed` draws an input only when it can start on it."""
+    with Probe(Fault("close", 1)).watching():
+        see(RunnableLambda(str), mode, inputs := count(), {"max_concurrency": limit})
+    require(1 <= (drawn := next(inputs)) <= limit, f"it drew {drawn}")
+
+
+class _Opaque:
+    def __eq__(self, other: object = None) -> bool:
+        raise AssertionError("A value was compared, or tested for truth.")
+
+    __bool__ = __eq__
+
+
+@law(wrap=wrappers(), mode=modes(), handlers=witnesses())
+def values_are_opaque(wrap: Wrap, mode: str, handlers: list[Witness]) -> None:
+    """No combinator compares a value or asks for its truth, so an array passes as any other."""
+    step = wrap(RunnableParallel(k=RunnablePassthrough(), l=id).pick("k"))
+    [output] = see(step, mode, [value := _Opaque()], {"callbacks": handlers}).items
+    require(output is value, f"it gave {output!r}")
+
+
+@law(wrap=wrappers(), mode=modes(), handlers=witnesses())
+def generators_keep_their_context(wrap: Wrap, mode: str, handlers: list[Witness]) -> None:
+    """A generator sees one context from start to end, so it can reset a variable that it set."""
+    variable = ContextVar[str]("variable")
+
+    def marking(chunks: Iterator[str]) -> Iterator[str]:
+        token = variable.set("set")
+        yield from chunks
+        variable.reset(token)
+
+    step = RunnableGenerator(marking) | wrap(RunnableGenerator(steps.spell))
+    agree(outcome(step, mode, "xy", {"callbacks": handlers}), "xy")
+
+
+@law(step=pipelines(), mode=modes(*BATCHES))
+def empty_batch_starts_nothing(step: Runnable, mode: str) -> None:
+    """`step.batch([])` = `[]`, and no step starts."""
+    with Probe().watching() as watcher:
+        agree(see(step, mode, []), Seen())
     agree(watcher.points, [])
 
 

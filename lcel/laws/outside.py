@@ -6,20 +6,46 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures.thread import _worker
-from copy import deepcopy
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableConfig, RunnableLambda
-from lcel.laws.base import agree, law, require
-from lcel.laws.calls import ASYNC, BATCHES, STREAMS, SYNC, outcome, see, twin_of_invoke
-from lcel.laws.probe import Fault, Probe, Witness
+from lcel import Runnable, RunnableConfig, RunnableLambda, RunnablePassthrough, RunnablePick
+from lcel.laws.base import agree, alike, law, require
+from lcel.laws.calls import (
+    ASYNC,
+    BATCHES,
+    STREAMS,
+    SYNC,
+    Raised,
+    copied,
+    outcome,
+    see,
+    twin_of_invoke,
+)
+from lcel.laws.loops import run
+from lcel.laws.probe import GRACE, Event, Fault, Probe, Witness
 from lcel.laws.runs import heard, well_nested
-from lcel.laws.strategies import modes, pipelines, texts
+from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
+from lcel.runtime.functions import takes
 
-_GRACE = 0.5
-"""Seconds for a thread that is ending to end."""
+
+class _Dawdler(Witness):
+    """It holds up the first run until another input has overtaken it, or for so many naps."""
+
+    def __init__(self, naps: int) -> None:
+        super().__init__()
+        self.naps = naps
+
+    async def hear(self, event: Event) -> None:
+        mine = event._replace(details={**event.details, "task": asyncio.current_task()})
+        self.keep(mine)
+        await asyncio.sleep(0)
+        for _ in range(self.naps if self.events[0] is mine else 0):
+            ended = [each.details["parent_run_id"] for each in self.events if each.kind != "start"]
+            await asyncio.sleep(0.005)
+            if None in ended:
+                return
 
 
 def _marked(mark: str, witness: Witness) -> RunnableConfig:
@@ -29,11 +55,11 @@ def _marked(mark: str, witness: Witness) -> RunnableConfig:
 
 
 def _require_marks(witness: Witness, mark: str, mode: str) -> None:
-    for run in (event.details for event in witness.events if event.kind == "start"):
-        problem = f"under {mode}, the run {run['name']!r} lacks the call's"
-        require(mark in run["tags"], f"{problem} tags")
-        require(run["metadata"].get("mark") == mark, f"{problem} metadata")
-        require("model" in run["metadata"], f"{problem} configurable")
+    for start in (event.details for event in witness.events if event.kind == "start"):
+        problem = f"under {mode}, the run {start['name']!r} lacks the call's"
+        require(mark in start["tags"], f"{problem} tags")
+        require(start["metadata"].get("mark") == mark, f"{problem} metadata")
+        require("model" in start["metadata"], f"{problem} configurable")
 
 
 @law(step=pipelines(), mode=modes(), x=texts())
@@ -45,6 +71,7 @@ def config_is_handed_on(step: Runnable, mode: str, x: object) -> None:
     stray = [event.details["name"] for event in around.events[1:] if event.kind == "start"]
     agree(stray, [], f"runs under {mode} that were not given the config")
     _require_marks(given, "given", mode)
+    require(given.events or not heard(step, "invoke", x), f"only invoke has runs, and not {mode}")
 
 
 @law(step=pipelines(), mode=modes(*BATCHES), x=texts())
@@ -60,16 +87,67 @@ def configs_stay_apart(step: Runnable, mode: str, x: object) -> None:
     require(first == second or not heard(step, mode, x), f"{mode} told only one input's handlers")
 
 
+@law(
+    step=pipelines().map(lambda step: RunnablePassthrough.assign(k=RunnablePick("k") | step)),
+    mode=modes(),
+    x=st.fixed_dictionaries({"k": texts()}),
+)
+def input_is_left_alone(step: Runnable, mode: str, x: object) -> None:
+    """A call does not change its input."""
+    if not isinstance(x, str | bytes | int | float):
+        before = repr(given := copied(x))
+        see(step, mode, [given])
+        require(repr(given) == before, f"{mode} changed {before} into {given!r}")
+
+
 @law(step=pipelines(), mode=modes(), x=texts())
-def arguments_are_left_alone(step: Runnable, mode: str, x: object) -> None:
-    """A call changes neither its config nor its input, and gives `run_id` to one run at most."""
-    config, before = _marked("given", witness := Witness()), repr(x)
-    config |= {"run_id": uuid4()} if mode not in BATCHES else {}
-    expected = {**deepcopy({**config, "callbacks": None}), "callbacks": [witness]}
+def config_is_left_alone(step: Runnable, mode: str, x: object) -> None:
+    """A call does not change its config."""
+    witness = Witness()
+    config, before = ({**_marked("given", witness), "run_name": "given"} for _ in range(2))
     see(step, mode, [x], config)
-    agree(config, expected, f"the config after {mode}")
-    agree(repr(x), before, f"the input after {mode}")
-    well_nested(witness.events)
+    agree(config, before, f"the config after {mode}, against before")
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def run_id_is_used_once(step: Runnable, mode: str, x: object) -> None:
+    """A call gives its `run_id` to one run at most."""
+    events = heard(step, mode, x, {"run_id": (given := uuid4())})
+    names = [e.details["name"] for e in events if e.kind == "start" and e.run == given]
+    require(len(names) <= 1, f"under {mode}, {names} have one id")
+
+
+@law(step=pipelines(), mode=modes(), x=texts())
+def keywords_are_handed_on(step: Runnable, mode: str, x: object) -> None:
+    """A keyword that changes the outcome of `invoke` does so in every mode."""
+
+    def matters(mode: str) -> bool:
+        return not alike(outcome(step, mode, x, unheard_of="?"), outcome(step, mode, x))
+
+    if takes(step.invoke, 1, unheard_of="?") and matters("invoke"):
+        require(matters(mode), f"invoke heeds the keyword unheard_of, and {mode} does not")
+
+
+@law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams())
+def slow_input_keeps_its_place(step: Runnable, mode: str, xs: list[object]) -> None:
+    """A batch gives each output its input's place, whichever finishes first."""
+    slowed = see(step, mode, xs[:3], {"callbacks": [_Dawdler(naps=8)]}, return_exceptions=True)
+    agree(slowed, see(step, mode, xs[:3], {"max_concurrency": 1}, return_exceptions=True), mode)
+
+
+@law(step=pipelines(), mode=modes(*BATCHES), x=texts())
+def max_concurrency_is_heeded(step: Runnable, mode: str, x: object) -> None:
+    """With `max_concurrency=1`, no two threads or tasks work on a batch's inputs at once."""
+    witness, running = _Dawdler(naps=1), dict[UUID, tuple[int, object]]()
+    limited = {"callbacks": [witness], "max_concurrency": 1}
+    configs = [{**limited, "metadata": {"input": n}} for n in range(2)]
+    see(step, mode, [x, x], configs, return_exceptions=True)
+    for event in (e for e in witness.settled() if e.details["parent_run_id"] is None):
+        if not running.pop(event.run, None):
+            worker = event.details["task"] if mode in ASYNC else event.thread
+            running[event.run] = event.details["metadata"].get("input"), worker
+        inputs, workers = ({each[n] for each in running.values()} for n in range(2))
+        require(len(inputs) < 2 or len(workers) < 2, f"under {mode}, two inputs ran at once")
 
 
 @law(step=pipelines("anywhere"), mode=modes(*STREAMS), x=texts())
@@ -91,17 +169,26 @@ def nothing_starts_unread(step: Runnable, mode: str, x: object) -> None:
         await asyncio.sleep(0)  # A task that it has started gets its turn.
         agree(read + [event.kind for event in witness.events], [], f"before {stream!r} is read")
 
-    asyncio.run(start())
+    run(start())
+
+
+def _stopping(mode: str, at: int) -> Fault:
+    """An interrupt at a notice to a handler, or a cancellation after some turns of the loop."""
+    return Fault("interrupt", at) if mode in SYNC else Fault("cancel", -1 - at)
 
 
 @law(step=pipelines("never"), mode=modes(), x=texts(), at=st.integers(0, 3))
 def stopping_stops(step: Runnable, mode: str, x: object, at: int) -> None:
-    """A call that is interrupted or cancelled raises that, and the next call works as before."""
-    before, is_sync = outcome(step, mode, x), mode in SYNC
-    with Probe(Fault("interrupt", at) if is_sync else Fault("cancel", -at - 1)).watching() as probe:
+    """An interrupted or cancelled call raises that. After it, or a closed stream, calls work."""
+    before = outcome(step, mode, x)
+    if mode in STREAMS:
+        with Probe(Fault("close", at)).watching():
+            see(step, mode, [x])
+        agree(outcome(step, mode, x), before, f"the {mode} after one that was closed")
+    with Probe(_stopping(mode, at)).watching() as probe:
         seen = see(step, mode, [x], {"callbacks": [Witness()]})
-    if probe.stopped or probe.raised:
-        kind = KeyboardInterrupt if is_sync else asyncio.CancelledError
+    if (probe.stopped or probe.raised) and not isinstance(before, Raised):  # Or the two race.
+        kind = KeyboardInterrupt if mode in SYNC else asyncio.CancelledError
         require(isinstance(seen.error, kind), f"after a {kind.__name__}, {mode} gave {seen}")
     agree(outcome(step, mode, x), before, f"the next {mode}")
 
@@ -117,21 +204,28 @@ def errors_pass_in_every_mode(step: Runnable, mode: str, x: object) -> None:
     require(swallows(twin_of_invoke(mode)) or not swallows(mode), f"{mode} swallowed an error")
 
 
-@law(step=pipelines("anywhere"), mode=modes(), x=texts(), at=st.none() | st.integers(0, 3))
-def no_task_or_thread_remains(step: Runnable, mode: str, x: object, at: int | None) -> None:
-    """A call that ends, is closed or is cancelled leaves no task and no thread of its own."""
-    faults = [] if at is None else [Fault("close", at), Fault("cancel", -at - 1)]
-    for fault in [(), *([each] for each in faults if each.kind == "close" or mode in ASYNC)]:
+@law(step=pipelines("anywhere"), mode=modes(), x=texts(), at=st.integers(0, 3))
+def no_task_or_thread_remains(step: Runnable, mode: str, x: object, at: int) -> None:
+    """A call that ends, fails, is closed or is stopped leaves no task and no thread of its own."""
+    for fault in (Fault("close", at), Fault("error", at), _stopping(mode, at)):
         before = threading.enumerate()
-        with Probe(*fault).watching() as probe:
-            see(step, mode, [x])
-        agree(probe.lingering, [], f"tasks after {mode}")
-        # Those of a pool wait for its next job.
+        with Probe(fault).watching() as probe:
+            see(step, mode, [x], {"callbacks": [Witness()]})
+        agree(probe.lingering, [], f"tasks after {mode} with {fault}")
         new = [each for each in threading.enumerate() if each not in before and not _pooled(each)]
         for thread in new:
-            thread.join(_GRACE)
-        agree([each for each in new if each.is_alive()], [], f"threads after {mode}")
+            thread.join(GRACE)
+        agree([each for each in new if each.is_alive()], [], f"threads after {mode} with {fault}")
+
+
+@law(step=pipelines("anywhere"), mode=modes("stream", "transform"), x=texts(), at=st.integers(1, 3))
+def closing_ends_the_runs(step: Runnable, mode: str, x: object, at: int) -> None:
+    """When a stream is closed early, the runs inside it end."""
+    with Probe(Fault("close", at)).watching():
+        see(step, mode, [x], {"callbacks": [witness := Witness()]})
+    well_nested(witness)
 
 
 def _pooled(thread: threading.Thread) -> bool:
+    """The threads of a pool stay, to wait for its next job."""
     return thread.name == "lcel" or getattr(thread, "_target", None) is _worker

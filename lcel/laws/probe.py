@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from threading import Condition
+from threading import Condition, get_ident
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 from uuid import UUID
 
@@ -14,6 +14,8 @@ from lcel import BaseCallbackHandler, RunnableConfig, ensure_config
 
 PATIENCE: Final = 20.0
 """Seconds to wait for something that must happen. Only a broken law waits that long."""
+GRACE: Final = 1.0
+"""Seconds for a thread that its caller has left to finish."""
 
 Kind: TypeAlias = Literal["error", "interrupt", "cancel", "timeout", "close"]
 
@@ -133,6 +135,7 @@ class Event(NamedTuple):
     run: UUID
     value: object
     details: dict[str, Any]
+    thread: int
 
 
 class Witness(BaseCallbackHandler):
@@ -142,27 +145,44 @@ class Witness(BaseCallbackHandler):
 
     def __init__(self) -> None:
         self.events: list[Event] = []
+        self._heard = Condition()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> Any:
-        return self.hear(Event("start", run_id, inputs, kwargs))
+        return self.hear(Event("start", run_id, inputs, kwargs, get_ident()))
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> Any:
-        return self.hear(Event("end", run_id, outputs, kwargs))
+        return self.hear(Event("end", run_id, outputs, kwargs, get_ident()))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> Any:
-        return self.hear(Event("error", run_id, error, kwargs))
+        return self.hear(Event("error", run_id, error, kwargs, get_ident()))
+
+    def keep(self, event: Event) -> None:
+        with self._heard:
+            self.events.append(event)
+            self._heard.notify_all()
+
+    def settled(self) -> list[Event]:
+        """The events, once the runs on other threads have ended: a caller may leave those."""
+
+        def is_quiet() -> bool:
+            last = {event.run: event for event in self.events}.values()
+            return all(event.kind != "start" or event.thread == get_ident() for event in last)
+
+        with self._heard:
+            self._heard.wait_for(is_quiet, GRACE)
+            return [*self.events]
 
     def hear(self, event: Event) -> object:
-        self.events.append(event)
+        self.keep(event)
         with working(f"on_chain_{event.kind}"):
             return None
 
 
 class AsyncWitness(Witness):
     async def hear(self, event: Event) -> None:
-        self.events.append(event)
+        self.keep(event)
         async with aworking(f"on_chain_{event.kind}"):
             pass

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
+from time import monotonic
 from typing import Any
 
 from hypothesis import strategies as st
 from returns.result import Failure, Success
 
-from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnablePassthrough
+from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnablePassthrough, RunnablePick
+from lcel.combinators.recovery import waits
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
@@ -52,6 +55,39 @@ def retry_stops_at_success_or_limit(failures: int, attempts: int, mode: str) -> 
     expected = "x" if failures < attempts else Raised(KeyError, ("x", attempts))
     agree(outcome(retried(flaky, attempts), mode, "x"), expected)
     agree(len(flaky.calls), min(failures + 1, attempts))
+
+
+@law(
+    initial=st.integers(1, 3),
+    exp_base=st.integers(2, 3),
+    jitter=st.integers(0, 1),
+    most=st.integers(1, 40),
+)
+def waits_grow(initial: int, exp_base: int, jitter: int, most: int) -> None:
+    """The wait after attempt `n` is `initial * exp_base ** (n - 1)` plus jitter, up to `max`."""
+    for n, wait in enumerate(islice(waits(initial, most, exp_base, jitter), 4)):
+        least = initial * exp_base**n
+        require(min(least, most) <= wait <= min(least + jitter, most), f"wait {n + 1} is {wait}")
+
+
+@law(in_bulk=st.booleans(), mode=modes())
+def retries_wait(in_bulk: bool, mode: str) -> None:
+    """A retry starts no attempt before its wait is over."""
+    flaky, began = steps.Flaky({"x": 2}), monotonic()
+    step = flaky | steps.Bulk(ending="") if in_bulk else flaky
+    retry = step.with_retry(exponential_jitter_params={"initial": 0.004, "jitter": 0})
+    agree(outcome(retry, mode, "x"), "x")
+    require(monotonic() - began > 0.011, "it did not wait 4 ms and then 8")
+
+
+@law(mode=modes(), x=texts())
+def next_attempt_sees_the_last(mode: str, x: str) -> None:
+    """With `exception_key`, a fallback's input holds the error or the output that was rejected."""
+    first: Runnable = RunnablePick("left") | steps.refuse_a
+    step = first.with_fallbacks(
+        [RunnablePick("last")], exception_key="last", fallback_if_result=bool
+    )
+    agree(outcome(step | repr, mode, {"left": x}), repr(KeyError(x) if "a" in x else x))
 
 
 @law(failures=st.integers(0, 10), m=_ATTEMPTS, n=_ATTEMPTS, mode=modes())

@@ -88,3 +88,10 @@ def branch_is_if_else(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     agree(
         see(RouterRunnable({"left": a, "right": b}), mode, [steps.route(x)], suffix="3"), expected
     )
+
+
+@law(row=_ROWS, mode=modes())
+def no_branches_give_no_keys(row: dict[str, str], mode: str) -> None:
+    """`RunnableParallel()` gives `{}`, and `assign()` with no keys gives its row."""
+    agree(outcome(RunnableParallel(), mode, row), {})
+    agree(outcome(RunnablePassthrough.assign(), mode, row), row)

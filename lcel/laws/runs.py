@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from asyncio import CancelledError
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 from warnings import catch_warnings
 
 from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableBranch, RunnableConfig, RunnableLambda, RunnableParallel
+from lcel.concurrency.streams import ATapChunks, tap_chunks
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
-from lcel.laws.calls import comparable, outcome, see
+from lcel.laws.calls import STREAMS, comparable, outcome, see
 from lcel.laws.probe import Event, Witness
 from lcel.laws.recovery import retried
 from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts, witnesses
@@ -24,6 +26,20 @@ class Tree(NamedTuple):
     name: str
     tags: list[str]
     children: list[Tree]
+
+
+class _Tap(Witness):
+    ignore_chain = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.root, self.chunks = uuid4(), list[object]()
+
+    def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
+        return tap_chunks(chunks, self.chunks.append) if run_id == self.root else chunks
+
+    def tap_output_aiter(self, run_id: UUID, chunks: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        return ATapChunks(chunks, self.chunks.append) if run_id == self.root else chunks
 
 
 def trees(events: Sequence[Event], parent: UUID | None = None) -> list[Tree]:
@@ -41,17 +57,25 @@ def heard(
     return witness.events
 
 
-def well_nested(events: Sequence[Event]) -> None:
-    """Each run starts once and ends once, while its parent is running."""
+def well_nested(witness: Witness) -> None:
+    """Each run starts once and ends once, while its parent is running.
+
+    A thread cannot be stopped, so a run on one may outlast a parent that was cancelled.
+    """
     running: dict[UUID, Event] = {}
-    for event in events:
-        parent = event.details["parent_run_id"]
+    given_up: dict[UUID, int] = {}
+    for event in (events := witness.settled()):
         if event.kind == "start":
             running[event.run] = start = event
         else:
             require(event.run in running, f"{event} ends a run that is not running")
             start = running.pop(event.run)
-        require(parent is None or parent in running, f"{start.details['name']} outlives its parent")
+            if isinstance(event.value, CancelledError | TimeoutError):
+                given_up[event.run] = event.thread
+        parent = event.details["parent_run_id"]
+        is_left = given_up.get(parent, event.thread) != event.thread
+        problem = f"{start.details['name']} outlives its parent"
+        require(parent is None or parent in running or is_left, problem)
     agree([start.details["name"] for start in running.values()], [], "runs that never end")
     agree(len(events), 2 * len({event.run for event in events}), "notices, against twice the runs")
 
@@ -63,7 +87,7 @@ def runs_end_inside_their_parent(
     """Every run that starts ends exactly once, before its parent does."""
     see(step, mode, pieces, {"callbacks": handlers})
     for handler in handlers:
-        well_nested(handler.events)
+        well_nested(handler)
 
 
 @law(step=pipelines(), mode=modes(), x=texts(), handlers=witnesses(1))
@@ -130,6 +154,25 @@ def nested_calls_are_children(step: Runnable, mode: str, x: str) -> None:
     """A call made inside a function is a child of that function's run."""
     caller = RunnableLambda(lambda x: step.invoke(x), name="caller")
     agree(trees(heard(caller, mode, x)), [Tree("caller", [], trees(heard(step, "invoke", x)))])
+
+
+@law(step=pipelines("never"), mode=modes(), x=texts())
+def run_manager_gives_children(step: Runnable, mode: str, x: str) -> None:
+    """`run_manager.get_child(tag)` makes a call a child of the function's run, with that tag."""
+
+    def caller(x: str, run_manager: Any) -> object:
+        return (steps.same | step).invoke(x, {"callbacks": run_manager.get_child("mine")})
+
+    [child] = trees(heard(steps.same | step, "invoke", x))
+    expected = Tree("caller", [], [child._replace(tags=["mine"])])
+    agree(trees(heard(RunnableLambda(caller), mode, x)), [expected])
+
+
+@law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
+def handlers_may_tap_or_ignore(step: Runnable, mode: str, x: str) -> None:
+    """A handler's `tap_output_iter` sees each chunk of a run. With `ignore_chain` it hears none."""
+    seen = see(steps.same | step, mode, [x], {"callbacks": [tap := _Tap()], "run_id": tap.root})
+    agree((tap.chunks, tap.events), (seen.items, []))
 
 
 @law(step=pipelines("never"), mode=modes("batch", "abatch"), xs=chunk_streams())

@@ -13,13 +13,17 @@ from returns.result import Result
 
 from lcel import (
     BaseCallbackHandler,
+    ConfigurableField,
     RouterInput,
     Runnable,
     RunnableConfig,
     RunnableGenerator,
+    RunnableParallel,
+    RunnablePassthrough,
     RunnableSerializable,
     ensure_config,
 )
+from lcel.combinators.configurable import RunnableConfigurableAlternatives
 from lcel.laws.probe import aworking, probe, working
 
 _SWAP: Final = str.maketrans("ab", "ba")
@@ -174,6 +178,9 @@ class Append(RunnableSerializable[str, str]):
         with working("Append", ensure_config(config)):
             return _refuse(self.refuses, input) + self.ending + str(kwargs.get("suffix", ""))
 
+    def ending_in(self, ending: str) -> Append:
+        return Append(ending=ending, refuses=self.refuses)
+
 
 class Bulk(Append):
     """A subclass that wants all inputs of a batch in one call."""
@@ -243,6 +250,50 @@ def name_of(error: Exception) -> str:
 
 def explain(result: Result[str, Exception]) -> str:
     return result.value_or(None) or type(result.failure()).__name__[0]
+
+
+# Wrappers. They have names, so that a counterexample can show them.
+
+
+def piped(step: Runnable) -> Runnable:
+    return RunnablePassthrough() | step | RunnablePassthrough()
+
+
+def tagged(step: Runnable) -> Runnable:
+    return step.with_config(tags=["r"])
+
+
+def retried_thrice(step: Runnable) -> Runnable:
+    return step.with_retry(wait_exponential_jitter=False)
+
+
+def tried_twice(step: Runnable) -> Runnable:
+    return step.with_fallbacks([step])
+
+
+def rate_limited(step: Runnable) -> Runnable:
+    return step.with_rate_limit(1e9)
+
+
+def in_a_row(step: Runnable) -> Runnable:
+    return RunnableParallel(k=step).pick("k")
+
+
+def among_alternatives(step: Runnable) -> Runnable:
+    return RunnableConfigurableAlternatives(
+        which=ConfigurableField("which"), default=step, alternatives={"other": step}
+    )
+
+
+WRAPPERS: Final = (
+    piped,
+    tagged,
+    retried_thrice,
+    tried_twice,
+    rate_limited,
+    in_a_row,
+    among_alternatives,
+)
 
 
 # Handlers, for configs.

@@ -94,6 +94,7 @@ def witnesses(least: int = 0) -> st.SearchStrategy[list[Witness]]:
 # Pipelines.
 
 T = TypeVar("T")
+Wrap: TypeAlias = Callable[[Runnable], Runnable]
 Failing: TypeAlias = Literal["never", "in_order", "anywhere"]
 
 
@@ -113,6 +114,11 @@ def pipelines(
         return grammar.pipeline()
 
     return pipeline()
+
+
+def wrappers() -> st.SearchStrategy[Wrap]:
+    """Functions that put a step inside another, which adds nothing to it and keeps it streaming."""
+    return st.sampled_from(steps.WRAPPERS)
 
 
 _SIZES: Final = st.sampled_from([0, 1, 2, 3, 4, 5, 6, 8])

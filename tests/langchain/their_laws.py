@@ -20,8 +20,10 @@ OURS_ONLY = (
     *("unwrap", "success_is_identity", "and_then", "failure_passes", "recover_handles"),
     *("unreached_limits", "own_batch", "copies_are_alike"),
     *("snapshots_replace", "configuring_is_rebuilding", "runs_have_their_own_ids"),
+    *("options_are", "picks_of_snapshots", "waits_grow", "next_attempt", "handlers_may_tap"),
+    *("chunks_are_not_held_back", "values_are_opaque", "generators_keep", "inputs_may_have"),
 )
-OUR_MODULES = ("lcel.laws.faults", "lcel.laws.graphs", "lcel.laws.limits", "lcel.laws.outside")
+OUR_MODULES = ("building", "errors", "executors", "faults", "graphs", "limits", "outside")
 originals = {}
 
 
@@ -68,7 +70,8 @@ def main():
     laws = [
         law
         for law in map(LAWS.get, sys.argv[1:] or LAWS)
-        if law.holds.__module__ not in OUR_MODULES and not any(n in law.name for n in OURS_ONLY)
+        if not law.holds.__module__.endswith(OUR_MODULES)
+        and not any(n in law.name for n in OURS_ONLY)
     ]
     for module in {law.holds.__module__ for law in laws}:
         point_at_theirs(sys.modules[module])

@@ -3,9 +3,10 @@
 import asyncio
 import threading
 from contextlib import suppress
+from itertools import repeat
 from uuid import uuid4
 
-from lcel import Runnable, RunnableLambda, ensure_config
+from lcel import Runnable, RunnableLambda, ensure_config, get_config_list
 
 INPUTS = ["ab", "c", "bad"]
 FAULTY = []
@@ -170,3 +171,57 @@ class SortsItsBatch(Faulty):
 class ForgetsInAsync(Faulty):
     async def ainvoke(self, input, config=None, **kwargs):
         return input
+
+
+class DropsKeywordsInAStream(Faulty):
+    def invoke(self, input, config=None, **kwargs):
+        return self.step.invoke(input, config, **kwargs)
+
+    def stream(self, input, config=None, **kwargs):
+        yield from self.step.stream(input, config)
+
+
+class LosesHandlersOnAThread(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        return await asyncio.get_running_loop().run_in_executor(None, self.step.invoke, input)
+
+
+class NumbersOutputsAsTheyFinish(Faulty):
+    def batch_as_completed(self, inputs, config=None, **kwargs):
+        pairs = super().batch_as_completed(inputs, config, **kwargs)
+        yield from enumerate(output for _, output in pairs)
+
+
+class CountsFromOne(Faulty):
+    def batch_as_completed(self, inputs, config=None, **kwargs):
+        for index, output in super().batch_as_completed(inputs, config, **kwargs):
+            yield index + 1, output
+
+
+class IgnoresMaxConcurrency(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        configs = [without("max_concurrency", c) for c in get_config_list(config, len(inputs))]
+        return self.step.batch(inputs, configs, **kwargs)
+
+
+class TakesOnePage(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        return self.step.batch(inputs, config, **kwargs)[:16]
+
+
+class FailsOnAnEmptyBatch(Faulty):
+    def batch(self, inputs, config=None, **kwargs):
+        max(inputs)
+        return self.step.batch(inputs, config, **kwargs)
+
+
+class KeepsItsStream(Faulty):
+    def stream(self, input, config=None, **kwargs):
+        vars(self).setdefault("kept", []).append(chunks := self.step.stream(input, config))
+        yield from iter(chunks.__next__, None)
+
+
+class NeverEndsItsStream(Faulty):
+    def stream(self, input, config=None, **kwargs):
+        yield from self.step.stream(input, config)
+        yield from repeat("")

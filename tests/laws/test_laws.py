@@ -5,7 +5,6 @@ import re
 from importlib import import_module
 
 import pytest
-from hypothesis import given
 
 from lcel import RunnableLambda, RunnableParallel
 from lcel.laws import LAWS, LawBroken, base, reference, steps, strategies
@@ -37,13 +36,6 @@ def test_a_counterexample_shrinks_and_prints_as_code_that_fails_again():
 @pytest.mark.parametrize("module", base._VOCABULARY)
 def test_each_module_that_a_counterexample_may_import_from_exists(module):
     import_module(module)
-
-
-@given(strategies.pipelines())
-def test_a_generated_pipeline_prints_as_code_that_builds_it(step):
-    names = {}
-    exec("".join(base._imports(repr(step), base._VOCABULARY)), names)
-    assert repr(eval(repr(step), names)) == repr(step)
 
 
 def test_the_reference_runs_none_of_the_librarys_operations(monkeypatch):
