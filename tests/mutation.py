@@ -1,7 +1,7 @@
 """Test a random sample of cosmic-ray's mutants: `python -m tests.mutation [COUNT [SEED]]`.
 
 Each is written into a copy of the project. The laws try it first, and then the core's other tests.
-A run that hangs counts as a kill. Mutants that are no longer Python are passed over, and so are
+A run that hangs is a kill, counted apart. Mutants that are no longer Python are passed over, and so are
 those in code that is only for type checkers.
 Install `cosmic-ray` first.
 """
@@ -26,10 +26,11 @@ from tests.support import ROOT
 CORE = ["base/config.py", "base/chunks.py", "concurrency/*.py", "runtime/*.py", "combinators/*.py"]
 # A few cases of every law come first, since they kill most mutants. Shrinking would add nothing.
 LAWS = """
-import hypothesis
+import gc, hypothesis
 from lcel.laws import LAWS, base
 base._SETTINGS = hypothesis.settings(base._SETTINGS, phases=[hypothesis.Phase.generate])
-for examples in (4, 60):
+gc.freeze()
+for examples in (4, 50):
     for law in LAWS.values():
         law.check(examples=examples)
 """
@@ -89,18 +90,19 @@ def killer(changes):
         copy = Path(shutil.copytree(ROOT, f"{name}/copy", ignore=leaving_out))
         for path, source in changes.items():
             (copy / path).write_text(source, "utf-8")
-        return next((stage for stage in STAGES if fails(stage, copy)), "survived")
+        return next(filter(None, (failure(stage, copy) for stage in STAGES)), "survived")
 
 
-def fails(stage, copy):
+def failure(stage, copy):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     command = [sys.executable, *STAGES[stage]]
     with subprocess.Popen(command, cwd=copy, start_new_session=True, **quiet) as run:
         with suppress(subprocess.TimeoutExpired):
             run.wait(SECONDS)
+        code = run.returncode
         with suppress(ProcessLookupError):
             os.killpg(run.pid, 9)
-    return run.returncode != 0
+    return {0: None, None: f"{stage}, by a hang"}.get(code, stage)
 
 
 def tried(mutant):

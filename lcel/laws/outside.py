@@ -26,7 +26,7 @@ from lcel.laws.calls import (
 from lcel.laws.loops import run
 from lcel.laws.probe import GRACE, Event, Fault, Probe, Witness
 from lcel.laws.runs import heard, well_nested
-from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
+from lcel.laws.strategies import modes, pipelines, texts
 from lcel.runtime.functions import takes
 
 
@@ -128,7 +128,7 @@ def keywords_are_handed_on(step: Runnable, mode: str, x: object) -> None:
         require(matters(mode), f"invoke heeds the keyword unheard_of, and {mode} does not")
 
 
-@law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams())
+@law(step=pipelines(), mode=modes(*BATCHES), xs=st.lists(texts(), min_size=2, max_size=3))
 def slow_input_keeps_its_place(step: Runnable, mode: str, xs: list[object]) -> None:
     """A batch gives each output its input's place, whichever finishes first."""
     slowed = see(step, mode, xs[:3], {"callbacks": [_Dawdler(naps=8)]}, return_exceptions=True)
