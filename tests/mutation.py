@@ -1,9 +1,8 @@
 """Test a random sample of cosmic-ray's mutants: `python -m tests.mutation [COUNT [SEED]]`.
 
 Each is written into a copy of the project. The laws try it first, and then the core's other tests.
-A run that hangs is a kill, counted apart. Mutants that are no longer Python are passed over, and so are
-those in code that is only for type checkers.
-Install `cosmic-ray` first.
+A run that hangs is a kill, counted apart. Mutants that are no longer Python are passed over,
+and so are those in code that is only for type checkers. Install `cosmic-ray` first.
 """
 
 import ast

@@ -49,6 +49,7 @@ def _refusal(code: str) -> BaseException | None:
             *("RunnableBranch(..., mark)", "RouterRunnable(...)", "RunnableSequence(mark, ...)"),
             *(f"{_STEP}.with_fallbacks([...])", f"{_STEP}.with_retry(retry_if_result=...)"),
             *(f"{_STEP}.as_result(...)", f"{_STEP}.recover(..., mark)"),
+            "Append().configurable_fields(ending=...)",
         ]
     ),
     value=st.sampled_from([7, "seven", [7], (7, 7, 7), {7}]),

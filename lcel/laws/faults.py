@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableLambda
+from lcel import Runnable, RunnableLambda, RunnableParallel
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps, strategies
 from lcel.laws.base import agree, law, require
@@ -127,7 +127,7 @@ def no_step_starts_after_its_caller_left(mode: str, leaving: Kind, rest: Runnabl
 
     def on_a_thread(x: str) -> object:
         try:
-            return (outlast | rest | steps.mark).invoke(x)
+            return RunnableParallel(k=outlast | rest | steps.mark, l=steps.same).invoke(x)
         finally:
             finished.set()
 

@@ -100,6 +100,14 @@ def each_input_has_its_config(
     agree(see(step, mode, xs, each_config, return_exceptions=True), expected)
 
 
+@law(mode=modes(*BATCHES), inputs=st.integers(1, 3), given=st.integers(1, 3), lazy=st.booleans())
+def configs_must_match_inputs(mode: str, inputs: int, given: int, lazy: bool) -> None:
+    """A list with more or fewer configs than inputs is refused, even if those are an iterator."""
+    xs = ["x"] * inputs
+    seen = see(RunnableLambda(steps.mark), mode, iter(xs) if lazy else xs, [{}] * given)
+    agree(type(seen.error), type(None) if inputs == given else ValueError)
+
+
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
 def stream_adds_up(step: Runnable, mode: str, x: object) -> None:
     """The chunks of `step.stream(x)` add up to `step.invoke(x)`, unless it fails in mid-stream."""
@@ -208,3 +216,15 @@ def own_batch_gets_every_input(
     with Probe().watching() as watcher:
         see(a | bulk, mode, xs)
     agree([point for point in watcher.points if "Bulk" in point][-1], f"Bulk of {len(xs)}")
+
+
+@law(
+    wrap=st.sampled_from([steps.piped, steps.tagged]),
+    mode=modes("batch", "abatch"),
+    xs=chunk_streams(),
+)
+def own_batch_fails_for_every_input(wrap: Wrap, mode: str, xs: list[str]) -> None:
+    """If a step's own `batch` raises, that error is the outcome of each of its inputs."""
+    with Probe(Fault("error", 0)).watching() as watcher:
+        seen = see(wrap(steps.Bulk()), mode, xs, return_exceptions=True)
+    agree(seen.items, watcher.raised * len(xs))

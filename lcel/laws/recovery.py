@@ -107,6 +107,16 @@ def unlisted_errors_pass(attempts: int, mode: str) -> None:
     agree(outcome(step, mode, "x"), Raised(KeyError, ("x", 1)))
 
 
+@law(kind=st.sampled_from([KeyError, LookupError, ValueError]), mode=modes())
+def errors_are_listed_three_ways(kind: type[Exception], mode: str) -> None:
+    """A retry on the class `E` = one on `(E,)` = one on `lambda e: isinstance(e, E)`."""
+    for on in (kind, (kind,), lambda error: isinstance(error, kind)):
+        step = steps.Flaky({"x": 1}).with_retry(
+            retry_if_exception_type=on, wait_exponential_jitter=False
+        )
+        agree(outcome(step, mode, "x") == "x", issubclass(KeyError, kind), f"retried on {on}")
+
+
 @law(
     failures=st.dictionaries(texts(), st.integers(0, 3), min_size=1, max_size=4),
     attempts=_ATTEMPTS,

@@ -95,3 +95,11 @@ def no_branches_give_no_keys(row: dict[str, str], mode: str) -> None:
     """`RunnableParallel()` gives `{}`, and `assign()` with no keys gives its row."""
     agree(outcome(RunnableParallel(), mode, row), {})
     agree(outcome(RunnablePassthrough.assign(), mode, row), row)
+
+
+@law(value=st.sampled_from([7, "seven", [7]]), mode=modes())
+def only_rows_have_keys(value: object, mode: str) -> None:
+    """`pick` and `assign` refuse an input that is no dict, and show it."""
+    for step in (RunnablePick("k"), RunnablePassthrough.assign(k=str)):
+        error = see(step, mode, [value]).error
+        require(isinstance(error, ValueError) and repr(value) in str(error), f"it gave {error!r}")
