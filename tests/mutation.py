@@ -115,11 +115,10 @@ def tried(mutant):
 
 
 def main(count=200, seed=0):
+    assert killer({}) == "survived", "The tests fail with no mutant."
     every = [*mutants()]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        unchanged = threads.submit(killer, {})
         tally = Counter(threads.map(tried, islice(shuffled(every, seed), count)))
-    assert unchanged.result() == "survived", "The tests fail with no mutant."
     print(f"{count} of {len(every)} mutants: {dict(tally)}")
 
 

@@ -12,6 +12,14 @@ from lcel.concurrency import cancel
 from tests.support import PATIENCE
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    """A shell starts a background job with SIGINT ignored, and Python leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def wait_until_cancelled():
     with suppress(cancel.Cancelled):
         cancel.sleep(PATIENCE)
