@@ -60,6 +60,13 @@ def only_steps_are_taken(taker: str, value: object) -> None:
     require("7" in str(error) or "seven" in str(error), f"it gave {error!r}")
 
 
+@law(kind=st.sampled_from([KeyError, Exception, BaseException, KeyboardInterrupt, SystemExit, str]))
+def only_errors_can_be_listed(kind: type) -> None:
+    """A class of errors to handle is an `Exception`, or `BaseException` for all of those."""
+    error = _refusal(f"{_STEP}.with_retry(retry_if_exception_type=[{kind.__name__}])")
+    agree(error is None, issubclass(kind, Exception) or kind is BaseException)
+
+
 _LEAST: Final = {
     "with_retry(stop_after_attempt=...)": 1,
     "with_retry(exponential_jitter_params={'max': ...})": 0,

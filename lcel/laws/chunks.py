@@ -14,8 +14,9 @@ from lcel import RunnableGenerator, RunnableLambda, RunnablePick, add
 from lcel.base.chunks import snapshot
 from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
-from lcel.laws.calls import see
-from lcel.laws.strategies import addables, chunk_streams, modes
+from lcel.laws.calls import Seen, see
+from lcel.laws.probe import Witness
+from lcel.laws.strategies import addables, chunk_streams, modes, witnesses
 
 _TRANSFORMS = modes("transform", "atransform")
 
@@ -50,6 +51,13 @@ def nothing_adds_up_to_none(mode: str) -> None:
     agree(add([]), None)
     step = RunnableGenerator(steps.spell, steps.aspell) | (lambda whole: [whole])
     agree(see(step, mode, []).items, [[None]])
+
+
+@law(mode=_TRANSFORMS, handlers=witnesses())
+def no_chunks_call_no_invoke(mode: str, handlers: list[Witness]) -> None:
+    """A subclass that defines only `invoke` gives no chunks for an empty stream."""
+    step = RunnableGenerator(steps.spell, steps.aspell) | steps.Flaky({})
+    agree(see(step, mode, [], {"callbacks": handlers}), Seen())
 
 
 @law(chunks=chunk_streams(), more=chunk_streams())

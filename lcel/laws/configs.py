@@ -115,6 +115,15 @@ def unknown_keys_are_configurable(a: Any, user: str, mode: str, x: str) -> None:
     agree(twice.config["user"], x, "where a binding shows it")
 
 
+@law(key=st.sampled_from(["model", "checkpoint_ns", "user"]), x=texts())
+def model_shows_in_metadata(key: str, x: str) -> None:
+    """Text under "model" or "checkpoint_ns" in `configurable` is a default for that metadata."""
+    config: RunnableConfig = {"configurable": {key: x}}
+    agree(ensure_config(config)["metadata"], {} if key == "user" else {key: x})
+    agree(ensure_config(config | {"metadata": {key: 0}})["metadata"], {key: 0})
+    agree(ensure_config({"configurable": {key: [x]}})["metadata"], {})
+
+
 @law(a=configs(), b=configs())
 def patching_replaces(a: RunnableConfig, b: Any) -> None:
     """`patch_config` replaces keys and extends `configurable`. New handlers drop `run_name`."""

@@ -170,7 +170,7 @@ class _Opaque:
 @law(wrap=wrappers(), mode=modes(), handlers=witnesses())
 def values_are_opaque(wrap: Wrap, mode: str, handlers: list[Witness]) -> None:
     """No combinator compares a value or asks for its truth, so an array passes as any other."""
-    step = wrap(RunnableParallel(k=RunnablePassthrough(), l=id).pick("k"))
+    step = wrap(RunnableParallel(k=RunnablePassthrough().with_timeout(3600), l=id).pick("k"))
     [output] = see(step, mode, [value := _Opaque()], {"callbacks": handlers}).items
     require(output is value, f"it gave {output!r}")
 

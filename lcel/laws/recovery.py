@@ -10,8 +10,15 @@ from typing import Any
 from hypothesis import strategies as st
 from returns.result import Failure, Success
 
-from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnablePassthrough, RunnablePick
-from lcel.combinators.recovery import waits
+from lcel import (
+    Runnable,
+    RunnableBinding,
+    RunnableGenerator,
+    RunnableLambda,
+    RunnablePassthrough,
+    RunnablePick,
+)
+from lcel.combinators.recovery import RunnableRetry, waits
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
@@ -39,6 +46,17 @@ def _work(step: Runnable, mode: str, x: str) -> Counter[str]:
 def one_attempt_is_no_retry(step: Runnable, mode: str, x: str) -> None:
     """`step.with_retry(stop_after_attempt=1)` = `step`."""
     behave_alike(retried(step, 1), step, mode, x)
+
+
+@law(
+    preset=st.sampled_from([{"kwargs": {"suffix": "1"}}, {"config": {"tags": ["r"]}}]),
+    mode=modes(),
+    x=texts(),
+)
+def retry_is_a_binding(preset: dict[str, Any], mode: str, x: str) -> None:
+    """`RunnableRetry` presets `kwargs` and `config` as `RunnableBinding` does."""
+    a = RunnableLambda(steps.sign, steps.asign)
+    behave_alike(RunnableRetry(bound=a, **preset), RunnableBinding(bound=a, **preset), mode, x)
 
 
 @law(step=pipelines("never"), attempts=_ATTEMPTS, mode=modes(), x=texts())

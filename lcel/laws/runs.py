@@ -149,6 +149,15 @@ def name_and_id_belong_to_one_run(step: Runnable, mode: str, x: str, number: int
     agree([start.run == config["run_id"] for start in starts], only_first)
 
 
+@law(mode=modes(), x=texts())
+def retry_goes_inside_a_binding(mode: str, x: str) -> None:
+    """`a.with_config(c).with_retry()` has the runs of `a.with_retry().with_config(c)`."""
+    a, b = (RunnableLambda(steps.Flaky({x: 1}).invoke) for _ in "ab")
+    before = retried(a.with_config(run_name="all"), 2)
+    after = retried(b, 2).with_config(run_name="all")
+    agree(trees(heard(before, mode, x)), trees(heard(after, mode, x)))
+
+
 @law(step=pipelines("never"), mode=modes(), x=texts())
 def nested_calls_are_children(step: Runnable, mode: str, x: str) -> None:
     """A call made inside a function is a child of that function's run."""
