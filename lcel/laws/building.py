@@ -23,6 +23,7 @@ _WITH_OPTIONS: Final = st.sampled_from(
         f"RunnableRetry(bound={_STEP}, name='named')",
         f"RunnableWithFallbacks(runnable={_STEP}, fallbacks=(), name='named')",
         f"{_STEP}.bind(suffix='1').with_config(tags=['r']).with_types(input_type=str)",
+        f"{_STEP}.bind(suffix='1').with_types(output_type=str)",
         f"{_STEP}.with_retry(stop_after_attempt=2).with_fallbacks([{_STEP}]).map()",
         f"{_STEP}.with_timeout(1).with_rate_limit(RateLimit(2)).as_result(KeyError)",
     ]
@@ -58,6 +59,20 @@ def only_steps_are_taken(taker: str, value: object) -> None:
     """A plain value in place of a step, a function or an error class is refused, and shown."""
     error = _refusal(taker.replace("...", repr(value)))
     require("7" in str(error) or "seven" in str(error), f"it gave {error!r}")
+
+
+@law(
+    code=st.sampled_from(
+        [
+            *("RunnableGenerator(mark)", "RunnableGenerator(amark)", "RunnableBranch(mark)"),
+            *("RunnableBranch((has_a,), mark)", "RunnableBranch((has_a, mark, mark), mark)"),
+            "RunnableLambda(amark, amark)",
+        ]
+    )
+)
+def parts_must_fit(code: str) -> None:
+    """A generator must yield, a branch needs a pair, and the first of two twins is sync."""
+    require(_refusal(code), "it was built")
 
 
 @law(kind=st.sampled_from([KeyError, Exception, BaseException, KeyboardInterrupt, SystemExit, str]))

@@ -15,7 +15,7 @@ from lcel.concurrency.outcomes import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import BATCHES, STREAMS, Raised, see
-from lcel.laws.probe import Witness
+from lcel.laws.probe import Fault, Probe, Witness
 from lcel.laws.strategies import modes, pipelines, witnesses
 
 _AROUND: Final[Mapping[str, Callable[[Runnable], Runnable]]] = {
@@ -86,12 +86,20 @@ def notes_are_of_the_last_raise(first: str, second: str) -> None:
 
 @law(step=pipelines(), mode=modes(), handlers=witnesses())
 def tracebacks_are_short(step: Runnable, mode: str, handlers: list[Witness]) -> None:
-    """However deep a step is, its error's traceback has at most three of lcel's frames."""
+    """However deep a step is, its error's traceback has its frames and at most three of lcel's."""
     error = see(step | steps.refuse_a, mode, ["ab"], {"callbacks": handlers}).error
     frames = walk_tb(error.__traceback__ if error else None)
     modules = [frame.f_globals["__name__"] for frame, _ in frames]
     ours = [name for name in modules if name.startswith("lcel.") and ".laws." not in name]
     require(len(ours) <= 3, f"it goes through {ours}")
+    require(error is None or modules[-2:] == [steps.__name__] * 2, f"it ends in {modules[-2:]}")
+
+
+@law(step=pipelines("never"), mode=modes(), at=st.integers(0, 3))
+def interrupts_have_no_note(step: Runnable, mode: str, at: int) -> None:
+    """A `KeyboardInterrupt` is no step's error, so it gets no note."""
+    with Probe(Fault("interrupt", at)).watching():
+        agree(_path(see(step | steps.mark, mode, ["x"]).error), ["nowhere"])
 
 
 @law(step=pipelines("never"), mode=modes("invoke", "batch", "stream"))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableLambda, RunnableParallel
+from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnableParallel
 from lcel.concurrency.outcomes import causes
 from lcel.laws import steps, strategies
 from lcel.laws.base import agree, law, require
@@ -153,6 +153,21 @@ def closing_keeps_a_prefix(step: Runnable, mode: str, x: str, count: int) -> Non
     whole = see(step, mode, [x])
     with _struck(step, mode, [x], [Fault("close", count)], []) as (seen, _, _):
         agree(seen, whole if count > len(whole.items) else Seen(lambda: whole.items[:count]))
+
+
+@law(mode=modes(*STREAMS), handlers=witnesses())
+def closing_reaches_every_step(mode: str, handlers: list[Witness]) -> None:
+    """If a step raises as its stream is closed, the caller gets that, and the others close too."""
+
+    def stubborn(chunks: Iterator[str]) -> Iterator[str]:
+        try:
+            yield next(chunks)
+        finally:
+            raise Injected("closing")
+
+    step = RunnableGenerator(steps.spell, steps.aspell) | RunnableGenerator(stubborn)
+    with _struck(step, mode, ["xy"], [Fault("close", 1)], handlers) as (seen, watcher, _):
+        agree((type(seen.error), watcher.unfinished), (Injected, 0))
 
 
 class _Failing(Witness):

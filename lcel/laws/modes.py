@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from itertools import count
+from typing import Any
 
 from hypothesis import strategies as st
 
@@ -106,6 +107,13 @@ def configs_must_match_inputs(mode: str, inputs: int, given: int, lazy: bool) ->
     xs = ["x"] * inputs
     seen = see(RunnableLambda(steps.mark), mode, iter(xs) if lazy else xs, [{}] * given)
     agree(type(seen.error), type(None) if inputs == given else ValueError)
+
+
+@law(step=pipelines(), row=st.sampled_from([7, None, {"left": "x"}]))
+def one_input_is_no_batch(step: Runnable, row: Any) -> None:
+    """`batch` refuses a dict, whose keys are no inputs, and any value that is not iterable."""
+    error = Seen(lambda: step.batch(row)).error
+    require(isinstance(error, TypeError) and "list of inputs" in str(error), f"it gave {error!r}")
 
 
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
@@ -228,3 +236,19 @@ def own_batch_fails_for_every_input(wrap: Wrap, mode: str, xs: list[str]) -> Non
     with Probe(Fault("error", 0)).watching() as watcher:
         seen = see(wrap(steps.Bulk()), mode, xs, return_exceptions=True)
     agree(seen.items, watcher.raised * len(xs))
+
+
+@law(extra=st.integers(-1, 1), mode=modes("batch", "abatch"), xs=chunk_streams())
+def own_batch_answers_each_input(extra: int, mode: str, xs: list[str]) -> None:
+    """If a step's own `batch` gives too many results or too few, a pipe raises `ValueError`."""
+
+    class Miscounting(steps.Append):
+        def batch(self, inputs: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
+            return ["x"] * (len(inputs) + extra)
+
+        async def abatch(self, inputs: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
+            return self.batch(inputs)
+
+    agree(
+        type(see(steps.same | Miscounting(), mode, xs).error), ValueError if extra else type(None)
+    )

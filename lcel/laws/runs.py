@@ -15,7 +15,7 @@ from lcel.concurrency.streams import ATapChunks, tap_chunks
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import STREAMS, comparable, outcome, see
-from lcel.laws.probe import Event, Witness
+from lcel.laws.probe import AsyncWitness, Event, Witness
 from lcel.laws.recovery import retried
 from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts, witnesses
 
@@ -31,9 +31,9 @@ class Tree(NamedTuple):
 class _Tap(Witness):
     ignore_chain = True
 
-    def __init__(self) -> None:
+    def __init__(self, root: UUID) -> None:
         super().__init__()
-        self.root, self.chunks = uuid4(), list[object]()
+        self.root, self.chunks = root, list[object]()
 
     def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
         return tap_chunks(chunks, self.chunks.append) if run_id == self.root else chunks
@@ -94,6 +94,21 @@ def runs_end_inside_their_parent(
 def handlers_change_nothing(step: Runnable, mode: str, x: object, handlers: list[Witness]) -> None:
     """`step.invoke(x, {"callbacks": handlers})` = `step.invoke(x)`, and so in every mode."""
     agree(outcome(step, mode, x, {"callbacks": handlers}), outcome(step, mode, x), mode)
+
+
+class _Replying(Witness):
+    def hear(self, event: Event) -> Event:
+        self.keep(event)
+        return event
+
+
+@law(step=pipelines("never"), mode=modes(), x=texts())
+def all_handlers_hear_the_same(step: Runnable, mode: str, x: str) -> None:
+    """Sync and async handlers hear the same runs, in any mode. What they return is ignored."""
+    first, *others = handlers = [Witness(), AsyncWitness(), _Replying()]
+    agree(see(step, mode, [x], {"callbacks": handlers}).error, None)
+    for other in others:
+        agree(trees(other.events), trees(first.events), repr(other))
 
 
 @law(step=pipelines(), mode=modes(), x=texts())
@@ -180,8 +195,9 @@ def run_manager_gives_children(step: Runnable, mode: str, x: str) -> None:
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
 def handlers_may_tap_or_ignore(step: Runnable, mode: str, x: str) -> None:
     """A handler's `tap_output_iter` sees each chunk of a run. With `ignore_chain` it hears none."""
-    seen = see(steps.same | step, mode, [x], {"callbacks": [tap := _Tap()], "run_id": tap.root})
-    agree((tap.chunks, tap.events), (seen.items, []))
+    taps = [_Tap(root := uuid4()), _Tap(root)]
+    seen = see(steps.same | step, mode, [x], {"callbacks": taps, "run_id": root})
+    agree([(tap.chunks, tap.events) for tap in taps], [(seen.items, [])] * 2)
 
 
 @law(step=pipelines("never"), mode=modes("batch", "abatch"), xs=chunk_streams())

@@ -149,6 +149,16 @@ def router_keywords(lib):
     return router.invoke({"key": "k", "input": 1}, by=2)
 
 
+@differs(ours=[{"a": 2}], theirs="TypeError")
+def keywords_of_a_streamed_parallel(lib):
+    return list((lib.RunnableParallel(a=inc) | dict).stream(1, unit="m"))
+
+
+@differs(ours=[{}], theirs=[])
+def streamed_parallel_without_branches(lib):
+    return list(lib.RunnableParallel().stream(1))
+
+
 @differs(ours=[{}], theirs=[])
 def passthrough_then_assign(lib):
     seen = []
@@ -224,6 +234,13 @@ def merged_keys(lib):
 def repeated_handler(lib):
     given = {"callbacks": [Recorder()]}
     return len(lib.merge_configs(given, given)["callbacks"])
+
+
+@differs(ours=2, theirs=1)
+def binding_with_no_handlers(lib):
+    inner = lib.RunnableLambda(inc).with_config(callbacks=[])
+    lib.RunnableLambda(lambda x: inner.invoke(x)).invoke(1, {"callbacks": [heard := Recorder()]})
+    return len(heard.started)
 
 
 @differs(ours=9, theirs=8)

@@ -3,6 +3,7 @@
 It points the laws' modules at their classes for good, so it must have a process of its own.
 """
 
+import gc
 import logging
 import sys
 import warnings
@@ -22,6 +23,7 @@ OURS_ONLY = (
     *("snapshots_replace", "configuring_is_rebuilding", "runs_have_their_own_ids"),
     *("options_are", "picks_of_snapshots", "waits_grow", "next_attempt", "handlers_may_tap"),
     *("chunks_are_not_held_back", "values_are_opaque", "generators_keep", "inputs_may_have"),
+    "one_input_is_no_batch",
 )
 OUR_MODULES = ("building", "errors", "executors", "faults", "graphs", "limits", "outside")
 originals = {}
@@ -64,6 +66,7 @@ def point_at_theirs(module):
 
 
 def main():
+    gc.disable()  # Collecting a stream that they have left open can block for ever.
     logging.disable()
     warnings.simplefilter("ignore")
     probe.PATIENCE = 1
