@@ -27,11 +27,9 @@ from lcel.laws import reference, steps
 from lcel.laws.base import agree, law
 from lcel.laws.calls import Seen, behave_alike, outcome, see
 from lcel.laws.probe import Probe
-from lcel.laws.strategies import chunk_streams, configs, modes, pipelines, texts
+from lcel.laws.strategies import chunk_streams, configs, entered_by_lcel, modes, pipelines, texts
 
 _READER = RunnableLambda(steps.sign, steps.asign)
-# On its own, a subclass is entered through its own method, and nothing has set the config.
-_CALLED_BY_LCEL = pipelines("anywhere").filter(lambda step: not isinstance(step, steps.Append))
 
 
 def _snapshot(config: Mapping[str, object]) -> dict[str, object]:
@@ -187,7 +185,7 @@ def binding_stays_inside(step: Runnable, config: RunnableConfig, mode: str, x: s
     agree(ensure_config(), before)
 
 
-@law(step=_CALLED_BY_LCEL, config=configs(), mode=modes(), pieces=chunk_streams())
+@law(step=entered_by_lcel("anywhere"), config=configs(), mode=modes(), pieces=chunk_streams())
 def nested_calls_inherit(
     step: Runnable, config: RunnableConfig, mode: str, pieces: list[str]
 ) -> None:

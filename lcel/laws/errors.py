@@ -16,7 +16,7 @@ from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import BATCHES, STREAMS, Raised, see
 from lcel.laws.probe import Fault, Probe, Witness
-from lcel.laws.strategies import modes, pipelines, witnesses
+from lcel.laws.strategies import Wrap, modes, pipelines, witnesses, wrappers
 
 _AROUND: Final[Mapping[str, Callable[[Runnable], Runnable]]] = {
     "step 1": lambda step: step.with_config() | str,
@@ -52,6 +52,17 @@ def errors_say_where(places: list[str], repeats: int, mode: str, observed: bool)
     path = " > ".join([*start, *places * repeats, "step 2 (refuse_a)"]).split(" > ")
     expected = path if len(path) <= 12 else [*path[:3], "...", *path[-8:]]
     agree(_path(see(step, mode, pieces, {"callbacks": [Witness()] * observed}).error), expected)
+
+
+@law(
+    wrap=wrappers().filter(lambda wrap: wrap is not steps.piped),  # Its last step starts late.
+    place=st.sampled_from([*_AROUND]),
+    mode=modes(*STREAMS),
+)
+def late_errors_say_where(wrap: Wrap, place: str, mode: str) -> None:
+    """An error after a stream's first chunk has the note of one before it."""
+    step = _AROUND[place](wrap(_UNTIL_A))
+    agree(_path(see(step, mode, ["xa"]).error), _path(see(step, mode, ["ax"]).error))
 
 
 @law(count=st.integers(2, 5), mode=modes(*STREAMS))

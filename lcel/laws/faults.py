@@ -17,7 +17,7 @@ from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see
 from lcel.laws.probe import PATIENCE, Event, Fault, Injected, Kind, Probe, Witness, probe
 from lcel.laws.runs import well_nested
-from lcel.laws.strategies import chunk_streams, modes, pipelines, texts, witnesses
+from lcel.laws.strategies import chunk_streams, entered_by_lcel, modes, pipelines, texts, witnesses
 
 _ANY_CALL = {
     "step": pipelines("anywhere"),
@@ -195,7 +195,7 @@ _SENSELESS = st.sampled_from(
 )
 
 
-@law(step=pipelines(), mode=modes(), setting=_SENSELESS)
+@law(step=entered_by_lcel(), mode=modes(), setting=_SENSELESS)
 def senseless_config_is_refused(step: Runnable, mode: str, setting: tuple[str, object]) -> None:
     """A config with a senseless value is refused by that key's name, before any step starts."""
     with Probe().watching() as watcher:

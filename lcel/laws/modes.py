@@ -36,6 +36,7 @@ from lcel.laws.strategies import (
     Wrap,
     chunk_streams,
     configs,
+    entered_by_lcel,
     modes,
     pipelines,
     texts,
@@ -109,7 +110,7 @@ def configs_must_match_inputs(mode: str, inputs: int, given: int, lazy: bool) ->
     agree(type(seen.error), type(None) if inputs == given else ValueError)
 
 
-@law(step=pipelines(), row=st.sampled_from([7, None, {"left": "x"}]))
+@law(step=entered_by_lcel(), row=st.sampled_from([7, None, {"left": "x"}]))
 def one_input_is_no_batch(step: Runnable, row: Any) -> None:
     """`batch` refuses a dict, whose keys are no inputs, and any value that is not iterable."""
     error = Seen(lambda: step.batch(row)).error
@@ -197,7 +198,7 @@ def generators_keep_their_context(wrap: Wrap, mode: str, handlers: list[Witness]
     agree(outcome(step, mode, "xy", {"callbacks": handlers}), "xy")
 
 
-@law(step=pipelines(), mode=modes(*BATCHES))
+@law(step=entered_by_lcel(), mode=modes(*BATCHES))
 def empty_batch_starts_nothing(step: Runnable, mode: str) -> None:
     """`step.batch([])` = `[]`, and no step starts."""
     with Probe().watching() as watcher:

@@ -116,6 +116,11 @@ def pipelines(
     return pipeline()
 
 
+def entered_by_lcel(failing: Failing = "in_order") -> st.SearchStrategy[Runnable[str, str]]:
+    """`pipelines`, but for a subclass on its own, since a call goes straight to its method."""
+    return pipelines(failing).filter(lambda step: not isinstance(step, steps.Append))
+
+
 def wrappers() -> st.SearchStrategy[Wrap]:
     """Functions that put a step inside another, which adds nothing to it and keeps it streaming."""
     return st.sampled_from(steps.WRAPPERS)

@@ -58,6 +58,7 @@ class OpenStream(NamedTuple):
     """What the success of an `Attempt` holds in a stream. To see a value, use `Evaluate`."""
 
     chunks: Any
+    label: str = ""
 
 
 def planned(
@@ -82,7 +83,7 @@ def planned(
         def start(request: Attempt) -> OpenStream:
             inputs = source.reader() if request.value is source else iter((request.value,))
             streams.append(request.step.transform(inputs, scope, request.kwargs))
-            return OpenStream(prefetch_first(streams[-1]))
+            return OpenStream(prefetch_first(streams[-1]), request.step.label)
 
         def perform(request: Attempt | Effect[object]) -> object:
             if type(request) is not Attempt:
@@ -95,7 +96,12 @@ def planned(
         with closed(StreamStack()) as streams:
             output = unwrap(drive(plan(gather(chunks) if reads_input else source, kwargs), perform))
             source.release()
-            yield from output.chunks if type(output) is OpenStream else (output,)
+            chosen = output if type(output) is OpenStream else OpenStream([output])
+            try:
+                yield from chosen.chunks
+            except Exception as error:
+                locate(error, chosen.label if source.is_sound() else "")
+                raise
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
@@ -105,7 +111,7 @@ def planned(
         async def start(request: Attempt) -> OpenStream:
             inputs = source.reader() if request.value is source else BufferedStream([request.value])
             streams.append(request.step.atransform(inputs, scope, request.kwargs))
-            return OpenStream(await aprefetch_first(streams[-1]))
+            return OpenStream(await aprefetch_first(streams[-1]), request.step.label)
 
         async def perform(request: Attempt | Effect[object]) -> object:
             if type(request) is not Attempt:
@@ -118,10 +124,13 @@ def planned(
             planning = plan(await agather(chunks) if reads_input else source, kwargs)
             output = unwrap(await adrive(planning, perform))
             source.release()
-            async for chunk in (
-                output.chunks if type(output) is OpenStream else BufferedStream([output])
-            ):
-                yield chunk
+            chosen = output if type(output) is OpenStream else OpenStream(BufferedStream([output]))
+            try:
+                async for chunk in chosen.chunks:
+                    yield chunk
+            except Exception as error:
+                locate(error, chosen.label if source.is_sound() else "")
+                raise
 
     step = Operations(invoke, ainvoke, transform, atransform)._replace(
         needs_thread=any(each.needs_thread for each in steps),
