@@ -55,7 +55,8 @@ def errors_say_where(places: list[str], repeats: int, mode: str, observed: bool)
 
 
 @law(
-    wrap=wrappers().filter(lambda wrap: wrap is not steps.piped),  # Its last step starts late.
+    # A pipe's note names the steps that have started, and so depends on the time.
+    wrap=wrappers().filter(lambda wrap: wrap not in (steps.piped, steps.in_a_row)),
     place=st.sampled_from([*_AROUND]),
     mode=modes(*STREAMS),
 )

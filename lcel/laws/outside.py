@@ -187,7 +187,8 @@ def stopping_stops(step: Runnable, mode: str, x: object, at: int) -> None:
         agree(outcome(step, mode, x), before, f"the {mode} after one that was closed")
     with Probe(_stopping(mode, at)).watching() as probe:
         seen = see(step, mode, [x], {"callbacks": [Witness()]})
-    if (probe.stopped or probe.raised) and not isinstance(before, Raised):  # Or the two race.
+    interrupted = any(isinstance(error, KeyboardInterrupt) for error in probe.raised)
+    if (probe.stopped or interrupted) and not isinstance(before, Raised):  # Or the two race.
         kind = KeyboardInterrupt if mode in SYNC else asyncio.CancelledError
         require(isinstance(seen.error, kind), f"after a {kind.__name__}, {mode} gave {seen}")
     agree(outcome(step, mode, x), before, f"the next {mode}")
