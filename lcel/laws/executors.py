@@ -14,7 +14,7 @@ from lcel import Runnable, RunnableLambda, RunnableParallel, chain
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import BATCHES, outcome, see
-from lcel.laws.strategies import chunk_streams, modes, pipelines
+from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
 
 
 class Elsewhere(Executor):
@@ -89,6 +89,25 @@ def what_cannot_travel_fails_alone(mode: str, xs: list[str]) -> None:
             agree((type(y), y.args, y.size), (Awkward, (x,), len(x)))
         else:
             require("cannot be pickled" in str(y) if "b" in x else y == x, f"{x!r} gave {y!r}")
+
+
+class Reworded(Exception):
+    """Pickle would rebuild this error from its message, and so reword that."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(f"({text})")
+
+
+def reword(text: str) -> None:
+    raise Reworded(text)
+
+
+@law(mode=modes(*BATCHES), x=texts(), as_result=st.booleans())
+def errors_keep_their_message(mode: str, x: str, as_result: bool) -> None:
+    """An error comes back with its message, raised or in a `Failure`, whatever its constructor."""
+    step: Runnable = RunnableLambda(reword).as_result() if as_result else RunnableLambda(reword)
+    [y] = see(step, mode, [x], {"executor": Elsewhere()}, return_exceptions=True).items
+    agree(repr(y.failure() if as_result else y), repr(Reworded(x)))
 
 
 @law(mode=modes("batch", "abatch"), count=st.sampled_from([1, 70]))

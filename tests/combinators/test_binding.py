@@ -172,3 +172,10 @@ def test_a_wrapper_lends_only_public_attributes():
     step._private = 1
     assert step.bind().calls == []
     assert not hasattr(step.bind(), "_private")
+
+
+def test_a_binding_keeps_its_own_copy_of_the_config_without_the_keys_that_are_none():
+    given = {"tags": ["a"], "run_name": None, "user": "u"}
+    step = Echo().with_config(given)
+    given["tags"].append("b")
+    assert step.config == {"tags": ["a"], "user": "u", "configurable": {"user": "u"}}

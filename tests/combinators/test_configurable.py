@@ -145,3 +145,23 @@ def test_alternatives_may_have_configurable_fields_of_their_own() -> None:
 
     assert style(prefix_keys=False).invoke("a", plain) == "a/a/a"
     assert style(prefix_keys=True).invoke("a", prefixed) == "a/a/a"
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        ConfigurableField("glue"),
+        ConfigurableFieldSingleOption("glue", {"dash": "-"}, "dash"),
+        ConfigurableFieldMultiOption("glue", {"dash": "-"}, ["dash"]),
+    ],
+)
+def test_a_key_takes_its_alternatives_prefix_unless_it_is_shared(field):
+    def keys(field):
+        other = Repeat(times=2).configurable_fields(glue=field)
+        step = Repeat(times=1).configurable_alternatives(
+            ConfigurableField("which"), prefix_keys=True, other=other
+        )
+        return {spec.id for spec in step.config_specs}
+
+    assert keys(field) == {"which", "which==other/glue"}
+    assert keys(field._replace(is_shared=True)) == {"which", "glue"}

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from lcel import RunnableLambda
+from lcel import RateLimit, RunnableLambda
 
 
 @pytest.mark.parametrize("amount", [0, -1, float("nan")])
@@ -34,3 +34,9 @@ def test_waiting_for_a_rate_limit_can_be_cancelled_and_blocks_no_loop():
 
     asyncio.run(main())
     assert calls == ["first"]
+
+
+def test_limits_of_one_rate_are_equal_so_that_steps_built_alike_are():
+    assert {RateLimit(2), RateLimit(2.0), RateLimit(3)} == {RateLimit(3), RateLimit(2)}
+    assert RateLimit(3) != RateLimit(2) != RateLimit(3)
+    assert RateLimit(2) != 2

@@ -112,6 +112,23 @@ def test_a_stuck_thread_does_not_hold_up_exit(calling):
     assert run_python("-c", program).strip() == "timed out"
 
 
+def test_nor_does_one_that_is_stuck_under_a_longer_timeout_inside():
+    program = """if True:
+        import contextlib, threading
+        from lcel import RunnableLambda
+        forever = RunnableLambda(lambda _: threading.Event().wait())
+        with contextlib.suppress(TimeoutError):
+            forever.with_timeout(3600).with_timeout(0.1).invoke(0)
+        print("timed out")
+    """
+    assert run_python("-c", program).strip() == "timed out"
+
+
+def test_a_timeout_calls_a_step_by_its_run_name(stuck):
+    with pytest.raises(TimeoutError, match=r"^search took over 0\.01 s"):
+        stuck.with_config(run_name="search").with_timeout(0.01).invoke("stuck")
+
+
 def test_an_async_step_is_cancelled_before_the_timeout_is_raised():
     log = []
 
