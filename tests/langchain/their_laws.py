@@ -16,14 +16,15 @@ import lcel
 from lcel.laws import LAWS, LawBroken, probe, reference, steps
 from tests.langchain import twin
 
-#: These are about what they do not have: results, limits, flat tuples, graphs, cleanup.
+#: These are about what they do not have: results, limits, flat tuples, graphs, cleanup,
+#: and handlers whose plain methods return coroutines.
 OURS_ONLY = (
     *("unwrap", "success_is_identity", "and_then", "failure_passes", "recover_handles"),
     *("unreached_limits", "own_batch", "copies_are_alike"),
     *("snapshots_replace", "configuring_is_rebuilding", "runs_have_their_own_ids"),
     *("options_are", "picks_of_snapshots", "waits_grow", "next_attempt", "handlers_may_tap"),
     *("chunks_are_not_held_back", "values_are_opaque", "generators_keep", "inputs_may_have"),
-    "one_input_is_no_batch",
+    *("one_input_is_no_batch", "all_handlers_hear"),
 )
 OUR_MODULES = ("building", "errors", "executors", "faults", "graphs", "limits", "outside")
 originals = {}
