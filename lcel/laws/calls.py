@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from inspect import iscoroutine
+from threading import get_ident
 from typing import Any, Final, NamedTuple
 
 from lcel import Runnable, RunnableConfig
@@ -191,7 +192,7 @@ async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: P
             await _areceive(start(), mode, seen, watcher)
     calling = False
     watcher.stopped |= deadline.expired()
-    watcher.left_behind = [*watcher.awaiting, *(asyncio.all_tasks() - {task})]
+    watcher.left_behind = [*watcher.awaiting[get_ident()], *(asyncio.all_tasks() - {task})]
     for _ in range(_LAST_TURNS if watcher.left_behind else 0):
         await asyncio.sleep(0)
     # asyncio itself closes an async generator that was dropped, in a task.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
@@ -46,8 +47,8 @@ class Probe:
         self.configs: list[tuple[RunnableConfig, RunnableConfig]] = []
         """For each step that takes a config: that one, and what a nested call would inherit."""
         self.unfinished = 0
-        self.awaiting: list[str] = []
-        """The unfinished steps that are async, and so can be stopped."""
+        self.awaiting: defaultdict[int, list[str]] = defaultdict(list)
+        """The unfinished async steps of each thread. A call can stop those on its own."""
         self.stop: Callable[[Kind], object] = lambda kind: None
         """How to cancel the call or time it out, from any thread."""
         self.stopped = False
@@ -120,12 +121,12 @@ def working(name: str, config: RunnableConfig | None = None) -> Iterator[Probe]:
 @asynccontextmanager
 async def aworking(name: str, config: RunnableConfig | None = None) -> AsyncIterator[Probe]:
     with working(name, config) as watcher:
-        watcher.awaiting.append(name)
+        (awaiting := watcher.awaiting[get_ident()]).append(name)
         try:
             await asyncio.sleep(0)
             yield watcher
         finally:
-            watcher.awaiting.remove(name)
+            awaiting.remove(name)
 
 
 class Event(NamedTuple):

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableLambda, RunnableParallel
 from lcel.laws import LAWS, Law, LawBroken, cases, check_combinator, check_equal, check_laws, law
-from lcel.laws.probe import Witness
+from lcel.laws.calls import see
+from lcel.laws.probe import Probe, Witness, aworking
 from tests.laws import planted
-from tests.support import ROOT, ainc
+from tests.support import PATIENCE, ROOT, ainc
 
 
 class Shout(Runnable):
@@ -277,3 +278,18 @@ def test_every_listed_law_is_really_tried(monkeypatch):
     monkeypatch.setattr(Law, "__call__", lambda law, **case: tried.add(law) or call(law, **case))
     check_laws(planted.Lawful(), planted.INPUTS)
     assert tried == {check.law for check in cases.OF_A_STEP}
+
+
+def test_async_work_on_another_threads_loop_is_not_held_against_a_cancelled_call(threads_end):
+    returned = threading.Event()
+
+    async def outlast():
+        async with aworking("elsewhere") as watcher:
+            watcher.stop("cancel")
+            returned.wait(PATIENCE)
+
+    with Probe().watching() as watcher:
+        see(RunnableLambda(lambda _: asyncio.run(outlast())), "ainvoke", ["x"])
+    returned.set()
+    threads_end()
+    assert (watcher.stopped, watcher.left_behind) == (True, [])
