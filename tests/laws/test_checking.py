@@ -80,8 +80,10 @@ def threads_released():
 
 @pytest.mark.parametrize("step", planted.FAULTY)
 def test_a_planted_fault_is_found_and_explained(step, threads_released):
+    tries = 3 if step is planted.NumbersOutputsAsTheyFinish else 1  # It shows only in a race.
     with pytest.raises(LawBroken, match="The usual cause"):
-        check_laws(step(), planted.INPUTS)
+        for _ in range(tries):
+            check_laws(step(), planted.INPUTS)
 
 
 @pytest.mark.parametrize(
