@@ -61,7 +61,7 @@ def errors_say_where(places: list[str], repeats: int, mode: str, observed: bool)
     mode=modes(*STREAMS),
 )
 def late_errors_say_where(wrap: Wrap, place: str, mode: str) -> None:
-    """An error after a stream's first chunk has the note of one before it."""
+    """An error after the first chunk has the note of one before it, unless a later step streams."""
     step = _AROUND[place](wrap(_UNTIL_A))
     agree(_path(see(step, mode, ["xa"]).error), _path(see(step, mode, ["ax"]).error))
 

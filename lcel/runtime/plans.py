@@ -97,7 +97,7 @@ def planned(
             output = unwrap(drive(plan(gather(chunks) if reads_input else source, kwargs), perform))
             source.release()
             chosen = output if type(output) is OpenStream else OpenStream([output])
-            try:
+            try:  # `located` would be one more generator for each chunk to pass.
                 yield from chosen.chunks
             except Exception as error:
                 locate(error, chosen.label if source.is_sound() else "")

@@ -96,30 +96,19 @@ def test_no_step_starts_after_a_timeout(shape, mode, monkeypatch, threads_end):
         "list(step.stream(0))",
         "step.batch([0, 1])",
         "asyncio.run(step.ainvoke(0))",
+        "RunnableLambda(forever).with_timeout(3600).with_timeout(0.1).invoke(0)",
     ],
 )
 def test_a_stuck_thread_does_not_hold_up_exit(calling):
     program = f"""if True:
         import asyncio, threading
-        from lcel import RunnableParallel
+        from lcel import RunnableLambda, RunnableParallel
         forever = lambda _: threading.Event().wait()
         step = RunnableParallel(a=forever, b=forever).with_timeout(0.1)
         try:
             {calling}
         except TimeoutError:
             print("timed out")
-    """
-    assert run_python("-c", program).strip() == "timed out"
-
-
-def test_nor_does_one_that_is_stuck_under_a_longer_timeout_inside():
-    program = """if True:
-        import contextlib, threading
-        from lcel import RunnableLambda
-        forever = RunnableLambda(lambda _: threading.Event().wait())
-        with contextlib.suppress(TimeoutError):
-            forever.with_timeout(3600).with_timeout(0.1).invoke(0)
-        print("timed out")
     """
     assert run_python("-c", program).strip() == "timed out"
 
