@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import operator
+import os
 import subprocess
 import sys
 import threading
@@ -78,6 +79,15 @@ def run_python(*arguments, cwd=ROOT):
     done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def activated():
+    """The variables of a shell in which the tests' own environment is active.
+
+    Without them, `lcel check` would take any `venv` that lies above the temporary folder.
+    """
+    inherited = {name: value for name, value in os.environ.items() if name != "PRE_COMMIT"}
+    return inherited | {"VIRTUAL_ENV": sys.prefix}
 
 
 async def feed(*chunks):

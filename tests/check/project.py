@@ -10,7 +10,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
-from tests.support import ROOT
+from tests.support import ROOT, activated
 
 LIBRARIES = Path(sysconfig.get_path("purelib"))
 PROMPT = "from lcel.llm import PromptTemplate; prompt = PromptTemplate.from_template('{topic}')\n"
@@ -62,10 +62,8 @@ class Project(NamedTuple):
             path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
 
     def check(self, *arguments, cwd=".", lcel=(sys.executable, "-m", "lcel"), **variables):
-        """Run `lcel check`, with no environment active unless `variables` has one."""
-        unset = ("VIRTUAL_ENV", "CONDA_PREFIX", "PRE_COMMIT")
-        env = {name: value for name, value in os.environ.items() if name not in unset}
-        env |= {"XDG_CACHE_HOME": self.caches, "PYTHONPATH": search_path()} | variables
+        """Run `lcel check`, with the tests' environment active unless `variables` says not."""
+        env = activated() | {"XDG_CACHE_HOME": self.caches, "PYTHONPATH": search_path()} | variables
         command = [*lcel, "check", *arguments]
         done = subprocess.run(
             command, cwd=self.root / cwd, env=env, capture_output=True, text=True, timeout=300

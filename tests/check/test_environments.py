@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,8 @@ def test_which_environment_is_taken(tmp_path, monkeypatch, given, variables, nea
         monkeypatch.setenv(name, name)
     for name in ("given", "app/.venv", *variables):
         environment(tmp_path / name)
-    found = environments.find(given, near=tmp_path / near / "main.py")
+    # A relative path ends the search here, whatever lies above the temporary folder.
+    found = environments.find(given, near=Path(near, "main.py"))
     assert str(found.python) == (f"{tmp_path}/{chosen}/bin/python" if chosen else sys.executable)
     assert found.version == sys.version_info[:2]
 
@@ -107,5 +109,5 @@ def test_installed_apart_it_checks_an_application_that_has_no_lcel(project, appl
     project = project._replace(root=application)
     prompt = BROKEN.replace("lcel.llm", "langchain_core.prompts")
     project.write({"graph.py": APPLICATION.replace("topc", "topic") + prompt, "ours.py": BROKEN})
-    outcome = project.check(lcel=[tool / "bin/lcel"], PYTHONPATH="")
+    outcome = project.check(lcel=[tool / "bin/lcel"], PYTHONPATH="", VIRTUAL_ENV="")
     assert outcome.places == ["graph.py:17", "ours.py:2"]

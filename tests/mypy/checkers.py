@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).parents[2]
+from tests.support import activated
 
 
 class Error(NamedTuple):
@@ -24,9 +24,8 @@ def write(folder, sources):
 
 
 def run(folder, *command):
-    done = subprocess.run(
-        [sys.executable, "-m", *map(str, command)], cwd=folder, capture_output=True, text=True
-    )
+    arguments = [sys.executable, "-m", *map(str, command)]
+    done = subprocess.run(arguments, cwd=folder, env=activated(), capture_output=True, text=True)
     if done.returncode not in (0, 1) or "Traceback" in done.stderr:
         raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
