@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby, pairwise, starmap
 from typing import Any, Final
 from uuid import uuid4
 
@@ -124,7 +124,7 @@ class _Trip:
     def _batch(
         self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
-        groups, limit = _groups(len(values), scopes[0])
+        groups, limit = _groups(scopes)
 
         def work(n: int) -> list[Outcome]:
             assert self._group.batch
@@ -135,7 +135,7 @@ class _Trip:
     async def _abatch(
         self, values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
-        groups, limit = _groups(len(values), scopes[0])
+        groups, limit = _groups(scopes)
 
         def work(n: int) -> Awaitable[list[Outcome]]:
             assert self._group.abatch
@@ -208,11 +208,13 @@ class _Trip:
             future.cancel()
 
 
-def _groups(count: int, scope: Scope) -> tuple[list[slice], int]:
-    """How to cut `count` inputs, and how many groups may be out at once."""
-    limit = limit_of(scope)
-    size = min(-(-count // max(limit, DEFAULT_THREADS)), MAX_GROUP)
-    return [slice(start, start + size) for start in range(0, count, size)], limit
+def _groups(scopes: Sequence[Scope]) -> tuple[list[slice], int]:
+    """How to cut the inputs, so that a group has one executor, and how many may be out at once."""
+    limit = limit_of(scopes[0])
+    size = min(-(-len(scopes) // max(limit, DEFAULT_THREADS)), MAX_GROUP)
+    rows = groupby(range(len(scopes)), lambda index: scopes[index].get("executor"))
+    starts = [start for _, row in rows for start in [*row][::size]]
+    return [*starmap(slice, pairwise([*starts, len(scopes)]))], limit
 
 
 def _blame_pickling(error: Exception, job: _Job) -> None:

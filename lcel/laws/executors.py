@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from threading import Lock
+from threading import Lock, current_thread
 from typing import Any
 
 from hypothesis import strategies as st
@@ -77,6 +77,26 @@ def inputs_travel_in_groups(mode: str, count: int) -> None:
     agree(see(step, mode, xs).items, xs)
     size = next(size for size in range(1, count + 1) if size * 32 >= count)
     agree(there.jobs, len(xs[::size]), "jobs")
+
+
+@law(
+    mode=modes(*BATCHES),
+    places=st.lists(st.sampled_from(["here", "A", "B"]), min_size=1, max_size=4),
+    repeats=st.sampled_from([1, 20]),
+)
+def each_config_chooses_its_executor(mode: str, places: list[str], repeats: int) -> None:
+    """With a list of configs, each input runs on its own executor, or here if it has none."""
+
+    def where(_: str) -> str:
+        return {"A_0": "A", "B_0": "B"}.get(current_thread().name, "here")
+
+    async def awhere(x: str) -> str:
+        return where(x)
+
+    xs = places * repeats
+    with ThreadPoolExecutor(1, "A") as a, ThreadPoolExecutor(1, "B") as b:
+        configs = [{"executor": {"A": a, "B": b}.get(x)} for x in xs]
+        agree(see(RunnableLambda(where, awhere), mode, xs, configs).items, xs)
 
 
 @law(mode=modes(*BATCHES), xs=st.sampled_from([["a", "x"], ["x", "b"], ["b", "xa"]]))

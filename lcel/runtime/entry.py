@@ -20,6 +20,7 @@ from lcel.runtime.batches import (
     run_batch,
 )
 from lcel.runtime.operations import Keywords, Operations, Value
+from lcel.runtime.redirects import redirected
 
 
 def listed(inputs: Iterable[Value], method: str) -> list[Value]:
@@ -75,9 +76,17 @@ class Batches(NamedTuple):
     def _prepare(self, count: int) -> tuple[Operations, list[Scope]]:
         """The operations that suit all `count` inputs, and the scope of each."""
         scopes = scopes_for(self.config, count, self.inherited)
-        if "executor" in (scopes[0] if scopes else self.inherited):
-            return self.on_executor(fail_fast=not self.return_exceptions), scopes
-        return self.step, scopes
+        are_sent = {"executor" in scope for scope in scopes}
+        if not any(are_sent):
+            return self.step, scopes
+        here, there = self.step, self.on_executor(fail_fast=not self.return_exceptions)
+        if all(are_sent):
+            return there, scopes
+
+        def either(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
+            return there if "executor" in scope else here, scope, kwargs
+
+        return redirected(either, [here, there]), scopes
 
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""

@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from lcel import RunnableLambda, RunnableParallel
+from lcel.laws.executors import reword
 from lcel.laws.steps import Bulk
 from lcel.observe.progress import ProgressBar
 from tests.support import Recorder, call, modes, retrying
@@ -23,15 +24,6 @@ class Picky(Exception):
     def __init__(self, *, code):
         super().__init__(f"code {code}")
         self.code = code
-
-
-class Wordy(Exception):
-    def __init__(self, code):
-        super().__init__(f"code {code}")
-
-
-def raise_wordy(x):
-    raise Wordy(x)
 
 
 def where(x):
@@ -264,5 +256,12 @@ def test_a_step_with_its_own_executor_settles_every_input(mode):
 
 
 def test_an_error_that_unpickles_with_another_text_is_rebuilt(processes):
-    errors = RunnableLambda(raise_wordy).batch([1], {"executor": processes}, return_exceptions=True)
-    assert str(errors[0]) == "code 1"
+    errors = RunnableLambda(reword).batch([1], {"executor": processes}, return_exceptions=True)
+    assert str(errors[0]) == "(1)"
+
+
+@modes("invoke", "ainvoke")
+def test_an_error_in_a_map_withdraws_its_queued_groups_too(mode):
+    with pytest.raises(ZeroDivisionError):
+        call(RunnableLambda(invert).map(), mode, [0] * 3, {"executor": (pool := Holding(3))})
+    assert [future.cancelled() for future in pool.futures] == [True, True, False]
