@@ -15,6 +15,7 @@ from lcel import (
     aadd,
     add,
 )
+from tests.support import ainc
 
 every_call = pytest.mark.parametrize(
     "call",
@@ -214,3 +215,7 @@ def test_a_method_returning_a_runnable_is_applied_to_every_fallback() -> None:
     assert excited.exceptions_to_handle == (OSError,)
     assert excited.invoke("hi") == "high: hi!"
     assert guarded.invoke("hi") == "high: hi"
+
+
+def test_an_async_fallback_does_not_bar_a_sync_call_that_needs_none() -> None:
+    assert RunnableLambda(abs).with_fallbacks([RunnableLambda(ainc)]).invoke(-1) == 1

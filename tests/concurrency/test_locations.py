@@ -3,13 +3,15 @@
 import asyncio
 import re
 import traceback
-from operator import itemgetter
+from functools import partial
+from operator import attrgetter, itemgetter
 from typing import TypedDict
 
 import pytest
 
 from lcel import RunnableLambda
 from lcel.graph import START, StateGraph
+from tests.support import PATIENCE, call, modes, retrying
 
 
 class State(TypedDict):
@@ -62,3 +64,44 @@ def test_an_error_that_is_raised_again_and_again_does_not_grow():
             chain.invoke("x")
     assert "fetch" in printed(down)
     assert len(printed(down)) < 500
+
+
+def refuse(x, reason=None):
+    raise KeyError(x)
+
+
+async def arefuse(x):
+    raise KeyError(x)
+
+
+class Refuser:
+    def __call__(self, x):
+        raise KeyError(x)
+
+
+def note_of(step, mode):
+    with pytest.raises(Exception) as caught:
+        call(step, mode, "x")
+    [note] = caught.value.__notes__
+    return note.removeprefix("Raised in ")
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (refuse, "refuse"),
+        (int, "int"),
+        (itemgetter("k"), "operator.itemgetter('k')"),
+        (attrgetter("k"), "operator.attrgetter('k')"),
+        (partial(refuse, reason="long"), "refuse"),
+        (Refuser(), "Refuser"),
+        (RunnableLambda(Refuser(), arefuse), "Refuser"),
+        (RunnableLambda(refuse, name="mine"), "mine"),
+        (RunnableLambda(refuse).with_config(run_name="mine"), "mine"),
+        (retrying(RunnableLambda(refuse)), "refuse"),
+        (RunnableLambda(refuse).with_timeout(PATIENCE), "refuse"),
+    ],
+)
+def test_a_note_calls_a_step_what_its_author_would(step, name, mode):
+    assert note_of(RunnableLambda(str) | step | str, mode) == f"step 2 ({name})"

@@ -106,3 +106,16 @@ async def test_an_error_that_was_raised_is_not_logged_as_well(caplog):
     with pytest.raises(KeyError):
         await aadd(RunnablePassthrough().with_retry().atransform(failing()))
     assert caplog.records == []
+
+
+def test_the_error_that_is_logged_is_the_one_that_the_step_raised(caplog):
+    def translate(x):
+        try:
+            fail_or_interrupt(x)
+        except KeyError as error:
+            raise ValueError(x) from error
+
+    with pytest.raises(KeyboardInterrupt):
+        step = RunnableLambda(translate)
+        step.batch(["fail", "stop"], {"max_concurrency": 1}, return_exceptions=True)
+    assert logged(caplog) == ["ValueError('fail')"]

@@ -4,11 +4,13 @@ import asyncio
 import itertools
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableEach, RunnableLambda
+from lcel.laws.steps import Bulk
 from tests.support import PATIENCE, call, modes
 
 both_batches = pytest.mark.parametrize(
@@ -225,3 +227,16 @@ def test_one_config_reaches_every_input(mode, kind):
 def test_one_input_is_no_batch(mode, given):
     with pytest.raises(TypeError, match=f"^{mode} takes a list of inputs"):
         call(reciprocal, mode, given)
+
+
+@modes("batch", "abatch", "batch_as_completed", "abatch_as_completed")
+@pytest.mark.parametrize("place", ["fan-out", "rounds", "executor"])
+def test_the_first_config_of_a_list_limits_the_batch(mode, place):
+    """The inputs wait for each other, so they end only if the later limits are not heeded."""
+    together = threading.Barrier(3, timeout=PATIENCE)
+    step = RunnableLambda(lambda x: (together.wait(), x)[1])
+    step = step | Bulk() if place == "rounds" else step
+    with ThreadPoolExecutor(3) as pool:
+        shared = {"executor": pool if place == "executor" else None}
+        configs = [{**shared, "max_concurrency": limit} for limit in (3, 1, 1)]
+        assert len(call(step, mode, [*"xyz"], configs)) == 3

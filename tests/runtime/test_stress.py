@@ -131,3 +131,10 @@ def test_the_interpreter_exits_with_streams_open():
         asyncio.run(main())
     """
     assert run_python("-X", "dev", "-W", "error", "-c", program) == "True\nTrue\n"
+
+
+@pytest.mark.parametrize(("core", "levels"), [(SPELL, 0), (SPELL | str, 1), (SPELL | str | inc, 1)])
+def test_a_pipe_of_any_length_is_one_level_of_nesting(core, levels):
+    deepest = reduce(lambda step, _: step.map(), range(MAX_DEPTH - levels), core)
+    with pytest.raises(ValueError, match=f"the limit is {MAX_DEPTH}"):
+        deepest.map()
