@@ -1,8 +1,9 @@
 """Test a random sample of cosmic-ray's mutants: `python -m tests.mutation [COUNT [SEED]]`.
 
-Each is written into a copy of the project. The laws try it first, and then the core's other tests.
-A run that hangs is a kill, counted apart. Mutants that are no longer Python are passed over,
-and so are those in code that is only for type checkers. Install `cosmic-ray` first.
+Each is written into a copy of the project. The laws try it first, then the core's other tests,
+and then all the rest but those of the type checkers. A run that hangs is a kill, counted apart.
+Mutants that are no longer Python are passed over, and so are those in code that is only for type
+checkers. Install `cosmic-ray` first.
 """
 
 import ast
@@ -33,11 +34,17 @@ for examples in (4, 50):
     for law in LAWS.values():
         law.check(examples=examples)
 """
-TESTS = """lcel/base tests/base lcel/concurrency tests/concurrency lcel/runtime tests/runtime
+NEAR = """lcel/base tests/base lcel/concurrency tests/concurrency lcel/runtime tests/runtime
 tests/core tests/test_extend.py lcel/combinators tests/combinators tests/observe
 tests/langchain/test_runnables.py tests/langchain/test_differences.py"""
-STAGES = {"laws": ["-c", LAWS], "other tests": ["-m", "pytest", "-xq", *TESTS.split()]}
-SECONDS = 180
+NOT_FAR = f"{NEAR} tests/laws/test_laws.py tests/mypy tests/check"
+PYTEST = ["-m", "pytest", "-xq"]
+# The arguments of each stage, and the seconds after which it has hung.
+STAGES = {
+    "laws": (["-c", LAWS], 180),
+    "near tests": ([*PYTEST, *NEAR.split()], 180),
+    "far tests": ([*PYTEST, *(f"--ignore={path}" for path in NOT_FAR.split())], 600),
+}
 
 
 def is_for_checkers(node):
@@ -94,10 +101,11 @@ def killer(changes):
 
 def failure(stage, copy):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    command = [sys.executable, *STAGES[stage]]
+    arguments, seconds = STAGES[stage]
+    command = [sys.executable, *arguments]
     with subprocess.Popen(command, cwd=copy, start_new_session=True, **quiet) as run:
         with suppress(subprocess.TimeoutExpired):
-            run.wait(SECONDS)
+            run.wait(seconds)
         code = run.returncode
         with suppress(ProcessLookupError):
             os.killpg(run.pid, 9)
