@@ -219,3 +219,8 @@ def test_a_method_returning_a_runnable_is_applied_to_every_fallback() -> None:
 
 def test_an_async_fallback_does_not_bar_a_sync_call_that_needs_none() -> None:
     assert RunnableLambda(abs).with_fallbacks([RunnableLambda(ainc)]).invoke(-1) == 1
+
+
+def test_a_sync_call_of_an_async_step_is_refused_and_does_not_fall_back() -> None:
+    with pytest.raises(TypeError, match="ainc is async"):
+        RunnableLambda(ainc).with_fallbacks([RunnableLambda(abs)]).invoke(-1)

@@ -35,18 +35,6 @@ def flaky(failures: int) -> tuple[Runnable[str, str], list[str]]:
     return RunnableLambda(connect), calls
 
 
-@pytest.fixture
-def waits(monkeypatch):
-    seconds = []
-
-    async def sleep(delay):
-        seconds.append(delay)
-
-    monkeypatch.setattr("lcel.concurrency.cancel.sleep", seconds.append)
-    monkeypatch.setattr("asyncio.sleep", sleep)
-    return seconds
-
-
 @both_invokes
 def test_retrying_stops_at_the_first_success(invoke: Invoke) -> None:
     step, calls = flaky(failures=2)

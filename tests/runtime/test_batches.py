@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from uuid import uuid4
 
 import pytest
 
 from lcel import Runnable, RunnableConfig, RunnableEach, RunnableLambda
 from lcel.laws.steps import Bulk
-from tests.support import PATIENCE, call, modes
+from tests.support import PATIENCE, Recorder, call, modes
 
 both_batches = pytest.mark.parametrize(
     "batch",
@@ -240,3 +241,11 @@ def test_the_first_config_of_a_list_limits_the_batch(mode, place):
         shared = {"executor": pool if place == "executor" else None}
         configs = [{**shared, "max_concurrency": limit} for limit in (3, 1, 1)]
         assert len(call(step, mode, [*"xyz"], configs)) == 3
+
+
+@modes("batch_as_completed", "abatch_as_completed")
+@pytest.mark.filterwarnings("ignore:.*run_id")
+def test_a_run_id_names_one_run_however_many_inputs_come(mode):
+    config = {"run_id": uuid4(), "callbacks": [recorder := Recorder()]}
+    call(RunnableLambda(abs), mode, iter(range(5)), config)
+    assert recorder.started.count(config["run_id"]) == 1

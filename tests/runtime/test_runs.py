@@ -17,7 +17,7 @@ from lcel import (
     RunnableParallel,
     patch_config,
 )
-from tests.support import Recorder
+from tests.support import Recorder, call, modes
 
 both_invokes = pytest.mark.parametrize("mode", ["invoke", "ainvoke"])
 
@@ -257,3 +257,10 @@ def test_a_handlers_error_is_logged(error, caplog):
 
     assert RunnableLambda(abs).invoke(-1, {"callbacks": [Failing()]}) == 1
     assert [record.exc_info[0] for record in caplog.records] == [error]
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+def test_a_run_name_stops_at_the_outermost_step_though_no_handler_hears_that(mode):
+    inner = RunnableLambda(abs).with_config(callbacks=[recorder := Recorder()])
+    call(RunnableLambda(int) | inner, mode, "1", {"run_name": "outer"})
+    assert recorder.root.name == "abs"
