@@ -76,7 +76,8 @@ class Batches(NamedTuple):
     def _prepare(self, count: int) -> tuple[Operations, list[Scope]]:
         """The operations that suit all `count` inputs, and the scope of each."""
         scopes = scopes_for(self.config, count, self.inherited)
-        are_sent = {"executor" in scope for scope in scopes}
+        distinct = scopes if isinstance(self.config, list | tuple) else scopes[:1]
+        are_sent = {"executor" in scope for scope in distinct}
         if not any(are_sent):
             return self.step, scopes
         here, there = self.step, self.on_executor(fail_fast=not self.return_exceptions)
