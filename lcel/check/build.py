@@ -16,7 +16,7 @@ from mypy.modulefinder import BuildSource
 from lcel.check import CannotCheck, files, settings
 from lcel.check.environment import ESSENTIAL, Environment, importable
 from lcel.check.modules import Batch, Layout
-from lcel.mypy.survey import PIPELINE, Message, Place, Subject, at_its_cause, sift
+from lcel.mypy.survey import PIPELINE, Finding, Message, Place, Subject, sift
 
 MESSAGE = re.compile(r"(.+?)((?::\d+)*): (error|note): (.*?)(?:  \[([\w-]+)\])?", re.DOTALL)
 TWO_NAMES = re.compile(r'found twice under different module names: "(.+?)" and "(.+?)"')
@@ -29,7 +29,7 @@ class Findings(NamedTuple):
     """`unchecked` has the files that could not be read, each with the reason."""
 
     sources: dict[Path, files.Source]
-    errors: list[Message]
+    errors: list[Finding]
     subjects: list[Subject]
     unchecked: dict[Path, Message]
 
@@ -50,11 +50,7 @@ def check(paths: list[Path], environment: Environment, caches: Path) -> Findings
             result = _build(batch, environment, cache, rewritten, unchecked)
             _require_essentials(result, batch, environment)
             messages += _parsed(result.errors)
-    found, subjects = sift(messages)
-    errors = (
-        moved if Path((moved := at_its_cause(each)).place.file) in sources else each
-        for each in found
-    )
+    errors, subjects, _ = sift(messages)
     return Findings(
         sources,
         sorted({each for each in errors if _is_wanted(each, sources)}, key=lambda each: each[:3]),
@@ -109,7 +105,7 @@ def _parsed(lines: list[str]) -> Iterator[Message]:
         yield Message(Place(str(Path(file).absolute()), *numbers[:4]), severity, text, code)
 
 
-def _is_wanted(error: Message, sources: dict[Path, files.Source]) -> bool:
+def _is_wanted(error: Finding, sources: dict[Path, files.Source]) -> bool:
     """`# type: ignore[pipeline]` also covers what mypy reports under a code of its own."""
     source = sources.get(Path(error.place.file))
     return source is not None and not IGNORED.search(source.text.split("\n")[error.place.line - 1])

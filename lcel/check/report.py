@@ -20,7 +20,7 @@ def show(findings: Findings, *, explain: bool, github: bool) -> None:
         print(f"lcel check: could not check {_where(place, findings)}: {reason}", file=sys.stderr)
     for place, kind, is_lost, text in findings.subjects if explain else []:
         print(f"{_where(place, findings)}: note: {'lost ' * is_lost}{kind}: {text}")
-    for place, _, text, _ in findings.errors:
+    for place, _, _, text in findings.errors:
         line = f"{_where(place, findings)}: error: {text}  [{PIPELINE}]"
         print(_annotation(place, line) if github else line)
     print(_summary(findings, explain))

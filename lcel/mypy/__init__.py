@@ -30,8 +30,8 @@ from lcel.mypy.algebra.names import (
     library_name,
 )
 from lcel.mypy.hooks import building, graphs, models, results, running, untyped
-from lcel.mypy.rules import rows
-from lcel.mypy.rules.combinators import RULES
+from lcel.mypy.pipelines import rows
+from lcel.mypy.pipelines.combinators import RULES
 from lcel.mypy.syntax import consulted
 
 __all__ = ["plugin"]

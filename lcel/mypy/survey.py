@@ -37,6 +37,22 @@ class Message(NamedTuple):
     code: str | None
 
 
+class Finding(NamedTuple):
+    """What a rule has found. An error will raise, or loses data that is wanted."""
+
+    place: Place
+    rule: str
+    severity: Literal["error", "warning"]
+    message: str
+
+
+class Failure(NamedTuple):
+    """The plugin failed on this file, or could not read it, so it is not checked in full."""
+
+    place: Place
+    reason: str
+
+
 class Subject(NamedTuple):
     """`text` says what it takes and gives, or if it is lost, where and what to annotate."""
 
@@ -46,12 +62,20 @@ class Subject(NamedTuple):
     text: str
 
 
+class Survey(NamedTuple):
+    """All that the plugin has told. A place may be in a module that the checked one imports."""
+
+    findings: list[Finding]
+    subjects: list[Subject]
+    failures: list[Failure]
+
+
 def noted(fact: Subject | Place) -> str:
     """The text of the note that carries a fact."""
     return json.dumps({type(fact).__name__: fact})
 
 
-def sift(messages: Iterable[Message]) -> tuple[list[Message], list[Subject]]:
+def sift(messages: Iterable[Message]) -> Survey:
     """The errors that are about pipelines and graphs, and those pipelines and graphs."""
     errors, places, subjects = [], set(), {}
     for message in messages:
@@ -67,10 +91,13 @@ def sift(messages: Iterable[Message]) -> tuple[list[Message], list[Subject]]:
         for each in errors
         if each.code == PIPELINE or (each.place in places and is_misuse(each.text, each.code))
     ]
-    return ours, [*_outermost(subjects.values())]
+    findings = [
+        Finding(each.place, "missing-key", "error", each.text) for each in map(_at_its_cause, ours)
+    ]
+    return Survey(findings, [*_outermost(subjects.values())], [])
 
 
-def at_its_cause(error: Message) -> Message:
+def _at_its_cause(error: Message) -> Message:
     """mypy keeps an error in the module that it checks, so the text may name a line of another."""
     if not (named := CAUSE.fullmatch(error.text)):
         return error

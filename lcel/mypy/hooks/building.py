@@ -17,13 +17,13 @@ from mypy.types import CallableType, Instance, Type, get_proper_type
 from lcel.mypy.algebra.names import is_ours, library_base, library_instance
 from lcel.mypy.algebra.shapes import ANY, Shape, members
 from lcel.mypy.hooks import surveying
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.combinators import COMPOSERS, WRAPPERS, any_step
-from lcel.mypy.rules.rows import is_row, opened
-from lcel.mypy.rules.steps import function_step
-from lcel.mypy.rules.summary import Summary
-from lcel.mypy.rules.walk import START, Flow, Walk
-from lcel.mypy.rules.wording import explain, label
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.combinators import COMPOSERS, WRAPPERS, any_step
+from lcel.mypy.pipelines.rows import is_row, opened
+from lcel.mypy.pipelines.steps import function_step
+from lcel.mypy.pipelines.summary import Summary
+from lcel.mypy.pipelines.walk import START, Flow, Walk
+from lcel.mypy.pipelines.wording import explain, label
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
 

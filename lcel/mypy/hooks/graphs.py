@@ -9,13 +9,13 @@ from lcel.mypy.algebra.names import THREADS, library_instance
 from lcel.mypy.algebra.shapes import ANY, members
 from lcel.mypy.hooks import running, surveying
 from lcel.mypy.hooks.building import report
-from lcel.mypy.rules.graph.compiled import Compiled
-from lcel.mypy.rules.graph.patterns import check_patterns
-from lcel.mypy.rules.graph.reads import check_context, check_reads, left_to_mypy
-from lcel.mypy.rules.graph.state import State
-from lcel.mypy.rules.graph.wiring import Wiring
-from lcel.mypy.rules.graph.writes import Update, check_write, said_by, updates
-from lcel.mypy.rules.wording import label
+from lcel.mypy.pipelines.graph.compiled import Compiled
+from lcel.mypy.pipelines.graph.patterns import check_patterns
+from lcel.mypy.pipelines.graph.reads import check_context, check_reads, left_to_mypy
+from lcel.mypy.pipelines.graph.state import State
+from lcel.mypy.pipelines.graph.wiring import Wiring
+from lcel.mypy.pipelines.graph.writes import Update, check_write, said_by, updates
+from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.builders import Builder, Node, nodes_of
 from lcel.mypy.syntax.calls import Call, call_of

@@ -17,13 +17,13 @@ from mypy.types import (
 from lcel.mypy.algebra.names import CONFIGS, TOOL_MESSAGES, library_instance
 from lcel.mypy.algebra.shapes import ANY, Answer, Either, Row, members
 from lcel.mypy.hooks.building import report
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules import templates
-from lcel.mypy.rules.combinators import any_step
-from lcel.mypy.rules.functions import INJECTED, awaited, demands
-from lcel.mypy.rules.rows import plain_dict
-from lcel.mypy.rules.summary import Summary
-from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines import templates
+from lcel.mypy.pipelines.combinators import any_step
+from lcel.mypy.pipelines.functions import INJECTED, awaited, demands
+from lcel.mypy.pipelines.rows import plain_dict
+from lcel.mypy.pipelines.summary import Summary
+from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker

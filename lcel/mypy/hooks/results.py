@@ -9,7 +9,7 @@ from mypy.plugin import MethodContext, MethodSigContext
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy.algebra.shapes import ANY
-from lcel.mypy.rules.results import FAILURE, SUCCESS
+from lcel.mypy.pipelines.results import FAILURE, SUCCESS
 
 
 def _passes_by(ctx: MethodSigContext) -> CallableType:

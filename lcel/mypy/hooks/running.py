@@ -21,11 +21,11 @@ from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
 from lcel.mypy.hooks import surveying
 from lcel.mypy.hooks.building import report
-from lcel.mypy.rules import calling
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.combinators import any_step
-from lcel.mypy.rules.rows import is_row, opened
-from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.pipelines import calling
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.combinators import any_step
+from lcel.mypy.pipelines.rows import is_row, opened
+from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker

@@ -10,10 +10,10 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance
 
 from lcel.mypy.algebra.shapes import ANY, Both, Row, RowOrValue, Shape
-from lcel.mypy.rules.graph.state import State
-from lcel.mypy.rules.routing import TYPE_TESTS
-from lcel.mypy.rules.summary import Summary
-from lcel.mypy.rules.wording import describe, label, listing
+from lcel.mypy.pipelines.graph.state import State
+from lcel.mypy.pipelines.routing import TYPE_TESTS
+from lcel.mypy.pipelines.summary import Summary
+from lcel.mypy.pipelines.wording import describe, label, listing
 from lcel.mypy.survey import Subject
 from lcel.mypy.syntax.bindings import Bindings, handed_on_by
 from lcel.mypy.syntax.builders import Builder

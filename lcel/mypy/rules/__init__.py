@@ -1,1 +1,1 @@
-"""What each kind of step does with its input, and what makes a graph go wrong."""
+"""The rules, one to a file. A file's name is its rule's, and its docstring is the rule's page."""

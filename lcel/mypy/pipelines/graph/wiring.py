@@ -6,10 +6,10 @@ from mypy import nodes
 from mypy.nodes import Expression
 
 from lcel.mypy.algebra.shapes import ANY, Row, literal_text, members
-from lcel.mypy.rules.graph.reads import check_reads
-from lcel.mypy.rules.graph.state import State
-from lcel.mypy.rules.graph.writes import said_by
-from lcel.mypy.rules.wording import explain, label, lacking, suggestion
+from lcel.mypy.pipelines.graph.reads import check_reads
+from lcel.mypy.pipelines.graph.state import State
+from lcel.mypy.pipelines.graph.writes import said_by
+from lcel.mypy.pipelines.wording import explain, label, lacking, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.key_reads import KeyReads

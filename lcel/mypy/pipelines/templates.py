@@ -7,7 +7,7 @@ from mypy.nodes import Expression
 
 from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
-from lcel.mypy.rules.summary import Summary
+from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.checker import Checker

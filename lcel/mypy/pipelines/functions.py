@@ -27,10 +27,10 @@ from lcel.mypy.algebra.shapes import (
     is_unknown,
     members,
 )
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.summary import Demands, Keywords
-from lcel.mypy.rules.walk import Flow, Walk
-from lcel.mypy.rules.wording import describe, label
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.summary import Demands, Keywords
+from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.syntax.checker import Checker
 
 INJECTED = ("config", "run_manager")

@@ -9,12 +9,12 @@ from mypy.types import get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
-from lcel.mypy.rules import functions, results, routing
-from lcel.mypy.rules.lambdas import left_by
-from lcel.mypy.rules.steps import branches, function_step, plain_step
-from lcel.mypy.rules.summary import Demands
-from lcel.mypy.rules.walk import Flow, Walk
-from lcel.mypy.rules.wording import label, suggestion
+from lcel.mypy.pipelines import functions, results, routing
+from lcel.mypy.pipelines.lambdas import left_by
+from lcel.mypy.pipelines.steps import branches, function_step, plain_step
+from lcel.mypy.pipelines.summary import Demands
+from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.wording import label, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.key_reads import KeyReads

@@ -10,8 +10,8 @@ from mypy import nodes
 from mypy.nodes import Expression
 from mypy.server.subexpr import get_subexpressions
 
-from lcel.mypy.rules.graph.state import State
-from lcel.mypy.rules.graph.writes import updates
+from lcel.mypy.pipelines.graph.state import State
+from lcel.mypy.pipelines.graph.writes import updates
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.key_reads import KeyReads

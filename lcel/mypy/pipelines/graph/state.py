@@ -19,9 +19,9 @@ from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.names import is_ours
 from lcel.mypy.algebra.shapes import ANY, Shape, as_row
-from lcel.mypy.rules import functions
-from lcel.mypy.rules.combinators import any_step
-from lcel.mypy.rules.walk import Walk
+from lcel.mypy.pipelines import functions
+from lcel.mypy.pipelines.combinators import any_step
+from lcel.mypy.pipelines.walk import Walk
 from lcel.mypy.syntax.builders import Builder, reducers
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.key_reads import KeyReads

@@ -21,7 +21,7 @@ from lcel.mypy.algebra.shapes import (
     as_row,
     literal,
 )
-from lcel.mypy.rules.rows import as_type, is_row
+from lcel.mypy.pipelines.rows import as_type, is_row
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.literals import GAP
 

@@ -5,9 +5,9 @@ from mypy.nodes import Expression
 from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import CONFIGS, RUNNING
-from lcel.mypy.rules.summary import Demands
-from lcel.mypy.rules.walk import Walk
-from lcel.mypy.rules.wording import label, suggestion
+from lcel.mypy.pipelines.summary import Demands
+from lcel.mypy.pipelines.walk import Walk
+from lcel.mypy.pipelines.wording import label, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker

@@ -17,7 +17,7 @@ from lcel.mypy.algebra.shapes import (
     members,
     part,
 )
-from lcel.mypy.rules.walk import Flow, Problem, Walk
+from lcel.mypy.pipelines.walk import Flow, Problem, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.key_reads import KeyReads

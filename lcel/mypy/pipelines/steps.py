@@ -17,12 +17,12 @@ from lcel.mypy.algebra.shapes import (
     members,
     part,
 )
-from lcel.mypy.rules import functions
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.lambdas import lambda_step
-from lcel.mypy.rules.walk import DECLARE, Flow, Walk
-from lcel.mypy.rules.wording import describe, label
-from lcel.mypy.rules.wrappers import Wrapped, wrapped_by
+from lcel.mypy.pipelines import functions
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.lambdas import lambda_step
+from lcel.mypy.pipelines.walk import DECLARE, Flow, Walk
+from lcel.mypy.pipelines.wording import describe, label
+from lcel.mypy.pipelines.wrappers import Wrapped, wrapped_by
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.private import TrialCheck

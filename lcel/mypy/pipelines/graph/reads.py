@@ -6,12 +6,12 @@ from mypy.types import AnyType, NoneType, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row
-from lcel.mypy.rules import functions
-from lcel.mypy.rules.graph.state import State, is_unseen, keys_of
-from lcel.mypy.rules.graph.writes import said_by, updates
-from lcel.mypy.rules.steps import function_step
-from lcel.mypy.rules.walk import Flow
-from lcel.mypy.rules.wording import describe, label, lacking
+from lcel.mypy.pipelines import functions
+from lcel.mypy.pipelines.graph.state import State, is_unseen, keys_of
+from lcel.mypy.pipelines.graph.writes import said_by, updates
+from lcel.mypy.pipelines.steps import function_step
+from lcel.mypy.pipelines.walk import Flow
+from lcel.mypy.pipelines.wording import describe, label, lacking
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.builders import Node
 from lcel.mypy.syntax.key_reads import KeyReads

@@ -39,7 +39,7 @@ from lcel.mypy.algebra.shapes import (
     is_unknown,
     members,
 )
-from lcel.mypy.rules.rows import ROW_CLASS, as_type, is_row, plain_dict
+from lcel.mypy.pipelines.rows import ROW_CLASS, as_type, is_row, plain_dict
 from lcel.mypy.syntax.checker import Checker
 
 SUMMARY = "lcel summary"

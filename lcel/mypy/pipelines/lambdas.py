@@ -21,10 +21,10 @@ from lcel.mypy.algebra.shapes import (
     members,
     part,
 )
-from lcel.mypy.rules import routing
-from lcel.mypy.rules.functions import INJECTED, settle
-from lcel.mypy.rules.summary import Keywords
-from lcel.mypy.rules.walk import Flow, Walk
+from lcel.mypy.pipelines import routing
+from lcel.mypy.pipelines.functions import INJECTED, settle
+from lcel.mypy.pipelines.summary import Keywords
+from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.key_reads import KeyReads, changes_input
 from lcel.mypy.syntax.private import TrialCheck

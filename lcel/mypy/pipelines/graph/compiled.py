@@ -6,12 +6,12 @@ from mypy.types import CallableType, FunctionLike, Instance, get_proper_type
 
 from lcel.mypy.algebra.names import THREADS
 from lcel.mypy.algebra.shapes import as_row, is_unknown, members
-from lcel.mypy.rules import calling
-from lcel.mypy.rules.graph.state import State, keys_of
-from lcel.mypy.rules.graph.wiring import Wiring
-from lcel.mypy.rules.graph.writes import check_write, update_in
-from lcel.mypy.rules.summary import Demands
-from lcel.mypy.rules.wording import describe, label, lacking, suggestion
+from lcel.mypy.pipelines import calling
+from lcel.mypy.pipelines.graph.state import State, keys_of
+from lcel.mypy.pipelines.graph.wiring import Wiring
+from lcel.mypy.pipelines.graph.writes import check_write, update_in
+from lcel.mypy.pipelines.summary import Demands
+from lcel.mypy.pipelines.wording import describe, label, lacking, suggestion
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.builders import Builder
 from lcel.mypy.syntax.calls import Call, call_of

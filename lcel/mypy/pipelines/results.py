@@ -15,8 +15,8 @@ from lcel.mypy.algebra.shapes import (
     is_unknown,
     members,
 )
-from lcel.mypy.rules.walk import Flow, Walk
-from lcel.mypy.rules.wording import describe, label
+from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.syntax.calls import Call
 
 RESULT, SUCCESS, FAILURE = (f"returns.result.{name}" for name in ("Result", "Success", "Failure"))

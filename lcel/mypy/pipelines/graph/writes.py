@@ -21,8 +21,8 @@ from lcel.mypy.algebra.shapes import (
     literal,
     members,
 )
-from lcel.mypy.rules.graph.state import State
-from lcel.mypy.rules.wording import describe, lacking
+from lcel.mypy.pipelines.graph.state import State
+from lcel.mypy.pipelines.wording import describe, lacking
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import call_of

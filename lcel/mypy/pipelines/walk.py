@@ -26,11 +26,11 @@ from lcel.mypy.algebra.shapes import (
     members,
     substitute,
 )
-from lcel.mypy.rules import summary as summaries
-from lcel.mypy.rules.rows import as_type
-from lcel.mypy.rules.summary import Demands, Keywords, Summary
-from lcel.mypy.rules.wording import describe, explain, label, listing, sentence, suggestion
-from lcel.mypy.rules.wrappers import wrapped_by
+from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.rows import as_type
+from lcel.mypy.pipelines.summary import Demands, Keywords, Summary
+from lcel.mypy.pipelines.wording import describe, explain, label, listing, sentence, suggestion
+from lcel.mypy.pipelines.wrappers import wrapped_by
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
 
