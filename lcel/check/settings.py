@@ -8,6 +8,7 @@ from mypy import modulefinder, pyinfo
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
+from lcel.check import inference
 from lcel.check.environment import Environment, importable
 from lcel.check.modules import Batch
 from lcel.mypy import survey
@@ -33,9 +34,8 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
     options.enable_error_code = [survey.SURVEY]
     options.cache_dir = str(cache)
     options.python_version = max(environment.version, (3, 10))
-    options.check_untyped_defs = options.ignore_missing_imports = True
-    if hasattr(options, "check_unreachable"):  # After `self.model = None`, much seems so to mypy.
-        options.check_unreachable = True
+    inference.configure(options)
+    options.ignore_missing_imports = True
     options.follow_imports = "silent"
     options.follow_imports_for_stubs = True
     options.many_errors_threshold = -1
