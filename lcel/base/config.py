@@ -19,6 +19,14 @@ from lcel.base.interop import export_manager, import_manager
 DEFAULT_RECURSION_LIMIT: Final = 25
 
 
+class _Unset(int):
+    """The default limit in a full config. If that config comes back, nobody has chosen it."""
+
+
+class _Chosen(int):
+    """A limit that someone has set, and that LangChain's own default must not be taken for."""
+
+
 class RunnableConfig(TypedDict, total=False):
     """Settings for one call. Every step, and every call made inside a step, inherits them."""
 
@@ -40,6 +48,12 @@ ROOT: Final[Scope] = {}
 _ambient: Final = ContextVar[Scope]("lcel.scope", default=ROOT)
 _THEIR_MODULE: Final = "langchain_core.runnables.config"
 
+# Only inside a graph's node does a scope have these two keys. No config shows them.
+PLACE: Final = "lcel:place"
+"""Where the call stands in the node: see `places.py`."""
+WATCHERS: Final = "lcel:watchers"
+"""A function that gives handlers for LangChain's steps alone."""
+
 
 # The scope that a nested call inherits. Once LangChain is loaded it is kept in their variable, so
 # that a call inherits from whichever library's step is nearest.
@@ -49,14 +63,17 @@ def current_scope() -> Scope:
     theirs = getattr(sys.modules.get(_THEIR_MODULE), "var_child_runnable_config", None)
     if theirs is None or (config := theirs.get()) is None:
         return _ambient.get()
-    return config.scope if type(config) is _Published else resolve_config(config)
+    if type(config) is _Published:
+        return config.scope
+    ours = _ambient.get()
+    return resolve_config(config, {PLACE: ours[PLACE]} if PLACE in ours else ROOT)
 
 
 def set_current_scope(scope: Scope) -> None:
     theirs = getattr(sys.modules.get(_THEIR_MODULE), "var_child_runnable_config", None)
-    if theirs is None:
+    if theirs is None or PLACE in scope:  # A step of theirs would drop the place.
         _ambient.set(scope)
-    else:
+    if theirs is not None:
         published = _Published()  # With an `__init__`, this would take twice as long.
         published.scope = scope
         theirs.set(published)
@@ -69,7 +86,10 @@ class _Published(Mapping[str, object]):
 
     @cached_property
     def _config(self) -> Mapping[str, object]:
-        return with_defaults(self.scope)
+        watchers = self.scope.get(WATCHERS, list)()
+        return with_defaults(
+            merged(self.scope, {"callbacks": watchers}) if watchers else self.scope
+        )
 
     def __getitem__(self, key: str) -> object:
         return self._config[key]
@@ -98,7 +118,7 @@ def resolve_config(config: Mapping[str, Any] | None, inherited: Scope = ROOT) ->
         )
     scope, unknown = {**inherited}, {}
     for key, value in config.items():
-        if value is None:
+        if value is None or (key == "recursion_limit" and _is_default_limit(value, config)):
             continue
         if check := _CHECKS.get(key):
             scope[key] = check(key, value)
@@ -107,6 +127,14 @@ def resolve_config(config: Mapping[str, Any] | None, inherited: Scope = ROOT) ->
     if unknown:
         scope["configurable"] = {**scope.get("configurable", {}), **unknown}
     return scope
+
+
+def _is_default_limit(limit: object, config: Mapping[str, Any]) -> bool:
+    """Whether `ensure_config` has filled it in: ours, or that of a step of LangChain's."""
+    if type(limit) is not int or limit != DEFAULT_RECURSION_LIMIT:
+        return type(limit) is _Unset
+    manager = import_manager(config.get("callbacks"))
+    return manager is not None and manager.foreign
 
 
 def _tags(key: str, tags: Any) -> list[str]:
@@ -178,6 +206,8 @@ def exported(scope: Scope) -> RunnableConfig:
         for key, value in scope.items()
         if key in _CHECKS
     }
+    if config.get("recursion_limit") == DEFAULT_RECURSION_LIMIT:
+        config["recursion_limit"] = _Chosen(DEFAULT_RECURSION_LIMIT)
     if isinstance(manager := config.get("callbacks"), CallbackManager):
         config["callbacks"] = export_manager(manager)
     return cast(RunnableConfig, config)
@@ -189,7 +219,7 @@ def with_defaults(scope: Scope) -> RunnableConfig:
         "tags": [],
         "metadata": {},
         "callbacks": None,
-        "recursion_limit": DEFAULT_RECURSION_LIMIT,
+        "recursion_limit": _Unset(DEFAULT_RECURSION_LIMIT),
         "configurable": {},
         **exported(scope),
     }
@@ -241,10 +271,6 @@ _RULES: Final[dict[str, Callable[[Any, Any], object]]] = {
     "metadata": lambda earlier, later: earlier | later,
     "configurable": lambda earlier, later: earlier | later,
     "callbacks": _both_callbacks,
-    # `ensure_config` fills in the default, so seeing it does not mean that anyone chose it.
-    "recursion_limit": lambda earlier, later: (
-        earlier if later == DEFAULT_RECURSION_LIMIT else later
-    ),
 }
 
 
@@ -266,7 +292,15 @@ def merge_configs(*configs: RunnableConfig | None) -> RunnableConfig:
     >>> merge_configs({"tags": ["b"], "run_name": "x"}, {"tags": ["a"], "run_name": "y"})
     {'tags': ['a', 'b'], 'run_name': 'y'}
     """
-    return exported(reduce(merged, map(resolve_config, configs), ROOT))
+    united = exported(reduce(merged, map(resolve_config, configs), ROOT))
+    limits = [each["recursion_limit"] for each in configs if each and "recursion_limit" in each]
+    # As in LangChain, this function takes 25 for the default, which gives way to any other limit.
+    others = [limit for limit in limits if limit not in (None, DEFAULT_RECURSION_LIMIT)]
+    if others:
+        united["recursion_limit"] = others[-1]
+    elif any(limits):
+        united.setdefault("recursion_limit", _Unset(DEFAULT_RECURSION_LIMIT))
+    return united
 
 
 def patch_config(

@@ -10,11 +10,9 @@ from collections.abc import Callable
 from itertools import count
 from typing import Final, NamedTuple, TypeAlias
 
-from lcel.base.config import Scope, set_current_scope, without_run_identity
+from lcel.base.config import PLACE, Scope, set_current_scope, without_run_identity
 
 Path: TypeAlias = tuple[int, ...]
-PLACE: Final = "lcel:place"
-"""The key in a scope. Outside a graph's node there is none."""
 tick: Final[Callable[[], int]] = count(1).__next__
 
 

@@ -13,11 +13,12 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from threading import Condition, Lock, Thread
+from threading import Condition, Lock, Thread, current_thread
 from typing import Final
 
 from lcel.concurrency.cancel import CancelToken, current_token
 from lcel.concurrency.outcomes import Outcome, capture
+from lcel.concurrency.strands import current_strand, enlist
 
 IDLE_SECONDS: Final = 60
 """How long a thread waits for another job before it ends."""
@@ -40,7 +41,7 @@ class _Pool:
             if len(self._waiting) >= self._idle:
                 Thread(target=self._work, name="lcel", daemon=True).start()
                 self._idle += 1
-            self._waiting[job] = partial(capture, function, *args)
+            self._waiting[job] = partial(_work_for, current_strand(), function, *args)
             self._unfinished[job] = current_token()
             self._arrived.notify()
         return job
@@ -74,6 +75,11 @@ class _Pool:
     def finish(self) -> None:
         """Wait for the jobs that a cancelled call has left, unless it gave them up."""
         wait([job for job, token in self._unfinished.copy().items() if not token.is_given_up()])
+
+
+def _work_for(strand: object, function: Callable[..., object], *args: object) -> Outcome:
+    enlist(current_thread(), strand)
+    return capture(function, *args)
 
 
 def after_fork(action: Callable[[], object]) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from lcel.concurrency.contexts import await_in_context
 from lcel.concurrency.locations import locate, unlabelled
 from lcel.concurrency.outcomes import attach_or_log, masked_error, raise_first
+from lcel.concurrency.strands import current_strand, enlist
 from lcel.concurrency.streams import END, closed
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Nursery:
         self._inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._errors: list[BaseException] = []
         self._working = 0
+        self._strand = current_strand()
 
     def start(self, work: Callable[..., Awaitable[object]], *args: object) -> None:
         self._working += 1
@@ -77,6 +79,9 @@ class Nursery:
         await self._inbox.get()
 
     async def _guard(self, work: Callable[..., Awaitable[object]], args: Iterable[object]) -> None:
+        import asyncio
+
+        enlist(asyncio.current_task(), self._strand)
         error = None
         try:
             await work(*args)
