@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Callable
-from inspect import get_annotations
 from typing import TYPE_CHECKING, Self
 
+from lcel.base.signatures import annotations_of, as_text
 from lcel.core.aliases import Input, Output
 from lcel.core.coerce import coerced
 from lcel.core.compiled import SerializableStep, label_of, operations
@@ -85,10 +85,10 @@ class Layer(Combinator[Input, Output], Wrapper[Input, Output]):
 
 def _step_fields(kind: type) -> set[str]:
     declared = {
-        key: hint for base in kind.__mro__[::-1] for key, hint in get_annotations(base).items()
+        key: hint for base in kind.__mro__[::-1] for key, hint in annotations_of(base).items()
     }
     return {
         key
         for key, hint in declared.items()
-        if re.fullmatch(r"(<class ')?([\w.]+\.)?Runnable('>|\[.*\])?", str(hint))
+        if re.fullmatch(r"(<class ')?([\w.]+\.)?Runnable('>|\[.*\])?", as_text(hint))
     }

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
 
+from lcel.base.signatures import annotations_of, as_text
 from lcel.core import fluent
 from lcel.core.aliases import Input, Invocable, Output
 from lcel.core.runnable import Runnable
@@ -105,8 +105,8 @@ def _fields_of(cls: type) -> dict[str, Default]:
     declared: dict[str, None] = {
         key: None
         for base in reversed(cls.__mro__)
-        for key, annotation in inspect.get_annotations(base).items()
-        if not re.match(r"(\w+\.)?ClassVar\b", str(annotation))
+        for key, annotation in annotations_of(base).items()
+        if not re.match(r"(\w+\.)?ClassVar\b", as_text(annotation))
     }
     for key, value in vars(cls).items():
         if key == "model_post_init" or (_is_pydantic(value) and key not in declared):

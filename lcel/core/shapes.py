@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
-from typing import Any, Final, NoReturn, Self, TypeVar
+from operator import methodcaller
+from typing import Any, TypeVar
 
+from lcel.base.frozen import ReadOnlyDict
+from lcel.base.secrets import is_secret, with_bare_urls
+from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable, is_runnable
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 
-class FrozenDict(dict[K, V]):
-    """A dict that cannot be changed, for the attributes of an immutable step."""
+class FrozenDict(ReadOnlyDict[K, V]):
+    """For the attributes of a step. A copy of a step is immutable too, so a copy of this is."""
 
-    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
-        raise TypeError("A Runnable's settings cannot be changed. Build a new one instead.")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[K, V]]]:
-        return type(self), (dict(self),)
+    __copy__ = __deepcopy__ = None  # type: ignore[assignment]
 
 
 def shape(step: Runnable) -> dict[str, Any]:
@@ -55,39 +52,32 @@ def digest(value: object) -> Hashable:
     return value
 
 
-_SECRET: Final = r"(?i)api.?key|access.?key|private.?key|secret|password|authorization|token$"
-
-
-def is_secret(key: object) -> bool:
-    """Whether a setting's name suggests that its value must not be shown."""
-    return isinstance(key, str) and re.search(_SECRET, key) is not None
-
-
-def without_passwords(text: str) -> str:
-    """`text` without the `user:password@` of any URL in it."""
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
-
-
 def source(value: object, key: object = None) -> str:
     """`value` as it would be written in code. `key` is the name that it goes under."""
     match value:
-        case str() | bytes() if is_secret(key):
+        case _ if is_secret(key, value) and not callable(value):
             return "'***'"
-        case str() if str(key).lower().endswith("url"):
-            return repr(without_passwords(value))
-        case dict():
+        case str():
+            return repr(with_bare_urls(value) if "://" in value else value)
+        case Mapping() if getattr(value, "_is_row", True):
             return "{" + ", ".join(f"{k!r}: {source(v, k)}" for k, v in value.items()) + "}"
         case list():
             return f"[{', '.join(map(source, value))}]"
         case tuple() if type(value) is tuple:
             return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
+        case tuple() if (
+            getattr(type(value).__repr__, "__module__", "") == "collections"
+        ):  # A `NamedTuple`.
+            return call(type(value).__name__, **value._asdict())  # type: ignore[attr-defined]
+        case methodcaller():  # A borrowed method, whose keywords may be headers.
+            return "..."
         case partial():
             return call("partial", value.func, *value.args, **value.keywords)
         case type():
             return value.__name__
         case _ if inspect.isroutine(value):
             return getattr(value, "__qualname__", repr(value)).rpartition("<locals>.")[2]
-    return repr(value)
+    return with_bare_urls(repr(value))
 
 
 def call(function: str, /, *args: object, **kwargs: object) -> str:
@@ -98,7 +88,7 @@ def call(function: str, /, *args: object, **kwargs: object) -> str:
 
 def chosen(settings: Mapping[str, object], function: Any) -> dict[str, object]:
     """Those of `settings` that differ from the defaults of `function`."""
-    defaults = {key: each.default for key, each in inspect.signature(function).parameters.items()}
+    defaults = {key: each.default for key, each in signature(function).parameters.items()}
     return {key: value for key, value in settings.items() if not _is(defaults.get(key), value)}
 
 

@@ -47,5 +47,6 @@ def _identifier(name: str) -> str:
 def _text(label: list[str]) -> str:
     """Punctuation goes in as entity codes: it could end the string, or be HTML or Markdown."""
     unsafe = r"[!-'*+:-@\[-^`{-~]|\b_|_\b|^\W|(?<=\d)[.)]"
+    unsafe += r"|(?<=direction)\s"  # Even in quotes, "direction LR" is read as a statement.
     escaped = (re.sub(unsafe, lambda found: f"#{ord(found[0])};", line) for line in label)
     return "<br>".join(escaped) or "#32;"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lcel.base.config import RunnableConfig, resolve_config
+from lcel.base.secrets import without_secrets
 from lcel.combinators.generator import RunnableGenerator
 from lcel.combinators.sequence import RunnableSequence
 from lcel.core.runnable import Runnable
-from lcel.core.shapes import is_secret
 from lcel.describe.annotations import Annotation, keys_of
 from lcel.describe.types import gives, takes
 
@@ -42,7 +42,7 @@ def config_model(step: Runnable, include: Sequence[str]) -> type[BaseModel]:
         spec.id: (
             spec.annotation,
             {
-                "default": None if is_secret(spec.id) else spec.default,
+                "default": without_secrets({spec.id: spec.default}).get(spec.id),
                 "title": spec.name,
                 "description": spec.description,
             },

@@ -12,6 +12,7 @@ from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from lcel.base.interop import runnable_bases
+from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable
 from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
 from lcel.runtime.functions import YIELDS, Function, function_kind
@@ -85,7 +86,7 @@ def _is_a(annotation: Annotation, *kinds: type) -> bool:
 
 def _signature(function: Function) -> inspect.Signature:
     try:
-        return inspect.signature(function)
+        return signature(function)
     except ValueError:  # A builtin that does not say.
         return inspect.Signature()
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
+from lcel.base.signatures import annotations_of
 from lcel.combinators.configurable import (
     AnyConfigurableField,
     ConfigurableFieldMultiOption,
@@ -71,8 +72,8 @@ def _field_spec(owner: Runnable, key: str, field: AnyConfigurableField) -> Spec:
         return _spec(
             field, option if isinstance(field.default, str) else many[option], field.default
         )
-    declarer = next(kind for kind in type(owner).__mro__ if key in inspect.get_annotations(kind))
-    annotation = field.annotation or resolved(inspect.get_annotations(declarer)[key], declarer)
+    declarer = next(kind for kind in type(owner).__mro__ if key in annotations_of(kind))
+    annotation = field.annotation or resolved(annotations_of(declarer)[key], declarer)
     return _spec(field, annotation, getattr(owner, key))
 
 

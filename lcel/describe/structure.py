@@ -14,8 +14,9 @@ from pathlib import PurePath
 from typing import Any, Final, get_origin
 from uuid import UUID
 
+from lcel.base.secrets import is_secret, with_bare_urls
 from lcel.core.runnable import Runnable, is_runnable
-from lcel.core.shapes import is_secret, shape, source, without_passwords
+from lcel.core.shapes import shape, source
 
 _SAY_WHAT_THEY_ARE: Final = (date, time, timedelta, Decimal, Enum, PurePath, UUID, float)
 
@@ -45,9 +46,9 @@ def _plain(value: Any, above: frozenset[int]) -> object:
         case None | int():
             return value
         case str():
-            return without_passwords(value)
+            return with_bare_urls(value)
         case Mapping():
-            return {str(k): inner(item) for k, item in value.items() if not _hidden(k, item)}
+            return {str(k): inner(item) for k, item in value.items() if not is_secret(k, item)}
         case tuple() if hasattr(value, "_asdict"):
             return inner(value._asdict())
         case list() | tuple():
@@ -61,7 +62,3 @@ def _plain(value: Any, above: frozenset[int]) -> object:
     if inspect.isroutine(value) or get_origin(value):
         return source(value)
     return f"<{type(value).__name__}>"  # Its `repr` may hold a secret, or an address.
-
-
-def _hidden(key: object, value: object) -> bool:
-    return is_secret(key) and not isinstance(value, int | float | None) and not is_runnable(value)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
-from inspect import isasyncgenfunction, iscoroutine, isgeneratorfunction, signature
+from inspect import isasyncgenfunction, iscoroutine, isgeneratorfunction
 from pprint import pformat
 from types import ModuleType
 from typing import Any, Final, TypeAlias
@@ -18,6 +18,7 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky, HypothesisException
 
+from lcel.base.signatures import signature
 from lcel.core.shapes import source
 from lcel.runtime.functions import takes
 

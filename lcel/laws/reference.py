@@ -9,12 +9,13 @@ It has no clock either: a timeout is never reached, and a rate limit never waits
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from inspect import isgeneratorfunction, signature
+from inspect import isgeneratorfunction
 from typing import Any, Final, TypeAlias
 
 from returns.result import Failure, Result, Success
 
 import lcel
+from lcel.base.signatures import signature
 from lcel.combinators.configurable import RunnableConfigurableAlternatives as Alternatives
 from lcel.combinators.configurable import RunnableConfigurableFields as Fields
 from lcel.combinators.rate_limit import RunnableWithRateLimit

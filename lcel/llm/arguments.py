@@ -7,14 +7,16 @@ import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import cached_property, partial
-from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
 
 from lcel.base.extras import extra
+from lcel.base.frozen import ReadOnlyDict, thawed
+from lcel.base.signatures import signature
 from lcel.describe.pydantic import portable
-from lcel.llm import foreign
+from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields
+from lcel.llm.hints import hidden_inside, hints_of, unknown_in
 from lcel.llm.schemas import description_in, unrolled
 
 with extra("pydantic"):
@@ -36,24 +38,27 @@ class Arguments:
         notes: Mapping[str, str],
     ) -> None:
         self._name = name
-        parameters = inspect.signature(function).parameters
-        hints = _hints(function, parameters)
+        parameters = signature(function).parameters
+        hints = hints_of(function)
         self._positional = [key for key, p in parameters.items() if p.kind is p.POSITIONAL_ONLY]
-        self._supplied = {key: by for key, hint in hints.items() if (by := _supplier(hint))}
-        self._supplied |= dict.fromkeys(_bound(function), "partial")
-        self.hidden = {key: hints.get(key) for key in self._supplied}
-        """The annotations of the parameters that a model is not told about."""
-        fields = {
+        if unknown := sorted(notes.keys() - parameters.keys()):
+            raise ValueError(f"The docstring of {name} describes {unknown}, which it doesn't take.")
+        own = {
             key: (hints.get(key, Any), ... if each.default is each.empty else each.default)
             for key, each in parameters.items()
             if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         }
-        is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        if unknown := sorted(notes.keys() - parameters.keys()):
-            raise ValueError(f"The docstring of {name} describes {unknown}, which it doesn't take.")
+        fields = _fields_of(schema) if is_typeddict(schema) else own
+        # The function gets these as they are supplied, without validation.
+        self._unchecked = _hidden_among(fields) | _hidden_among(own)
+        self._unchecked |= dict.fromkeys(_bound(function), Hidden("partial"))
+        # What is left out of a `TypedDict` gets the function's default, if it has one.
+        self._with_defaults: list[str] = []
+        if is_typeddict(schema):
+            self._with_defaults = [key for key, (_, default) in own.items() if default is not ...]
         if schema is None or is_typeddict(schema):
-            fields = _fields_of(schema) if isinstance(schema, type) else fields
-            asked = {key: field for key, field in fields.items() if key not in self._supplied}
+            asked = {key: field for key, field in fields.items() if key not in self._unchecked}
+            is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
             schema = _model(name, description, asked, notes, is_open)
         elif not isinstance(schema, dict) and not hasattr(schema, "model_validate"):
             raise TypeError(
@@ -61,37 +66,63 @@ class Arguments:
                 "JSON Schema, or leave it out to use the function's annotations."
             )
         self.schema: Any = schema
+        self.hidden = dict.fromkeys(_left_out(own, schema), BY_THE_CALLER)
+        """Each key that a model is not told about, and cannot set."""
+        self.hidden |= hidden_fields(schema, self._unchecked) | self._unchecked
+        self._refuse_nested_marks()
+
+    def _refuse_nested_marks(self) -> None:
+        for key, field in getattr(self.schema, "model_fields", {}).items():
+            for inner in () if key in self.hidden else hidden_inside(field.annotation, set()):
+                raise TypeError(
+                    f"{inner} is marked as hidden, but it is inside the argument {key!r} of "
+                    f"{self._name}, which a model sets. Make it a parameter of the tool itself."
+                )
 
     @cached_property
     def json_schema(self) -> dict[str, Any]:
         """What the model is told, which is nothing of the arguments that others supply."""
-        schema = self.schema if isinstance(self.schema, dict) else self.schema.model_json_schema()
+        schema = self.schema if isinstance(self.schema, dict) else self._schema_of_the_model()
         schema = unrolled(schema)
-        hidden = self._supplied.keys() | {
-            key
-            for key, field in getattr(self.schema, "model_fields", {}).items()
-            if _supplier(field.rebuild_annotation())
+        properties = schema.get("properties", {})
+        shown = {key: each for key, each in properties.items() if key not in self.hidden}
+        if not self.hidden:
+            return {**schema, "properties": shown}
+        required = [key for key in schema.get("required", ()) if key not in self.hidden]
+        return {**schema, "properties": shown, "required": required}
+
+    def _schema_of_the_model(self) -> dict[str, Any]:
+        """A hidden field may be of a type that has no JSON form, such as a store."""
+        hidden: dict[str, Any] = {
+            key: (Any, None) for key in self.schema.model_fields if key in self.hidden
         }
-        shown = {k: each for k, each in schema.get("properties", {}).items() if k not in hidden}
-        required = [key for key in schema.get("required", ()) if key not in hidden]
-        return {**schema, "properties": shown} | ({"required": required} if hidden else {})
+        model, name = self.schema, self.schema.__name__
+        if hidden:
+            model = create_model(name, __base__=model, __doc__=model.__doc__, **hidden)
+        schema: dict[str, Any] = model.model_json_schema()
+        return schema
 
     def checked(
         self, given: object, config: Callable[[], object], call_id: str | None
     ) -> tuple[list[Any], dict[str, Any]]:
         """What to call the function with. It raises `ValueError` if an argument is bad."""
-        row = dict(self._as_row(given))
-        supplied = {}
-        for key, supplier in self._supplied.items():
-            if supplier == "config":
-                supplied[key] = config()
-            elif supplier == "call id" and call_id is not None:
-                row[key] = supplied[key] = call_id
-            elif supplier == "partial" and call_id is not None:
+        row = {key: thawed(value) for key, value in self._as_row(given).items()}
+        # Whoever supplies a hidden argument has to copy the arguments out of the model's message.
+        is_the_models = type(given) is ReadOnlyDict
+        for key, (source, _) in self.hidden.items():
+            if source == "config":
+                row[key] = config()
+            elif source == "call id" and call_id is not None:
+                row[key] = call_id
+            elif is_the_models or (source == "partial" and call_id is not None):
                 row.pop(key, None)
-            elif key in row:
-                supplied[key] = row[key]
-        values = (row if isinstance(self.schema, dict) else self._validated(row)) | supplied
+        supplied = {key: row[key] for key in self._unchecked if key in row}
+        if isinstance(self.schema, dict):
+            values = row
+        else:
+            undeclared = supplied.keys() - self.schema.model_fields.keys()
+            values = self._validated({key: row[key] for key in row if key not in undeclared})
+        values |= supplied
         return [values.pop(key) for key in self._positional], values
 
     def _as_row(self, given: object) -> Mapping[str, Any]:
@@ -112,12 +143,19 @@ class Arguments:
         names = {key: field.alias or key for key, field in fields.items()}
         # Other keys are ignored, as a prompt ignores them. But a slip must not pass for a default.
         unset = [names[key] for key in fields if key not in valid.model_fields_set]
-        for key in row.keys() - names.values() - valid.model_fields_set if unset else ():
+        unset = [key for key in unset if key not in self.hidden]
+        others = row.keys() - names.values() - valid.model_fields_set - self.hidden.keys()
+        for key in others if unset else ():
             for meant in get_close_matches(str(key).lower(), unset, 1, 0.8):
                 raise ValueError(f"{self._name} has no argument {key!r}. Did you mean {meant!r}?")
-        if unset and not valid.model_fields_set and (unknown := row.keys() - self._supplied.keys()):
+        if unset and not valid.model_fields_set and (unknown := row.keys() - self.hidden.keys()):
             raise ValueError(f"{self._name} takes none of {sorted(unknown)}. It takes {unset}.")
-        return {(names[key] if key.startswith(_STAND_IN) else key): each for key, each in valid}
+        values = {}
+        for key, value in BaseModel.__iter__(valid):  # The model's own may give something else.
+            name = names[key] if key.startswith(_STAND_IN) else key
+            if name in row or name not in self._with_defaults:
+                values[name] = value
+        return values
 
 
 _STAND_IN = "argument__"
@@ -133,6 +171,12 @@ def _model(
 ) -> type[BaseModel]:
     definitions: dict[str, Any] = {}
     for key, (hint, default) in fields.items():
+        for unknown in unknown_in(hint):
+            raise TypeError(
+                f"The argument {key!r} of {name} has the type {unknown}, which is needed to "
+                "describe and check it. Import or define it at the top of the module, and not "
+                "under TYPE_CHECKING."
+            )
         note = description_in(hint) or notes.get(key)
         hint = Annotated[portable(hint), Field(description=note)] if note else portable(hint)
         if key.startswith(("_", "model_")) or key == "Config" or hasattr(BaseModel, key):
@@ -151,21 +195,24 @@ def _fields_of(row: Any) -> dict[str, tuple[Any, Any]]:
     return fields
 
 
-def _hints(function: Any, parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
-    """The parameters' types. That of the result is left alone, as it need not be importable."""
-    written = {key: p.annotation for key, p in parameters.items() if p.annotation is not p.empty}
-    module = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
-    return get_type_hints(SimpleNamespace(__annotations__=written), module, include_extras=True)
+def _hidden_among(fields: Mapping[str, tuple[Any, Any]]) -> dict[str, Hidden]:
+    marks = {key: hidden_by(hint) for key, (hint, _) in fields.items()}
+    return {key: hidden for key, hidden in marks.items() if hidden}
 
 
-def _bound(function: object) -> list[str]:
+def _left_out(parameters: Mapping[str, object], schema: Any) -> list[str]:
+    """The parameters that a schema does not list. One that lists nothing says nothing."""
+    if isinstance(schema, dict):
+        listed = unrolled(schema).get("properties", parameters)
+    else:
+        listed = [key.removeprefix(_STAND_IN) for key in schema.model_fields]
+    return [key for key in parameters if key not in listed]
+
+
+def _bound(function: Any) -> list[str]:
+    """The keywords that `partial` has bound, also under a decorator."""
+    function = inspect.unwrap(function, stop=lambda each: isinstance(each, partial))
     return [*function.keywords, *_bound(function.func)] if isinstance(function, partial) else []
-
-
-def _supplier(hint: object) -> str | None:
-    if any(getattr(each, "__name__", "") == "RunnableConfig" for each in (hint, *get_args(hint))):
-        return "config"
-    return foreign.injection(hint)
 
 
 _ARGUMENTS = "(?:Keyword )?(?:Args|Arguments)|Param(?:eter)?s"

@@ -9,8 +9,9 @@ from itertools import chain, groupby
 from typing import Any, Final
 
 from lcel.base.chunks import JOINS
+from lcel.base.frozen import frozen
 from lcel.llm import json_slips
-from lcel.llm.messages import AIMessage, Content, GivenContent, is_our
+from lcel.llm.messages import NO_ITEMS, AIMessage, Content, GivenContent, is_our
 
 
 class AIMessageChunk(AIMessage):
@@ -37,7 +38,8 @@ class AIMessageChunk(AIMessage):
         if tool_call_chunks or tool_calls:
             pieces = [*map(_fragment, tool_call_chunks or map(_as_fragment, tool_calls))]
             about = fields.get("response_metadata") or {}
-            calls = read_calls(pieces, about, finished=bool(about.get("finish_reason")))
+            is_finished = bool(about.get("finish_reason"))
+            calls = read_calls(pieces, about, fields.get("id"), finished=is_finished)
             super().__init__(content, **fields | calls)
             self._keep(tool_call_chunks=pieces)
         else:
@@ -47,7 +49,8 @@ class AIMessageChunk(AIMessage):
     @property
     def tool_call_chunks(self) -> list[dict[str, Any]]:
         """Fragments of tool calls. Those with the same `index` belong to one call."""
-        return list(self.get("tool_call_chunks", ()))
+        pieces: list[dict[str, Any]] = self.get("tool_call_chunks", NO_ITEMS)
+        return pieces
 
     def _arguments(self) -> dict[str, Any]:
         derived = ("tool_calls", "invalid_tool_calls") if "tool_call_chunks" in self else ()
@@ -63,7 +66,7 @@ def whole(message: AIMessage) -> AIMessage:
         return message
     fields = message._arguments()
     if pieces := fields.pop("tool_call_chunks", None):
-        fields |= read_calls(pieces, message.response_metadata)
+        fields |= read_calls(pieces, message.response_metadata, message.id)
     return AIMessage(**fields)
 
 
@@ -79,23 +82,37 @@ def _as_fragment(call: Mapping[str, Any]) -> dict[str, Any]:
     return {**call, "args": json.dumps(call["args"], ensure_ascii=False)}
 
 
+FAILED: Final = ("error", "abort", "insufficient_system_resource")
+OUT_OF_TOKENS: Final = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_STOPPED: Final = ("content_filter", "refusal", "safety", "recitation")
+
+
 def cut_short(about: Mapping[str, Any] | None) -> str | None:
     """The reason in a reply's metadata, if it says that the model did not get to its end."""
-    reason = str((about or {}).get("finish_reason") or (about or {}).get("stop_reason")).lower()
-    return reason if reason in ("length", "max_tokens", "content_filter", "refusal") else None
+    for key in ("finish_reason", "stop_reason", "done_reason"):
+        reason = str((about or {}).get(key)).lower()
+        if reason in (*FAILED, *OUT_OF_TOKENS, *_STOPPED):
+            return reason
+    return None
 
 
 def read_calls(
-    pieces: Iterable[Mapping[str, Any]], about: Mapping[str, Any], *, finished: bool = True
+    pieces: Iterable[Mapping[str, Any]],
+    about: Mapping[str, Any],
+    reply_id: str | None = None,
+    *,
+    finished: bool = True,
 ) -> dict[str, Any]:
     """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
     valid, invalid, pieces = [], [], list(pieces)
-    for piece in pieces:
+    for number, piece in enumerate(pieces):
         call, text = {"name": piece["name"] or "", "id": piece["id"]}, piece["args"] or ""
+        if finished and reply_id and not call["id"]:  # An answer needs one to name its call by.
+            call["id"] = f"call_{reply_id[-12:]}_{number}"
         try:
             if not text.strip() and piece is pieces[-1] and (reason := cut_short(about)):
                 raise ValueError(f"The reply was cut off before the arguments: {reason}.")
-            valid.append({**call, "args": _arguments(text.strip() and text, finished)})
+            valid.append({**call, "args": frozen(_arguments(text.strip() and text, finished))})
         except (ValueError, RecursionError) as error:
             invalid.append({**call, "args": text, "error": str(error), "type": "invalid_tool_call"})
     return {"tool_calls": valid, "invalid_tool_calls": invalid}
@@ -150,6 +167,8 @@ def _by_index(lists: list[list[Any]]) -> list[Any]:
         if index is None:
             groups.append([item])
             continue
+        if str(item.get("type")).startswith("reasoning."):  # Each kind has indices of its own.
+            index = index, item["type"]
         known, id = ids.get(index), item.get("id")
         if index not in growing or (known and id and known != id):
             growing[index] = []
@@ -189,12 +208,11 @@ def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
 
 def _merged(values: list[Any], key: str | None = None) -> Any:
     """Fragments of one value: text and lists are joined, and dicts merged key by key."""
-    kinds = {*map(type, values)}
-    if kinds == {dict}:
+    if all(isinstance(value, dict) for value in values):
         return {key: _merged(column, key) for key, column in _by_key(values).items()}
-    if kinds == {list}:
+    if all(isinstance(value, list) for value in values):
         return _by_index(values)
-    if kinds == {str} and key not in ("type", "index"):
+    if all(isinstance(value, str) for value in values) and key not in ("type", "index", "format"):
         # Some servers repeat these in every fragment.
         return "".join(dict.fromkeys(values) if key in ("id", "name") else values)
     return values[-1]

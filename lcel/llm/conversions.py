@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, Final, TypeAlias, cast, overload
 
+from lcel.base.frozen import thawed
 from lcel.llm.chunks import read_calls, whole
 from lcel.llm.messages import (
     AIMessage,
@@ -34,6 +36,8 @@ _KINDS: Final[dict[str, type[BaseMessage]]] = {
     "assistant": AIMessage,
     "tool": ToolMessage,
 }
+_ROLE: Final = "__openai_role__"
+"""In `additional_kwargs`, under LangChain's name: the role, if it is not that of the class."""
 _COMMON: Final = ("id", "name", "additional_kwargs", "response_metadata")
 _FIELDS: Final[dict[type[BaseMessage], tuple[str, ...]]] = {
     AIMessage: (*_COMMON, "tool_calls", "invalid_tool_calls", "usage_metadata"),
@@ -46,6 +50,11 @@ def kind_of(role: object) -> type[BaseMessage]:
     if kind := _KINDS.get(str(role).strip().lower()):
         return kind
     raise ValueError(f"Got the role {reprlib.repr(role)}. Use one of: {', '.join(_KINDS)}.")
+
+
+def of_role(role: object, content: Any) -> BaseMessage:
+    """A message that has only a role and content."""
+    return _from_fields(role, {"content": content})
 
 
 def type_of(message: Message) -> str:
@@ -81,7 +90,7 @@ def as_message(item: object) -> BaseMessage:
         case str():
             return HumanMessage(item)
         case [str(role), content]:
-            return _from_fields(role, {"content": content})
+            return of_role(role, content)
         case {"role": role, **fields} | {"type": role, **fields}:
             return _from_fields(role, fields)
     raise TypeError(
@@ -96,7 +105,7 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
     kind = AIMessage if role == "AIMessageChunk" else kind_of(role)
     if "content" not in fields and not fields.get("tool_calls"):
         raise ValueError(f"The {role} message {reprlib.repr(fields)} has no 'content'.")
-    if kind is ToolMessage and not fields.get("tool_call_id"):
+    if kind is ToolMessage and fields.get("tool_call_id") is None:
         raise ValueError("A tool message needs the 'tool_call_id' of the call that it answers.")
     fields = {key: value for key, value in fields.items() if value is not None and key != "type"}
     content = fields.pop("content", "")
@@ -105,6 +114,8 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
         fields |= read_calls(map(from_openai_call, calls), {}) | extras_of(calls)
     known = {key: fields.pop(key) for key in _FIELDS.get(kind, _COMMON) if key in fields}
     known["additional_kwargs"] = {**fields, **known.get("additional_kwargs", {})}
+    if str(role).strip().lower() == "developer":
+        known["additional_kwargs"][_ROLE] = "developer"
     return kind(content, **known)
 
 
@@ -128,13 +139,15 @@ def convert_to_openai_messages(messages: Any) -> Any:
     >>> convert_to_openai_messages([HumanMessage("Hi")])
     [{'role': 'user', 'content': 'Hi'}]
     """
-    converted = [_to_openai(message) for message in as_messages(messages)]
+    converted = [deepcopy(_to_openai(message)) for message in as_messages(messages)]
     return converted[0] if type(messages) is str or is_message(messages) else converted
 
 
 def _to_openai(message: Any) -> dict[str, Any]:
     kind = type_of(message)
     role = getattr(message, "role", None) or {"human": "user", "ai": "assistant"}.get(kind, kind)
+    if kind == "system":
+        role = message.additional_kwargs.get(_ROLE, role)
     fields = {"role": role, "content": openai_content(message.content)}
     if kind == "tool":
         return {**fields, "tool_call_id": message.tool_call_id}
@@ -170,4 +183,4 @@ def messages_from_dict(messages: Iterable[Mapping[str, Any]]) -> list[BaseMessag
 
 def _fields_of(message: Message) -> dict[str, Any]:
     names = ("content", "role", *_FIELDS[AIMessage], *_FIELDS[ToolMessage])
-    return {name: getattr(message, name) for name in names if hasattr(message, name)}
+    return {name: thawed(getattr(message, name)) for name in names if hasattr(message, name)}

@@ -22,6 +22,13 @@ def for_model_run(handler: Handler) -> Handler:
     return _Translating(handler) if is_theirs else handler
 
 
+def ambient_handlers() -> list[Handler]:
+    """Those that a context manager of theirs has set, as `get_usage_metadata_callback` does."""
+    hooks = their("tracers.context", "_configure_hooks")
+    handlers = (variable.get() for variable, is_inherited, *_ in hooks if is_inherited)
+    return [handler for handler in handlers if handler is not None]
+
+
 def injection(annotation: object) -> Literal["by the caller", "call id"] | None:
     """Who supplies a tool's parameter, if its `annotation` says that the model does not."""
     if getattr(annotation, "__name__", "") == "ToolRuntime":

@@ -10,7 +10,6 @@ from typing import Any, Final
 
 from lcel.base.extras import extra
 
-_DECODER: Final = json.JSONDecoder(strict=False)
 _TOKEN: Final = re.compile(
     r"""
       (?P<quote> ["'] ) (?P<text> (?: [^"'\\]++ | \\. | (?!(?P=quote))["'] )*+ ) (?P<end> ["']? )
@@ -23,6 +22,17 @@ _DEEPEST: Final = 200
 _CONSTANTS: Final = {"True": "true", "False": "false", "None": "null"}
 
 
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    row = dict(pairs)
+    for key, value in pairs if len(row) < len(pairs) else ():
+        if value != row[key] or type(value) is not type(row[key]):
+            raise ValueError(f"it is ambiguous: the key {key!r} has two values")
+    return row
+
+
+_DECODER: Final = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous)
+
+
 def value_at(text: str, start: int) -> tuple[Any, int]:
     """The value that begins at `start`, and where it ends.
 
@@ -31,12 +41,12 @@ def value_at(text: str, start: int) -> tuple[Any, int]:
     """
     try:
         return _DECODER.raw_decode(text, start)
-    except ValueError as error:
+    except json.JSONDecodeError as error:
         if text.startswith(("{", "["), start):
             mended, end = _mended(text, start)
             if end is None:
                 raise ValueError(f"it is cut off, or lacks a bracket or a quote: {error}") from None
-            with suppress(ValueError):  # The first error has the places of the reply itself.
+            with suppress(json.JSONDecodeError):  # The first error has the reply's own places.
                 return _DECODER.decode(mended), end
         raise
 

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import (
     Any,
     ClassVar,
+    Final,
     Literal,
     NoReturn,
     NotRequired,
@@ -26,12 +27,17 @@ from typing import (
 
 from typing_extensions import TypedDict
 
+from lcel.base.frozen import ReadOnlyDict, ReadOnlyList, frozen, thawed
+
 M = TypeVar("M")
 
 Content: TypeAlias = str | list[str | dict[str, Any]]
 """Text, or a list of blocks such as `{"type": "text", "text": "..."}`."""
 
 GivenContent: TypeAlias = str | Sequence[str | Mapping[str, Any]]
+
+NO_ITEMS: Final = ReadOnlyList[Any]()
+_NO_KEYS: Final = ReadOnlyDict[str, Any]()
 
 
 class ToolCall(TypedDict):
@@ -102,7 +108,7 @@ def immutable(self: object, *args: object, **kwargs: object) -> NoReturn:
 
 
 class BaseMessage(dict[str, Any], metaclass=ABCMeta):
-    """One turn of a chat. It is immutable, and equal to one of its class with equal fields.
+    """One turn of a chat. No part of it can change. It equals one with its class and fields.
 
     >>> HumanMessage([{"type": "text", "text": "Look:"}, {"type": "image_url"}]).text
     'Look:'
@@ -137,14 +143,15 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         if isinstance(content, list | tuple) and all(
             isinstance(block, str | Mapping) and not is_message(block) for block in content
         ):
-            return [block if isinstance(block, str) else dict(block) for block in content]
+            blocks = [block if isinstance(block, str) else dict(block) for block in content]
+            return ReadOnlyList(map(frozen, blocks))
         raise TypeError(
             f"{type(self).__name__} got the content {reprlib.repr(content)}, but it must be text "
             "or a list of blocks. Turn it into text first, with str or json.dumps."
         )
 
     def _keep(self, **fields: object) -> None:
-        dict.update(self, {key: value for key, value in fields.items() if value})
+        dict.update(self, {key: frozen(value) for key, value in fields.items() if value})
 
     @property
     def content(self) -> Content:
@@ -167,16 +174,18 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
     @property
     def additional_kwargs(self) -> dict[str, Any]:
         """What a provider sent that has no field of its own."""
-        return dict(self.get("additional_kwargs", ()))
+        fields: dict[str, Any] = self.get("additional_kwargs", _NO_KEYS)
+        return fields
 
     @property
     def response_metadata(self) -> dict[str, Any]:
         """About a reply: `model_name`, `finish_reason` and the like."""
-        return dict(self.get("response_metadata", ()))
+        about: dict[str, Any] = self.get("response_metadata", _NO_KEYS)
+        return about
 
     def model_dump(self) -> dict[str, Any]:
         """A plain dict of the fields that are set, which `convert_to_messages` reads back."""
-        return dict(self)
+        return {key: thawed(value) for key, value in self.items()}
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
         """A new message of this class, with the fields in `update` changed."""
@@ -193,7 +202,8 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
     def _for_langchain(self) -> object:
         """Their classes have the names and the fields of ours."""
         ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("lcel."))
-        return getattr(import_module("langchain_core.messages"), ours.__name__)(**self._arguments())
+        fields = {key: thawed(value) for key, value in self._arguments().items()}
+        return getattr(import_module("langchain_core.messages"), ours.__name__)(**fields)
 
     @classmethod
     def __subclasshook__(cls, other: builtins.type) -> Any:
@@ -221,6 +231,10 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         return core_schema.no_info_wrap_validator_function(
             validated, core_schema.dict_schema(), serialization=as_dict
         )
+
+    def copy(self) -> dict[str, Any]:
+        """LangChain reads a message from this, and takes it apart as it does."""
+        return self.model_dump()
 
     __setitem__ = __delitem__ = __ior__ = clear = immutable
     pop = popitem = setdefault = update = immutable
@@ -304,11 +318,13 @@ class AIMessage(BaseMessage):
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return list(self.get("tool_calls", ()))
+        calls: list[ToolCall] = self.get("tool_calls", NO_ITEMS)
+        return calls
 
     @property
     def invalid_tool_calls(self) -> list[InvalidToolCall]:
-        return list(self.get("invalid_tool_calls", ()))
+        calls: list[InvalidToolCall] = self.get("invalid_tool_calls", NO_ITEMS)
+        return calls
 
     @property
     def usage_metadata(self) -> UsageMetadata | None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from lcel.base.callbacks import as_manager
+from lcel.base.callbacks import as_manager, distinct
 from lcel.base.chunks import agather, gather
 from lcel.base.config import Scope
 from lcel.base.interop import export_value
+from lcel.base.secrets import without_secrets
 from lcel.combinators.sequence import piped
 from lcel.concurrency.streams import closed
-from lcel.core.shapes import is_secret
 from lcel.llm import foreign
 from lcel.llm.chunks import AIMessageChunk, whole
 from lcel.llm.conversions import as_messages, get_buffer_string
@@ -62,9 +62,9 @@ def answering(
 
     def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
         step, settings, manager = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
-        if manager.handlers:
+        if listening := distinct([*manager.handlers, *foreign.ambient_handlers()]):
             step = reported(step, name, _ModelRun(settings))
-            handlers = tuple(map(foreign.for_model_run, manager.handlers))
+            handlers = tuple(map(foreign.for_model_run, listening))
             about = {
                 **manager.metadata,
                 "ls_provider": "openai",
@@ -100,10 +100,7 @@ def _always_streaming(step: Operations) -> Operations:
 
 class _ModelRun(RunKind):
     def __init__(self, settings: Keywords) -> None:
-        # Headers and query strings are where a second key would be.
-        hidden = ("extra_headers", "extra_query")
-        shown = {k: v for k, v in settings.items() if k not in hidden and not is_secret(k)}
-        self._keywords: dict[str, Any] = {"invocation_params": shown}
+        self._keywords: dict[str, Any] = {"invocation_params": without_secrets(settings)}
 
     def start(self, name: str, value: Value) -> CallbackEvent:
         chat, model = list(_chat(value)), {"name": name}

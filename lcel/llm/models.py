@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, overload
 
@@ -22,7 +23,10 @@ T = TypeVar("T")
 
 ModelInput: TypeAlias = PromptValue | str | Sequence[MessageLike]
 
-_SENT = ("model", "temperature", "top_p", "max_tokens", "seed", "stop", "extra_body")
+_SENT = (
+    *("model", "temperature", "top_p", "seed", "stop", "extra_body"),
+    *("max_tokens", "max_completion_tokens"),
+)
 
 
 class ChatModel(Runnable[ModelInput, AIMessage]):
@@ -41,8 +45,9 @@ class ChatModel(Runnable[ModelInput, AIMessage]):
 class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
     """A model, called through the `openai` SDK. Its errors are the SDK's own.
 
-    `api_key` and `base_url` default to `OPENAI_API_KEY` and `OPENAI_BASE_URL`. A server of your
-    own needs no key. `model_kwargs`, and the keywords of a call, go to the SDK as they are.
+    `api_key` defaults to `OPENAI_API_KEY`, and `base_url` to `OPENAI_API_BASE` or else
+    `OPENAI_BASE_URL`. A server of your own needs no key. `model_kwargs`, and the keywords of a
+    call, go to the SDK as they are.
     With `streaming`, handlers hear each token even under `invoke`.
     """
 
@@ -52,6 +57,7 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
     temperature: float | None
     top_p: float | None
     max_tokens: int | None
+    max_completion_tokens: int | None
     seed: int | None
     stop: str | Sequence[str] | None
     timeout: float | None
@@ -71,6 +77,7 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
         temperature: float | None = None,
         top_p: float | None = None,
         max_tokens: int | None = None,
+        max_completion_tokens: int | None = None,
         seed: int | None = None,
         stop: str | Sequence[str] | None = None,
         timeout: float | None = None,
@@ -83,6 +90,7 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
     ) -> None:
         from lcel.llm.server import Key  # This loads the SDK.
 
+        base_url = base_url or os.environ.get("OPENAI_API_BASE") or None
         self._freeze(
             model=model,
             base_url=base_url,
@@ -90,6 +98,7 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
             temperature=temperature,
             top_p=top_p,
             max_tokens=max_tokens,
+            max_completion_tokens=max_completion_tokens,
             seed=seed,
             stop=stop,
             timeout=timeout,

@@ -11,6 +11,11 @@ EXTRAS: Final = "tool_call_extras"
 
 _REASONING: Final = ("reasoning_content", "reasoning", "reasoning_details")
 _CALL_BLOCKS: Final = ("tool_call", "tool_use")
+_MEDIA: Final = ("image", "audio", "file", "document")
+_BLOCK_KEYS: Final = frozenset(
+    {"id", "index", "extras", "metadata", "cache_control", "annotations", "citations"}
+    | {"mime_type", "filename", "detail"}
+)
 
 
 def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,7 +56,8 @@ def tool_turn(reply: Any) -> dict[str, Any]:
     if not calls:
         return {}
     extras = more.get(EXTRAS, {})
-    sent = [_openai_call(call, extras.get(call.get("id") or "", {})) for call in calls]
+    without_id = extras.get("", {})
+    sent = [_openai_call(call, extras.get(call.get("id"), without_id)) for call in calls]
     return {"tool_calls": sent, **{key: more[key] for key in _REASONING if key in more}}
 
 
@@ -59,7 +65,30 @@ def _openai_call(call: Mapping[str, Any], extras: Mapping[str, Any]) -> dict[str
     args = call["args"]
     text = json.dumps(args, ensure_ascii=False) if isinstance(args, dict) else args
     kind, key = ("custom", "input") if extras.get("type") == "custom" else ("function", "arguments")
-    return {**extras, "type": kind, "id": call.get("id"), kind: {"name": call["name"], key: text}}
+    id = call.get("id") or ""
+    return {**extras, "type": kind, "id": id, kind: {"name": call["name"], key: text}}
+
+
+def is_block(value: object) -> bool:
+    """Whether a dict is a content block, and not a record that happens to have such a `type`."""
+    match value:
+        case {"type": "text", "text": str(), **rest}:
+            return rest.keys() <= _BLOCK_KEYS
+        case {"type": "image_url", "image_url": _} | {"type": "input_audio", "input_audio": _}:
+            return True
+        case {"type": "file", "file": {"file_data": _} | {"file_id": _}}:
+            return True
+        case {"type": "search_result", "source": _, "content": list()}:
+            return True
+        case {"type": str(kind), "source": {"type": _}} | {"type": str(kind), "source_type": _}:
+            return kind in _MEDIA
+        case {"type": "image", "url": _, **rest}:
+            return rest.keys() <= _BLOCK_KEYS
+        case {"type": str(kind), "file_id": _, **rest}:
+            return kind in _MEDIA and rest.keys() <= _BLOCK_KEYS
+        case {"type": str(kind), "base64": _, "mime_type": _, **rest}:
+            return kind in _MEDIA and rest.keys() <= _BLOCK_KEYS
+    return False
 
 
 def openai_content(content: str | list[Any]) -> object:
@@ -77,10 +106,12 @@ def _openai_block(block: str | dict[str, Any]) -> dict[str, Any]:
     match _flattened(block):
         case {"type": "text-plain", "text": text} | {"source_type": "text", "text": text}:
             return {"type": "text", "text": text}
-        case {"type": "image", "url": url} | {"type": "image_url", "image_url": str(url)}:
-            return {"type": "image_url", "image_url": {"url": url}}
-        case {"type": "image", "base64": data, "mime_type": mime_type}:
-            return {"type": "image_url", "image_url": {"url": f"data:{mime_type};base64,{data}"}}
+        case {"type": "image", "url": url, **rest}:
+            return _image(url, rest)
+        case {"type": "image_url", "image_url": str(url), **rest}:
+            return _image(url, rest)
+        case {"type": "image", "base64": data, "mime_type": mime_type, **rest}:
+            return _image(f"data:{mime_type};base64,{data}", rest)
         case {"type": "audio", "base64": data, "mime_type": mime_type}:
             kind = mime_type.lower().rpartition("/")[2].removeprefix("x-").replace("mpeg", "mp3")
             return {"type": "input_audio", "input_audio": {"data": data, "format": kind}}
@@ -98,6 +129,11 @@ def _openai_block(block: str | dict[str, Any]) -> dict[str, Any]:
                 f"{list(block)}. Give it 'base64' and 'mime_type'."
             )
     return {key: value for key, value in block.items() if key != "index"}
+
+
+def _image(url: str, block: Mapping[str, Any]) -> dict[str, Any]:
+    detail = {"detail": block["detail"]} if "detail" in block else {}
+    return {"type": "image_url", "image_url": {"url": url, **detail}}
 
 
 def _flattened(block: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from lcel.core.aliases import Output
 from lcel.core.compiled import SerializableStep
 from lcel.core.serializable import RunnableSerializable
 from lcel.llm import json_text
-from lcel.llm.chunks import cut_short
+from lcel.llm.chunks import OUT_OF_TOKENS, cut_short
 from lcel.llm.messages import Message, is_message, text_of
 from lcel.llm.outputs import Generation
 from lcel.llm.schemas import json_schema, validator
@@ -78,8 +78,14 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
 
     def _read(self, reply: Any) -> Output:
         message = None if isinstance(reply, str) else reply
+        text = self._text(reply)
         with _explained(_trouble(message)):
-            return self.parse_result([Generation(self._text(reply), message)])
+            value = self.parse_result([Generation(text, message)])
+            self._require_its_end(message, text)
+        return value
+
+    def _require_its_end(self, reply: object, text: str) -> None:
+        """Text that stops at `max_tokens` may be just what was wanted, so this lets it pass."""
 
     def _text(self, reply: Any) -> str:
         if isinstance(reply, str):
@@ -113,7 +119,14 @@ class StrOutputParser(BaseOutputParser[str]):
         return chunk_by_chunk(self._text if self._parses_as(StrOutputParser) else self._read)
 
 
-class JsonOutputParser(BaseOutputParser[Any]):
+class _OfJson(BaseOutputParser[T]):
+    def _require_its_end(self, reply: object, text: str) -> None:
+        if _trouble(reply):
+            problem = "The JSON in it may be a draft, or the start of a longer value."
+            raise OutputParserException(problem, llm_output=text)
+
+
+class JsonOutputParser(_OfJson[Any]):
     """The JSON in a reply, which may be in a code fence or have prose around it.
 
     >>> JsonOutputParser().invoke('Sure! {"risk": "low"}')
@@ -138,7 +151,7 @@ class JsonOutputParser(BaseOutputParser[Any]):
         return reading(self._read, partial(_GrowingJson, self))
 
 
-class PydanticOutputParser(BaseOutputParser[T]):
+class PydanticOutputParser(_OfJson[T]):
     """The JSON in a reply, validated as `pydantic_object`: a pydantic model or a `TypedDict`.
 
     A stream gives the one valid result, at its end.
@@ -173,7 +186,7 @@ def _trouble(reply: Any) -> str | None:
     if refusal := getattr(reply, "additional_kwargs", {}).get("refusal"):
         return f"The model refused: {refusal}"
     if reason := cut_short(getattr(reply, "response_metadata", None)):
-        remedy = "" if "filter" in reason or reason == "refusal" else " Raise max_tokens."
+        remedy = " Raise max_tokens." if reason in OUT_OF_TOKENS else ""
         return f"The reply was cut off, for the reason {reason!r}.{remedy}"
     return None
 
@@ -235,8 +248,10 @@ class _GrowingJson:
         return news
 
     def finish(self) -> tuple[Any, ...]:
-        with _explained(_trouble(add(self._troubled))):
-            value = self._parser.parse(self._text.getvalue())
+        text, troubled = self._text.getvalue(), add(self._troubled)
+        with _explained(_trouble(troubled)):
+            value = self._parser.parse(text)
+            self._parser._require_its_end(troubled, text)
         if self._last and repr(self._last[0]) != repr(value):  # 1, 1.0 and True are equal.
             self._last = ()
         return self._news(value)

@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Self
 
+from lcel.base.frozen import ReadOnlyList
 from lcel.llm.conversions import get_buffer_string
 from lcel.llm.messages import BaseMessage, HumanMessage, immutable
 
@@ -56,7 +57,7 @@ class ChatPromptValue(PromptValue, list[BaseMessage]):
 
     @property
     def messages(self) -> list[BaseMessage]:
-        return list(self)
+        return ReadOnlyList(self)
 
     def to_string(self) -> str:
         return get_buffer_string(self)

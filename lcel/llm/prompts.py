@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, NotRequired, Protocol, Self, TypeAlias, Type
 
 from typing_extensions import TypedDict
 
+from lcel.base.frozen import frozen
 from lcel.core.compiled import SerializableStep
 from lcel.core.shapes import FrozenDict
-from lcel.llm.conversions import MessageLike, convert_to_messages, kind_of
+from lcel.llm.conversions import MessageLike, convert_to_messages, kind_of, of_role
 from lcel.llm.messages import BaseMessage, ToolMessage, is_message
 from lcel.llm.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
 from lcel.llm.templates import check_format, filled, variables
@@ -178,7 +179,7 @@ class _OneMessage(NamedTuple):
         return sorted(variables(self.content))
 
     def format_messages(self, /, **kwargs: Any) -> list[BaseMessage]:
-        return [kind_of(self.role)(filled(self.content, kwargs))]
+        return [of_role(self.role, filled(self.content, kwargs))]
 
     def __repr__(self) -> str:
         return repr(tuple(self))
@@ -273,11 +274,11 @@ def _one_message(role: str, content: object) -> _OneMessage:
     kind = kind_of(role)
     if kind is ToolMessage:
         raise ValueError("A tool's message has no template. Pass a ToolMessage or a placeholder.")
-    resolve_config = kind(content).content  # type: ignore[arg-type]  # It refuses any other type.
-    return _OneMessage(
-        kind.type,
-        resolve_config if isinstance(resolve_config, str) else [*map(_block, resolve_config)],
-    )
+    checked = kind(content).content  # type: ignore[arg-type]  # It refuses any other type.
+    if not isinstance(checked, str):
+        checked = frozen([*map(_block, checked)])
+    is_developer = role.strip().lower() == "developer"
+    return _OneMessage("developer" if is_developer else kind.type, checked)
 
 
 def _block(block: str | dict[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,53 @@
-"""Tools and output formats, as OpenAI's chat API wants them described."""
+"""A chat, tools and output formats, as OpenAI's chat API wants them in a request."""
 
 from __future__ import annotations
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Final
 
-from lcel.llm.schemas import json_schema, unrolled
-from lcel.llm.tools import StructuredTool
+from lcel.base.interop import their
+from lcel.core.runnable import is_runnable
+from lcel.llm.conversions import MessageLike, convert_to_openai_messages
+from lcel.llm.hidden import hidden_fields
+from lcel.llm.schemas import can_be_strict, json_schema, strict_form, unrolled
+from lcel.llm.tools import StructuredTool, hidden_arguments, tool_in
+
+_NO_ANSWER: Final = "This call was not answered, and whether it ran is not known."
+_REASONING_MODEL: Final = re.compile(r"o\d|gpt-[5-9]")
+
+
+def body(chat: Sequence[MessageLike], settings: Mapping[str, Any]) -> dict[str, Any]:
+    request = {"messages": [*_answered(convert_to_openai_messages(chat))], **settings}
+    if not request.get("tools"):  # Servers refuse these without tools.
+        request.pop("tool_choice", None)
+        request.pop("parallel_tool_calls", None)
+    # These refuse the older name. Other servers ignore the newer one, and would set no limit.
+    if "max_tokens" in request and _REASONING_MODEL.match(request["model"]):
+        request.setdefault("max_completion_tokens", request.pop("max_tokens"))
+    return request
+
+
+def _answered(chat: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A server refuses a chat in which a call is not followed at once by its answer."""
+    turns: list[list[dict[str, Any]]] = []
+    asked_in: dict[str, list[dict[str, Any]]] = {}
+    for message in chat:
+        if message.get("tool_call_id") in asked_in:
+            asked_in[message["tool_call_id"]].append(message)
+        else:
+            turns.append([message])
+            asked_in |= {call["id"]: turns[-1] for call in message.get("tool_calls", ())}
+    for first, *answers in turns:
+        yield first
+        yield from answers
+        if first is chat[-1]:  # The chat has not gone on.
+            return
+        answered = {answer["tool_call_id"] for answer in answers}
+        for call in first.get("tool_calls", ()):
+            if call["id"] not in answered:
+                yield {"role": "tool", "content": _NO_ANSWER, "tool_call_id": call["id"]}
 
 
 def offering(tools: Sequence[object], choice: object, strict: bool | None) -> dict[str, Any]:
@@ -29,17 +68,26 @@ def offering(tools: Sequence[object], choice: object, strict: bool | None) -> di
 
 
 def _tool(tool: Any) -> dict[str, Any]:
-    match tool:
+    match tool_in(tool):
+        case {"toolSpec": {"inputSchema": {"json": schema}, **rest}}:  # Bedrock's form.
+            return _tool({**rest, "parameters": schema})
+        case (
+            {"name": str(name), "input_schema": schema, **rest}  # Anthropic's.
+            | {"name": str(name), "inputSchema": schema, **rest}  # The Model Context Protocol's.
+            | {"name": str(name), "schema": schema, **rest}  # That of a response format.
+            | {"name": str(name), "parameters": schema, "type": "function", **rest}
+        ):
+            return _tool({"name": name, "parameters": schema, **_picked(rest)})
         case {"name": str()} if "type" not in tool:
             return {"type": "function", "function": dict(tool)}
         case {"type": str(kind)} if kind != "object":
             return dict(tool)
         case type() | {"title": str()}:
-            schema = _schema(tool)
+            schema = _without(_schema(tool), hidden_fields(tool, {}))
             return _function(_name(schema["title"]), schema.get("description", ""), schema)
-        case object(name=str(name), description=str(description), tool_call_schema=arguments):
-            return _function(name, description, _schema(arguments))
-    if callable(tool):
+        case object(name=str(name), description=str(description), tool_call_schema=_) as inner:
+            return _function(name, description, _without(_offered(inner), hidden_arguments(tool)))
+    if callable(tool) and not is_runnable(tool):
         return _tool(StructuredTool(tool))
     raise TypeError(
         f"Got {reprlib.repr(tool)} as a tool. Pass a tool, a function with a docstring, "
@@ -47,24 +95,32 @@ def _tool(tool: Any) -> dict[str, Any]:
     )
 
 
+def _picked(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    return {key: fields[key] for key in ("description", "strict") if key in fields}
+
+
+def _offered(tool: Any) -> dict[str, Any]:
+    if isinstance(tool, their("tools.simple", "Tool")) and not tool.args_schema:
+        text = {"__arg1": {"type": "string"}}  # It takes one text, under any name.
+        return {"type": "object", "properties": text, "required": [*text]}
+    return _schema(tool.tool_call_schema)
+
+
+def _without(schema: dict[str, Any], hidden: Mapping[str, object]) -> dict[str, Any]:
+    if hidden.keys().isdisjoint(schema.get("properties", ())):
+        return schema
+    shown = {key: each for key, each in schema["properties"].items() if key not in hidden}
+    required = [key for key in schema.get("required", ()) if key in shown]
+    return {**schema, "properties": shown, "required": required}
+
+
 def _strictly(tool: dict[str, Any]) -> dict[str, Any]:
     if "function" not in tool:
         return tool
-    return {**tool, "function": {**_closed(tool["function"]), "strict": True}}
-
-
-def _closed(schema: Any) -> Any:
-    """A strict schema requires each property of every object, and allows no other."""
-    if isinstance(schema, list):
-        return [*map(_closed, schema)]
-    if not isinstance(schema, dict):
-        return schema
-    closed = {key: _closed(value) for key, value in schema.items()}
-    if isinstance(closed.get("$ref"), str) and len(closed) > 1:  # A reference must stand alone.
-        closed["anyOf"] = [{"$ref": closed.pop("$ref")}]
-    if closed.get("type") == "object" and "properties" in closed:
-        closed |= {"required": [*closed["properties"]], "additionalProperties": False}
-    return closed
+    function = {**tool["function"], "strict": True}
+    if "parameters" in function:
+        function["parameters"] = strict_form(function["parameters"])
+    return {**tool, "function": function}
 
 
 def _function(name: str, description: str, schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,9 +131,24 @@ def _function(name: str, description: str, schema: Mapping[str, Any]) -> dict[st
 
 def response_format(kind: type | Mapping[str, Any]) -> dict[str, Any]:
     """What asks a server for JSON that fits `kind`."""
+    match kind:
+        case {"type": "json_schema", "json_schema": _}:
+            return dict(kind)
+        case {"name": str(), "schema": _}:
+            return {"type": "json_schema", "json_schema": dict(kind)}
+        case {"type": "function", "function": function}:
+            return response_format(function)
+        case {"name": str(name), "parameters": schema} | {
+            "name": str(name),
+            "input_schema": schema,
+        }:
+            return response_format({"title": name, **schema, **_picked(kind)})
     schema = _schema(kind)
-    name = _name(schema.get("title", "reply"))
-    return {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
+    named: dict[str, Any] = {"name": _name(schema.get("title", "reply")), "schema": schema}
+    is_a_model = hasattr(kind, "model_fields")
+    if schema.pop("strict", False) or (is_a_model and can_be_strict(schema)):
+        named |= {"schema": strict_form(schema), "strict": True}
+    return {"type": "json_schema", "json_schema": named}
 
 
 def _name(title: str) -> str:

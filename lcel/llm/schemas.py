@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Final, get_args, get_origin, get_type_hints
 
@@ -36,6 +37,41 @@ def unrolled(schema: dict[str, Any]) -> dict[str, Any]:
     if name not in schema.get("$defs", ()):
         return schema
     return {**schema["$defs"][name], "$defs": schema["$defs"]}
+
+
+def strict_form(schema: dict[str, Any]) -> dict[str, Any]:
+    """`schema` within the rules that a server needs in order to enforce it."""
+    schema = deepcopy(schema)
+    for part in [*_parts(schema)]:
+        if part.get("default", ...) is None:
+            del part["default"]
+        if "oneOf" in part and "anyOf" not in part:
+            part["anyOf"] = part.pop("oneOf")
+            part.pop("discriminator", None)
+        if "$ref" in part and len(part) > 1:  # A reference must stand alone.
+            part["anyOf"] = [{"$ref": part.pop("$ref")}]
+        if "properties" in part:
+            part |= {"required": [*part["properties"]], "additionalProperties": False}
+    return schema
+
+
+def can_be_strict(schema: dict[str, Any]) -> bool:
+    """Those rules have no form for a dict with keys of the model's choosing, or for a bare list."""
+    is_open = any(part.get("additionalProperties") for part in _parts(schema))
+    return schema.get("type") == "object" and not is_open
+
+
+def _parts(schema: object) -> Iterator[dict[str, Any]]:
+    """`schema` and each schema in it. Names of properties and default values are only data."""
+    if isinstance(schema, list):
+        for each in schema:
+            yield from _parts(each)
+    elif isinstance(schema, dict):
+        yield schema
+        for key in ("properties", "$defs", "definitions"):
+            yield from _parts([*schema.get(key, {}).values()])
+        for key in ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"):
+            yield from _parts(schema.get(key))
 
 
 def description_in(hint: object) -> str | None:

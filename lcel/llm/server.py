@@ -1,4 +1,4 @@
-"""Talking to a server through the `openai` SDK: connections, the key, and reading replies."""
+"""Talking to a server through the `openai` SDK: the key, requests and connections."""
 
 from __future__ import annotations
 
@@ -6,24 +6,23 @@ import asyncio
 import atexit
 import json
 import os
-import reprlib
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, Final
 
 from lcel.base.extras import extra
-from lcel.llm.chunks import AIMessageChunk, read_calls
-from lcel.llm.conversions import convert_to_openai_messages
+from lcel.concurrency.cancel import stop_if_cancelled
+from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import Chat
-from lcel.llm.openai_forms import extras_of, from_openai_call
+from lcel.llm.replies import Streamed, message_in
+from lcel.llm.requests import body
 from lcel.runtime.operations import Keywords
 
 with extra("openai"):
     import openai
 
-_SEVERAL: Final = "The server gave several replies to one input. Leave n at 1."
 _NO_KEY: Final = "no-key"  # The SDK insists on one, even for a server that does not.
 
 
@@ -75,29 +74,35 @@ class Server:
     ) -> None:
         self._key: str = key.get_secret_value()
         self._options: dict[str, Any] = {"base_url": base_url, "max_retries": retries}
+        organization = os.environ.get("OPENAI_ORG_ID") or os.environ.get("OPENAI_ORGANIZATION")
+        self._options["organization"] = organization
         self._options |= {} if timeout is None else {"timeout": timeout}
         self._streamed: dict[str, Any] = {"stream": True}
         self._streamed |= {"stream_options": {"include_usage": True}} if usage else {}
 
     def reply(self, chat: Chat, settings: Keywords) -> AIMessage:
         with self._key_hidden():
-            return _message(self._send(chat, settings))
+            return message_in(self._send(chat, settings))
 
     async def areply(self, chat: Chat, settings: Keywords) -> AIMessage:
         with self._key_hidden():
-            return _message(await self._asend(chat, settings))
+            return message_in(await self._asend(chat, settings))
 
     def chunks(self, chat: Chat, settings: Keywords) -> Iterator[AIMessageChunk]:
-        with self._key_hidden(), self._send(chat, {**self._streamed, **settings}) as events:
-            reply = _Streamed(events.response.request)
-            for event in events:
-                yield from reply.add(event)
-            yield from reply.finish()
+        with self._key_hidden():
+            response = self._send(chat, {**self._streamed, **settings})
+            with response.parse() as events:
+                reply = Streamed(response.http_request)
+                for event in events:
+                    stop_if_cancelled()  # Or the rest would be paid for, and read by nobody.
+                    yield from reply.add(event)
+                yield from reply.finish()
 
     async def achunks(self, chat: Chat, settings: Keywords) -> AsyncIterator[AIMessageChunk]:
         with self._key_hidden():
-            async with await self._asend(chat, {**self._streamed, **settings}) as events:
-                reply = _Streamed(events.response.request)
+            response = await self._asend(chat, {**self._streamed, **settings})
+            async with response.parse() as events:
+                reply = Streamed(response.http_request)
                 async for event in events:
                     for chunk in reply.add(event):
                         yield chunk
@@ -105,12 +110,13 @@ class Server:
                     yield chunk
 
     def _send(self, chat: Chat, settings: Keywords) -> Any:
+        stop_if_cancelled()
         client = openai.OpenAI(api_key=self._key, http_client=_pool(os.getpid()), **self._options)
-        return client.chat.completions.create(**_body(chat, settings))
+        return client.chat.completions.with_raw_response.create(**body(chat, settings))
 
     async def _asend(self, chat: Chat, settings: Keywords) -> Any:
         client = openai.AsyncOpenAI(api_key=self._key, http_client=await _apool(), **self._options)
-        return await client.chat.completions.create(**_body(chat, settings))
+        return await client.chat.completions.with_raw_response.create(**body(chat, settings))
 
     @contextmanager
     def _key_hidden(self) -> Iterator[None]:
@@ -125,110 +131,37 @@ class Server:
             raise
 
 
-def _body(chat: Chat, settings: Keywords) -> dict[str, Any]:
-    if not settings.get("tools"):  # Servers refuse these without tools.
-        options = ("tool_choice", "parallel_tool_calls")
-        settings = {key: value for key, value in settings.items() if key not in options}
-    return {"messages": convert_to_openai_messages(chat), **settings}
-
-
 # Connections. All models share them, since a configurable model is built anew for each call.
 
 
 @cache
 def _pool(process: int) -> openai.DefaultHttpxClient:
     """Each `process` has its own, or a forked one would write to its parent's sockets."""
-    pool = openai.DefaultHttpxClient()
+    pool = openai.DefaultHttpxClient(**_proxy())
     atexit.register(pool.close)
     return pool
 
 
-_apools: Final[dict[asyncio.AbstractEventLoop, tuple[Any, object]]] = {}
-
-
 async def _apool() -> Any:
-    """Each event loop has its own. A generator holds it, as a loop closes those when it ends."""
-    loop = asyncio.get_running_loop()
+    """Each event loop has its own. A generator holds it, as a loop closes those when it ends.
+
+    It is kept on the loop itself, so that it goes with a loop that is closed without that step.
+    """
+    kept = vars(asyncio.get_running_loop())
 
     async def holding() -> AsyncGenerator[Any]:
-        async with openai.DefaultAsyncHttpxClient() as pool:
+        async with openai.DefaultAsyncHttpxClient(**_proxy()) as pool:
             try:
                 yield pool
             finally:
-                del _apools[loop]
+                del kept[__name__]
 
-    if loop not in _apools:
-        _apools[loop] = await anext(holder := holding()), holder
-    return _apools[loop][0]
-
-
-# Reading replies.
+    if __name__ not in kept:
+        holder = holding()
+        kept[__name__] = await anext(holder), holder
+    return kept[__name__][0]
 
 
-def _message(completion: Any) -> AIMessage:
-    reply = completion.to_dict(warnings=False) if hasattr(completion, "to_dict") else completion
-    match reply:
-        case {"choices": [{"message": dict(said)}]}:
-            about, pieces = _about(reply), map(from_openai_call, said.get("tool_calls") or ())
-            calls = read_calls(pieces, about["response_metadata"])
-            return AIMessage(**_said(said), **calls, **about, id=reply.get("id"))
-        case {"choices": [_, _, *_]}:
-            raise ValueError(_SEVERAL)
-    raise ValueError(
-        f"The server's answer has no reply in it: {reprlib.repr(reply)}. "
-        "Is base_url that of a chat completions API? It usually ends in /v1."
-    )
-
-
-def _said(message: Mapping[str, Any]) -> dict[str, Any]:
-    known = ("role", "content", "tool_calls")
-    others = {key: value for key, value in message.items() if value and key not in known}
-    others |= extras_of(message.get("tool_calls") or ())
-    return {"content": message.get("content") or "", "additional_kwargs": others}
-
-
-def _about(reply: Mapping[str, Any]) -> dict[str, Any]:
-    choice, usage = reply["choices"][0], reply.get("usage") or {}
-    about = {
-        "id": reply.get("id"),
-        "model_name": reply.get("model"),
-        "finish_reason": choice.get("finish_reason"),
-        "logprobs": choice.get("logprobs"),
-        "token_usage": usage,
-    }
-    read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-    tokens = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
-    return {
-        "response_metadata": {key: value for key, value in about.items() if value},
-        "usage_metadata": usage and tokens,
-    }
-
-
-class _Streamed:
-    """The chunks of one reply. The last has the finish reason and the usage, once each."""
-
-    def __init__(self, request: Any) -> None:
-        self._request = request
-        self._reply: dict[str, Any] = {}
-        self._logprobs: dict[str, list[Any]] = {}
-
-    def add(self, event: Any) -> Iterator[AIMessageChunk]:
-        fields = event.to_dict(warnings=False)
-        choices = fields.pop("choices", None) or [{}]
-        self._reply |= {key: value for key, value in fields.items() if value}
-        if any(choice.get("index") for choice in choices):
-            raise ValueError(_SEVERAL)
-        for kind, tokens in (choices[0].get("logprobs") or {}).items():
-            self._logprobs.setdefault(kind, []).extend(tokens or ())
-        if choices[0].get("finish_reason"):
-            self._reply["choices"] = [{**choices[0], "logprobs": self._logprobs}]
-        delta = choices[0].get("delta") or {}
-        calls, said = [*map(from_openai_call, delta.get("tool_calls") or ())], _said(delta)
-        if calls or any(said.values()):  # Until something is said, a retry can still step in.
-            yield AIMessageChunk(**said, tool_call_chunks=calls, id=self._reply.get("id"))
-
-    def finish(self) -> Iterator[AIMessageChunk]:
-        if "choices" not in self._reply:
-            cut = "The stream ended before the reply did: the server gave no finish_reason."
-            raise openai.APIConnectionError(message=cut, request=self._request)
-        yield AIMessageChunk("", **_about(self._reply), id=self._reply.get("id"))
+def _proxy() -> dict[str, Any]:
+    proxy = os.environ.get("OPENAI_PROXY")
+    return {"proxy": proxy} if proxy else {}

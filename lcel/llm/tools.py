@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from functools import partial
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack, overload
 
 from typing_extensions import TypedDict
 
@@ -18,12 +18,17 @@ from lcel.base.config import (
     with_defaults,
     without_run_identity,
 )
+from lcel.base.frozen import frozen
 from lcel.base.interop import export_value, their
 from lcel.concurrency.offload import in_thread
 from lcel.core.compiled import SerializableStep
-from lcel.core.shapes import call, shape
+from lcel.core.runnable import is_runnable
+from lcel.core.shapes import call, children, shape
 from lcel.llm import json_slips
-from lcel.llm.messages import ToolMessage, is_message
+from lcel.llm.hidden import Hidden, hidden_by, hidden_fields
+from lcel.llm.hints import hints_of
+from lcel.llm.messages import BaseMessage, ToolMessage
+from lcel.llm.openai_forms import is_block
 from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.functions import Function, decorated, name_of, split_sync_async
 from lcel.runtime.operations import Keywords, Operations, Value, from_values, paired
@@ -139,9 +144,13 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         def start(function: Function, value: Value, scope: Scope) -> Value:
             given, call_id = _opened(value)
             config = partial(with_defaults, without_run_identity(scope))
-            if call_id is not None and isinstance(given, str) and given.lstrip()[:1] == "{":
-                given = json_slips.whole(given)
-            args, kwargs = self._arguments.checked(given, config, call_id)
+            try:
+                if call_id is not None and isinstance(given, str) and given.lstrip()[:1] == "{":
+                    given = frozen(json_slips.whole(given))
+                args, kwargs = self._arguments.checked(given, config, call_id)
+            except ValueError as error:
+                vars(error)["tool_call_id"] = call_id  # It tells these from the function's errors.
+                raise
             return function(*args, **kwargs)
 
         def running(function: Function, waits: bool) -> Operations:
@@ -223,6 +232,36 @@ def tool(name_or_callable: Function | str | None = None, **options: Unpack[Optio
     return decorate(name_or_callable)
 
 
+def tool_in(step: Any) -> Any:
+    """The tool that `step` is, or else the first one inside its wrappers. With none, `step`."""
+    return next(_tools_in(step), step)
+
+
+def hidden_arguments(step: object) -> dict[str, Hidden]:
+    """The keys that a model must not set, in any tool that `step` may run, of either library."""
+    found: dict[str, Hidden] = {}
+    for each in _tools_in(step):
+        found = _hidden_in(each) | found
+    return found
+
+
+def _tools_in(step: Any) -> Iterator[Any]:
+    if isinstance(step, (StructuredTool, their("tools.base", "BaseTool"))):
+        yield step
+    elif is_runnable(step):
+        for child in children(step):
+            yield from _tools_in(child)
+
+
+def _hidden_in(one: Any) -> dict[str, Hidden]:
+    if issubclass(type(one), StructuredTool):
+        return one._arguments.hidden  # type: ignore[no-any-return]
+    function = getattr(one, "func", None) or getattr(one, "coroutine", None) or one._run
+    hints = hints_of(function)
+    marked = {key: hidden for key, hint in hints.items() if (hidden := hidden_by(hint))}
+    return hidden_fields(one.args_schema, marked) | marked
+
+
 def _docstring(thing: object) -> str:
     if isinstance(thing, dict):
         return str(thing.get("description", ""))
@@ -239,11 +278,12 @@ def _opened(request: Any) -> tuple[object, str | None]:
 
 
 def _is_an_answer(result: Any) -> bool:
-    """A tool may write its own `ToolMessage`, or steer a graph with a `Command`."""
-    return result.type == "tool" if is_message(result) else hasattr(result, "goto")
-
-
-_BLOCKS: Final = ("text", "image", "image_url", "audio", "file", "document", "search_result")
+    """A tool may write its own `ToolMessage`, steer a graph with a `Command`, or list several."""
+    if isinstance(result, list):
+        return any(map(_is_an_answer, result))
+    if isinstance(result, BaseMessage):
+        return result.type == "tool"
+    return hasattr(result, "goto") and hasattr(result, "resume")
 
 
 def as_content(result: Any) -> Any:
@@ -252,10 +292,10 @@ def as_content(result: Any) -> Any:
         return result
     from pydantic_core import to_jsonable_python
 
-    if is_message(result):
+    if isinstance(result, BaseMessage):  # Any record may have a `type` and a `content`.
         return result.content
     blocks = result if isinstance(result, list) else ()
-    if blocks and all(isinstance(each, dict) and each.get("type") in _BLOCKS for each in blocks):
+    if blocks and all(map(is_block, blocks)):
         return blocks
     try:
         plain = to_jsonable_python(result, fallback=str)

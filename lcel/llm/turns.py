@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import reprlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from typing_extensions import TypedDict
 
 from lcel.base.chunks import Sum, agather, gather
 from lcel.base.config import Scope
+from lcel.base.signatures import signature
 from lcel.combinators.configurable import ConfigurableFieldSpec
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
@@ -134,16 +134,16 @@ def _keys_taken(factory: Callable[..., Store], keys: tuple[str, ...]) -> tuple[s
             "Write lambda session_id: history."
         )
     try:
-        signature = inspect.signature(factory)
+        takes = signature(factory)
     except ValueError:  # A builtin that does not say.
         return keys
-    if not signature.parameters:
+    if not takes.parameters:
         return ()
     try:
-        _call(signature.bind, dict.fromkeys(keys))
+        _call(takes.bind, dict.fromkeys(keys))
     except TypeError:
         raise ValueError(
-            f"get_session_history takes {list(signature.parameters)}, but would be given "
+            f"get_session_history takes {list(takes.parameters)}, but would be given "
             f"{list(keys)}. Name each in history_factory_config=[ConfigurableFieldSpec(...), ...]."
         ) from None
     return keys
@@ -206,13 +206,13 @@ def _is_chat(reply: Any) -> bool:
     def has_a_role(item: object) -> bool:
         is_pair = isinstance(item, tuple) and len(item) == 2
         is_dict = isinstance(item, Mapping) and "content" in item and {"role", "type"} & {*item}
-        return bool(is_message(item) or is_pair or is_dict)
+        return bool(isinstance(item, BaseMessage) or is_pair or is_dict)
 
     is_list = isinstance(reply, list | tuple)
     return (
         any(map(has_a_role, reply))
         if is_list
-        else is_message(reply) or hasattr(reply, "to_messages")
+        else isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
     )
 
 

@@ -17,7 +17,7 @@ _OPERATIONS: Final = {
     "retriever": "retrieval",
 }
 _SETTINGS: Final = (
-    *("temperature", "top_p", "top_k", "max_tokens"),
+    *("temperature", "top_p", "top_k"),
     *("seed", "frequency_penalty", "presence_penalty"),
 )
 _ROLES: Final = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
@@ -39,6 +39,9 @@ def at_start(run: Run) -> Attributes:
     if run.run_type in MODELS:
         settings = _settings(run)
         attributes |= {f"gen_ai.request.{name}": settings.get(name) for name in _SETTINGS}
+        attributes["gen_ai.request.max_tokens"] = _most_tokens(settings)
+        attributes["gen_ai.request.stop_sequences"] = _stops(settings)
+        attributes["gen_ai.output.type"] = _output_type(settings)
         attributes["gen_ai.request.model"] = _model(run)
         attributes["gen_ai.provider.name"] = run.metadata.get("ls_provider")
     if run.run_type == "tool":
@@ -57,6 +60,7 @@ def at_end(run: Run) -> Attributes:
     if run.run_type != "chat_model" or not (replies := _replies(run)):
         return {}
     usage, about = replies[0].usage_metadata or {}, replies[0].response_metadata
+    read, written = usage.get("input_token_details", {}), usage.get("output_token_details", {})
     return _given(
         {
             "gen_ai.response.id": about.get("id"),
@@ -64,6 +68,9 @@ def at_end(run: Run) -> Attributes:
             "gen_ai.response.finish_reasons": [*filter(None, map(_reason, replies))] or None,
             "gen_ai.usage.input_tokens": usage.get("input_tokens"),
             "gen_ai.usage.output_tokens": usage.get("output_tokens"),
+            "gen_ai.usage.cache_read.input_tokens": read.get("cache_read"),
+            "gen_ai.usage.cache_creation.input_tokens": read.get("cache_creation"),
+            "gen_ai.usage.reasoning.output_tokens": written.get("reasoning"),
         }
     )
 
@@ -89,6 +96,24 @@ def content(run: Run) -> Attributes:
 
 def _settings(run: Run) -> Mapping[str, Any]:
     return run.extra.get("invocation_params") or {}
+
+
+def _most_tokens(settings: Mapping[str, Any]) -> object:
+    return settings.get("max_completion_tokens") or settings.get("max_tokens")
+
+
+def _stops(settings: Mapping[str, Any]) -> object:
+    stop = settings.get("stop")
+    return [stop] if isinstance(stop, str) else stop
+
+
+def _output_type(settings: Mapping[str, Any]) -> str | None:
+    match settings.get("response_format"):
+        case None:
+            return None
+        case {"type": "text"}:
+            return "text"
+    return "json"
 
 
 def _model(run: Run) -> str | None:

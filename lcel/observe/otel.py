@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from traceback import format_exception
 from typing import NamedTuple
 from uuid import UUID
 from weakref import WeakSet
 
 from lcel.base.extras import extra
+from lcel.base.secrets import with_bare_urls
 from lcel.observe import conventions
 from lcel.observe.run import MODELS, Run
 from lcel.observe.tracker import RunTracker
@@ -61,8 +63,13 @@ class OpenTelemetryHandler(RunTracker):
         try:
             # A pause, a cancellation and a stream that is closed are no `Exception`s.
             if isinstance(error := run.exception, Exception) and self._record_content:
-                span.record_exception(error)
-                span.set_status(trace.StatusCode.ERROR, str(error))
+                # The error of an HTTP client quotes its URL.
+                message = with_bare_urls(str(error))
+                stack = with_bare_urls("".join(format_exception(error)))
+                span.record_exception(
+                    error, {"exception.message": message, "exception.stacktrace": stack}
+                )
+                span.set_status(trace.StatusCode.ERROR, message)
             elif isinstance(error, Exception):  # Its message may well quote the input.
                 span.add_event("exception", {"exception.type": conventions.type_of(error)})
                 span.set_status(trace.StatusCode.ERROR, conventions.type_of(error))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Final, TypeAlias
 
 from lcel.base.config import Scope, with_defaults, without_run_identity
+from lcel.base.signatures import signature
 from lcel.runtime.operations import Invoke, Keywords, Value
 from lcel.runtime.runs import RunManager
 
@@ -38,7 +39,7 @@ def name_of(function: Function) -> str | None:
 def takes(function: Function, count: int, /, **keywords: object) -> bool:
     """Whether `function` can be called with `count` values and `keywords`, as far as it says."""
     try:
-        inspect.signature(function).bind(*range(count), **keywords)
+        signature(function).bind(*range(count), **keywords)
     except ValueError:  # A builtin that does not say.
         return True
     except TypeError:
@@ -62,7 +63,7 @@ _SUPPLIERS: Final[dict[str, Callable[[Scope], object]]] = {
 def injected_parameters(function: Function) -> list[str]:
     """Which of `config` and `run_manager` the function takes, after its input."""
     try:
-        _, *parameters = inspect.signature(function).parameters
+        _, *parameters = signature(function).parameters
     except ValueError:  # It has no parameters, or is a builtin that does not say.
         return []
     return [name for name in parameters if name in _SUPPLIERS]

@@ -68,7 +68,8 @@ def test_a_reply_has_its_usage_and_its_finish_reason(server, model, mode):
     server.script.append(says("a", "b", finish_reason="length"))
     reply = output(model, mode, "hi")
     assert reply.usage_metadata == {"input_tokens": 5, "output_tokens": 2, "total_tokens": 7}
-    assert (reply.id, reply.response_metadata["finish_reason"]) == ("r1", "length")
+    assert reply.response_metadata["id"] == "r1"
+    assert reply.response_metadata["finish_reason"] == "length"
 
 
 def test_settings_come_from_the_model_a_binding_and_the_config(server, model):
@@ -89,7 +90,7 @@ def test_tool_calls_arrive_whole_and_their_answers_go_back(server, model, mode):
     assert [each["args"] for each in reply.tool_calls] == [{"city": "Oslo"}]
     assert [each["id"] for each in reply.invalid_tool_calls] == ["c2"]
     model.invoke([reply, weather.invoke(reply.tool_calls[0])])
-    asked, answered = server.requests[1]["messages"]
+    asked, answered, _ = server.requests[1]["messages"]
     assert asked["tool_calls"] == calls
     assert answered == {"role": "tool", "content": "Rain in Oslo", "tool_call_id": "c1"}
 

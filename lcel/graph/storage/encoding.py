@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from lcel.base.chunks import AddableDict, Snapshot
+from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
 from lcel.graph.model.state import Output, Schema, State, is_state_class
 from lcel.llm import chunks, messages
 
@@ -112,7 +113,7 @@ class Codec(NamedTuple):
             raise _Refused(f"contains itself, or is nested over {MAX_NESTING} deep.")
         if isinstance(value, Snapshot):
             return self._encoded(value._plain(), depth)
-        if kind is list:
+        if kind is list or kind is ReadOnlyList:
             return [self._encoded(item, depth + 1) for item in value]
         if kind in _DICTS:
             if TAG not in value and all(type(key) is str for key in value):
@@ -155,7 +156,7 @@ class Codec(NamedTuple):
 
 
 _PLAIN: Final = frozenset({str, bool, type(None)})
-_DICTS: Final = frozenset({dict, AddableDict, State, Output})
+_DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, Output})
 
 
 def _fits(number: float) -> bool:

@@ -1,0 +1,49 @@
+"""What must not show in a `repr`, in `to_json`, in an event or in a span."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, Final
+
+_SECRET: Final = (
+    r"(?i)api.?key|access.?key|private.?key|secret|password|authorization|token$"
+    r"|headers$|cookies?$|^auth$"
+    r"|^params$|query.?(params|string)|(extra|default).?query"  # Each names a URL's query.
+)
+_URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
+
+
+def is_secret(key: object, value: object) -> bool:
+    """Whether a setting's name suggests that it is one. A count or a step never is."""
+    if not isinstance(key, str) or isinstance(value, int | float | None):
+        return False
+    return re.search(_SECRET, key) is not None and not hasattr(value, "invoke")
+
+
+def with_bare_urls(text: str) -> str:
+    """`text` without the `user:password@` and the query of any URL in it.
+
+    >>> with_bare_urls("See https://ada:hunter2@example.com/v1?key=hunter3 now.")
+    'See https://example.com/v1 now.'
+    """
+    return re.sub(_URL, _bare, text)
+
+
+def _bare(url: re.Match[str]) -> str:
+    return re.sub(r"(?<=://)[^/]+@", "", url[0]).partition("?")[0]
+
+
+def without_secrets(value: Any) -> Any:
+    """A copy of plain data. A JSON Schema may describe a `password`, but does not hold one."""
+    if isinstance(value, str):
+        return with_bare_urls(value)
+    if isinstance(value, list):
+        return [*map(without_secrets, value)]
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        key: each if key in ("parameters", "json_schema") else without_secrets(each)
+        for key, each in value.items()
+        if not is_secret(key, each)
+    }

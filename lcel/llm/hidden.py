@@ -1,0 +1,93 @@
+"""The arguments of a tool that a model is not told about and cannot set, and who supplies each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Final, Literal, NamedTuple, TypeAlias, get_args, get_origin
+
+from lcel.base.interop import their
+
+Source: TypeAlias = Literal[
+    "caller", "partial", "config", "call id", "state", "store", "Runtime", "ToolRuntime"
+]
+
+
+class Hidden(NamedTuple):
+    """Where an argument's value comes from. `field` is a key of a graph's state."""
+
+    source: Source
+    field: str | None = None
+
+
+BY_THE_CALLER: Final = Hidden("caller")
+
+# These go by name: the classes belong to later layers, or to libraries that may not be installed.
+_CLASSES: Final[dict[str, Source]] = {
+    "RunnableConfig": "config",
+    "Runtime": "Runtime",
+    "ToolRuntime": "ToolRuntime",
+}
+_LIBRARIES: Final = ("lcel.", "langchain", "langgraph")
+_MARKS: Final[dict[str, Source]] = {
+    "InjectedToolCallId": "call id",
+    "InjectedState": "state",
+    "InjectedStore": "store",
+}
+
+
+def hidden_by(hint: object) -> Hidden | None:
+    """What an annotation says, be the mark inside a union, an alias or any other type."""
+    for part in parts_of(hint):
+        kind = get_origin(part) or part
+        if not isinstance(kind, type):
+            kind = type(part)
+        if issubclass(kind, their("tools.base", "InjectedToolArg")):
+            return _marked(part, kind)
+        # A user's own class may have such a name too.
+        if kind.__name__ in _CLASSES and kind.__module__.startswith(_LIBRARIES):
+            return Hidden(_CLASSES[kind.__name__])
+    return None
+
+
+def _marked(mark: object, kind: type) -> Hidden:
+    for base in kind.__mro__:
+        if base.__name__ in _MARKS:
+            return Hidden(_MARKS[base.__name__], getattr(mark, "field", None))
+    return BY_THE_CALLER
+
+
+def parts_of(hint: object, aliases: tuple[object, ...] = ()) -> Iterator[object]:
+    """`hint` and all that is written in it, marks first. An alias may contain itself."""
+    if hint in aliases:
+        return
+    yield hint
+    if type(get_origin(hint) or hint).__name__ == "TypeAliasType":
+        yield from parts_of(getattr(hint, "__value__", None), (*aliases, hint))
+    inner = get_args(hint)
+    for part in reversed(inner) if get_origin(hint) is Annotated else inner:
+        yield from parts_of(part, aliases)
+
+
+def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidden]:
+    """Those of a pydantic model that are marked or `known`, under every key that would set them."""
+    found = {}
+    for name, field in getattr(model, "model_fields", {}).items():
+        hidden = known.get(name) or hidden_by(field.rebuild_annotation())
+        if hidden is None and any(map(_is_left_out_of_schemas, field.metadata)):
+            hidden = BY_THE_CALLER
+        if hidden is not None:
+            first, *others = [*_keys(field.validation_alias), name]
+            found |= {**dict.fromkeys(others, BY_THE_CALLER), first: hidden}
+    return found
+
+
+def _is_left_out_of_schemas(mark: object) -> bool:
+    return type(mark).__name__ == "SkipJsonSchema"
+
+
+def _keys(alias: Any) -> list[str]:
+    if hasattr(alias, "choices"):
+        return [key for choice in alias.choices for key in _keys(choice)]
+    if hasattr(alias, "path"):
+        return [alias.path[0]]
+    return [alias] if alias else []
