@@ -1,134 +1,265 @@
 """Running mypy, and going on past the files that stop it."""
 
+import gc
+import json
+import multiprocessing
+import os
 import re
-import sqlite3
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from hashlib import sha256
+from io import StringIO
+from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from mypy.build import BuildResult, build
+from mypy.build import build
 from mypy.errors import CompileError
 from mypy.modulefinder import BuildSource
 
-from lcel.check import CannotCheck, files, settings
-from lcel.check.environment import ESSENTIAL, Environment, importable
-from lcel.check.modules import Batch, Layout
-from lcel.mypy.survey import PIPELINE, Finding, Message, Place, Subject, sift
+from lcel.check import cache, libraries, settings, syntax
+from lcel.check.environment import Environment
+from lcel.check.modules import Batch
+from lcel.check.sources import STAND_IN, UNREAD, Source
+from lcel.check.syntax import Fault
+from lcel.mypy.survey import Message, Place
 
-MESSAGE = re.compile(r"(.+?)((?::\d+)*): (error|note): (.*?)(?:  \[([\w-]+)\])?", re.DOTALL)
 TWO_NAMES = re.compile(r'found twice under different module names: "(.+?)" and "(.+?)"')
-IGNORED = re.compile(rf"# *type: *ignore\[([^]]*, *)?{PIPELINE} *[],]")
-# In the place of a file that cannot be read: whatever is imported from it is unknown.
-STAND_IN = "def __getattr__(name): ...\n"
+# An error that stops mypy is not always written as JSON.
+PLAIN_ERROR = re.compile(r"([^{].*?)(?::(\d+))?: error: (.*?)(?:  \[([\w-]+)\])?", re.DOTALL)
+CRASH = re.compile(r"^(.+?)(?::(\d+))?: error: INTERNAL ERROR", re.MULTILINE)
+# A fork starts at once, with mypy already imported.
+if sys.platform == "win32":
+    PROCESSES = multiprocessing.get_context("spawn")
+else:
+    PROCESSES = multiprocessing.get_context("fork")
 
 
-class Findings(NamedTuple):
-    """`unchecked` has the files that could not be read, each with the reason."""
+class Job(NamedTuple):
+    """One run of mypy. Some modules have `aliases`, and `crashes` came before it."""
 
-    sources: dict[Path, files.Source]
-    errors: list[Finding]
-    subjects: list[Subject]
-    unchecked: dict[Path, Message]
+    batch: Batch
+    environment: Environment
+    cache: Path | None
+    sources: dict[Path, Source]
+    aliases: dict[str, str]
+    crashes: int
 
 
-def check(paths: list[Path], environment: Environment, caches: Path) -> Findings:
-    """What the plugin and mypy say about the pipelines and graphs in these files."""
-    sources, unchecked = {}, {}
-    for path in paths:
+class Stop(NamedTuple):
+    """Why mypy did not finish, and in which file, if that is known."""
+
+    file: Path | None
+    fault: Fault
+    is_crash: bool
+
+
+class Alias(NamedTuple):
+    """mypy stopped because the project imports one file by two names."""
+
+    name: str
+    module: str
+
+
+class NoCache(NamedTuple):
+    """The cache could not be read or written."""
+
+    reason: str
+
+
+Outcome: TypeAlias = list[Message] | Stop | Alias | NoCache
+
+
+class Runner:
+    """Checks batches. What stops mypy is left out of `sources`, where its fault is noted."""
+
+    def __init__(self, sources: dict[Path, Source], environment: Environment, caches: Path) -> None:
+        self._sources = sources
+        self._environment = environment
+        self._cache: Path | None = cache.folder_for(environment, caches)
+        self._has_parsed_all = False
+        self._crashes = 0
+        self.notices: list[str] = []
+
+    def messages(self, batch: Batch) -> list[Message]:
+        """All that mypy and the plugin say. After each stop, it starts again without the cause."""
+        aliases: dict[str, str] = {}
+        while True:
+            job = Job(batch, self._environment, self._cache, self._sources, aliases, self._crashes)
+            match _in_a_process(job):
+                case Alias(name, module):
+                    aliases[name] = module
+                case NoCache(reason):
+                    self.notices.append(f"went on without the cache in {self._cache}: {reason}")
+                    self._cache = None
+                case Stop() as stop:
+                    self._crashes += stop.is_crash
+                    if not self._leave_out_cause(stop):
+                        return self._by_halves(batch, stop.fault)
+                case messages:
+                    return messages
+
+    def _leave_out_cause(self, stop: Stop) -> bool:
+        """False if the cause is not known."""
+        if self._leave_out_syntax_errors():
+            return True
+        if not stop.file:
+            return False
+        source = self._sources.get(stop.file, UNREAD)
+        if source.text == STAND_IN:
+            return False
+        self._sources[stop.file] = source.without(stop.fault)
+        return True
+
+    def _leave_out_syntax_errors(self) -> bool:
+        """mypy names one at a time, so the first stop is the moment to look for them all."""
+        if self._has_parsed_all:
+            return False
+        self._has_parsed_all = True
+        faults = {path: syntax.fault(source.text) for path, source in self._sources.items()}
+        for path, fault in faults.items():
+            if fault:
+                self._sources[path] = self._sources[path].without(fault)
+        return any(faults.values())
+
+    def _by_halves(self, batch: Batch, fault: Fault) -> list[Message]:
+        """Narrow down a failure that names no file."""
+        modules = [*batch.modules.items()]
+        if len(modules) == 1:
+            [(_, path)] = modules
+            self._sources[path] = self._sources[path].without(Fault(0, fault.reason))
+            return []
+        halves = modules[: len(modules) // 2], modules[len(modules) // 2 :]
+        batches = (batch._replace(modules=dict(half)) for half in halves)
+        return [message for each in batches for message in self.messages(each)]
+
+
+def _in_a_process(job: Job) -> Outcome:
+    """mypy keeps much memory after a build, and deep code can overflow its stack."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = PROCESSES.Process(target=_answer, args=(job, receiver, sender), daemon=True)
+    with receiver:
+        with sender:
+            process.start()
         try:
-            sources[path] = files.read(path)
-        except (OSError, SyntaxError, ValueError) as error:
-            unchecked[path] = Message(Place(str(path), 0, 0, 0, 0), "error", str(error), None)
-    layout = Layout({path: each.text for path, each in sources.items()}, environment.installed())
-    rewritten = {path: each.text for path, each in sources.items() if each.is_rewritten}
-    messages: list[Message] = []
-    with _cache(caches, environment) as cache:
-        for batch in layout.batches():
-            result = _build(batch, environment, cache, rewritten, unchecked)
-            _require_essentials(result, batch, environment)
-            messages += _parsed(result.errors)
-    errors, subjects, _ = sift(messages)
-    return Findings(
-        sources,
-        sorted({each for each in errors if _is_wanted(each, sources)}, key=lambda each: each[:3]),
-        sorted(each for each in subjects if Path(each.place.file) in sources),
-        {path: unchecked[path] for path in paths if path in unchecked},
-    )
+            answer: Outcome | OSError = receiver.recv()
+        except EOFError:
+            process.join()
+            return Stop(None, Fault(0, f"mypy ended with status {process.exitcode}"), True)
+    process.join()
+    if isinstance(answer, OSError):
+        raise answer
+    return answer
 
 
-def _build(
-    batch: Batch,
-    environment: Environment,
-    cache: Path,
-    rewritten: dict[Path, str],
-    unchecked: dict[Path, Message],
-) -> BuildResult:
-    """Each time that a file stops mypy, add it to `unchecked` and start again without it."""
-    sources = [BuildSource(str(path), name) for name, path in batch.modules.items()]
-    while True:
-        options = settings.configure(batch, environment, cache)
-        texts = rewritten | dict.fromkeys(unchecked, STAND_IN)
-        try:
-            with TemporaryDirectory() as scratch:
-                options.shadow_file = []
-                for number, (path, text) in enumerate(texts.items()):
-                    (copy := Path(scratch, str(number))).write_text(text, "utf-8")
-                    options.shadow_file.append([str(path), str(copy)])
-                # Given a folder to search, mypy does not search the current one.
-                return build(sources, options, scratch, extra_plugins=[settings.Freshness(options)])
-        except CompileError as error:
-            if names := TWO_NAMES.search("\n".join(error.messages)):
-                sources.append(BuildSource(None, names[2], f"from {names[1]} import *"))
-            elif (cause := _cause(error, batch)) and Path(cause.place.file) not in unchecked:
-                unchecked[Path(cause.place.file)] = cause
-            else:
-                raise CannotCheck(f"mypy could not go on. It said {error.messages[-3:]}") from error
+def _answer(job: Job, receiver: Connection, sender: Connection) -> None:
+    receiver.close()  # Or, if the command is killed, sending would wait for ever.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Only the command itself is to speak.
+    sys.setrecursionlimit(2**14)  # As mypy's own command does.
+    gc.disable()  # The process is short-lived, and nearly all that mypy makes is kept.
+    answer: Outcome | OSError
+    try:
+        answer = _with_cache(job)
+    except OSError as error:
+        answer = error
+    with suppress(BrokenPipeError):
+        sender.send(answer)
 
 
-def _cause(error: CompileError, batch: Batch) -> Message | None:
+def _with_cache(job: Job) -> Outcome:
+    if not job.cache:
+        return _attempt(job, None)
+    try:
+        with cache.opened(job.cache) as store:
+            return _attempt(job, store)
+    except cache.TROUBLE as error:
+        return NoCache(str(error))
+
+
+def _attempt(job: Job, store: Path | None) -> list[Message] | Stop | Alias:
+    said = StringIO()
+    try:
+        with redirect_stdout(said), redirect_stderr(said), TemporaryDirectory() as scratch:
+            return [*_parsed(_build(job, store, Path(scratch)))]
+    except CompileError as error:
+        outcome = _blocked(error, job)
+    except cache.TROUBLE:
+        raise
+    except (Exception, SystemExit) as error:
+        outcome = _crashed(error, said.getvalue())
+    gc.collect()  # That closes the cache's databases, which must be done before it is sealed.
+    return outcome
+
+
+def _build(job: Job, store: Path | None, scratch: Path) -> list[str]:
+    old_modules = (store or scratch) / "old"
+    libraries.write_old_modules(old_modules)
+    options = settings.configure(job.batch, job.environment, old_modules)
+    options.cache_dir = str(store or os.devnull)
+    options.shadow_file = [*_shadows(job.sources, scratch)]
+
+    modules = job.batch.modules
+    roots = [BuildSource(str(path), name) for name, path in modules.items()]
+    for name, module in job.aliases.items():
+        roots.append(BuildSource(None, name, f"from {module} import *"))
+    stamps = {name: _stamp(job.sources[path], job.crashes) for name, path in modules.items()}
+    freshness = settings.Freshness(options, stamps)
+    # Given a folder to search, mypy does not search the current one.
+    result = build(roots, options, str(scratch), extra_plugins=[freshness])
+    result.manager.metastore.close()
+    if store and not options.sqlite_cache:  # mypy fell back on files, whose errors it hides.
+        raise OSError("its database cannot be opened")
+    return result.errors
+
+
+def _shadows(sources: dict[Path, Source], scratch: Path) -> Iterator[list[str]]:
+    for number, (path, source) in enumerate(sources.items()):
+        if source.is_rewritten and os.path.isfile(path):
+            shadow = scratch / str(number)
+            shadow.write_bytes(source.text.encode(errors="replace"))
+            yield [str(path), str(shadow)]
+
+
+def _stamp(source: Source, crashes: int) -> str:
+    """A crash leaves the modules near it half saved, so what was saved before it is not used."""
+    return f"{crashes} {sha256(source.text.encode(errors='replace')).hexdigest()}"
+
+
+def _blocked(error: CompileError, job: Job) -> Stop | Alias:
     """The error that stopped mypy. Only its module is named, so its code must tell it apart."""
+    errors = [each for each in _parsed(error.messages) if each.severity == "error"]
+    for match in filter(None, map(PLAIN_ERROR.fullmatch, error.messages)):
+        file, line, text, code = match.groups()
+        errors.append(Message(Place(file, int(line or 0), 0, 0, 0), "error", text, code))
+    names = TWO_NAMES.search("\n".join(each.text for each in errors))
+    if names and names[2] not in job.aliases:
+        return Alias(names[2], names[1])
     module = error.module_with_blocker
-    path = module and str(batch.modules.get(module) or Path(*module.split(".")))
-    errors = (each for each in _parsed(error.messages) if each.severity == "error")
+    path = module and str(job.batch.modules.get(module) or Path(*module.split(".")))
     inside = (each for each in errors if path and path in each.place.file)
     rank = {None: 0, "syntax": 1, "misc": 2}
-    return min(inside, key=lambda each: rank.get(each.code, 3), default=None)
+    cause = min(inside, key=lambda each: rank.get(each.code, 3), default=None)
+    if not cause:
+        return Stop(None, Fault(0, f"mypy stopped, and said {error.messages[-1:]}"), False)
+    return Stop(Path(cause.place.file), Fault(max(cause.place.line, 0), cause.text), False)
+
+
+def _crashed(error: BaseException, said: str) -> Stop:
+    reason = f"mypy failed on it with {error!r:.200}"
+    where = CRASH.search(said)
+    if not where:
+        return Stop(None, Fault(0, reason), True)
+    return Stop(Path(os.path.abspath(where[1])), Fault(int(where[2] or 0), reason), True)
 
 
 def _parsed(lines: list[str]) -> Iterator[Message]:
-    for match in filter(None, map(MESSAGE.fullmatch, lines)):
-        file, position, severity, text, code = match.groups()
-        numbers = [*map(int, position.split(":")[1:]), 0, 0, 0, 0]
-        yield Message(Place(str(Path(file).absolute()), *numbers[:4]), severity, text, code)
-
-
-def _is_wanted(error: Finding, sources: dict[Path, files.Source]) -> bool:
-    """`# type: ignore[pipeline]` also covers what mypy reports under a code of its own."""
-    source = sources.get(Path(error.place.file))
-    return source is not None and not IGNORED.search(source.text.split("\n")[error.place.line - 1])
-
-
-def _require_essentials(result: BuildResult, batch: Batch, environment: Environment) -> None:
-    unfound = (name for module in batch.modules for name in result.graph[module].suppressed)
-    missing = ESSENTIAL & {name.partition(".")[0] for name in unfound}
-    if missing := missing.difference(batch.modules, *map(importable, environment.folders)):
-        names = sorted(missing)
-        raise CannotCheck(
-            f"the code imports {' and '.join(names)}, which {environment.python} cannot find, so "
-            "nothing would be checked. Name the project's environment with --python, or run: "
-            f"{environment.python} -m pip install {' '.join(names).replace('_', '-')}"
-        )
-
-
-@contextmanager
-def _cache(caches: Path, environment: Environment) -> Iterator[Path]:
-    """One cache for each environment, so that its libraries are read once. Runs take turns."""
-    cache = caches / sha256(bytes(environment.python.parent)).hexdigest()[:16]
-    cache.mkdir(parents=True, exist_ok=True)
-    # The standard library's one lock that works on every system, and ends with its process.
-    with closing(sqlite3.connect(cache / "lock", timeout=3600)) as lock:
-        lock.execute("BEGIN EXCLUSIVE")
-        yield cache
+    """mypy's JSON counts columns from 0, and folds a note into the error at the same place."""
+    for told in (json.loads(line) for line in lines if line.startswith("{")):
+        start, end = (told["line"], told["column"] + 1), (told["end_line"], told["end_column"])
+        place = Place(os.path.abspath(told["file"]), *start, end[0] or 0, end[1] or 0)
+        yield Message(place, told["severity"], told["message"], told["code"])
+        for hint in told["hint"].split("\n") if told["hint"] else ():
+            yield Message(place, "note", hint, None)

@@ -1,78 +1,176 @@
-"""The project's Python: its version, and where it finds libraries."""
+"""A Python environment, known from its files: its version, and where it finds libraries."""
 
+import ast
 import json
 import os
+import re
 import shutil
+import site
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from lcel.check import CannotCheck
 
-# Without these there is nothing to follow. Any other library that is missing is just unknown.
-ESSENTIAL = {"langchain", "langchain_core", "langgraph"}
-# `site` is run by hand, so that a `sitecustomize.py` in an editable project is not.
+SITES = (
+    "lib*/py*/site-packages",
+    "[Ll]ib/site-packages",
+    "local/lib/python*/dist-packages",
+    "lib/python*/dist-packages",
+)
+# An editable install that has no folder to add leaves a module which maps names to paths.
+FINDERS = ("__editable___*_finder.py", "_editable_impl_*.py")
+MAPPED_PATH = re.compile(r"^(?:MAPPING\b.*?= *(\{.*\})|F\.map_module(\(.*\)))$", re.MULTILINE)
 QUESTION = """
 import json, site, sys
-sys.modules["sitecustomize"] = sys.modules["usercustomize"] = site
-standard = set(sys.path)
-site.main()
-print(json.dumps([sys.version_info[:2], [each for each in sys.path if each not in standard]]))
+sites = [site.getusersitepackages()] + site.getsitepackages()
+print(json.dumps([sys.executable, sys.version_info[:2], sites]))
 """
 
 
 class Environment(NamedTuple):
-    """`folders` is `sys.path`, without the standard library."""
+    """`sites` hold the installed libraries. `folders` is `sys.path`, less the standard library."""
 
-    python: Path
+    prefix: Path
     version: tuple[int, int]
-    folders: list[Path]
+    sites: tuple[Path, ...]
+    folders: tuple[Path, ...]
 
     def installed(self) -> set[str]:
         """The names of the libraries, other than those that are installed as editable."""
-        sites = (each for each in self.folders if each.name in ("site-packages", "dist-packages"))
-        return {name for site in sites for name in importable(site)}
+        return {name for folder in self.sites for name in importable(folder)}
 
 
-def find(given: str | None, *, near: Path) -> Environment:
-    """The environment that was given, or is active, or lies above `near`, or else runs this."""
-    python = _interpreter(given) if given else _discover(near)
-    if not python:
+def is_environment(folder: Path) -> bool:
+    """Whether this is the top of a virtual environment, or of one of conda's."""
+    return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")
+
+
+@cache
+def read(prefix: Path) -> Environment:
+    """The environment in this folder. Nothing in it is run."""
+    prefix = Path(os.path.abspath(prefix))
+    settings = _settings(prefix)
+    version = _version(prefix, settings)
+    sites = _sites(prefix, version)
+    if settings.get("include-system-site-packages", "").lower() == "true":
+        home = Path(settings.get("home", prefix))
+        sites += _sites(home.parent if home.name == "bin" else home, version)
+    return _environment(prefix, version, sites)
+
+
+def around(interpreter: Path) -> Environment | None:
+    """The environment of an interpreter. Links are not resolved: that would lead out of it."""
+    prefix = next(filter(is_environment, interpreter.absolute().parents[:2]), None)
+    return read(prefix) if prefix else None
+
+
+def own() -> Environment:
+    """The environment that runs this command."""
+    users = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    sites = map(Path, [*users, *site.getsitepackages()])
+    return _environment(Path(sys.prefix), sys.version_info[:2], sites)
+
+
+def named(given: str) -> Environment:
+    """What `--python` names. It is started only if it is a program that no files describe."""
+    place = Path(given).expanduser()
+    if place.is_dir() and (found := read(place)).sites:
+        return found
+    program = shutil.which(place) or shutil.which(given)
+    if not program:
         raise CannotCheck(
             f"--python got {given!r}, which is neither an interpreter nor an environment. "
             "Write, for example, --python .venv"
         )
-    # With -E, and away from the project, it can import nothing of the project's.
-    command = [str(python), "-E", "-S", "-c", QUESTION]
-    answer = subprocess.run(command, cwd=python.parent, capture_output=True, text=True)
-    if answer.returncode or not answer.stdout:
-        raise CannotCheck(f"{python} does not run as Python. Give --python.\n{answer.stderr}")
-    (major, minor), folders = json.loads(answer.stdout.splitlines()[-1])
-    added = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    paths = [Path(os.path.abspath(each)) for each in (*added, *folders)]
-    return Environment(python, (major, minor), paths)
+    return around(Path(program)) or _ask(Path(os.path.abspath(program)))
 
 
 @cache
 def importable(folder: Path) -> dict[str, Path]:
     """The modules and the folders in a folder, by the names that would import them."""
-    entries = [*folder.glob("*/"), *folder.glob("*.py"), *folder.glob("*/__init__.py")]
-    paths = (each.parent if each.parent != folder else each for each in entries)
-    return {name: path for path in paths if (name := path.name.removesuffix(".py")).isidentifier()}
+    try:
+        entries = [*os.scandir(folder)]
+    except OSError:
+        return {}
+    folders = {each.name: folder / each.name for each in entries if os.path.isdir(each)}
+    modules = {each.name[:-3]: folder / each.name for each in entries if each.name.endswith(".py")}
+    # A package wins over a module of its name, and that over a folder with no `__init__.py`.
+    rivals = folders.keys() & modules.keys()
+    packages = {name: folders[name] for name in rivals if (folders[name] / "__init__.py").exists()}
+    found = folders | modules | packages
+    return {name: path for name, path in found.items() if name.isidentifier()}
 
 
-def _discover(near: Path) -> Path | None:
-    # pre-commit activates the hook's own environment, which is not the project's.
-    active = None if "PRE_COMMIT" in os.environ else os.environ.get("VIRTUAL_ENV")
-    above = (str(folder / name) for folder in near.parents for name in (".venv", "venv"))
-    places = filter(None, [active, *above, os.environ.get("CONDA_PREFIX"), sys.executable])
-    return next(filter(None, map(_interpreter, places)), None)
+def _ask(python: Path) -> Environment:
+    # With -I -S it imports nothing of the project's, and runs no `.pth` file.
+    command = [str(python), "-I", "-S", "-c", QUESTION]
+    answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    try:
+        real, (major, minor), sites = json.loads(answer.stdout.splitlines()[-1])
+    except (IndexError, TypeError, ValueError):
+        raise CannotCheck(f"{python} does not run as Python 3.\n{answer.stderr}") from None
+    return around(Path(real)) or _environment(Path(real), (major, minor), map(Path, sites))
 
 
-def _interpreter(place: str) -> Path | None:
-    """Links are not resolved: that would lead out of a virtual environment."""
-    inside = (os.path.join(place, each) for each in ("bin/python", "Scripts/python", "python"))
-    found = next(filter(None, map(shutil.which, [*inside, place])), None)
-    return Path(os.path.abspath(found)) if found else None
+def _environment(prefix: Path, version: tuple[int, int], sites: Iterable[Path]) -> Environment:
+    # `lib64` is often a link to `lib`.
+    distinct = tuple(dict.fromkeys(each.resolve() for each in sites if each.is_dir()))
+    added = map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    folders = [*added, *(folder for each in distinct for folder in (each, *_editable(each)))]
+    whole = (Path(os.path.abspath(each)) for each in folders)
+    return Environment(prefix, version, distinct, tuple(dict.fromkeys(whole)))
+
+
+def _settings(prefix: Path) -> dict[str, str]:
+    pairs = (line.partition("=") for line in text_of(prefix / "pyvenv.cfg").splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _version(prefix: Path, settings: dict[str, str]) -> tuple[int, int]:
+    """conda also has a folder `python3.1`, which is a link, so the highest number counts."""
+    clues = [settings.get("version", ""), settings.get("version_info", "")]
+    clues += [each.name for each in prefix.glob("conda-meta/python-3.*.json")]
+    if not any(clues):
+        clues = [each.name for each in prefix.glob("lib/py*")]
+    minors = [int(match[1]) for clue in clues if (match := re.search(r"3\.(\d+)", clue))]
+    return (3, max(minors)) if minors else sys.version_info[:2]
+
+
+def _sites(prefix: Path, version: tuple[int, int]) -> list[Path]:
+    """An environment that was made again may still have the folder of an older Python."""
+    found = [folder for pattern in SITES for folder in sorted(prefix.glob(pattern))]
+    is_ours = re.compile(rf"[Ll]ib|python3|py[a-z]+3\.{version[1]}t?").fullmatch
+    return [folder for folder in found if is_ours(folder.parent.name)]
+
+
+def _editable(folder: Path) -> Iterator[Path]:
+    """The folders that the `.pth` files of a site would add, if Python ran them."""
+    for file in sorted(folder.glob("*.pth")):
+        for line in text_of(file).splitlines():
+            is_path = line.strip() and not line.startswith(("#", "import ", "import\t"))
+            if is_path and os.path.isdir(folder / line.rstrip()):
+                yield folder / line.rstrip()
+    for file in (file for pattern in FINDERS for file in sorted(folder.glob(pattern))):
+        for name, path in _mapped(text_of(file)).items():
+            top = Path(path).parent if path.endswith("__init__.py") else Path(path)
+            yield top.parents[min(name.count("."), len(top.parents) - 1)]
+
+
+def _mapped(finder: str) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for mapping, pair in MAPPED_PATH.findall(finder):
+        with suppress(SyntaxError, ValueError):  # Some other tool wrote it.
+            paths.update(ast.literal_eval(mapping or f"[{pair}]"))
+    return paths
+
+
+def text_of(file: Path) -> str:
+    """What a tool wrote in a file, or nothing if it is not there."""
+    if not os.path.isfile(file) or not os.access(file, os.R_OK):
+        return ""
+    return file.read_text("utf-8-sig", "surrogateescape")

@@ -6,14 +6,23 @@ one, so files that mean different things by one name go into different batches.
 
 import re
 import sys
+import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import takewhile
+from functools import cache
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from lcel.check.environment import ESSENTIAL, importable
+from lcel.check.environment import Environment, importable
+from lcel.check.libraries import ESSENTIAL
 
-IMPORT = re.compile(r"^[ \t]*(?:from +(\.+|\w+)[\w.]* +import\b|import +(\w+))", re.MULTILINE)
+# The dots and the module after `from`, if any, and all that follows `import`.
+IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from\b[ \t]*(\.*)([\w.]*)[ \t\\\n]*)?import\b[ \t]*"
+    r"(\([^)]*\)|(?:.*\\\n)*[^#;\n]*)",
+    re.MULTILINE,
+)
 
 
 class Batch(NamedTuple):
@@ -27,8 +36,10 @@ class Batch(NamedTuple):
 class Layout:
     """A file's top is the package or module with which its dotted name starts."""
 
-    def __init__(self, texts: Mapping[Path, str], installed: set[str]) -> None:
-        self._installed = installed
+    def __init__(self, texts: Mapping[Path, str], environment: Environment) -> None:
+        self._installed = environment.installed()
+        self._editable = [each for each in environment.folders if each not in environment.sites]
+        self._surroundings = cache(_surroundings)
         imports = {file: {*self._imports(file, text)} for file, text in texts.items()}
         imported = set[Path]().union(*imports.values())
         self._tops = {file: _top(file, imported) for file in texts}
@@ -38,23 +49,42 @@ class Layout:
             for file, targets in imports.items()
         }
 
-    def batches(self) -> list[Batch]:
-        """All the files, in few batches."""
+    def batches(self, wanted: set[Path]) -> list[Batch]:
+        """These files, in few batches."""
+        by_root = defaultdict(list)
+        for file, top in self._tops.items():
+            by_root[top.parent].append(file)
         groups: list[list[Path]] = []
-        for root in sorted({top.parent for top in self._tops.values()}):
-            files = [file for file, top in self._tops.items() if top.parent == root]
+        for _, files in sorted(by_root.items()):
             if group := next((each for each in groups if self._agree([*each, *files])), None):
                 group += files
             else:
                 groups.append(files)
-        return [Batch(self._names(group), *self._folders(group)) for group in groups]
+        batches = []
+        for group in groups:
+            modules = {name: file for name, file in self._names(group).items() if file in wanted}
+            if modules:
+                batches.append(Batch(modules, *self._folders(group)))
+        return batches
+
+    def files_imported(self, file: Path, text: str) -> Iterator[Path]:
+        """Every file of the project that an import in this one may mean, under any search path."""
+        for dots, origin, names in IMPORT.findall(text):
+            folders = [*self._surroundings(file.parent), *self._editable]
+            if dots:
+                folders = [_above(file, len(dots))]
+                yield folders[0] / "__init__.py"
+            for name in re.findall(r"[\w.*]+", names):
+                parts = [part for part in f"{origin}.{name}".split(".") if part]
+                for folder in folders:
+                    yield from _files_along(parts, folder)
 
     def _imports(self, file: Path, text: str) -> Iterator[Path]:
         """The tops of what a file imports from the project, taking the nearest of each name."""
-        folders = _surroundings(file)
-        for name in {first or second for first, second in IMPORT.findall(text)}:
+        folders = self._surroundings(file.parent)
+        for name in set(_first_names(text)):
             if name.startswith("."):
-                yield _package(file.parents[min(len(name), len(file.parents)) - 1])
+                yield _package(_above(file, len(name)))
             elif (found := _find(name, folders)) and found != file and not self._shadows(found):
                 yield found
 
@@ -82,20 +112,48 @@ class Layout:
         return all(_find(top.stem, [*before, *after]) == top for top in tops)
 
     def _names(self, files: list[Path]) -> dict[str, Path]:
-        """Nothing can import a file whose name is taken, so it may be `main_`, or `main__`."""
+        """Nothing can import a file whose name is taken, so it may have any other."""
         owners = {top.stem: top for top in self._needed(files)}
         modules: dict[str, Path] = {}
         for file in files:
             top = self._tops[file]
             name = re.sub(r"\W", "_", top.stem) + "_" * self._shadows(top)
             while owners.setdefault(name, top) != top:
-                name += "_"
+                name += f"_{zlib.crc32(bytes(top)):x}"
             parts = [name, *file.relative_to(top).parts]
             dotted = ".".join(part.removesuffix(".py").replace(".", "_") for part in parts)
             module = dotted.removesuffix(".__init__")
             while modules.setdefault(module, file) != file:
                 module += "_"
         return modules
+
+
+def is_project(folder: Path) -> bool:
+    """Whether a folder is the top of a project."""
+    return any((folder / name).exists() for name in (".git", "pyproject.toml", "setup.py"))
+
+
+def _first_names(text: str) -> Iterator[str]:
+    """How each imported name starts: with some dots, or with the name of a top."""
+    for dots, origin, names in IMPORT.findall(text):
+        if dots or origin:
+            yield dots or origin.partition(".")[0]
+        else:
+            yield from re.findall(r"(?:^|,)\s*(\w+)", names)
+
+
+def _above(file: Path, dots: int) -> Path:
+    return file.parents[min(dots, len(file.parents)) - 1]
+
+
+def _files_along(parts: list[str], folder: Path) -> Iterator[Path]:
+    """The files that Python runs to import a dotted name from a folder."""
+    for part in parts:
+        found = importable(folder).get(part)
+        if not found:
+            return
+        yield found if found.suffix == ".py" else found / "__init__.py"
+        folder = found
 
 
 def _top(file: Path, imported: set[Path]) -> Path:
@@ -112,16 +170,13 @@ def _is_package(folder: Path) -> bool:
     return folder.name.isidentifier() and folder.name != "src" and (folder / "__init__.py").exists()
 
 
-def _surroundings(file: Path) -> list[Path]:
-    """The folders from a file up to its project's, each with its `src`. Packages come last."""
-    roots = (each for each in file.parents if _is_project(each))
-    root = next(roots, Path.cwd() if Path.cwd() in file.parents else _package(file).parent)
-    folders = [each for each in file.parents if each.is_relative_to(root)] + [_package(file).parent]
+def _surroundings(folder: Path) -> list[Path]:
+    """The folders from this one up to its project's, each with its `src`. Packages come last."""
+    above = [folder, *folder.parents]
+    outside_packages = next(filterfalse(_is_package, above))
+    root = next(filter(is_project, above), Path.cwd() if Path.cwd() in above else outside_packages)
+    folders = [each for each in above if each.is_relative_to(root)] + [outside_packages]
     return sorted((path for each in folders for path in (each, each / "src")), key=_is_package)
-
-
-def _is_project(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (".git", "pyproject.toml", "setup.py"))
 
 
 def _find(name: str, folders: Iterable[Path]) -> Path | None:

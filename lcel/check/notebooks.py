@@ -1,72 +1,84 @@
 """A notebook as one Python module, line for line."""
 
-import ast
 import json
-import re
-import warnings
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-# A cell magic whose body is not Python, and a line that only IPython understands.
-FOREIGN_CELL = re.compile(r"\s*%%(?!(time|timeit|capture|prun)\b)")
-MAGIC = re.compile(r"(\s*)(([\w, ]+=\s*)?[%!?]|[\w.]+\?+\s*$|(pip|conda|cd|ls) )")
-# `graph = graph.compile()` is not a new definition, since it needs the old one.
-DEFINITION = re.compile(r"(?:class|def|async def) +(\w+)|(\w+) *=(?!=|.*\b\2\b)")
+from lcel.check import magics, syntax
+from lcel.check.syntax import Fault
 
 
 class CellLine(NamedTuple):
-    """Both count from 1, and text cells count too."""
+    """Where a line came from. Cells and lines count from 1, and text cells count too."""
 
     cell: int
     line: int
+    shift: int
 
 
-def as_python(notebook: bytes) -> tuple[str, list[CellLine]]:
-    """The code of all cells, and where each of its lines came from."""
-    match json.loads(notebook):
-        case {"metadata": {"kernelspec": {"language": str(name)}}} if "python" not in name.lower():
-            return "", []
+class Notebook(NamedTuple):
+    """The code of all cells, the origin of each line, and the faults of cells that are left out."""
+
+    text: str
+    origins: list[CellLine]
+    faults: list[Fault]
+
+
+def read(saved: bytes) -> Notebook:
+    """Raises `ValueError` if this is no notebook."""
+    lines: list[str] = []
+    origins: list[CellLine] = []
+    faults: list[Fault] = []
+    for number, cell in enumerate(_python_cells(saved), 1):
+        source = _code(cell, number)
+        code = magics.as_python(source) if source else []
+        texts = [each.text for each in code]
+        if fault := syntax.fault("\n".join(texts)):
+            within_cell = min(max(fault.line, 1), len(texts))
+            faults.append(Fault(len(lines) + within_cell, fault.reason))
+            texts = [""] * len(texts)
+        lines += texts
+        origins += [CellLine(number, line, each.shift) for line, each in enumerate(code, 1)]
+    return Notebook("\n".join(lines), origins, faults)
+
+
+def _python_cells(saved: bytes) -> list[object]:
+    if not saved.strip():  # So an editor leaves a new notebook.
+        return []
+    try:
+        notebook = json.loads(saved)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not JSON, as a notebook must be ({error})") from error
+    match notebook:
+        case {"metadata": metadata} if not _is_python(_language(metadata)):
+            return []
         case {"cells": [*cells]}:
-            lines = dict(_joined(map(_code, cells)))
-            return "\n".join(lines.values()), [*lines]
+            return cells
     raise ValueError("it has no list of cells. Save it in notebook format 4")
 
 
-def _joined(cells: Iterable[list[str]]) -> Iterator[tuple[CellLine, str]]:
-    """A cell that defines a name anew opens a scope: in one scope, mypy keeps the first meaning."""
-    defined: set[str] = set()
-    indent = ""
-    for number, lines in enumerate(cells, 1):
-        names = {match[1] or match[2] for match in map(DEFINITION.match, lines) if match}
-        if names & defined:
-            yield CellLine(number, 0), f"{indent}async def __cell() -> None:"
-            indent += " "
-        defined |= names
-        for line, text in enumerate(lines, 1):
-            yield CellLine(number, line), indent + text
+def _language(metadata: object) -> str:
+    """The language that a notebook or a cell declares."""
+    match metadata:
+        case {"kernelspec": {"language": str(name)}} if name:
+            return name
+        case {"language_info": {"name": str(name)}} | {"vscode": {"languageId": str(name)}} if name:
+            return name
+    return "python"
 
 
-def _code(cell: object) -> list[str]:
+def _is_python(language: str) -> bool:
+    # An editor writes "plaintext" when no kernel was chosen.
+    return "python" in language.lower() or language.lower() in ("plaintext", "pyspark")
+
+
+def _code(cell: object, number: int) -> str:
     match cell:
-        case {"cell_type": "code", "source": source} if not FOREIGN_CELL.match("".join(source)):
-            return _without_magics(re.split(r"\r\n?|\n", "".join(source)))
-    return []
-
-
-def _without_magics(lines: list[str]) -> list[str]:
-    """Only lines that Python rejects are touched: a line of a prompt may start with `!` too."""
-    while (at := _rejected(lines)) is not None and (magic := MAGIC.match(lines[at])):
-        is_continued, lines[at] = lines[at].endswith("\\"), f"{magic[1]}pass"
-        while is_continued and (at := at + 1) < len(lines):
-            is_continued, lines[at] = lines[at].endswith("\\"), ""
-    return lines
-
-
-def _rejected(lines: list[str]) -> int | None:
-    """The index of the line with a syntax error, if there is one."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Odd escapes in strings are not our topic.
-            ast.parse("\n".join(lines))
-    except SyntaxError as error:
-        return min(error.lineno or 1, len(lines)) - 1
-    return None
+        case {"metadata": metadata} if not _is_python(_language(metadata)):
+            return ""
+        case {"cell_type": "code", "source": str(source)}:
+            return source
+        case {"cell_type": "code", "source": [*parts]} if all(isinstance(x, str) for x in parts):
+            return "".join(parts)
+        case {"cell_type": str(kind)} if kind != "code":
+            return ""
+    raise ValueError(f"its cell {number} is not a cell of notebook format 4")

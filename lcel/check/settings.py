@@ -1,6 +1,8 @@
 """How mypy is set up. The project's own configuration is never read."""
 
 import os
+from collections.abc import Mapping
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -8,8 +10,8 @@ from mypy import modulefinder, pyinfo
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
-from lcel.check import inference
-from lcel.check.environment import Environment, importable
+from lcel.check import inference, libraries
+from lcel.check.environment import Environment
 from lcel.check.modules import Batch
 from lcel.mypy import survey
 
@@ -20,33 +22,35 @@ SKIPPED |= {"aiohttp", "anyio", "httpx", "requests", "tenacity", "urllib3", "web
 SKIPPED |= {"click", "jinja2", "numpy", "pandas", "rich", "sqlalchemy"}
 
 
-def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
+def configure(batch: Batch, environment: Environment, old_modules: Path) -> Options:
     """Point mypy at the batch's folders and the libraries, and give the options for the batch."""
-    folders = [*batch.before, *environment.folders, *batch.after]
-    # mypy would ask the interpreter, which would run any `sitecustomize.py` in these folders.
-    # The last one has lcel's own types, for a project whose environment does not show them.
-    pyinfo.getsearchdirs = lambda: ([*map(str, [*folders, PLUGIN.parents[1]])], [])
+    loan = libraries.loan(environment)
+    folders = [*batch.before, *environment.folders, *loan.folders, *batch.after, old_modules]
+    # mypy would ask the interpreter, and find the command's libraries.
+    pyinfo.getsearchdirs = lambda: ([*map(str, folders)], [])
     modulefinder.get_search_dirs.cache_clear()
+    os.environ.pop("MYPYPATH", None)
 
     options = Options()
     options.config_file = os.devnull  # With none at all, mypy loads no plugins.
     options.plugins = ["lcel.mypy"]
     options.enable_error_code = [survey.SURVEY]
-    options.cache_dir = str(cache)
     options.python_version = max(environment.version, (3, 10))
     inference.configure(options)
     options.ignore_missing_imports = True
     options.follow_imports = "silent"
     options.follow_imports_for_stubs = True
     options.many_errors_threshold = -1
-    options.show_absolute_path = options.show_column_numbers = options.show_error_end = True
-    options.hide_error_codes = False
-    options.show_traceback = True
+    options.output = "json"
+    options.show_absolute_path = True
+    options.raise_exceptions = True
 
-    installed = environment.installed()
     own = {name.partition(".")[0] for name in batch.modules}
-    for name in {name for folder in folders for name in importable(folder)}:
-        if name in SKIPPED - own:
+    near = libraries.names_in([*batch.before, *batch.after])
+    unknown = (SKIPPED - own) | (loan.withheld - own - near)
+    installed = environment.installed() | libraries.LENT
+    for name in libraries.names_in(folders):
+        if name in unknown:
             options.per_module_options[f"{name}.*"] = {"follow_imports": "skip"}
         elif name in own or name not in installed or name.startswith(("langchain", "langgraph")):
             options.per_module_options[f"{name}.*"] = {"follow_untyped_imports": True}
@@ -54,11 +58,19 @@ def configure(batch: Batch, environment: Environment, cache: Path) -> Options:
 
 
 class Freshness(Plugin):
-    """Has mypy check a module again if it moved, or the plugin changed: its notes would be old."""
+    """Has mypy check a module again if it moved, or the plugin changed: its notes would be old.
 
-    def __init__(self, options: Options) -> None:
+    The modules that are being checked also have a `stamp` each, which must not have changed.
+    """
+
+    def __init__(self, options: Options, stamps: Mapping[str, str]) -> None:
         super().__init__(options)
-        self._rules = sha256(b"".join(map(Path.read_bytes, sorted(PLUGIN.rglob("*.py")))))
+        self._stamps = stamps
 
     def report_config_data(self, ctx: ReportConfigContext) -> list[str]:
-        return [ctx.path, self._rules.hexdigest()]
+        return [ascii(ctx.path), _plugin_digest(), self._stamps.get(ctx.id, "")]
+
+
+@cache
+def _plugin_digest() -> str:
+    return sha256(b"".join(map(Path.read_bytes, sorted(PLUGIN.rglob("*.py"))))).hexdigest()

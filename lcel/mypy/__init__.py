@@ -6,7 +6,7 @@ Each folder builds on those before it: `algebra`, `syntax`, `rules`, `hooks`.
 from collections.abc import Callable
 from importlib.metadata import version
 
-from mypy.nodes import TypeInfo
+from mypy.nodes import MypyFile, TypeInfo
 from mypy.options import Options
 from mypy.plugin import (
     AnalyzeTypeContext,
@@ -62,11 +62,13 @@ class PipelinePlugin(Plugin):
         super().__init__(options)
         self._module_start = untyped.ModuleStart()
 
-    def report_config_data(self, ctx: ReportConfigContext) -> bool:
+    def set_modules(self, modules: dict[str, MypyFile]) -> None:
+        super().set_modules(modules)
+        consulted.begin(modules)
+
+    def report_config_data(self, ctx: ReportConfigContext) -> str | None:
         """mypy checks a module again if this is not what it was when the module was cached."""
-        if not ctx.is_check:
-            consulted.record(ctx.id, self.options)
-        return not ctx.is_check or consulted.are_unchanged(ctx.id, self.options)
+        return consulted.fingerprint(ctx.path, self.options)
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
         is_due = fullname == "builtins.str" and not self._module_start.is_busy

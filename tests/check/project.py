@@ -1,5 +1,6 @@
 """A project on disk, and the command run on it as a user would."""
 
+import json
 import os
 import re
 import subprocess
@@ -48,6 +49,10 @@ class Outcome(NamedTuple):
         return re.findall(r"(?m)^(.+?): error: ", self.stdout + self.stderr)
 
     @property
+    def unchecked(self):
+        return re.findall(r"(?m)^lcel check: could not check (.+?): ", self.stderr)
+
+    @property
     def summary(self):
         return self.stdout.splitlines()[-1]
 
@@ -63,15 +68,31 @@ class Project(NamedTuple):
 
     def check(self, *arguments, cwd=".", lcel=(sys.executable, "-m", "lcel"), **variables):
         """Run `lcel check`, with the tests' environment active unless `variables` says not."""
-        env = activated() | {"XDG_CACHE_HOME": self.caches, "PYTHONPATH": search_path()} | variables
-        command = [*lcel, "check", *arguments]
+        outcome = self.run(*lcel, "check", *arguments, cwd=cwd, **variables)
+        assert (outcome.status == 1) == bool(outcome.places), outcome
+        return outcome
+
+    def findings(self, *arguments):
+        outcome = self.run(sys.executable, "-m", "lcel", "check", "--format=json", *arguments)
+        return json.loads(outcome.stdout)
+
+    def run(self, *command, cwd=".", **variables):
+        env = self.variables() | variables
         done = subprocess.run(
             command, cwd=self.root / cwd, env=env, capture_output=True, text=True, timeout=300
         )
         assert "Traceback" not in done.stderr, done.stderr
-        outcome = Outcome(done.returncode, done.stdout, done.stderr)
-        assert (outcome.status == 1) == bool(outcome.places), outcome
-        return outcome
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    def variables(self):
+        return activated() | {"XDG_CACHE_HOME": self.caches, "PYTHONPATH": search_path()}
+
+
+def notebook(*sources, **metadata):
+    """The first cell is text."""
+    cells = [{"cell_type": "code", "source": each.splitlines(keepends=True)} for each in sources]
+    title = {"cell_type": "markdown", "source": "# A title"}
+    return json.dumps({"metadata": metadata, "cells": [title, *cells]}).encode()
 
 
 def search_path(*folders):

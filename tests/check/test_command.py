@@ -1,14 +1,11 @@
 """What is printed, the exit status, and which files are read."""
 
-import sys
-from threading import Event
-from types import SimpleNamespace
+import os
 
 import pytest
 
 from lcel.check.command import showing_progress
 from tests.check.project import APPLICATION, BAD_CALL, BROKEN, PROMPT, SOUND
-from tests.support import PATIENCE
 
 
 def test_only_errors_about_pipelines_are_printed(project):
@@ -124,14 +121,7 @@ def test_files_that_stop_mypy_do_not_stop_the_rest(project):
     assert project.check("app.py").status == 0
 
 
-def test_long_work_is_reported(monkeypatch):
-    said, ended = [], Event()
-
-    def write(text):
-        said.append(text)
-        ended.set()
-
-    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=write))
-    with showing_progress(first=0):
-        assert ended.wait(PATIENCE)
-    assert said[0].startswith("lcel check: still working")
+def test_long_work_is_reported():
+    reading, writing = os.pipe()
+    with open(reading) as said, open(writing, "w"), showing_progress(first=0.01, stream=writing):
+        assert said.readline().startswith("lcel check: still working")

@@ -73,4 +73,4 @@ def test_a_script_does_not_hide_the_library_of_its_name(project):
 
 def test_a_module_that_a_package_hides_is_still_checked(project):
     project.write({"app/__init__.py": "", "app/run.py": BROKEN, "app/run/__init__.py": BROKEN})
-    assert project.check().places == ["app/run.py:2", "app/run/__init__.py:2"]
+    assert project.check().places == ["app/run/__init__.py:2", "app/run.py:2"]
