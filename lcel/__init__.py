@@ -26,7 +26,12 @@ from lcel.combinators.function import RunnableLambda, chain
 from lcel.combinators.generator import RunnableGenerator
 from lcel.combinators.parallel import RunnableMap, RunnableParallel
 from lcel.combinators.rate_limit import RateLimit
-from lcel.combinators.recovery import ExponentialJitterParams, RunnableRetry, RunnableWithFallbacks
+from lcel.combinators.recovery import (
+    ExponentialJitterParams,
+    OutputRejectedError,
+    RunnableRetry,
+    RunnableWithFallbacks,
+)
 from lcel.combinators.routing import RouterInput, RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough, RunnablePick
 from lcel.combinators.sequence import RunnableSequence
@@ -49,6 +54,7 @@ __all__ = [
     "ConfigurableFieldSpec",
     "ContextThreadPoolExecutor",
     "ExponentialJitterParams",
+    "OutputRejectedError",
     "RateLimit",
     "RouterInput",
     "RouterRunnable",

@@ -14,6 +14,7 @@ from lcel.base.config import (
     resolve_config,
     with_defaults,
 )
+from lcel.base.frozen import frozen
 from lcel.combinators.remote import on_executor
 from lcel.core.aliases import Input, Output, Step
 from lcel.core.coerce import coerced
@@ -59,7 +60,7 @@ class RunnableBinding(Wrapper[Input, Output]):
             [step],
             bound=step,
             kwargs=FrozenDict(kwargs or {}),
-            config=FrozenDict(_with_own_keys(config)),
+            config=_read_only(_with_own_keys(config)),
             config_factories=tuple(config_factories or ()),
             custom_input_type=custom_input_type,
             custom_output_type=custom_output_type,
@@ -83,9 +84,15 @@ class RunnableBinding(Wrapper[Input, Output]):
     def _label(self) -> str:
         return self.config.get("run_name") or self.name or label_of(self.bound)
 
+    def _unbound(self) -> Runnable | None:
+        """The step that the keywords and config are attached to, or `None` if it is this one."""
+        return self.bound
+
     def _build(self) -> Operations:
+        step = self._unbound()
+        assert step is not None
         # A batch that only passes through this step must heed its limit and its executor too.
-        here = self._binding(operations(self.bound), together="max_concurrency" in self.config)
+        here = self._binding(operations(step), together="max_concurrency" in self.config)
         if "executor" not in self.config:
             return here
 
@@ -97,14 +104,19 @@ class RunnableBinding(Wrapper[Input, Output]):
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
         batches = super()._batches(config, kwargs, return_exceptions)
-        if type(self) is RunnableBinding and "max_concurrency" in self.config:
+        if "max_concurrency" in self.config and (step := self._detachable()) is not None:
             # Its own batch has the limit already, so it stays a fan-out, which stops at an error.
-            return batches._replace(step=self._binding(operations(self.bound)))
+            return batches._replace(step=self._binding(operations(step)))
         return batches
 
     def _around_remote(self, send: Callable[[Runnable], Operations]) -> Operations | None:
         # It may hold handlers, or the executor itself.
-        return self._binding(send(self.bound)) if type(self) is RunnableBinding else None
+        step = self._detachable()
+        return None if step is None else self._binding(send(step))
+
+    def _detachable(self) -> Runnable | None:
+        """A user's subclass may do more than bind, so it is never taken apart."""
+        return self._unbound() if type(self).__module__.startswith("lcel.") else None
 
     def _binding(self, inner: Operations, *, together: bool = False) -> Operations:
         config, keywords, factories = self.config, self.kwargs, self.config_factories
@@ -160,6 +172,14 @@ def bound(
         custom_input_type=base.custom_input_type if input_type is None else input_type,
         custom_output_type=base.custom_output_type if output_type is None else output_type,
     )
+
+
+def _read_only(scope: Scope) -> Scope:
+    """The values in `configurable` stay the user's own objects, which steps may have to change."""
+    config = {key: frozen(scope[key]) for key in ("tags", "metadata", "callbacks") if key in scope}
+    if "configurable" in scope:
+        config["configurable"] = FrozenDict(scope["configurable"])
+    return FrozenDict({**scope, **config})
 
 
 def _with_own_keys(config: Mapping[str, Any] | None) -> Scope:

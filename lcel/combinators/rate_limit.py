@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import heapq
-from functools import lru_cache
-from threading import Lock
+from collections.abc import AsyncIterator, Iterator
 from time import monotonic
-from uuid import UUID, uuid4
+from typing import Final
 
+from lcel.concurrency.effects import Program
+from lcel.concurrency.numbers import SharedNumbers
+from lcel.concurrency.streams import BufferedStream, closed
 from lcel.extend import (
     Attempt,
     Input,
@@ -16,15 +18,21 @@ from lcel.extend import (
     Operations,
     Output,
     Planning,
+    Scope,
     Sleep,
     planned,
 )
+
+_SLACK: Final = 0.002
+"""How late a timer may wake, in seconds, without that holding up the next start."""
+_ROUNDING: Final = 1e-6
 
 
 class RateLimit:
     """At most `per_second` starts a second, evenly spaced, among all the steps that are given it.
 
-    It spans threads and event loops. Each other process that it is sent to has one of its own.
+    It spans threads, event loops and copies, and the processes of this machine that it reaches by
+    a pickle or a fork.
     """
 
     def __init__(self, per_second: float) -> None:
@@ -34,24 +42,51 @@ class RateLimit:
                 "For one call a minute, write 1 / 60."
             )
         self.per_second = per_second
-        self._id, self._lock = uuid4(), Lock()
-        self._next = 0.0
+        # The next free turn, the earliest next start, and how far all turns have been put off.
+        self._times = SharedNumbers([0.0, 0.0, 0.0])
         self._given_back: list[float] = []
 
+    def _wait(self) -> Program[None]:
+        """Take a turn, and wait until it has come."""
+        if not self._times.is_within_reach():
+            raise ValueError(
+                f"{self!r} was sent to another machine, where it cannot know of the other calls. "
+                "Leave the executor out, or make a limit in each worker with its share of the rate."
+            )
+        turn = self._reserve()
+        try:
+            while seconds := self._start(turn):
+                yield from Sleep(seconds)
+        except BaseException:
+            with self._times.locked():
+                heapq.heappush(self._given_back, turn)
+            raise
+
     def _reserve(self) -> float:
-        """The time of the earliest turn that is free."""
-        with self._lock:
-            now = monotonic()
+        """The earliest turn that is free."""
+        with self._times.locked() as times:
+            free, _, delay = times
+            now = monotonic() - delay
             while self._given_back:
                 if (turn := heapq.heappop(self._given_back)) >= now:
                     return turn
-            turn = max(now, self._next)
-            self._next = turn + 1 / self.per_second
+            turn = max(now, free)
+            times[0] = turn + 1 / self.per_second
             return turn
 
-    def _give_back(self, turn: float) -> None:
-        with self._lock:
-            heapq.heappush(self._given_back, turn)
+    def _start(self, turn: float) -> float:
+        """Note a start and give 0, or else give the seconds that are still to wait.
+
+        A start that is late, as after a stalled loop, puts off all the turns behind it.
+        """
+        with self._times.locked() as times:
+            free, earliest, delay = times
+            now, due = monotonic(), max(turn + delay, earliest)
+            if now < due - _ROUNDING:
+                return due - now
+            late = max(now - due - _SLACK, 0)
+            times[:] = free, due + late + 1 / self.per_second, delay + late
+            return 0
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, RateLimit) and other.per_second == self.per_second
@@ -59,17 +94,8 @@ class RateLimit:
     def __hash__(self) -> int:
         return hash(self.per_second)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _in_this_process, (self._id, self.per_second)
-
     def __repr__(self) -> str:
         return f"RateLimit({self.per_second!r})"
-
-
-@lru_cache(maxsize=1024)
-def _in_this_process(id: UUID, per_second: float) -> RateLimit:
-    """However many jobs bring a limit to a worker, they share one there."""
-    return RateLimit(per_second)
 
 
 class RunnableWithRateLimit(Layer[Input, Output]):
@@ -79,16 +105,25 @@ class RunnableWithRateLimit(Layer[Input, Output]):
 
     def wrap(self, step: Operations) -> Operations:
         def plan(value: object, kwargs: Keywords) -> Planning:
-            turn = self.limit._reserve()
-            try:
-                yield from Sleep(max(turn - monotonic(), 0))
-            except BaseException:
-                self.limit._give_back(turn)
-                raise
+            yield from self.limit._wait()
             return (yield from Attempt(step, value, kwargs))
 
         # Together, the inputs of a batch would all start at the last one's turn.
-        return planned(plan, [step], reads_input=False, together=False)
+        limited = planned(plan, [step], reads_input=False, together=False)
+
+        # A turn that was taken before the input had come would not be when the step starts.
+        def transform(chunks: Iterator[object], scope: Scope, kwargs: Keywords) -> Iterator[object]:
+            yield from limited.transform(iter([*chunks]), scope, kwargs)
+
+        async def atransform(
+            chunks: AsyncIterator[object], scope: Scope, kwargs: Keywords
+        ) -> AsyncIterator[object]:
+            inputs = BufferedStream([chunk async for chunk in chunks])
+            async with closed(limited.atransform(inputs, scope, kwargs)) as outputs:
+                async for chunk in outputs:
+                    yield chunk
+
+        return limited._replace(transform=transform, atransform=atransform)
 
     def __repr__(self) -> str:
         return (

@@ -3,7 +3,7 @@
 Each input of a batch is settled on its own. A stream recovers until its first chunk and never
 after, so no output is repeated. Only an `Exception` is handled: interrupts and cancellation pass.
 The errors of all other attempts are on the `__context__` chain of the one that is raised.
-If the last attempt's output is rejected, it is given all the same.
+If the last attempt's output is rejected, that is an error too, unless it is a `Failure`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,9 @@ import math
 import random
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache, partial
+from itertools import count, repeat
 from typing import Any, Final, NamedTuple, Self, TypeAlias
 
 from returns.result import Failure, Success
@@ -21,8 +23,10 @@ from typing_extensions import TypedDict
 from lcel.base.callbacks import CallbackManager
 from lcel.base.places import rewind, tick
 from lcel.combinators.binding import RunnableBinding
+from lcel.combinators.retry_after import retry_after
 from lcel.concurrency.effects import Sleep
-from lcel.concurrency.outcomes import Outcome, chain_errors, errors_of
+from lcel.concurrency.links import causes, linked
+from lcel.concurrency.outcomes import Outcome
 from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
@@ -36,6 +40,8 @@ from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
 from lcel.runtime.runs import reported, rescoped, tagged
 
 Rejects: TypeAlias = Callable[[Any], object] | None
+Setback: TypeAlias = list[BaseException]
+"""An attempt's error and its causes, as they were then: another call may raise that error too."""
 RetryOn: TypeAlias = Errors | Callable[[Exception], bool]
 
 
@@ -50,6 +56,25 @@ class ExponentialJitterParams(TypedDict, total=False):
 
 
 _BACKOFF: Final = {"initial": 1.0, "max": math.inf, "exp_base": 2.0, "jitter": 1.0}
+
+REJECTED: Final = "The last attempt's output was rejected too. It is in this error's `output`."
+MAX_RETRY_AFTER: Final = 3600
+"""If a server asks for a longer wait than this many seconds, its error is raised at once."""
+
+
+class OutputRejectedError(ValueError):
+    """The last attempt's output was rejected. It is in `output`, and not in the message."""
+
+    def __init__(self, message: str, output: object = None) -> None:
+        super().__init__(message)
+        self.output = output
+
+
+def _rejected(outcome: Outcome, setbacks: Sequence[Setback]) -> Outcome:
+    """A `Failure` says by itself that it is no answer, so it can go on."""
+    if isinstance(output := outcome.unwrap(), Failure):
+        return outcome
+    return linked([[OutputRejectedError(REJECTED, output)], *setbacks])
 
 
 def waits(initial: float, max: float, exp_base: float, jitter: float) -> Iterator[float]:
@@ -99,22 +124,27 @@ def retrying(
     outcome = yield from trial.request(step_for(1), value, kwargs, None)
     if trial.accepts(outcome):
         return outcome
-    outcomes, pauses = [outcome], waits(**backoff) if backoff else None
-    while len(outcomes) < attempts and (
-        type(outcome) is Success or should_retry(outcome.failure())
-    ):
-        if pauses:
-            yield from Sleep(next(pauses))
-        step = step_for(len(outcomes) + 1)
-        if type(outcome) is Failure:  # A rejected answer is asked for again, but not this one.
+    setbacks: list[Setback] = []
+    pauses = waits(**backoff) if backoff else repeat(0.0)
+    for number in count(2):
+        error = outcome.failure() if type(outcome) is Failure else None
+        if error is not None:
+            setbacks.insert(0, [*causes(error)])
+        if number > attempts or (error is not None and not should_retry(error)):
+            break
+        asked = 0 if error is None else retry_after(error)
+        if asked > MAX_RETRY_AFTER:
+            break
+        if backoff or asked > 0:
+            yield from Sleep(max(next(pauses), asked))
+        step = step_for(number)
+        if error is not None:  # A rejected answer is asked for again, but not this one.
             step = rescoped(step, partial(rewind, since=began))
         began = tick()
         outcome = yield from trial.request(step, value, kwargs, outcome)
         if trial.accepts(outcome):
             return outcome
-        outcomes.append(outcome)
-    errors = errors_of(reversed(outcomes))
-    return outcome if type(outcome) is Success else chain_errors(errors[0], errors)
+    return _rejected(outcome, setbacks) if type(outcome) is Success else linked(setbacks)
 
 
 class RunnableRetry(RunnableBinding[Input, Output]):
@@ -160,9 +190,14 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         )
 
     def _build(self) -> Operations:
-        if self.kwargs or self.config or self.config_factories:
-            return self._binding(self._retrying())
-        return self._retrying()
+        return self._retrying() if self._unbound() is None else super()._build()
+
+    def _unbound(self) -> Runnable | None:
+        if not (self.kwargs or self.config or self.config_factories):
+            return None
+        bare = copy(self)
+        vars(bare).update(kwargs=FrozenDict(), config=FrozenDict(), config_factories=())
+        return bare
 
     def _retrying(self) -> Operations:
         step, on = operations(self.bound), self.retry_exception_types
@@ -223,17 +258,18 @@ def falling_back(
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
-    errors: list[BaseException] = []
+    setbacks: list[Setback] = []
     outcome: Outcome | None = None
     for step in steps:
         outcome = yield from trial.request(step, value, kwargs, outcome)
         if trial.accepts(outcome):
             return outcome
         if type(outcome) is Failure:
-            if not isinstance(error := outcome.failure(), handled):
-                return chain_errors(error, errors)
-            errors.append(error)
-    return outcome if type(outcome) is Success else chain_errors(errors[0], errors)
+            setback = [*causes(outcome.failure())]
+            if not isinstance(outcome.failure(), handled):
+                return linked([setback, *setbacks])
+            setbacks.append(setback)
+    return _rejected(outcome, setbacks) if type(outcome) is Success else linked(setbacks)
 
 
 def _predicate(given: Rejects, keyword: str) -> Rejects:

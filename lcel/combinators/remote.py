@@ -7,10 +7,11 @@ each input as one run. The executor does all the scheduling.
 from __future__ import annotations
 
 import pickle
+import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
-from contextvars import Context
+from contextvars import Context, copy_context
 from functools import partial
 from itertools import chain, groupby, pairwise, starmap
 from typing import Any, Final
@@ -18,7 +19,7 @@ from uuid import uuid4
 
 from returns.result import Failure, Success
 
-from lcel.base.config import RunnableConfig, Scope, exported
+from lcel.base.config import ROOT, RunnableConfig, Scope, exported, set_current_scope
 from lcel.concurrency.outcomes import Outcome, aattempt, attempt, unwrap
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
@@ -66,10 +67,18 @@ class _Job:
         self.inputs = PicklableOutcomes([Success(value) for value in values])
         self.configs = [configs[id(scope)] for scope in scopes]
         self.id = uuid4()  # Dask runs jobs that look alike only once.
+        self._context: Context | None = copy_context()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_context": None}
 
     def __call__(self) -> PicklableOutcomes:
-        # A new context, since a forked worker still has that of the call that forked it.
-        return Context().run(self._run)
+        if self._context is None:
+            # A new context, since a forked worker still has that of the call that forked it.
+            return Context().run(self._run)
+        # On a thread the context goes along, but not the handlers and the executor in its scope.
+        self._context.run(set_current_scope, ROOT)
+        return self._context.run(self._run)
 
     def _run(self) -> PicklableOutcomes:
         outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
@@ -224,16 +233,15 @@ def _blame_pickling(error: Exception, job: _Job) -> None:
     steps = _innermost_first(job.step)
     parts: list[tuple[str, object]] = [(f"The step {step!r}", step) for step in steps]
     parts += [("The config", job.configs), ("A keyword argument", job.kwargs)]
-    reasons = [(name, attempt(pickle.dumps, part)) for name, part in parts]
-    failed = [(name, str(each.failure())) for name, each in reasons if isinstance(each, Failure)]
-    # An executor with a better pickler may have coped with some, so prefer the one it speaks of.
-    told = f"{error} {error.__cause__} {error.__context__}"
-    for name, reason in sorted(failed, key=lambda failure: failure[1] not in told):
-        raise TypeError(
-            f"{name} cannot be pickled ({reason}), so it cannot go to another process. Define "
-            "functions with def at the top of a module, and open locks, files and connections "
-            "inside them; or use threads, by leaving the executor out."
-        ) from error
+    # Dask's pickler copes with more than a process pool's, so what it refuses is surely at fault.
+    for pickler in (sys.modules.get("cloudpickle", pickle), pickle):
+        for name, part in parts:
+            if isinstance(outcome := attempt(pickler.dumps, part), Failure):
+                raise TypeError(
+                    f"{name} cannot be pickled ({outcome.failure()}), so it cannot go to another "
+                    "process. Define functions with def at the top of a module, and open locks, "
+                    "files and connections inside them; or use threads, with no executor."
+                ) from error
 
 
 def _innermost_first(step: Runnable) -> Iterator[Runnable]:

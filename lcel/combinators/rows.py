@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lcel.base.chunks import AddableDict, Snapshot, Sum, snapshot
 from lcel.base.config import Scope
+from lcel.base.frozen import ReadOnlyList
 from lcel.combinators.parallel import RunnableParallel
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
@@ -179,7 +180,7 @@ class RunnablePick(SerializableStep[Input, Output]):
     def __init__(self, keys: str | Sequence[str], *, name: str | None = None) -> None:
         if not isinstance(keys, str | list | tuple):
             raise TypeError(f"pick needs a key or a list of keys, but got {keys!r}.")
-        self._freeze(keys=keys if isinstance(keys, str) else list(keys), name=name)
+        self._freeze(keys=keys if isinstance(keys, str) else ReadOnlyList(keys), name=name)
 
     def _default_name(self) -> str:
         return f"RunnablePick<{self.keys if isinstance(self.keys, str) else ','.join(self.keys)}>"

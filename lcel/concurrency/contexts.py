@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import Any, TypeVar
 
 from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
-from lcel.concurrency.locations import shorten_traceback
+from lcel.concurrency.locations import next_call, shorten_traceback
 from lcel.concurrency.streams import aclose, close, closed, is_open
 
 T = TypeVar("T")
@@ -74,10 +74,11 @@ def stream_in_context(
 ) -> Generator[T]:
     """The stream `start(*args)`, opened, pulled and closed in `context`."""
     chunks = context.run(start, *args)
+    this_call = next_call()
     try:
         yield from pull_in_context(context, chunks)
     except Exception as error:
-        shorten_traceback(error)
+        shorten_traceback(error, this_call)
         raise
     finally:
         context.run(close, chunks)
@@ -87,6 +88,7 @@ async def astream_in_context(
     context: Context, start: Callable[..., AsyncIterator[T]], *args: object
 ) -> AsyncGenerator[T]:
     chunks = context.run(start, *args)
+    this_call = next_call()
     try:
         async with closed(OwnedStreamInContext(context, chunks)):
             while True:
@@ -96,5 +98,5 @@ async def astream_in_context(
                     return
                 yield chunk
     except Exception as error:
-        shorten_traceback(error)
+        shorten_traceback(error, this_call)
         raise

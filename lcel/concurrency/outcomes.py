@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Final, Self, TypeAlias, TypeVar
 
 from returns.result import Failure, Success
+
+from lcel.concurrency.links import causes, linked, unlink_if_raised_anew
 
 T = TypeVar("T")
 Outcome: TypeAlias = Success[Any] | Failure[BaseException]
@@ -63,34 +65,17 @@ def errors_of(outcomes: Iterable[Outcome]) -> list[BaseException]:
 
 
 def chain_errors(error: BaseException, others: Iterable[BaseException]) -> Failure[BaseException]:
-    """`error` as a failure, with `others` added to the end of its `__context__` chain.
-
-    Only one error can be raised. This keeps the rest within reach, and in the traceback.
-    """
-    handling = sys.exception()  # Our caller's own business, so it stays last and untouched.
-    chain = {id(error): error}
-    for start in (error.__context__, *others):
-        link = start
-        while link is not None and link is not handling and id(link) not in chain:
-            chain[id(link)] = link
-            link = link.__context__
-    links = list(chain.values())
-    for later, earlier in zip(links, [*links[1:], None if handling is error else handling]):
-        later.__context__ = earlier
-    return Failure(error)
+    """`error` as a failure, with `others` added to the end of its `__context__` chain."""
+    errors = [error, *others]
+    for each in errors:
+        unlink_if_raised_anew(each)
+    return linked([[*causes(each)] for each in errors])
 
 
 def raise_first(errors: Sequence[BaseException]) -> None:
     """If there are any errors, raise the first with the rest linked. An interrupt comes first."""
     if errors:
         unwrap(chain_errors(min(errors, key=lambda error: isinstance(error, Exception)), errors))
-
-
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """`error`, and every error on its `__context__` chain."""
-    while error is not None:
-        yield error
-        error = error.__context__
 
 
 def masked_error(stopped: BaseException) -> list[BaseException]:

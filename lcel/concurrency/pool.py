@@ -12,6 +12,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextvars import Context
 from functools import partial
 from threading import Condition, Lock, Thread, current_thread
 from typing import Final
@@ -39,7 +40,8 @@ class _Pool:
         job: Future[Outcome] = Future()
         with self._lock:
             if len(self._waiting) >= self._idle:
-                Thread(target=self._work, name="lcel", daemon=True).start()
+                # Without the GIL a thread inherits a context, which would outlive its call.
+                Context().run(Thread(target=self._work, name="lcel", daemon=True).start)
                 self._idle += 1
             self._waiting[job] = partial(_work_for, current_strand(), function, *args)
             self._unfinished[job] = current_token()

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from lcel.concurrency.contexts import await_in_context
@@ -35,6 +35,30 @@ async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
             running = {task for task in running if task.cancel()}
     if cancelled is not None:
         raise cancelled
+
+
+async def to_its_end(work: Awaitable[object], context: Context | None = None) -> None:
+    """Await `work`. A cancellation, however often it is repeated, waits until that has ended."""
+    import asyncio
+
+    errors: list[BaseException] = []
+
+    async def guarded() -> None:
+        try:
+            await work
+        except BaseException as error:  # A task would throw an interrupt at the loop.
+            errors.append(error)
+
+    task, cancelled = asyncio.create_task(guarded(), context=context), None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled is not None:
+        attach_or_log(errors, cancelled)
+        raise cancelled
+    raise_first(errors)
 
 
 class Nursery:

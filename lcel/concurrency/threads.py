@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
+from itertools import count as counting
 from itertools import repeat
-from operator import length_hint
 from queue import SimpleQueue
 from typing import Any, Final, ParamSpec, TypeVar
 
@@ -56,21 +56,22 @@ def fan_out(
     """
     token = new_token()
     context = token.context()
-    indices, vacancies = iter(range(count)), iter(range(1, limit))
+    indices, workers = counting(), counting(1)  # Without the GIL, a range gives numbers twice.
     results: list[Any] = [None] * count
     errors: dict[int, BaseException] = {}
     helpers: list[Future[Outcome]] = []
 
     def drain() -> None:
-        index = count
+        index = next(indices)
         try:
-            if length_hint(indices) > 1 and next(vacancies, None):
+            if index + 1 < count and next(workers) < limit:
                 with suppress(RuntimeError):  # There are no new threads at exit.
                     helpers.append(pool.submit(context.copy().run, drain))
-            while not errors and (index := next(indices, count)) < count:
+            while index < count and not (errors and min(errors.copy()) < index):
                 if token.is_cancelled:
                     raise Cancelled
                 results[index] = context.copy().run(work, index)
+                index = next(indices)
         except BaseException as error:
             errors[index] = error
             if is_interrupt(error):

@@ -24,7 +24,7 @@ from lcel.concurrency.contexts import (
     pull_in_context,
     stream_in_context,
 )
-from lcel.concurrency.locations import Name, shorten_traceback
+from lcel.concurrency.locations import Name, next_call, shorten_traceback
 from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
 from lcel.core.aliases import Input, Output
@@ -83,10 +83,11 @@ class CompiledStep(Runnable[Input, Output]):
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
         step, scope = self._operations(), resolve_config(config, self._inherited())
+        this_call = next_call()
         try:
             output: Output = context_for(scope).run(step.invoke, input, scope, kwargs)
         except Exception as error:
-            shorten_traceback(error)
+            shorten_traceback(error, this_call)
             raise
         return output
 
@@ -94,12 +95,13 @@ class CompiledStep(Runnable[Input, Output]):
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
         step, scope = self._operations(), resolve_config(config, self._inherited())
+        this_call = next_call()
         try:
             output: Output = await await_in_context(
                 context_for(scope), step.ainvoke(input, scope, kwargs)
             )
         except Exception as error:
-            shorten_traceback(error)
+            shorten_traceback(error, this_call)
             raise
         return output
 

@@ -11,7 +11,7 @@ from typing import Final
 from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableBranch, RunnableGenerator, RunnableLambda, RunnableParallel
-from lcel.concurrency.outcomes import causes
+from lcel.concurrency.links import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import BATCHES, STREAMS, Raised, see

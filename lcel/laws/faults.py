@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableGenerator, RunnableLambda, RunnableParallel
-from lcel.concurrency.outcomes import causes
+from lcel.concurrency.links import causes
 from lcel.laws import steps, strategies
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import ASYNC, STREAMS, SYNC, Seen, see

@@ -19,7 +19,7 @@ from lcel import (
     RunnablePick,
 )
 from lcel.combinators.recovery import RunnableRetry, waits
-from lcel.concurrency.outcomes import causes
+from lcel.concurrency.links import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
 from lcel.laws.calls import STREAMS, Raised, behave_alike, comparable, outcome, see
@@ -103,9 +103,10 @@ def next_attempt_sees_the_last(mode: str, x: str) -> None:
     """With `exception_key`, a fallback's input holds the error or the output that was rejected."""
     first: Runnable = RunnablePick("left") | steps.refuse_a
     step = first.with_fallbacks(
-        [RunnablePick("last")], exception_key="last", fallback_if_result=bool
+        [RunnablePick(["last"])], exception_key="last", fallback_if_result=lambda y: y == x
     )
-    agree(outcome(step | repr, mode, {"left": x}), repr(KeyError(x) if "a" in x else x))
+    shown = outcome(step.pick("last") | repr, mode, {"left": x})
+    agree(shown, repr(KeyError(x) if "a" in x else x))
 
 
 @law(failures=st.integers(0, 10), m=_ATTEMPTS, n=_ATTEMPTS, mode=modes())

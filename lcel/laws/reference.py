@@ -19,6 +19,7 @@ from lcel.base.signatures import signature
 from lcel.combinators.configurable import RunnableConfigurableAlternatives as Alternatives
 from lcel.combinators.configurable import RunnableConfigurableFields as Fields
 from lcel.combinators.rate_limit import RunnableWithRateLimit
+from lcel.combinators.recovery import REJECTED
 from lcel.combinators.results import (
     RunnableAndThen,
     RunnableRecover,
@@ -73,6 +74,9 @@ def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING
                 if not (rejects := result_test(step)) or not rejects(y):
                     break
                 setbacks.append(Success(y))
+            else:
+                if not isinstance(y, Failure):
+                    raise lcel.OutputRejectedError(REJECTED, y)
             return y
         case RunnableWithTimeout():
             return invoke(step.bound, x, config, kw)

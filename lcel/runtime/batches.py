@@ -13,7 +13,7 @@ from lcel.base.config import Scope, current_scope, set_current_scope, without_ru
 from lcel.base.places import PLACE, beside
 from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import await_in_context, context_for
-from lcel.concurrency.locations import locate, shorten_traceback
+from lcel.concurrency.locations import locate, next_call, shorten_traceback
 from lcel.concurrency.outcomes import (
     Outcome,
     PendingOutcomes,
@@ -167,11 +167,12 @@ def run_as_completed(
         return job and partial(context.copy().run, run, *job)
 
     def results() -> Iterator[tuple[int, Value]]:
+        this_call = next_call()
         try:
             with token:
                 yield from as_completed(next_job, limit, token)
         except Exception as error:
-            shorten_traceback(error)
+            shorten_traceback(error, this_call)
             raise
 
     return results()
@@ -192,12 +193,13 @@ async def arun_as_completed(
                 raise
             yield index, output
 
+    this_call = next_call()
     try:
         async with closed(ainterleaved([worker() for _ in range(limit)], limit)) as results:
             async for _, result in results:
                 yield result
     except Exception as error:
-        shorten_traceback(error)
+        shorten_traceback(error, this_call)
         raise
 
 
@@ -248,5 +250,14 @@ async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
 def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) -> list[list[int]]:
     groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
-        groups.setdefault(batch_of(call.step) or index, []).append(index)
+        batch = batch_of(call.step)
+        groups.setdefault((batch, _likeness(call.kwargs)) if batch else index, []).append(index)
     return list(groups.values())
+
+
+def _likeness(kwargs: Keywords) -> object:
+    """A batch has one set of keywords, so calls go together only if theirs are surely the same."""
+    return tuple(
+        (key, type(value), value if type(value) in (str, bytes, int, float) else id(value))
+        for key, value in kwargs.items()
+    )

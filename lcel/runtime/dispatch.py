@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Coroutine, Iterable, Mapping
+from contextvars import Context
 from inspect import isawaitable
 from typing import Any, Final, TypeAlias
 
@@ -11,6 +12,7 @@ from returns.result import Failure, Success
 from lcel.base.callbacks import Handler
 from lcel.concurrency.offload import block_on
 from lcel.concurrency.outcomes import Outcome, errors_of, logger, raise_first
+from lcel.concurrency.tasks import to_its_end
 from lcel.runtime.operations import NO_KEYWORDS, Keywords, Value
 
 
@@ -103,9 +105,10 @@ def finish(pending: HandlerWork) -> None:
         block_on(pending)
 
 
-async def afinish(pending: HandlerWork) -> None:
+async def afinish(pending: HandlerWork, context: Context | None = None) -> None:
+    """A handler that has begun finishes, in `context` if it is given that of its run."""
     if pending is not None:
-        await pending
+        await to_its_end(pending, context)
 
 
 def _deliver(handler: Handler, event: CallbackEvent, about: Mapping[str, object]) -> HandlerWork:
@@ -126,7 +129,8 @@ async def _awaited(
     try:
         await reply
     except Exception as error:
-        await afinish(_recover(error, handler, event, about))
+        if pending := _recover(error, handler, event, about):
+            await pending
 
 
 def _recover(

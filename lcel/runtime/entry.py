@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lcel.base.config import Configs, Scope, scopes_for
 from lcel.base.places import beside
-from lcel.concurrency.locations import shorten_traceback
+from lcel.concurrency.locations import next_call, shorten_traceback
 from lcel.concurrency.threads import DEFAULT_THREADS
 from lcel.runtime.batches import (
     Call,
@@ -47,18 +47,20 @@ class Batches(NamedTuple):
 
     def run(self, inputs: Iterable[Value]) -> list[Value]:
         step, scopes = self._prepare(len(values := listed(inputs, "batch")))
+        this_call = next_call()
         try:
             return run_batch(step, values, scopes, self.kwargs, self.return_exceptions)
         except Exception as error:
-            shorten_traceback(error)
+            shorten_traceback(error, this_call)
             raise
 
     async def arun(self, inputs: Iterable[Value]) -> list[Value]:
         step, scopes = self._prepare(len(values := listed(inputs, "abatch")))
+        this_call = next_call()
         try:
             return await arun_batch(step, values, scopes, self.kwargs, self.return_exceptions)
         except Exception as error:
-            shorten_traceback(error)
+            shorten_traceback(error, this_call)
             raise
 
     def as_completed(self, inputs: Iterable[Value]) -> Iterator[tuple[int, Value]]:
@@ -87,7 +89,12 @@ class Batches(NamedTuple):
         def either(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             return there if "executor" in scope else here, scope, kwargs
 
-        return redirected(either, [here, there]), scopes
+        step = redirected(either, [here, there])
+        if not self.return_exceptions:  # Only a fan-out stops at an error.
+            step = step._replace(
+                batch=here.batch and step.batch, abatch=here.abatch and step.abatch
+            )
+        return step, scopes
 
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""

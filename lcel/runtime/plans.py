@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from returns.result import Failure, Success
 
@@ -54,11 +54,26 @@ class Evaluate(Attempt):
     __slots__ = ()
 
 
-class OpenStream(NamedTuple):
+class OpenStream:
     """What the success of an `Attempt` holds in a stream. To see a value, use `Evaluate`."""
 
-    chunks: Any
-    label: str = ""
+    __slots__ = ("chunks", "label", "source")
+
+    def __init__(self, chunks: Any, label: str, source: object) -> None:
+        self.chunks, self.label, self.source = chunks, label, source
+
+
+def _own(value: Value, source: object = None) -> Value:
+    """`value`, unless it is a stream of another call than the one that reads from `source`."""
+    if type(value) not in _STREAMS or getattr(value, "source", value) is source:
+        return value
+    raise TypeError(
+        "A plan has used an Attempt's stream, or the stand-in for its input, outside the stream "
+        "that it belongs to. To read or keep a value, yield Evaluate and leave reads_input on."
+    )
+
+
+_STREAMS: Final = frozenset({OpenStream, ReplayableStream, AReplayableStream})
 
 
 def planned(
@@ -72,18 +87,18 @@ def planned(
     """
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return unwrap(drive(plan(value, kwargs), partial(_perform, scope)))
+        return _own(unwrap(drive(plan(value, kwargs), partial(_perform, scope))))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return unwrap(await adrive(plan(value, kwargs), partial(_aperform, scope)))
+        return _own(unwrap(await adrive(plan(value, kwargs), partial(_aperform, scope))))
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         source = ReplayableStream(chunks)
 
         def start(request: Attempt) -> OpenStream:
-            inputs = source.reader() if request.value is source else iter((request.value,))
+            inputs = source.reader() if request.value is source else iter([_own(request.value)])
             streams.append(request.step.transform(inputs, scope, request.kwargs))
-            return OpenStream(prefetch_first(streams[-1]), request.step.label)
+            return OpenStream(prefetch_first(streams[-1]), request.step.label, source)
 
         def perform(request: Attempt | Effect[object]) -> object:
             if type(request) is not Attempt:
@@ -96,11 +111,13 @@ def planned(
         with closed(StreamStack()) as streams:
             output = unwrap(drive(plan(gather(chunks) if reads_input else source, kwargs), perform))
             source.release()
-            chosen = output if type(output) is OpenStream else OpenStream([output])
+            if type(_own(output, source)) is not OpenStream:
+                yield output
+                return
             try:  # `located` would be one more generator for each chunk to pass.
-                yield from chosen.chunks
+                yield from output.chunks
             except Exception as error:
-                locate(error, chosen.label if source.is_sound() else "")
+                locate(error, output.label if source.is_sound() else "")
                 raise
 
     async def atransform(
@@ -109,9 +126,10 @@ def planned(
         source = AReplayableStream(chunks)
 
         async def start(request: Attempt) -> OpenStream:
-            inputs = source.reader() if request.value is source else BufferedStream([request.value])
+            is_the_input = request.value is source
+            inputs = source.reader() if is_the_input else BufferedStream([_own(request.value)])
             streams.append(request.step.atransform(inputs, scope, request.kwargs))
-            return OpenStream(await aprefetch_first(streams[-1]), request.step.label)
+            return OpenStream(await aprefetch_first(streams[-1]), request.step.label, source)
 
         async def perform(request: Attempt | Effect[object]) -> object:
             if type(request) is not Attempt:
@@ -124,12 +142,14 @@ def planned(
             planning = plan(await agather(chunks) if reads_input else source, kwargs)
             output = unwrap(await adrive(planning, perform))
             source.release()
-            chosen = output if type(output) is OpenStream else OpenStream(BufferedStream([output]))
+            if type(_own(output, source)) is not OpenStream:
+                yield output
+                return
             try:
-                async for chunk in chosen.chunks:
+                async for chunk in output.chunks:
                     yield chunk
             except Exception as error:
-                locate(error, chosen.label if source.is_sound() else "")
+                locate(error, output.label if source.is_sound() else "")
                 raise
 
     step = Operations(invoke, ainvoke, transform, atransform)._replace(
@@ -144,7 +164,7 @@ def _perform(scope: Scope, request: Attempt | Effect[object]) -> object:
     if not isinstance(request, Attempt):
         return _effect(request).run()
     try:
-        return Success(request.step.invoke(request.value, scope, request.kwargs))
+        return Success(request.step.invoke(_own(request.value), scope, request.kwargs))
     except Exception as error:
         return _located(Failure(error), request.step)
 
@@ -152,7 +172,7 @@ def _perform(scope: Scope, request: Attempt | Effect[object]) -> object:
 async def _aperform(scope: Scope, request: Attempt | Effect[object]) -> object:
     if not isinstance(request, Attempt):
         return await _effect(request).arun()
-    outcome = await aattempt(request.step.ainvoke, request.value, scope, request.kwargs)
+    outcome = await aattempt(request.step.ainvoke, _own(request.value), scope, request.kwargs)
     return _located(outcome, request.step)
 
 
@@ -201,7 +221,7 @@ def _rounds(plannings: list[Planning], scopes: Sequence[Scope]) -> Program[list[
                 match request := (yield from _next_wait(planning, outcomes[index])):
                     case Attempt():
                         calls[index] = Call(
-                            request.step, request.value, scopes[index], request.kwargs
+                            request.step, _own(request.value), scopes[index], request.kwargs
                         )
                     case Sleep():
                         pause = max(pause, request.seconds)
@@ -222,7 +242,7 @@ def _next_wait(planning: Planning, reply: object) -> Program[Attempt | Sleep | O
             request = resume(reply)
         except StopIteration as finished:
             outcome: Outcome = finished.value
-            return outcome
+            return attempt(_own, outcome.unwrap()) if type(outcome) is Success else outcome
         except Exception as error:
             return Failure(error)
         if isinstance(request, Attempt | Sleep):

@@ -6,11 +6,11 @@ context variable when a run starts, as a tracer does, and only that run's work w
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextvars import copy_context
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextvars import Context, copy_context
 from itertools import repeat
 from random import Random
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 from uuid import UUID
 
 from returns.result import Success
@@ -140,16 +140,16 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         finish(run.end(output))
         return output
 
-    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+    async def ainvoke(context: Context, value: Value, scope: Scope, kwargs: Keywords) -> Value:
         run = _Run(name, kind, scope)
         try:
-            await afinish(run.start(value))
+            await afinish(run.start(value), context)
             set_current_scope(run.scope)
             output = await step.ainvoke(value, run.scope, kwargs)
         except BaseException as error:
-            await afinish(run.fail(error))
+            await afinish(run.fail(error), context)
             raise
-        await afinish(run.end(output))
+        await afinish(run.end(output), context)
         return output
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
@@ -178,7 +178,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         finish(run.end(outputs.total(), {"inputs": inputs.total()}))
 
     async def atransform(
-        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+        context: Context, chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
         if step.needs_whole_input:
@@ -190,7 +190,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         streams = StreamStack()
         try:
             if pending := run.start(value):
-                await pending
+                await afinish(pending, context)
             set_current_scope(run.scope)
             try:
                 streams.append(step.atransform(chunks, run.scope, kwargs))
@@ -198,17 +198,17 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
                 async for chunk in streams[-1]:
                     outputs.add(chunk)
                     if pending := run.chunk(chunk):
-                        await pending
+                        await afinish(pending, context)
                     yield chunk
             finally:
                 await streams.aclose()
         except GeneratorExit:
             pass
         except BaseException as error:
-            await afinish(run.fail(error, {"inputs": inputs.total()}))
+            await afinish(run.fail(error, {"inputs": inputs.total()}), context)
             raise
         if pending := run.end(outputs.total(), {"inputs": inputs.total()}):
-            await pending
+            await afinish(pending, context)
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
         assert step.batch
@@ -242,17 +242,21 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
             await afinish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
+    def ainvoke_apart(*call: Any) -> Awaitable[Value]:
+        context = copy_context()
+        return await_in_context(context, ainvoke(context, *call))
+
+    def atransform_apart(*call: Any) -> AsyncIterator[Value]:
+        context = copy_context()
+        return OwnedStreamInContext(context, atransform(context, *call))
+
     return step._replace(
         invoke=if_observed(lambda *call: copy_context().run(invoke, *call), step.invoke),
-        ainvoke=if_observed(
-            lambda *call: await_in_context(copy_context(), ainvoke(*call)), step.ainvoke
-        ),
+        ainvoke=if_observed(ainvoke_apart, step.ainvoke),
         transform=if_observed(
             lambda *call: stream_in_context(copy_context(), transform, *call), step.transform
         ),
-        atransform=if_observed(
-            lambda *call: OwnedStreamInContext(copy_context(), atransform(*call)), step.atransform
-        ),
+        atransform=if_observed(atransform_apart, step.atransform),
         batch=step.batch and batch,
         abatch=step.abatch and abatch,
     )

@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 
-from lcel.concurrency.outcomes import causes
+from lcel.concurrency.links import causes
 from tests.langchain.libraries import OURS, THEIRS
 from tests.support import ROOT, Recorder, Stuck, ainc, call, fail, inc, retrying, run
 

@@ -1,0 +1,124 @@
+"""Errors are linked by `__context__`, and a link is undone when its error is raised again.
+
+A program may raise one object in many calls: a constant, or the error of a shared future. What
+lcel has attached to it in one call must not show in the next.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from opcode import opmap
+from types import TracebackType
+from typing import Final
+
+from returns.result import Failure
+
+_RAISE: Final = opmap["RAISE_VARARGS"]
+_KEY: Final = "_lcel_link"
+
+
+class _Link(str):
+    """What we did to one error. It is empty text to whoever dumps or pickles the error's `vars`."""
+
+    own: BaseException | None
+    given: BaseException | None
+    made_at: TracebackType | None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return str, ()
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """`error`, and every error on its `__context__` chain."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__context__
+
+
+def linked(chains: Iterable[Iterable[BaseException]]) -> Failure[BaseException]:
+    """The first error as a failure, with all the others as its `__context__` chain.
+
+    Only one error can be raised. This keeps the rest within reach, and in the traceback.
+    """
+    handling = sys.exception()  # Our caller's own business, so it stays last and untouched.
+    errors: dict[int, BaseException] = {}
+    for chain in chains:
+        for error in chain:
+            if error is handling and errors:
+                break
+            errors.setdefault(id(error), error)
+    first, *others = errors.values()
+    if others or first.__context__ is not handling:
+        for later, earlier in zip([first, *others], [*others, handling]):
+            _link(later, None if earlier is first else earlier)
+    return Failure(first)
+
+
+def _link(error: BaseException, context: BaseException | None) -> None:
+    link = _Link()
+    link.own, link.given, link.made_at = _own_context(error), context, error.__traceback__
+    vars(error)[_KEY], error.__context__ = link, context
+
+
+def _link_of(error: BaseException) -> _Link | None:
+    link = vars(error).get(_KEY)
+    return link if isinstance(link, _Link) else None
+
+
+def _own_context(error: BaseException) -> BaseException | None:
+    link = _link_of(error)
+    return link.own if link is not None and error.__context__ is link.given else error.__context__
+
+
+def unlink_if_raised_anew(error: BaseException) -> None:
+    """If `error`, or one of its causes, was linked in another call, give it back its own causes."""
+    for cause in causes(error):
+        link = _link_of(cause)
+        if link is not None and was_raised_anew(cause, link.made_at):
+            for each in causes(cause):
+                each.__context__ = _own_context(each)
+                vars(each).pop(_KEY, None)
+        if link is not None:
+            return  # The rest were linked along with it.
+
+
+def keep_links(error: BaseException) -> None:
+    """After a change to the traceback that is no new raise."""
+    if (link := _link_of(error)) is not None:
+        link.made_at = error.__traceback__
+
+
+def was_raised_anew(error: BaseException, since: TracebackType | None) -> bool:
+    """Whether the program has raised this same object again, since it had that traceback."""
+    if since is None:  # It has come from another process, or has not been raised yet.
+        return False
+    later = [*takewhile(lambda entry: entry is not since, entries_of(error))]
+    if not later:
+        return error.__traceback__ is None
+    if later[-1].tb_next is None:  # A future begins anew for each caller.
+        return True
+    frames = [entry.tb_frame for entry in later]
+    # `raise error` in the block that caught it only passes it on.
+    return any(is_a_raise(entry) and frames.count(entry.tb_frame) == 1 for entry in later)
+
+
+def is_a_raise(entry: TracebackType) -> bool:
+    """Whether it is a `raise` statement of the program's."""
+    return not is_ours(entry) and entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE
+
+
+def entries_of(error: BaseException) -> Iterator[TracebackType]:
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
+
+
+def is_ours(entry: TracebackType) -> bool:
+    """The laws use the library as any program does."""
+    module = str(entry.tb_frame.f_globals.get("__name__"))
+    return module.startswith("lcel.") and not module.startswith("lcel.laws.")
