@@ -15,11 +15,16 @@ from lcel.extend import (
     guarded,
     operations,
     planned,
+    redirected,
     start_thread,
     unwrap,
 )
+from lcel.graph import START, StateGraph, get_runtime
 from lcel.laws import check_laws
-from tests.support import PATIENCE, call, fail, inc, modes, output, source
+from lcel.laws.steps import Bulk
+from tests.graph.support import Box
+from tests.support import PATIENCE, ROOT, call, fail, inc, modes, output, source
+from tests.test_docs import examples
 
 
 class Repeat(Combinator):
@@ -157,3 +162,96 @@ def test_a_threads_error_is_raised_by_unwrap():
     outcome = start_thread(lambda: fail(1)).result(PATIENCE)
     with pytest.raises(KeyError):
         unwrap(outcome)
+
+
+class Keeping(Layer):
+    """A cache with the slip of keeping what an `Attempt` gave."""
+
+    def wrap(self, step):
+        kept = []
+
+        def plan(value, kwargs):
+            if not kept:
+                kept.append((yield from Attempt(step, value, kwargs)))
+            return kept[0]
+
+        return planned(plan, [step])
+
+
+@modes()
+@pytest.mark.parametrize("first", ["stream", "astream"])
+@pytest.mark.parametrize("inner", [RunnableLambda(str), Bulk(ending="")])
+def test_the_stream_of_a_kept_attempt_raises_in_another_call(first, mode, inner):
+    step = Keeping(bound=inner)
+    assert output(step, first, "ada") == "ada"
+    with pytest.raises(TypeError, match="yield Evaluate"):
+        output(step, mode, "bob")
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+def test_a_kept_attempt_on_another_calls_input_raises(mode):
+    class Repeating(Layer):
+        def wrap(self, step):
+            kept = []
+
+            def plan(value, kwargs):
+                kept.append(Attempt(step, value, kwargs))
+                return (yield from kept[0])
+
+            return planned(plan, [step], reads_input=False)
+
+    step = Repeating(bound=str)
+    assert output(step, "stream", "ada") == "ada"
+    with pytest.raises(TypeError, match="stand-in"):
+        output(step, mode, "bob")
+
+
+USERS = [{"configurable": {"user": user}} for user in ("ada", "bob", "ada")]
+
+
+@modes("batch", "abatch")
+def test_inputs_that_are_redirected_with_different_keywords_are_not_batched_together(mode):
+    batches = []
+
+    class Greet(Runnable):
+        def invoke(self, input, config=None, user=None):
+            return user
+
+        def batch(self, inputs, config=None, *, return_exceptions=False, user=None):
+            batches.append((user, len(inputs)))
+            return [user] * len(inputs)
+
+        async def abatch(self, *args, **kwargs):
+            return self.batch(*args, **kwargs)
+
+    class ForUser(Layer):
+        def wrap(self, step):
+            return redirected(lambda scope, _: (step, scope, scope["configurable"]), [step])
+
+    assert call(ForUser(bound=Greet()), mode, [1, 2, 3], USERS) == ["ada", "bob", "ada"]
+    assert sorted(batches) == [("ada", 2), ("bob", 1)]
+
+
+@pytest.fixture
+def cached():
+    """The class that people copy from the docs."""
+    exec(examples(ROOT / "docs/extending.md")[0], names := {"__name__": "page"})
+    return names["Cached"]
+
+
+@modes()
+def test_the_cache_in_the_docs_keeps_users_apart(cached, mode):
+    ran = []
+    balance = RunnableLambda(lambda _, config: ran.append(1) or [config["configurable"]["user"]])
+    step = cached(bound=balance)
+    for config in USERS:
+        step.invoke("balance", config).append("an edit")
+        assert output(step, mode, "balance", config) == [config["configurable"]["user"]]
+    assert len(ran) == 2
+
+
+def test_the_cache_in_the_docs_keeps_the_contexts_of_a_graph_apart(cached):
+    step = cached(bound=lambda _: get_runtime().context)
+    graph = StateGraph(Box).add_node("ask", lambda state: {"held": step.invoke("balance")})
+    app = graph.add_edge(START, "ask").compile()
+    assert [app.invoke({"held": 0}, context=who)["held"] for who in "ab"] == ["a", "b"]

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable
+import typing
+from collections.abc import Callable, Mapping
 from typing import Any, ForwardRef
 
-from typing_extensions import Format, get_annotations
+from typing_extensions import Format, get_annotations, get_type_hints
 
 
 def signature(function: Callable[..., object]) -> inspect.Signature:
@@ -22,6 +23,35 @@ def signature(function: Callable[..., object]) -> inspect.Signature:
 def annotations_of(owner: Any) -> dict[str, Any]:
     """Those of a function or a class, without those of its bases."""
     return dict(get_annotations(owner, format=Format.FORWARDREF))
+
+
+class Unknown(type):
+    """Stands for a type whose name cannot be found. Any value passes for one."""
+
+    def __getitem__(cls, arguments: object) -> Unknown:
+        return cls
+
+    def __getattr__(cls, name: str) -> Unknown:
+        if name.startswith(("_", "model_")):  # Others ask these of any class.
+            raise AttributeError(name)
+        return Unknown(name, (), {})
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return True
+
+
+def type_hints(
+    owner: object, names: dict[str, Any] | None = None, more: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """`get_type_hints`, with `Annotated` kept, and with an `Unknown` for each missing name."""
+    local = {**(more or {})}
+    while True:
+        try:
+            return get_type_hints(owner, names, local or None, include_extras=True)
+        except NameError as error:
+            if not error.name or error.name in local:
+                raise
+            local[error.name] = getattr(typing, error.name, None) or Unknown(error.name, (), {})
 
 
 def as_text(annotation: object) -> str:

@@ -19,7 +19,7 @@ from uuid import uuid4
 
 from returns.result import Failure, Success
 
-from lcel.base.config import ROOT, RunnableConfig, Scope, exported, set_current_scope
+from lcel.base.config import PLACE, ROOT, RunnableConfig, Scope, exported, set_current_scope
 from lcel.concurrency.outcomes import Outcome, aattempt, attempt, unwrap
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
@@ -67,28 +67,34 @@ class _Job:
         self.inputs = PicklableOutcomes([Success(value) for value in values])
         self.configs = [configs[id(scope)] for scope in scopes]
         self.id = uuid4()  # Dask runs jobs that look alike only once.
+        # These two serve a job that runs on a thread. They do not travel to another process.
         self._context: Context | None = copy_context()
+        self._scopes = scopes
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_context": None}
+        return {**vars(self), "_context": None, "_scopes": [ROOT] * len(self._scopes)}
 
     def __call__(self) -> PicklableOutcomes:
-        if self._context is None:
-            # A new context, since a forked worker still has that of the call that forked it.
-            return Context().run(self._run)
-        # On a thread the context goes along, but not the handlers and the executor in its scope.
-        self._context.run(set_current_scope, ROOT)
-        return self._context.run(self._run)
+        # Else a new one, since a forked worker still has that of the call that forked it.
+        return (Context() if self._context is None else self._context).run(self._run)
 
     def _run(self) -> PicklableOutcomes:
         outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
         arrived = [index for index, each in enumerate(outcomes) if isinstance(each, Success)]
-        calls: list[tuple[object, object]] = [
-            (outcomes[index].unwrap(), self.configs[index]) for index in arrived
+        calls: list[tuple[Scope, object, object]] = [
+            (self._scopes[index], outcomes[index].unwrap(), self.configs[index])
+            for index in arrived
         ]
         if bulk := self.method.endswith("batch"):
-            calls = [([value for value, _ in calls], [config for _, config in calls])]
-        call = partial(method, **self.kwargs, **({"return_exceptions": True} if bulk else {}))
+            values, configs = [each[1] for each in calls], [each[2] for each in calls]
+            calls = [(self._scopes[0], values, configs)]
+
+        def call(scope: Scope, value: object, config: object) -> Any:
+            # Of the caller's scope only the place in a graph's node is inherited.
+            set_current_scope({PLACE: scope[PLACE]} if PLACE in scope else ROOT)
+            options = {"return_exceptions": True} if bulk else {}
+            return method(value, config, **self.kwargs, **options)
+
         if self.method.startswith("a"):
             import asyncio
 

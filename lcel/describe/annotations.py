@@ -18,7 +18,9 @@ from typing import (
     get_origin,
 )
 
-from typing_extensions import TypedDict, get_type_hints, is_typeddict
+from typing_extensions import TypedDict, is_typeddict
+
+from lcel.base.signatures import type_hints
 
 Annotation: TypeAlias = Any
 DICT: Final = dict[str, Any]
@@ -79,7 +81,7 @@ def keys_of(annotation: Annotation) -> Keys:
         return {}
     own_name = {annotation.__name__: annotation}
     keys = {}
-    for name, hint in get_type_hints(annotation, None, own_name, include_extras=True).items():
+    for name, hint in type_hints(annotation, None, own_name).items():
         # `__required_keys__` is blind to a qualifier that is written in a string.
         if origin_of(hint) in (Required, NotRequired):
             keys[name] = Key(get_args(hint)[0], origin_of(hint) is Required)

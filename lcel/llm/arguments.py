@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import cached_property, partial
-from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
 from lcel.base.extras import extra
 from lcel.base.frozen import ReadOnlyDict, thawed
-from lcel.base.signatures import signature
+from lcel.base.signatures import signature, type_hints
 from lcel.describe.pydantic import portable
 from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields
 from lcel.llm.hints import hidden_inside, hints_of, unknown_in
@@ -188,7 +188,7 @@ def _model(
 
 def _fields_of(row: Any) -> dict[str, tuple[Any, Any]]:
     fields = {}
-    for key, hint in get_type_hints(row, include_extras=True).items():
+    for key, hint in type_hints(row).items():
         optional = get_origin(hint) is NotRequired or key in row.__optional_keys__
         hint = get_args(hint)[0] if get_origin(hint) in (Required, NotRequired) else hint
         fields[key] = hint, None if optional else ...

@@ -1,8 +1,11 @@
 """Retries and fallbacks that judge an output, or show the next attempt what went wrong."""
 
+import pickle
+
+import pytest
 from returns.result import Failure, Success
 
-from lcel import RunnableLambda
+from lcel import OutputRejectedError, RunnableLambda
 from tests.support import call, modes
 
 
@@ -38,7 +41,7 @@ def test_a_retry_can_reject_an_output(mode):
     assert seen == ["order"] * 3
 
 
-def test_when_every_output_is_rejected_a_retry_gives_the_last():
+def test_when_every_output_is_rejected_a_retry_gives_the_last_failure():
     step, _ = scripted(Failure(1), Failure(2), Failure(3), Success(4))
     retried = step.with_retry(retry_if_result=is_failure, wait_exponential_jitter=False)
     assert retried.invoke("order") == Failure(3)
@@ -67,3 +70,19 @@ def test_a_retry_can_show_the_next_attempt_what_went_wrong(mode):
     assert once(retried, mode, asked) == "fixed"
     assert [row.get("error") for row in seen] == [None, complaint]
     assert asked == {"question": "Total?"}
+
+
+@modes()
+@pytest.mark.parametrize("recovery", ["retry", "fallback"])
+def test_an_output_that_every_attempt_rejected_is_raised_and_goes_no_further(mode, recovery):
+    outage, reached = OSError(), []
+    step, _ = scripted(outage, "hunter1", "hunter2")
+    if recovery == "retry":
+        step = step.with_retry(retry_if_result=bool, wait_exponential_jitter=False)
+    else:
+        step = step.with_fallbacks([step, step], fallback_if_result=bool)
+    with pytest.raises(OutputRejectedError) as caught:
+        once(step | reached.append, mode, "go")
+    assert (caught.value.output, caught.value.__context__, reached) == ("hunter2", outage, [])
+    assert "hunter" not in repr(caught.value)
+    assert pickle.loads(pickle.dumps(caught.value)).output == "hunter2"

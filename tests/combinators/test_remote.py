@@ -5,12 +5,13 @@ import os
 import threading
 import warnings
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import count
 
 import pytest
 from distributed import Client, LocalCluster
 
-from lcel import RunnableLambda, RunnableParallel
+from lcel import RunnableLambda, RunnableParallel, RunnableRetry
 from lcel.laws.executors import reword
 from lcel.laws.steps import Bulk
 from lcel.observe.progress import ProgressBar
@@ -265,3 +266,32 @@ def test_an_error_in_a_map_withdraws_its_queued_groups_too(mode):
     with pytest.raises(ZeroDivisionError):
         call(RunnableLambda(invert).map(), mode, [0] * 3, {"executor": (pool := Holding(3))})
     assert [future.cancelled() for future in pool.futures] == [True, True, False]
+
+
+def test_a_retrys_own_executor_holds_inside_a_pipe():
+    async def awhere(x):
+        return where(x)
+
+    with ThreadPoolExecutor(2, "mine") as pool:
+        retry = RunnableRetry(bound=RunnableLambda(where, awhere), config={"executor": pool})
+        for step in (retry, RunnableLambda(abs) | retry):
+            for mode in ("batch", "abatch"):
+                assert {name[:4] for _, name in call(step, mode, [1, 2])} == {"mine"}
+
+
+@pytest.mark.parametrize("mode", ["batch", "abatch"])
+def test_an_error_stops_the_local_inputs_of_a_batch_that_is_partly_sent(mode):
+    ran = []
+    step = RunnableLambda(lambda n: ran.append(n) or 1 / n)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ZeroDivisionError):
+        call(step, mode, [1, 0, 2, 3], [{"executor": pool, "max_concurrency": 1}, {}, {}, {}])
+    assert ran == [1, 0]
+
+
+@pytest.mark.parametrize("mode", ["batch", "abatch"])
+def test_a_pool_of_threads_gets_the_callers_context_but_not_its_executor(mode):
+    user = ContextVar("user")
+    user.set("ada")
+    step = RunnableLambda(lambda _, config: (user.get(), "executor" in config))
+    with ThreadPoolExecutor(1) as pool:
+        assert call(step, mode, [1, 2], {"executor": pool}) == [("ada", False)] * 2

@@ -22,6 +22,7 @@ NAMES = [
     "\\N",
     "%%",
     "`a`",
+    "direction LR",
 ]
 STEPS = {name: RunnableLambda(inc, name=name) for name in NAMES}
 PIPE = (
@@ -37,6 +38,10 @@ def test_mermaids_parser_finds_exactly_the_nodes_and_edges():
     graph, script = PIPE.get_graph(), Path(__file__).with_name("parse-mermaid.cjs")
     found = subprocess.check_output(["node", script], input=graph.draw_mermaid().encode())
     assert json.loads(found) == {"nodes": len(graph.nodes), "edges": len(graph.edges)}
+
+
+def test_no_label_reads_as_mermaids_statement_of_direction():
+    assert "direction LR" not in PIPE.get_graph().draw_mermaid()
 
 
 def test_branches_fallbacks_and_retries_show_as_such():

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import pytest
 from langchain_core import chat_history, messages, output_parsers, runnables, tools
-from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.callbacks import UsageMetadataCallbackHandler, get_usage_metadata_callback
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
@@ -124,3 +124,19 @@ def test_our_model_keeps_to_our_classes_when_only_our_steps_call_it(server, mode
     server.script.append(says("a"))
     step = RunnableLambda(lambda text, config: model.invoke(text, config))
     assert type(step.invoke("hi", {"callbacks": [UsageMetadataCallbackHandler()]})) is AIMessage
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+def test_their_usage_counter_hears_our_model(server, model, mode):
+    server.script.append(says("Hi"))
+    with get_usage_metadata_callback() as counter:
+        output(model | StrOutputParser(), mode, "Hi")
+    assert counter.usage_metadata["tiny"]["total_tokens"] == 7
+
+
+def test_their_plain_tool_is_offered_with_its_one_text(server, model):
+    server.script.append(says(""))
+    search = tools.Tool("search", str.upper, "Search.")
+    model.bind_tools([search]).invoke("Hi")
+    offered = server.requests[0]["tools"][0]["function"]["parameters"]["properties"]
+    assert search.invoke(dict.fromkeys(offered, "owls")) == "OWLS"

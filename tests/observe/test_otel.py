@@ -119,3 +119,13 @@ def test_a_pause_is_no_error_and_its_question_is_content(tracing):
     app.invoke({"held": PRIVATE}, tracing.config() | ONE)
     assert {span.status.is_ok for span in tracing.spans().values()} == {True}
     assert PRIVATE not in exported(tracing)
+
+
+def test_a_models_span_has_its_limit_its_stops_and_its_format(tracing, server, model):
+    server.script.append(says("{}"))
+    step = model.bind(max_completion_tokens=50, stop="END").with_structured_output({"title": "a"})
+    step.invoke("Hi", tracing.config())
+    attributes = tracing.spans()["chat tiny"].attributes
+    assert attributes["gen_ai.request.max_tokens"] == 50
+    assert attributes["gen_ai.request.stop_sequences"] == ("END",)
+    assert attributes["gen_ai.output.type"] == "json"
