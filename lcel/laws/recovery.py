@@ -102,11 +102,11 @@ def retries_wait(in_bulk: bool, mode: str) -> None:
 def next_attempt_sees_the_last(mode: str, x: str) -> None:
     """With `exception_key`, a fallback's input holds the error or the output that was rejected."""
     first: Runnable = RunnablePick("left") | steps.refuse_a
-    step = first.with_fallbacks(
+    step: Runnable = first.with_fallbacks(
         [RunnablePick(["last"])], exception_key="last", fallback_if_result=lambda y: y == x
     )
-    shown = outcome(step.pick("last") | repr, mode, {"left": x})
-    agree(shown, repr(KeyError(x) if "a" in x else x))
+    shown = outcome(step | repr, mode, {"left": x})
+    agree(shown, repr({"last": KeyError(x) if "a" in x else x}))
 
 
 @law(failures=st.integers(0, 10), m=_ATTEMPTS, n=_ATTEMPTS, mode=modes())

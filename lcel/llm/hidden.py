@@ -70,7 +70,7 @@ def parts_of(hint: object, aliases: tuple[object, ...] = ()) -> Iterator[object]
 
 def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidden]:
     """Those of a pydantic model that are marked or `known`, under every key that would set them."""
-    found = {}
+    found: dict[str, Hidden] = {}
     for name, field in getattr(model, "model_fields", {}).items():
         hidden = known.get(name) or hidden_by(field.rebuild_annotation())
         if hidden is None and any(map(_is_left_out_of_schemas, field.metadata)):

@@ -129,7 +129,7 @@ def _function(name: str, description: str, schema: Mapping[str, Any]) -> dict[st
     return {"type": "function", "function": function}
 
 
-def response_format(kind: type | Mapping[str, Any]) -> dict[str, Any]:
+def response_format(kind: Any) -> dict[str, Any]:
     """What asks a server for JSON that fits `kind`."""
     match kind:
         case {"type": "json_schema", "json_schema": _}:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from returns.result import Failure, Success
 
-from lcel.base.config import Scope, current_scope, set_current_scope, without_run_identity
-from lcel.base.places import PLACE, beside
+from lcel.base.config import PLACE, Scope, current_scope, set_current_scope, without_run_identity
+from lcel.base.places import beside
 from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import await_in_context, context_for
 from lcel.concurrency.locations import locate, next_call, shorten_traceback
