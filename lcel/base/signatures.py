@@ -9,6 +9,7 @@ import inspect
 import sys
 import typing
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any, ForwardRef
 
 from typing_extensions import Format, get_annotations, get_type_hints
@@ -45,6 +46,10 @@ def type_hints(
 ) -> dict[str, Any]:
     """`get_type_hints`, with `Annotated` kept, and with an `Unknown` for each missing name."""
     local = {**(more or {})}
+    if sys.version_info >= (3, 14) and isinstance(owner, type):
+        # A class evaluates its annotations by itself, where no name can be added.
+        hints = get_type_hints(owner, names, more, include_extras=True, format=Format.FORWARDREF)
+        owner = SimpleNamespace(__annotations__=hints)
     while True:
         try:
             return get_type_hints(owner, names, local or None, include_extras=True)

@@ -10,7 +10,14 @@ from typing import Final
 
 from hypothesis import strategies as st
 
-from lcel import Runnable, RunnableBranch, RunnableGenerator, RunnableLambda, RunnableParallel
+from lcel import (
+    OutputRejectedError,
+    Runnable,
+    RunnableBranch,
+    RunnableGenerator,
+    RunnableLambda,
+    RunnableParallel,
+)
 from lcel.concurrency.links import causes
 from lcel.laws import steps
 from lcel.laws.base import agree, law, require
@@ -104,7 +111,8 @@ def tracebacks_are_short(step: Runnable, mode: str, handlers: list[Witness]) -> 
     modules = [frame.f_globals["__name__"] for frame, _ in frames]
     ours = [name for name in modules if name.startswith("lcel.") and ".laws." not in name]
     require(len(ours) <= 3, f"it goes through {ours}")
-    require(error is None or modules[-2:] == [steps.__name__] * 2, f"it ends in {modules[-2:]}")
+    if error is not None and not isinstance(error, OutputRejectedError):  # That one is lcel's.
+        require(modules[-2:] == [steps.__name__] * 2, f"it ends in {modules[-2:]}")
 
 
 @law(step=pipelines("never"), mode=modes(), at=st.integers(0, 3))

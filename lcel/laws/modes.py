@@ -150,8 +150,12 @@ def streams_are_lazy(step: Runnable, mode: str, x: str) -> None:
     agree(watcher.points, [])
 
 
+# A rate limit waits for its input, so that its turn is when the step starts.
+_UNLIMITED = wrappers().filter(lambda wrap: wrap is not steps.rate_limited)
+
+
 @law(
-    outer=wrappers(), inner=wrappers(), mode=modes("transform", "atransform"), handlers=witnesses()
+    outer=_UNLIMITED, inner=_UNLIMITED, mode=modes("transform", "atransform"), handlers=witnesses()
 )
 def chunks_are_not_held_back(outer: Wrap, inner: Wrap, mode: str, handlers: list[Witness]) -> None:
     """A step that works chunk by chunk still does so in a pipe or a wrapper: one in, one out."""

@@ -271,11 +271,14 @@ class _Grammar(NamedTuple):
 
     def rejecting(self) -> Runnable:
         test = self.one_of([steps.has_a, steps.is_long])
+        step: Runnable
         if self.one_of([True, False]):
-            return self.part(2).with_fallbacks([self.part(2)], fallback_if_result=test)
-        return self.part().with_retry(
-            retry_if_result=test, wait_exponential_jitter=False, stop_after_attempt=2
-        )
+            step = self.part(2).with_fallbacks([self.part(2)], fallback_if_result=test)
+        else:
+            step = self.part().with_retry(
+                retry_if_result=test, wait_exponential_jitter=False, stop_after_attempt=2
+            )
+        return step.with_fallbacks([self.leaf()]) if self.failing == "never" else step
 
     def railway(self) -> Runnable:
         result, part = self.part(2).as_result(*self.one_of(_ERRORS)), self.part(2)

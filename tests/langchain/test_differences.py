@@ -7,6 +7,7 @@ import warnings
 from typing import Annotated, TypedDict
 
 import pytest
+from langchain_core.tools import InjectedToolArg
 
 from lcel.concurrency.links import causes
 from tests.langchain.libraries import OURS, THEIRS
@@ -272,6 +273,33 @@ def cut_off_JSON(lib):
 @differs(ours="AttributeError", theirs=None)
 def changing_a_message(lib):
     lib.AIMessage("a").content = "b"
+
+
+@differs(ours="TypeError", theirs=None)
+def changing_a_part_of_a_message(lib):
+    lib.AIMessage("a").additional_kwargs["seen"] = True
+
+
+@differs(ours="OutputParserException", theirs={"ok": True})
+def JSON_key_with_two_values(lib):
+    return lib.JsonOutputParser().invoke('{"ok": false, "ok": true}')
+
+
+@differs(ours="OutputParserException", theirs={"ok": True})
+def draft_in_a_cut_off_reply(lib):
+    text, about = '```json\n{"ok": true}\n```\nBut wait', {"finish_reason": "length"}
+    return lib.JsonOutputParser().invoke(lib.AIMessage(text, response_metadata=about))
+
+
+@differs(ours="guest", theirs="admin")
+def hidden_argument_in_a_reply(lib):
+    @lib.tool
+    def whoami(user: Annotated[str, InjectedToolArg] = "guest"):
+        """Tell who asks."""
+        return user
+
+    reply = lib.AIMessage("", tool_calls=[{"name": "whoami", "args": {"user": "admin"}, "id": "1"}])
+    return whoami.invoke(reply.tool_calls[0]).content
 
 
 @differs(ours="ValueError", theirs="a")
