@@ -6,36 +6,63 @@ again. So the node's scope has a place, and batches and parallels give each call
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterator
+from itertools import count, filterfalse
 from typing import Final, NamedTuple, TypeAlias
 
 from lcel.base.config import PLACE, Scope, set_current_scope, without_run_identity
 
-Path: TypeAlias = tuple[int, ...]
+
+class ToolPlace(NamedTuple):
+    """A tool call's place. An edit may move the call, so it does not go by its `position`."""
+
+    call: str
+    """Which call it is."""
+    tool: str
+    """Which tool it calls, for what lasts from one turn of a chat to the next."""
+    position: int
+
+
+Path: TypeAlias = tuple[int | ToolPlace, ...]
 tick: Final[Callable[[], int]] = count(1).__next__
 
 
-class Turn:
-    """One question, or one call of a subgraph. `taken_at` is 0 once no retry may take it back."""
+class Line(NamedTuple):
+    """Calls of one kind that follow each other at one place. With a `mark`, those of one value."""
 
-    def __init__(self, path: Path, line: Path, number: int) -> None:
-        self.path, self.line, self.number, self.taken_at = path, line, number, tick()
+    kind: str
+    path: Path
+    mark: str = ""
+
+
+class Turn:
+    """One call on a line. `taken_at` is 0 once no retry may take it back."""
+
+    def __init__(self, path: Path, line: Line, number: int, strand: object) -> None:
+        self.path, self.line, self.number, self.strand = path, line, number, strand
+        self.taken_at = tick()
 
 
 class Place(NamedTuple):
     """`path` has the index of each input and branch on the way. A whole node shares `turns`."""
 
-    turns: dict[tuple[str, Path], list[Turn]]
+    turns: dict[Line, dict[int, Turn]]
     path: Path = ()
 
-    def take(self, kind: str) -> Turn:
-        """The next turn here. A first input or branch just carries on its caller's line."""
-        line = self.path
-        while line[-1:] == (0,):
-            line = line[:-1]
-        taken = self.turns.setdefault((kind, line), [])
-        taken.append(turn := Turn(self.path, line, len(taken)))
+    def line(self, kind: str) -> Line:
+        """A first input or branch just carries on its caller's line."""
+        path = self.path
+        while path[-1:] == (0,):
+            path = path[:-1]
+        return Line(kind, path)
+
+    def free(self, line: Line) -> Iterator[int]:
+        """The numbers on `line` that no call has taken."""
+        return filterfalse(self.turns.get(line, {}).__contains__, count())
+
+    def take(self, line: Line, number: int, strand: object) -> Turn:
+        turn = Turn(self.path, line, number, strand)
+        self.turns.setdefault(line, {})[number] = turn
         return turn
 
 
@@ -55,9 +82,11 @@ def entered(scope: Scope, index: int) -> Scope:
 
 def rewind(scope: Scope, since: int) -> Scope:
     """Take back the turns of a failed attempt, so that the next attempt gets the same ones."""
-    if (place := scope.get(PLACE)) is not None:
-        depth = len(place.path)
-        for taken in [*place.turns.values()]:
-            while taken and taken[-1].taken_at > since and taken[-1].path[:depth] == place.path:
-                taken.pop()
+    if (place := scope.get(PLACE)) is None:
+        return scope
+    depth = len(place.path)
+    for taken in [*place.turns.values()]:
+        for turn in [*taken.values()]:
+            if turn.taken_at > since and turn.path[:depth] == place.path:
+                del taken[turn.number]
     return scope

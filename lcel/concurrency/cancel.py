@@ -16,6 +16,10 @@ class Cancelled(BaseException):
     """Ends sync work whose caller has left. It is no `Exception`, so nothing retries it."""
 
 
+class Suspended(BaseException):
+    """Ends work that will be taken up again. Work beside it finishes, or it would be done twice."""
+
+
 class CancelToken:
     """For the length of its `with` block, it is cancelled along with the token around it."""
 

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from lcel.concurrency.cancel import Suspended
 from lcel.concurrency.contexts import await_in_context
 from lcel.concurrency.locations import locate, unlabelled
 from lcel.concurrency.outcomes import attach_or_log, masked_error, raise_first
@@ -143,7 +144,7 @@ async def afan_out(
     """`[await work(i) for i in range(count)]`, at most `limit` at once, each in its own context.
 
     Workers recruit workers, so work that never waits needs no task per item.
-    The first error cancels the rest.
+    The first error cancels the rest. A suspension lets those finish that have begun.
     """
     context = copy_context()
 
@@ -159,18 +160,24 @@ async def afan_out(
     results: list[Any] = [None] * count
     indices = iter(range(count))
     workers = min(limit, count)
+    suspended: dict[int, Suspended] = {}
 
     async def drain() -> None:
         recruits = 2  # Doubling fills a wide fan-out within a few turns of the loop.
-        while not nursery.stopping and (index := next(indices, None)) is not None:
+        while not (nursery.stopping or suspended) and (index := next(indices, None)) is not None:
             while recruits and len(nursery.tasks) < workers:
                 nursery.start(drain)
                 recruits -= 1
-            results[index] = await in_own_context(index)
+            try:
+                results[index] = await in_own_context(index)
+            except Suspended as suspension:
+                suspended[index] = suspension
 
     async with Nursery() as nursery:
         nursery.start(drain)
         await nursery.join()
+    if suspended:
+        raise suspended[min(suspended)]
     return results
 
 

@@ -28,7 +28,7 @@ from lcel.graph.model.state import RemainingSteps
 from lcel.graph.storage import builtin_types
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
 from lcel.graph.storage.encoding import StorageError, register_type
-from lcel.graph.storage.journal import ThreadConflictError
+from lcel.graph.storage.records import ThreadConflictError
 from lcel.graph.storage.savers import InMemorySaver, MemorySaver, Saver, SqliteSaver
 from lcel.graph.storage.sqlite_store import InMemoryStore, SqliteStore
 from lcel.graph.storage.stores import BaseStore, Item

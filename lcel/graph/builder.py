@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 from lcel.core.aliases import Invocable
 from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
 from lcel.graph.engine.actions import Action
+from lcel.graph.engine.origins import origin_of
 from lcel.graph.engine.spec import GraphSpec, Node, Router, known, plain
 from lcel.graph.model.commands import END, INTERRUPT, START
 from lcel.graph.model.retries import RetryPolicy
@@ -113,7 +114,9 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         if name in self._nodes:
             raise ValueError(f"There is already a node {name!r}. Give this one another name.")
         goes = step.named_in_result() if destinations is None else list(destinations)
-        self._nodes[name] = Node(step, f"Node {name!r}", cache_policy, dict(metadata or {}), goes)
+        origin = "" if cache_policy is None else origin_of(step.step)
+        title = f"Node {name!r}"
+        self._nodes[name] = Node(step, title, cache_policy, dict(metadata or {}), goes, origin)
         self._deferred |= {name} if defer else set()
         return self
 

@@ -264,25 +264,29 @@ def _driving(run: Run) -> Operations:
     buffer = run.buffer
 
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return drive(run.work(value, scope))
+        with _Ending(run):
+            return drive(run.work(value, scope))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return await adrive(run.work(value, scope))
+        async with _Ending(run):
+            return await adrive(run.work(value, scope))
 
     if buffer is None:
         return from_values(invoke, ainvoke)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        for wait in run.work(gather(chunks), scope):
-            yield from buffer.during(wait)
+        with _Ending(run):
+            for wait in run.work(gather(chunks), scope):
+                yield from buffer.during(wait)
 
     async def atransform(
         chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        for wait in run.work(await agather(chunks), scope):
-            async with closed(buffer.aduring(wait)) as progress:
-                async for chunk in progress:
-                    yield chunk
+        async with _Ending(run):
+            for wait in run.work(await agather(chunks), scope):
+                async with closed(buffer.aduring(wait)) as progress:
+                    async for chunk in progress:
+                        yield chunk
 
     def collect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         progress = list(transform(iter((value,)), scope, kwargs))
@@ -293,6 +297,27 @@ def _driving(run: Run) -> Operations:
         return run.output if buffer.is_plain_values else progress
 
     return Operations(collect, acollect, transform, atransform, needs_whole_input=True)
+
+
+class _Ending:
+    """Around a run, which writes nothing once the block is left."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        if wait := self._run.end():
+            wait.run()
+
+    async def __aenter__(self) -> None:
+        pass
+
+    async def __aexit__(self, *_: object) -> None:
+        if wait := self._run.end():
+            await wait.arun()
 
 
 class _GraphRun(RunKind):

@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, get_args, get_type_hints
+from functools import partial
+from traceback import walk_tb
+from typing import Any, Literal, TypeAlias, get_args
 
-from returns.result import Failure, Success
-
-from lcel.combinators.function import RunnableLambda
-from lcel.core.compiled import SerializableStep
+from lcel.base.config import Scope, merged
+from lcel.base.frozen import thawed
+from lcel.combinators.remote import on_executor
+from lcel.concurrency.effects import Effect, Program
+from lcel.concurrency.locations import locate
+from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Errors, Runnable, is_runnable
 from lcel.core.shapes import FrozenDict
-from lcel.extend import Evaluate, Keywords, Operations, Planning, operations, planned, unwrap
-from lcel.graph.engine.runtime import get_store
-from lcel.graph.model.commands import Command
-from lcel.llm import foreign
+from lcel.graph.engine.calls import Call, ToolCalls
+from lcel.graph.engine.mixing import is_their_pause
+from lcel.graph.engine.runtime import get_runtime, get_store
+from lcel.graph.model.commands import Command, adopted
 from lcel.llm.conversions import as_message, type_of
+from lcel.llm.hidden import Hidden
+from lcel.llm.hints import hints_of
 from lcel.llm.messages import ToolMessage
-from lcel.llm.tools import StructuredTool
+from lcel.llm.tools import StructuredTool, hidden_arguments, tool_in
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, from_values
 
-Call: TypeAlias = Mapping[str, Any]
 Handling: TypeAlias = bool | str | Errors | Callable[[Any], str] | None
 
 
 class ToolNode(SerializableStep[Any, Any]):
-    """Runs the calls of the model's last message as a batch, and answers in their order.
+    """Runs the calls of the model's last message side by side, and answers in their order.
+
+    In a graph, a call that has finished never runs again, whatever becomes of the others.
 
     A call that the model got wrong goes back to it as an error. A tool's own error is raised,
     unless `handle_tool_errors` takes it: `True`, its class, or the text to answer with, or a
@@ -59,70 +67,143 @@ class ToolNode(SerializableStep[Any, Any]):
         if len(self.tools_by_name) < len(steps):
             raise ValueError(f"Two of the tools {steps} share a name, so a call could mean either.")
         for tool in steps:
-            if "ToolRuntime" in (getattr(hint, "__name__", "") for hint in _hidden(tool).values()):
+            if Hidden("ToolRuntime") in hidden_arguments(tool).values():
                 raise TypeError(f"{tool!r} takes a ToolRuntime. Call get_runtime() in it instead.")
 
     @property
     def tools_by_name(self) -> Mapping[str, Any]:
-        return FrozenDict({tool.get_name(): tool for tool in self.tools})
+        return FrozenDict({_name_of(tool): tool for tool in self.tools})
 
     def _build(self) -> Operations:
-        tools, handled = self.tools_by_name, _handled(self.handle_tool_errors)
+        tools = {
+            name: _Tool(step, self.handle_tool_errors) for name, step in self.tools_by_name.items()
+        }
+        blocks = any(each.operations.needs_thread for each in tools.values())
 
-        def run_tool(call: Call) -> Any:
-            if problem := self._mistake(call, tools):
-                return _error(call, problem)
-            return tools[call["name"]]
+        def answer(state: object, call: Call, scope: Scope) -> Program[object]:
+            if call["name"] not in tools:
+                return _error(call, f"There is no tool {call['name']!r}. Use one of {[*tools]}.")
+            if call.get("type") == "invalid_tool_call":
+                return _error(call, f"The arguments cannot be read: {call.get('error')}")
+            return (yield from tools[call["name"]].answer(call, state, scope))
 
-        router: Runnable = RunnableLambda(run_tool).with_config(tags=[*(self.tags or ())])
-        each = operations((router.as_result(*handled) if handled else router).map())
-
-        def plan(state: object, kwargs: Keywords) -> Planning:
+        def prepared(state: object, scope: Scope) -> ToolCalls:
             calls = _calls(state, self.messages_key)
             if calls is None:
                 raise ValueError(f"{self.name} found no message of the model's to answer.")
-            calls = [_supplied(call, tools.get(call["name"]), state) for call in calls]
-            outputs = unwrap((yield from Evaluate(each, calls)))
-            answers = [*map(self._answer, calls, outputs)] if handled else outputs
-            for call, answer in zip(calls, answers):
-                _require_an_answer(call, answer)
-            return Success(self._update(state, answers))
+            # Without an id, a tool would give no message.
+            calls = [{**call, "id": call.get("id") or ""} for call in calls]
+            scope = merged(scope, {"tags": [*self.tags]}) if self.tags else scope
+            return ToolCalls(calls, scope, partial(answer, state))
 
-        return planned(plan, [each])
+        def invoke(state: object, scope: Scope, kwargs: Keywords) -> object:
+            return self._update(state, prepared(state, scope).run())
 
-    def _mistake(self, call: Call, tools: Mapping[str, Any]) -> str | None:
-        if call["name"] not in tools:
-            return f"There is no tool {call['name']!r}. Use one of {[*tools]}."
-        if call.get("type") == "invalid_tool_call":
-            return f"The arguments cannot be read: {call.get('error')}"
-        tool = tools[call["name"]]
-        try:
-            if type(tool) is StructuredTool:
-                tool._arguments.checked(call["args"], dict, call["id"])
-            elif isinstance(schema := getattr(tool, "tool_call_schema", None), type):
-                schema.model_validate(call["args"])  # type: ignore[attr-defined]
-        except ValueError as error:
-            if self.handle_tool_errors is not None:
-                raise
-            return str(error)
-        return None
+        async def ainvoke(state: object, scope: Scope, kwargs: Keywords) -> object:
+            return self._update(state, await prepared(state, scope).arun(blocks))
 
-    def _answer(self, call: Call, result: Any) -> object:
-        if not isinstance(result, Failure):
-            return result.unwrap()
-        error, handling = result.failure(), self.handle_tool_errors
-        if callable(handling) and not isinstance(handling, type):
-            return _error(call, handling(error))
-        return _error(call, handling if isinstance(handling, str) else f"Error: {error!r}")
+        return from_values(invoke, ainvoke)._replace(needs_thread=blocks)
 
-    def _update(self, state: object, answers: list[Any]) -> object:
+    def _update(self, state: object, outputs: list[object]) -> object:
         def update(messages: list[Any]) -> object:
             is_chat = isinstance(state, list) and not _are_calls(state)
             return messages if is_chat else {self.messages_key: messages}
 
+        answers = [answer for output in outputs for answer in _parts(output)]
         if any(isinstance(each, Command) for each in answers):
             return [each if isinstance(each, Command) else update([each]) for each in answers]
         return update(answers)
+
+
+class _Tool:
+    """One tool of a `ToolNode`, in whatever wrappers."""
+
+    def __init__(self, step: Runnable, handling: Handling) -> None:
+        self._step, self._handling = step, handling
+        self.operations = operations(step)
+        self._hidden, self._handled = hidden_arguments(step), _handled(handling)
+
+    def answer(self, call: Call, state: object, scope: Scope) -> Program[object]:
+        step = on_executor(self._step) if "executor" in scope else self.operations
+        request = {**call, "type": "tool_call", "args": self._supplied(call["args"], state)}
+        try:
+            output = yield Effect(step.invoke, step.ainvoke, request, scope, NO_KEYWORDS)
+        except Exception as error:
+            if (text := self._text_for(error, call)) is not None:
+                return _error(call, text)
+            locate(error, f"tool {call['name']!r}")
+            raise
+        output = [*map(adopted, output)] if type(output) is list else adopted(output)
+        _require_an_answer(call, output)
+        return output
+
+    def _supplied(self, given: Any, state: Any) -> object:
+        """The arguments, with those that the graph fills in. No model may set a hidden one."""
+        if not isinstance(given, Mapping):
+            return given
+        args = {key: thawed(value) for key, value in given.items() if key not in self._hidden}
+        for key, (source, field) in self._hidden.items():
+            if source == "store":
+                args[key] = get_store()
+            elif source == "Runtime":
+                args[key] = get_runtime()
+            elif source == "state" and not field:
+                args[key] = state
+            elif source == "state" and field:
+                args[key] = state[field] if isinstance(state, Mapping) else getattr(state, field)
+        return args
+
+    def _text_for(self, error: Exception, call: Call) -> str | None:
+        """What to tell the model, unless the error is to be raised."""
+        handling = self._handling
+        if handling is None:
+            return _complaint(error) if self._is_about_the_arguments(error, call) else None
+        if is_their_pause(error) or not isinstance(error, self._handled):
+            return None
+        if callable(handling) and not isinstance(handling, type):
+            return str(handling(error))
+        if isinstance(handling, str):
+            return handling
+        if self._is_about_the_arguments(error, call) and hasattr(error, "errors"):
+            return f"Error: {_complaint(error)}"
+        return f"Error: {error!r}"
+
+    def _is_about_the_arguments(self, error: Exception, call: Call) -> bool:
+        """Each tool checks its own. An error of that check must not be taken for the function's."""
+        if type(tool_in(self._step)) is StructuredTool:
+            return bool(getattr(error, "tool_call_id", None) == call["id"])
+        # LangChain raises both alike, so only the way that it came tells.
+        for frame, _ in walk_tb(error.__traceback__):
+            is_ours = frame.f_globals.get("__name__", "").startswith("lcel.")
+            if frame.f_code.co_name in ("_run", "_arun") and not is_ours:
+                return False
+            if frame.f_code.co_name == "_to_args_and_kwargs":
+                return True
+        return False
+
+
+def _complaint(error: Exception) -> str:
+    """Pydantic's own text quotes its whole input, hidden arguments included."""
+    problems = getattr(error, "errors", None)
+    if not callable(problems):
+        return str(error)
+    lines = (
+        f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in problems()
+    )
+    return "\n".join(lines)
+
+
+def _name_of(step: Any) -> str:
+    """That of the tool inside, unless a wrapper was given one."""
+    renamed = getattr(step, "config", None)
+    if isinstance(renamed, Mapping) and "run_name" in renamed:
+        return str(renamed["run_name"])
+    return str(getattr(step, "name", None) or tool_in(step).get_name())
+
+
+def _parts(output: object) -> Sequence[object]:
+    """A tool may give several commands and messages."""
+    return output if type(output) is list else [output]
 
 
 def tools_condition(state: object, messages_key: str = "messages") -> Literal["tools", "__end__"]:
@@ -138,7 +219,7 @@ def _chat(state: object, key: str) -> Sequence[Any]:
 
 
 def _are_calls(items: Sequence[object]) -> bool:
-    return all(type(each) is dict and each.get("type") == "tool_call" for each in items)
+    return all(isinstance(each, dict) and each.get("type") == "tool_call" for each in items)
 
 
 def _calls(state: object, key: str) -> Sequence[Call] | None:
@@ -152,36 +233,10 @@ def _calls(state: object, key: str) -> Sequence[Call] | None:
     return None
 
 
-def _hidden(tool: object) -> Mapping[str, Any]:
-    """The annotations of the parameters that a model is not told about."""
-    if type(tool) is StructuredTool:
-        return tool._arguments.hidden
-    fields = getattr(getattr(tool, "args_schema", None), "model_fields", {})
-    hints = {name: field.rebuild_annotation() for name, field in fields.items()}
-    return {name: hint for name, hint in hints.items() if foreign.injection(hint)}
-
-
-def _supplied(call: Call, tool: object, state: Any) -> Call:
-    """The call, with what LangGraph's marks ask for. No model may set a hidden argument."""
-    call = {**call, "id": call.get("id") or ""}  # Without one, a tool would give no message.
-    if not isinstance(call["args"], Mapping):
-        return call
-    hidden = _hidden(tool)
-    args = {key: value for key, value in call["args"].items() if key not in hidden}
-    for key, hint in hidden.items():
-        for mark in get_args(hint)[1:]:
-            kind, field = getattr(mark, "__name__", type(mark).__name__), getattr(mark, "field", 0)
-            if kind == "InjectedStore":
-                args[key] = get_store()
-            elif kind == "InjectedState":
-                row = state if isinstance(state, Mapping) or not field else vars(state)
-                args[key] = row[field] if field else state
-    return {**call, "args": args}
-
-
 def _require_an_answer(call: Call, output: object) -> None:
     """A server refuses a chat in which a call has no answer."""
-    is_ours = isinstance(output, Command) and output.graph is None
+    commands = [each for each in _parts(output) if isinstance(each, Command)]
+    is_ours = commands and all(each.graph is None for each in commands)
     if is_ours and repr(call["id"]) not in repr(output):  # A message has many forms.
         raise ValueError(
             f"The tool {call['name']} gives a Command that leaves its call unanswered. Put "
@@ -193,7 +248,7 @@ def _handled(handling: Handling) -> tuple[Any, ...]:
     """The classes of the errors to answer with. A function says them in its annotation."""
     if not handling or isinstance(handling, type | tuple | list):
         return (handling,) if isinstance(handling, type) else (*(handling or ()),)
-    hints = get_type_hints(handling) if hasattr(handling, "__annotations__") else {}
+    hints = hints_of(handling) if callable(handling) else {}
     taken = next((hint for name, hint in hints.items() if name != "return"), Exception)
     return get_args(taken) or (taken,)
 

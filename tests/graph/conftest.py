@@ -1,6 +1,7 @@
 import pytest
 
 from lcel.graph import InMemorySaver, SqliteSaver
+from tests.graph.support import ThreeMethods
 
 
 @pytest.fixture
@@ -9,6 +10,8 @@ def sqlite(tmp_path):
         yield opened
 
 
-@pytest.fixture(params=["memory", "sqlite"])
+@pytest.fixture(params=["memory", "sqlite", "three methods"])
 def saver(request):
-    return InMemorySaver() if request.param == "memory" else request.getfixturevalue("sqlite")
+    if request.param == "sqlite":
+        return request.getfixturevalue("sqlite")
+    return InMemorySaver() if request.param == "memory" else ThreeMethods()

@@ -32,3 +32,20 @@ def in_a_row(schema, *nodes, context_schema=None, **options):
     return graph.add_sequence([(f"step{n}", each) for n, each in enumerate(nodes)]).compile(
         **options
     )
+
+
+class ThreeMethods:
+    """A saver that does no more than the protocol asks: it refuses only a taken position."""
+
+    def __init__(self):
+        self.rows = {}
+
+    def append(self, thread_id, namespace, position, record):
+        return self.rows.setdefault((thread_id, namespace, position), record) is record
+
+    def records(self, thread_id, namespace):
+        rows = sorted(self.rows.copy().items(), reverse=True)
+        return [record for key, record in rows if key[:2] == (thread_id, namespace)]
+
+    def delete_thread(self, thread_id):
+        self.rows = {key: record for key, record in self.rows.items() if key[0] != thread_id}

@@ -2,13 +2,14 @@
 
 import itertools
 import operator
+import sys
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Generic, TypedDict, TypeVar
 
 import pytest
 from pydantic import BaseModel, Field
 
-from lcel.graph import InMemorySaver, Overwrite, add_messages
+from lcel.graph import InMemorySaver, Overwrite, StateGraph, add_messages
 from lcel.llm import AIMessage, AnyMessage, HumanMessage
 from tests.graph.support import ONE, in_a_row
 from tests.graph.support import State as Log
@@ -129,3 +130,25 @@ def test_an_overwrite_goes_past_the_reducer_and_is_kept():
     app = in_a_row(Log, *nodes, lambda s: {"log": ["c"]}, checkpointer=InMemorySaver())
     assert app.invoke({"log": ["a"]}, ONE) == {"log": ["short", "c"]}
     assert app.get_state(ONE).values == {"log": ["short", "c"]}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="Annotations are deferred from 3.14 on.")
+def test_a_state_and_a_node_may_name_what_only_checkers_import():
+    class Notes(TypedDict):
+        log: Annotated[list[Unknown], operator.add]  # noqa: F821
+        held: Unknown | None  # noqa: F821
+
+    def node(state: Notes, runtime: Unknown) -> Unknown:  # noqa: F821
+        return {"log": ["b"]}
+
+    def router(state: Unknown) -> Unknown:  # noqa: F821
+        return []
+
+    graph = StateGraph(Notes).add_node(node).add_conditional_edges("node", router)
+    assert graph.set_entry_point("node").compile().invoke({"log": ["a"]}) == {"log": ["a", "b"]}
+
+    class Unclear(TypedDict):
+        log: Annotated[list, unknown]  # noqa: F821
+
+    with pytest.raises(NameError, match="reducer"):
+        StateGraph(Unclear)

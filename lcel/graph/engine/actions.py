@@ -9,6 +9,7 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Final, Literal, get_args, get_origin, get_type_hints
 
+from lcel.base import signatures
 from lcel.base.config import Scope
 from lcel.combinators.function import RunnableLambda
 from lcel.concurrency.effects import Effect
@@ -57,6 +58,11 @@ class Action:
             return reported(self._retried._build(), self.name, CHAIN)
         return reported(operations(self._retried), self.name, CHAIN)
 
+    @cached_property
+    def is_unstoppable(self) -> bool:
+        """Whether cancelling it would leave its work done, and its result unsaved."""
+        return self.operations.needs_thread or hasattr(self.step, "tools_by_name")
+
     def call(self, value: Value, scope: Scope) -> Effect[Value]:
         step = self.operations
         supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
@@ -69,7 +75,7 @@ class Action:
 
 def _signature(function: Any) -> tuple[list[str], dict[str, Any]]:
     try:
-        signature = inspect.signature(function)
+        signature = signatures.signature(function)
     except ValueError:  # A builtin that does not say.
         return [], {}
     written = {name: each.annotation for name, each in signature.parameters.items()}

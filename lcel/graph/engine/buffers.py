@@ -25,8 +25,10 @@ class StreamBuffer:
     The next superstep waits for the reader. Within one, nodes do not, so no thread ever does.
     """
 
-    def __init__(self, modes: str | Sequence[str], subgraphs: bool, path: Path) -> None:
-        self._labelled, self._subgraphs, self._path = not isinstance(modes, str), subgraphs, path
+    def __init__(self, modes: str | Sequence[str], subgraphs: bool) -> None:
+        self._labelled, self._subgraphs = not isinstance(modes, str), subgraphs
+        self.path: Path = ()
+        """That of the graph which is being read."""
         self.modes = {modes} if isinstance(modes, str) else set(modes)
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")
@@ -37,7 +39,7 @@ class StreamBuffer:
         self._told: set[str] = set()
 
     def wants(self, mode: str, path: Path) -> bool:
-        return mode in self.modes and (self._subgraphs or path == self._path)
+        return mode in self.modes and (self._subgraphs or path == self.path)
 
     def put(self, mode: str, chunk: object, path: Path) -> None:
         if self.wants(mode, path):

@@ -8,13 +8,18 @@ from functools import partial
 from typing import Any, Final
 
 from lcel.base.config import Scope, current_scope
-from lcel.base.places import PLACE, Place, Turn
+from lcel.base.places import Line, Place, Turn
+from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.runtime import Runtime, inside_a_node
 from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.engine.threads import ThreadState, question_id
+from lcel.graph.engine.subgraphs import SubgraphCall
+from lcel.graph.engine.threads import ThreadState
+from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.commands import Interrupt, Paused
+from lcel.graph.model.handover import Handover
 from lcel.graph.model.superstep import Task
+from lcel.graph.storage.fingerprints import likeness
 
 
 class RunState:
@@ -23,17 +28,20 @@ class RunState:
     A subgraph has whatever its parent has, and it was not given itself.
     """
 
+    thread: ThreadState
+    """A subgraph has none until it has entered."""
+
     def __init__(self, spec: GraphSpec, scope: Scope, context: object) -> None:
         self.spec, self.cache, store = spec, spec.cache, spec.store
         self.buffers: list[StreamBuffer] = []
-        self.parent: RunState | None = None
         self.turn: Turn | None = None
-        self.thread: ThreadState
-        if frame := _frame_around(spec, scope):
-            self.parent = parent = frame.run
-            # A subgraph's own memory is stored under the number of its call, in order of time.
-            self.turn = frame.take("subgraph", {} if spec.checkpointer is True else scope)
-            self.thread = parent.thread.inside(frame.task, spec, self.turn)
+        self.around = current_frame.get()
+        self.frame = _frame_around(spec, scope)
+        """`around`, if this is a subgraph."""
+        self.root: RunState = self
+        if self.frame is not None:
+            parent = self.frame.run
+            self.root = parent.root
             self.buffers += parent.buffers
             context = parent.runtime.context if context is None else context
             store = parent.runtime.store if store is None else store
@@ -42,10 +50,17 @@ class RunState:
             self.thread = ThreadState.of(spec, scope).outermost(spec)
         self.runtime: Runtime = Runtime(context, store, partial(self.emit, "custom"))
 
+    def enter(self, frame: Frame, caller: Caller, input: object) -> None:
+        """As a subgraph, find its thread."""
+        call = SubgraphCall(frame.run.thread, frame.task, self.spec, input)
+        self.thread, self.turn = call.thread(frame.turns, caller)
+        self.thread.stop_with_the_caller = frame.stop_if_given_up
+        frame.require_clarity()
+
     @property
     def answers(self) -> Mapping[str, Any]:
         """Those of the outermost graph, which is the one that was resumed."""
-        return self.parent.answers if self.parent else self.thread.checkpoint.answers
+        return self.root.thread.checkpoint.answers
 
     def emit(self, mode: str, chunk: object) -> None:
         for buffer in self.buffers:
@@ -53,20 +68,66 @@ class RunState:
 
 
 class Frame:
-    """One attempt at a task. Its questions and its subgraphs are told apart by their places."""
+    """One attempt at a task."""
 
     cached = False
+    is_over = has_ended_well = False
+    refusal: Exception | None = None
+    """An error that fails the task, even if code in between has caught it."""
 
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
         self.place = Place({})
+        self.turns = Turns(self.place, task.node)
+        checkpoint = run.thread.checkpoint
+        self.handover = Handover(run.spec.keys, checkpoint.values, len(checkpoint.tasks) == 1)
+        self.pauses: list[Paused] = []
         self.tokens: dict[int, Any] = {}
         """The chunks of messages that have been streamed, by `id()`."""
 
-    def take(self, kind: str, scope: Scope) -> Turn:
-        place: Place = scope.get(PLACE, self.place)
-        in_order = self.run.thread.checkpoint.progress_of(self.task).in_order
-        return (self.place if in_order or place.turns is not self.place.turns else place).take(kind)
+    def stop_if_given_up(self) -> None:
+        if self.has_ended_well:
+            return  # What is still running was meant to go on in the background.
+        if self.is_over:
+            raise Cancelled
+        self.run.thread.stop_if_given_up()
+
+    def caller(self, scope: Scope) -> Caller:
+        """Who is about to take a turn. Work that has been given up takes none."""
+        stop_if_cancelled()
+        self.stop_if_given_up()
+        return self.turns.caller(scope)
+
+    def require_clarity(self) -> None:
+        """In a task that has run before, two calls that look alike may have changed places."""
+        nearest_saved = self.run.root if self.run.thread.saver is None else self.run
+        if self.turns.confusion is not None and nearest_saved.thread.is_taken_up:
+            self.refusal = self.turns.confusion
+            raise self.refusal
+
+    def pause(self, *questions: Interrupt) -> Paused:
+        """What to raise. The task pauses even if that is caught, as `asyncio.gather` can do."""
+        self.pauses.append(paused := Paused(*questions))
+        return paused
+
+    def id_of(self, line: Line, number: int) -> str:
+        return self.run.thread.id_for(self.task, *spelled(line, number))
+
+    def ask(self, value: object) -> str:
+        """The id of the question `value`."""
+        if self.is_over:
+            raise Cancelled
+        root = self.run.root.thread
+
+        def recall(line: Line, number: int) -> str | None:
+            id = self.id_of(line, number)
+            return likeness(root.asked[id]) if id in root.asked else None
+
+        past = Past(recall, root.is_former) if root.asked else None
+        caller = self.caller(current_scope())
+        turn = self.turns.take("question", caller, partial(likeness, value), past)
+        self.require_clarity()
+        return self.id_of(turn.line, turn.number)
 
 
 current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)
@@ -74,8 +135,11 @@ current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None
 
 def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
     frame = current_frame.get()
-    if frame is None or isinstance(spec.checkpointer, bool | None):
-        return frame
+    if frame is None:
+        return None
+    if isinstance(spec.checkpointer, bool | None):
+        # A task that a node has left running may still call a graph, which is then on its own.
+        return None if frame.has_ended_well and spec.checkpointer is not True else frame
     outer, given = frame.run.thread, scope.get("configurable", {}).get("thread_id")
     return frame if outer.saver is not None and (given is None or str(given) == outer.id) else None
 
@@ -84,8 +148,7 @@ def interrupt(value: object) -> Any:
     """Pause the graph and ask `value`. `Command(resume=answer)` runs the node again from its
     start, and this call then returns `answer`. So do nothing before it that must happen once."""
     frame = inside_a_node(current_frame, "interrupt")
-    turn = frame.take("question", current_scope())
-    id = question_id(frame.run.thread.address, frame.task, turn.number, *turn.line)
+    id = frame.ask(value)
     if id in frame.run.answers:
         return frame.run.answers[id]
-    raise Paused(Interrupt(value, id))
+    raise frame.pause(Interrupt(value, id))

@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 
 from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
-from lcel.graph.engine.threads import ThreadState, id_of, label_of
+from lcel.graph.engine.threads import SUBGRAPH_KEYS, ThreadState, id_of, label_of
 from lcel.graph.model.commands import END, START, Interrupt, InvalidUpdateError
 from lcel.graph.model.state import Result
 from lcel.graph.model.superstep import Checkpoint, Choice, Task, TaskProgress, scheduled
@@ -71,9 +71,8 @@ def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot
     # If every task has finished and the superstep still was not taken, their writes may clash.
     pending = [] if is_past else checkpoint.pending()
     tasks = tuple(_shown(thread, checkpoint, task, is_past) for task in checkpoint.tasks)
-    metadata = {
-        key: value for key, value in saved.metadata.items() if key != "caller" or not thread.path
-    }
+    hidden = SUBGRAPH_KEYS if thread.path else ()
+    metadata = {key: value for key, value in saved.metadata.items() if key not in hidden}
     return StateSnapshot(
         thread.spec.keys.merged(checkpoint.values, checkpoint.results() if pending else ()),
         tuple(task.node for task in pending or checkpoint.tasks),
@@ -87,7 +86,7 @@ def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot
 
 
 def _shown(thread: ThreadState, checkpoint: Checkpoint, task: Task, is_past: bool) -> PregelTask:
-    result, asked, error, _ = checkpoint.progress_of(task)
+    result, asked, error = checkpoint.progress_of(task)
     inner = thread.spec.subgraph(task.node)
     state = None if inner is None else config_of(thread, None, label_of(inner, task))
     writes = None if result is None else dict(result.writes)
@@ -116,6 +115,7 @@ def _amended(
     """The routers that led here choose again. All else that was to run next still does."""
     spec = thread.spec
     result = spec.result("update_state", update)
+    spec.state.check(spec.keys, checkpoint.values, [result])
     values = spec.keys.merged(checkpoint.values, [result])
     chosen: list[Choice] = [task[2:] for task in checkpoint.tasks if task.router is None]
     chosen += [(target, None) for target in result.goto]
@@ -146,6 +146,7 @@ def _stood_in(
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
     result = spec.result(node, update)
+    spec.state.check(spec.keys, checkpoint.values, [result])
     result = yield from spec.routed(result, checkpoint.values, scope, scope["recursion_limit"])
     task = next((task for task in checkpoint.pending() if task.node == node), None)
     if task is None:

@@ -8,18 +8,29 @@ from typing import Final
 from typing_extensions import is_typeddict
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, merged, without_run_identity
-from lcel.concurrency.effects import Program, at_once, blocking
+from lcel.base.config import WATCHERS, Scope, merged, without_run_identity
+from lcel.concurrency.effects import Effect, Program, at_once
+from lcel.graph.engine import mixing
 from lcel.graph.engine.buffers import StreamBuffer
-from lcel.graph.engine.frames import RunState
+from lcel.graph.engine.frames import Frame, RunState
 from lcel.graph.engine.runtime import current_runtime
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.tasks import Tasks
 from lcel.graph.engine.tokens import Tokens
-from lcel.graph.model.commands import INTERRUPT, START, Command, GraphRecursionError, Paused
-from lcel.graph.model.state import Output, Result, Values, as_row, is_state_class, unset_fields
+from lcel.graph.model.commands import (
+    INTERRUPT,
+    START,
+    Command,
+    GraphRecursionError,
+    Overwrite,
+    adopted,
+)
+from lcel.graph.model.copies import detached
+from lcel.graph.model.handover import Visit
+from lcel.graph.model.messages import add_messages
+from lcel.graph.model.state import Result, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
-from lcel.graph.storage.sqlite import durable
+from lcel.graph.storage.sqlite import durable, share_connections
 from lcel.runtime.operations import Value
 
 DEFAULT_STEP_LIMIT: Final = 10_000
@@ -54,20 +65,25 @@ class Run:
         self._before = spec.named("interrupt_before", before)
         self._after = spec.named("interrupt_after", after)
         self.state = state = RunState(spec, scope, _as_context(spec.context_schema, context))
-        self.spec, self.thread, self.parent = spec, state.thread, state.parent
+        self.spec, self._scope = spec, scope
+        self._given: Values = {}
         self.buffer: StreamBuffer | None = None
         if stream_mode is not None:
-            self.buffer = StreamBuffer(stream_mode, subgraphs, self.thread.path)
+            self.buffer = StreamBuffer(stream_mode, subgraphs)
             state.buffers.append(self.buffer)
         self.output: Values | None = None
 
     def work(self, input: Value, scope: Scope) -> Program[Values]:
         """All that the run does. If it has a buffer, it needs no reply to what it waits for."""
-        thread, scope = self.thread, self._scope_for_nodes(scope)
+        accepted, frame = self._accepted(adopted(input)), self.state.frame
+        if frame is not None:
+            accepted = yield from self._entered(frame, accepted)
+        thread, scope = self.state.thread, self._scope_for_nodes(scope)
         current_runtime.set(self.state.runtime)
         durable.set(self._is_durable or durable.get())
+        yield from share_connections(thread.saver, self.state.runtime.store)
         tasks = Tasks(self.state, scope)
-        yield thread.wait(thread.begin, self._accepted(input), self._defaults(input))
+        yield thread.wait(thread.begin, accepted, self._defaults(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if resuming:
             yield at_once(self._show, None, True)
@@ -87,19 +103,51 @@ class Run:
             if thread.saver is None:
                 thread.advance(results)
             else:
-                yield blocking(thread.advance, results)
+                yield thread.wait(thread.advance, results)
             if self.state.buffers:
                 yield at_once(self._show, tasks.unshown, any(each.writes for each in results))
                 tasks.unshown = None
             if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
                 return (yield from self._pause())
+        if thread.saver is not None:
+            yield thread.wait(thread.settle)
         return self._finish(thread.checkpoint.values)
+
+    def end(self) -> Effect[None] | None:
+        """However the call has ended. It gives what there is still to wait for."""
+        return self.state.thread.end() if hasattr(self.state, "thread") else None
+
+    def _entered(self, frame: Frame, input: Value) -> Program[Value]:
+        """Find a subgraph's thread, and give the input to begin that with."""
+        around, caller = frame.run.thread, frame.caller(self._scope)
+        is_direct = self.spec.checkpointer is True and around.spec.subgraph(frame.task.node)
+        if is_direct is self.spec and isinstance(input, dict):
+            input = {key: self._in_place_of_memory(frame, key, input[key]) for key in input}
+        if around.saver is not None:
+            input = detached(input, records=False)  # Each graph answers for its own changes.
+        if around.is_taken_up or around.is_former:
+            yield around.wait(self.state.enter, frame, caller, input)
+        else:
+            self.state.enter(frame, caller, input)
+        if self.buffer is not None:
+            self.buffer.path = self.state.thread.path
+        return input
+
+    def _in_place_of_memory(self, frame: Frame, key: str, value: object) -> object:
+        """If a subgraph and its parent both add a key up, the parent's total has it all."""
+        ours, theirs = self.spec.keys[key].reducer, frame.run.spec.keys.get(key)
+        is_added_up = ours not in (None, add_messages) and theirs and theirs.reducer
+        is_shared = key in self.spec.output.keys and frame.handover.is_the_states(key, value)
+        return Overwrite(value) if is_added_up and is_shared else value
 
     def _scope_for_nodes(self, scope: Scope) -> Scope:
         scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **without_run_identity(scope)}
+        scope[WATCHERS] = mixing.watchers
         if not scope.get("callbacks"):
             scope.pop("callbacks", None)
-        if (id := self.thread.id or scope.get("configurable", {}).get("thread_id")) is not None:
+        if (
+            id := self.state.thread.id or scope.get("configurable", {}).get("thread_id")
+        ) is not None:
             scope["metadata"] = {"thread_id": id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
         wanted = self.buffer and "messages" in self.buffer.modes
@@ -113,8 +161,9 @@ class Run:
             return input
         schema = self.spec.input
         row = schema.by_name(as_row(START, input))
-        if self.parent or schema is not self.spec.state:
+        if self.state.frame or schema is not self.spec.state:
             row = schema.pick(row)
+        self._given = row
         return dict(self.spec.keys.writes(START, row))
 
     def _defaults(self, input: Value) -> Values:
@@ -125,17 +174,27 @@ class Run:
         if update:
             self.state.emit("updates", update)
         if changed:
-            self.state.emit("values", dict(self.thread.checkpoint.values))
+            self.state.emit("values", dict(self.state.thread.checkpoint.values))
 
     def _finish(self, values: Values, **more: object) -> Values:
         output = self.spec.output.pick(values) | more
         if self.state.turn:
             self.state.turn.taken_at = 0  # A retry after this runs the subgraph anew.
-        self.output = Output(output) if self.parent else output
-        return self.output
+        thread, frame = self.state.thread, self.state.frame
+        if frame is not None:
+            row = thread.start if isinstance(thread.start, dict) else {}
+            start = {key: _plain(value) for key, value in row.items()}
+            visit = Visit(self.spec.keys, self._given, start, thread.written)
+            output = frame.handover.output(output, visit)
+        self.output = output
+        return output
 
     def _pause(self) -> Program[Values]:
-        checkpoint = self.thread.checkpoint
+        thread = self.state.thread
+        if self.state.frame is None:
+            mixing.require_a_way_to_pause(self.state, self._scope)
+        yield thread.wait(thread.settle)
+        checkpoint = thread.checkpoint
         questions = tuple(
             q for task in checkpoint.pending() for q in checkpoint.progress_of(task).questions
         )
@@ -143,9 +202,13 @@ class Run:
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.state.emit, "values", {**values, INTERRUPT: questions})
-        if self.parent:
-            raise Paused(*questions)
+        if self.state.frame is not None:
+            raise self.state.frame.pause(*questions)
         return self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
+
+
+def _plain(value: object) -> object:
+    return value.value if type(value) is Overwrite else value
 
 
 def _as_context(kind: type | None, given: object) -> object:

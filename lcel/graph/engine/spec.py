@@ -19,8 +19,9 @@ from lcel.graph.model.commands import (
     ParentCommand,
     Send,
     Target,
+    adopted,
 )
-from lcel.graph.model.state import Keys, Result, Schema, Values, choices
+from lcel.graph.model.state import Keys, Result, Schema, Sieve, Values, choices
 from lcel.graph.model.superstep import Wiring
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
@@ -46,6 +47,8 @@ class Node(NamedTuple):
     cache_policy: CachePolicy | None = None
     metadata: Mapping[str, Any] = {}
     destinations: Sequence[str] = ()
+    origin: str = ""
+    """If it is cached, what tells it from other nodes of its name."""
 
 
 class GraphSpec(NamedTuple):
@@ -88,27 +91,31 @@ class GraphSpec(NamedTuple):
         return inner.at(path[1:])
 
     def cache_namespace(self, node: str) -> str:
-        return f"{self.name or DEFAULT_NAME}|{node}|{self.nodes[node].action.step!r}"
+        return f"{self.name or DEFAULT_NAME}|{node}|{self.nodes[node].origin}"
 
-    def result(self, node: str, output: Value) -> Result:
+    def sources(self) -> list[str]:
+        """What tells this graph from others, in any process."""
+        return [f"{name}|{node.action.step.get_name()}" for name, node in self.nodes.items()]
+
+    def result(self, node: str, output: Value, sieve: Sieve | None = None) -> Result:
         """What a node's return value means: an update, a command, or a list of them."""
         if type(output) is dict:
-            return Result(node, self.keys.writes(node, output))
-        several = isinstance(output, list | tuple) and any(isinstance(e, Command) for e in output)
+            return Result(node, self.keys.writes(node, output, sieve))
+        parts = _parts(output)
+        commands = [each for each in parts if isinstance(each, Command)]
+        if for_the_parent := [each for each in commands if each.graph is not None]:
+            raise ParentCommand(*for_the_parent)
+        if any(each.resume is not None for each in commands):
+            raise InvalidUpdateError(
+                f"Node {node!r} gives Command(resume=...), which only a caller can. "
+                "Pass it to invoke, after a pause."
+            )
         writes: list[tuple[str, Any]] = []
-        goto: list[Target] = []
-        for each in output if several else [output]:
-            if isinstance(each, Command):
-                if each.graph is not None:
-                    raise ParentCommand(each)
-                if each.resume is not None:
-                    raise InvalidUpdateError(
-                        f"Node {node!r} gives Command(resume=...), which only a caller can. "
-                        "Pass it to invoke, after a pause."
-                    )
-                goto += self.targets(f"Node {node!r}", each.goto, None)
-                each = each.update
-            writes += self.keys.writes(node, each)
+        for each in parts:
+            writes += self.keys.writes(
+                node, each.update if isinstance(each, Command) else each, sieve
+            )
+        goto = self.targets(f"Node {node!r}", [each.goto for each in commands], None)
         return Result(node, writes, goto)
 
     def routed(
@@ -128,6 +135,7 @@ class GraphSpec(NamedTuple):
         """What a router's return value, or a `goto`, means."""
         if type(output) is str and paths is None and output in self.nodes and output != START:
             return [output]
+        output = adopted(output)
         if isinstance(output, Send):
             return [Send(known(who, output.node, self.nodes), output.arg)]
         if isinstance(output, list | tuple | set):
@@ -137,6 +145,12 @@ class GraphSpec(NamedTuple):
         if paths is None:
             return [known(who, output, self.nodes)]
         return [plain(paths[known(who, output, paths)])]
+
+
+def _parts(output: Value) -> list[Value]:
+    """A list stands for several updates only if there is a command in it."""
+    parts = [*map(adopted, output)] if isinstance(output, list | tuple) else []
+    return parts if any(isinstance(each, Command) for each in parts) else [adopted(output)]
 
 
 def graphs_in(step: Any) -> Iterator[Any]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from lcel.base.callbacks import as_manager
-from lcel.base.config import Scope, set_current_scope
-from lcel.base.places import PLACE
+from lcel.base.config import PLACE, Scope, set_current_scope
 from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.effects import Effect, Program, adrive, blocking, drive
 from lcel.concurrency.locations import locate
@@ -15,6 +14,7 @@ from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.frames import Frame, RunState, current_frame
+from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.tokens import tell_new_messages
 from lcel.graph.model.commands import (
     START,
@@ -24,7 +24,7 @@ from lcel.graph.model.commands import (
     Paused,
     Send,
 )
-from lcel.graph.model.state import Output, Result
+from lcel.graph.model.state import Result
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
@@ -58,9 +58,7 @@ class Tasks:
         sent = (self._spec.nodes[task.node] for task in tasks if isinstance(task.target, Send))
         blocks = any(node.action.operations.needs_thread for node in sent)
         limit = async_limit_of(self._scope, blocks, len(tasks))
-        self._keep(
-            tasks, await afan_out(lambda n: adrive(self.attempt(tasks[n])), len(tasks), limit)
-        )
+        self._keep(tasks, await afan_out(_Siblings(self, self._spec, tasks).run, len(tasks), limit))
 
     def _keep(self, tasks: Sequence[Task], results: Sequence[Result | None]) -> None:
         finished = self._thread.checkpoint.finished
@@ -87,41 +85,69 @@ class Tasks:
             else:
                 schema = node.action.schema or spec.state
                 output = given = schema.view(checkpoint.values, node.title, self.remaining)
+            frame.handover.give(given, may_be_a_copy=self._may_be_a_copy(task, given))
             try:
                 if node.cache_policy is not None and run.cache is not None:
                     output = yield from self._cached(frame, given, scope)
                 elif name != START:
                     output = yield node.action.call(given, _tagged(scope))
             except ParentCommand as handed:
-                output = handed.command
-            if type(output) is Output and len(checkpoint.tasks) > 1:
-                output = spec.keys.changes(checkpoint.values, output)
-            result = spec.result(name, output)
+                output = handed.commands
+            if frame.refusal is not None:
+                raise frame.refusal
+            if frame.pauses:
+                raise Paused.together(frame.pauses)
+            result = spec.result(name, output, None if name == START else frame.handover.sifted)
+            if name != START:
+                spec.state.check(spec.keys, checkpoint.values, [result], len(checkpoint.tasks) == 1)
             if name in spec.routers:
                 result = yield from spec.routed(result, checkpoint.values, scope, self.remaining)
         except (Paused, ParentCommand, Exception) as stop:
-            yield from self._stopped(task, stop)
+            frame.is_over = True
+            yield from self._stopped(frame, stop)
             return None
+        finally:
+            frame.is_over = True
+        frame.has_ended_well = True
+        thread.touched.update(frame.handover.touched)
         if len(checkpoint.tasks) > 1:
             yield thread.wait(thread.amend, task, checkpoint.finished(task, result))
         if run.buffers and name != START:
             self._show(frame, given, output, result)
         return result
 
+    def _may_be_a_copy(self, task: Task, given: object) -> bool:
+        if isinstance(task.target, Send):
+            return self._thread.is_taken_up and isinstance(given, dict)
+        return not isinstance(given, dict)
+
     def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
         node, cache = self._spec.nodes[frame.task.node], self._run.cache
         assert node.cache_policy and cache is not None
-        place = self._spec.cache_namespace(frame.task.node), node.cache_policy.key(given)
+        key = node.cache_policy.key(given, self._run.runtime.context, scope.get("configurable", {}))
+        place = self._spec.cache_namespace(frame.task.node), key
         if hit := (yield blocking(cache.get, *place)):
             frame.cached = True
             return hit[0]
         output = yield node.action.call(given, _tagged(scope))
-        if not self._run.answers:  # A person's answer is no function of the input.
-            yield blocking(cache.set, *place, [output], node.cache_policy.ttl)
+        # A person's answer is no function of the input.
+        if not (self._run.answers or frame.pauses or frame.refusal):
+            yield blocking(cache.set, *place, [self._to_keep(frame, output)], node.cache_policy.ttl)
         return output
 
-    def _stopped(self, task: Task, stop: BaseException) -> Program[None]:
-        thread = self._thread
+    def _to_keep(self, frame: Frame, output: Value) -> Value:
+        """In a copy of `output`, what the node has only handed back could not be told any more."""
+        with suppress(ParentCommand):
+            result = self._spec.result(frame.task.node, output, frame.handover.sifted)
+            if frame.handover.is_sifted:
+                updates = [Command[str](update={key: value}) for key, value in result.writes]
+                return [*updates, Command(goto=result.goto)]
+        return output
+
+    def _stopped(self, frame: Frame, stop: BaseException) -> Program[None]:
+        thread, task = self._thread, frame.task
+        if isinstance(stop, Paused):
+            stop = frame.refusal or frame.turns.confusion or stop
         if isinstance(stop, Paused):
             note = thread.checkpoint.progress_of(task)._replace(
                 questions=stop.questions, error=None
@@ -133,20 +159,53 @@ class Tasks:
             locate(stop, f"node {task.node!r}" if task.node != START else "")
             failed = thread.checkpoint.progress_of(task)._replace(error=repr(stop))
             yield thread.wait(thread.amend, task, failed)
-        elif self._run.parent is None:
+        elif self._run.frame is None:
             problem = f"Node {task.node!r} gives a Command for the parent, but this is no subgraph."
             raise InvalidUpdateError(problem) from None
         raise stop
 
     def _show(self, frame: Frame, given: Value, output: Value, result: Result) -> None:
         tell_new_messages(frame, given, result.writes)
-        update = {result.node: _shown(output, result)}
+        update = {result.node: _shown(None if frame.handover.is_sifted else output, result)}
         if frame.cached:
             update["__metadata__"] = {"cached": True}
         if len(self._thread.checkpoint.tasks) == 1:
             self.unshown = update
         else:
             self._run.emit("updates", update)
+
+
+class _Siblings:
+    """The tasks of an async superstep. An error cancels the others, but first waits for any that
+    would do its work all the same, and then do it again: one on a thread, or a `ToolNode`."""
+
+    def __init__(self, runner: Tasks, spec: GraphSpec, tasks: Sequence[Task]) -> None:
+        import asyncio
+
+        self._runner, self._nodes, self._tasks = runner, spec.nodes, tasks
+        self._has_failed, self._unstoppable = False, 0
+        self._may_cancel = asyncio.Event()
+
+    async def run(self, n: int) -> Result | None:
+        if self._has_failed:
+            return None
+        try:
+            return await self._counted(self._tasks[n])
+        except Exception:
+            self._has_failed = True
+            if self._unstoppable:
+                await self._may_cancel.wait()
+            raise
+
+    async def _counted(self, task: Task) -> Result | None:
+        weight = self._nodes[task.node].action.is_unstoppable
+        self._unstoppable += weight
+        try:
+            return await adrive(self._runner.attempt(task))
+        finally:
+            self._unstoppable -= weight
+            if self._has_failed and not self._unstoppable:
+                self._may_cancel.set()
 
 
 def _tagged(scope: Scope) -> Scope:

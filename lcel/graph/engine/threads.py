@@ -2,47 +2,62 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import blake2b
 from threading import Lock
-from typing import Any
+from typing import Any, Final, TypeVar
 
 from lcel.base.config import Scope
-from lcel.base.places import Turn
-from lcel.concurrency.effects import Effect, at_once, blocking
+from lcel.concurrency.cancel import Cancelled, current_token
+from lcel.concurrency.effects import Effect, at_once
+from lcel.graph.engine.answers import addressed
 from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.model.commands import START, Command, Send
+from lcel.graph.model.commands import START, Command, Overwrite, Send
+from lcel.graph.model.copies import detached
 from lcel.graph.model.state import Result, Values
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
+from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.journal import Journal, Saved
+from lcel.graph.storage.records import FORMER_LIFE, Hold
 from lcel.graph.storage.savers import Saver
+from lcel.graph.storage.waiting import storing
+
+T = TypeVar("T")
+
+SUBGRAPH_KEYS: Final = frozenset({"caller", "place"})
+"""What a subgraph keeps in its metadata for itself."""
 
 
 class ThreadState:
-    """Without a `saver` it lasts for one run. A subgraph's has a `path`, and names its `caller`."""
+    """Without a `saver` it lasts for one run. A subgraph's has a `path`, and names its caller."""
 
     def __init__(
-        self,
-        spec: GraphSpec,
-        saver: Saver | None,
-        id: str | None,
-        path: tuple[str, ...] = (),
-        caller: str | None = None,
+        self, spec: GraphSpec, saver: Saver | None, id: str | None, path: tuple[str, ...] = ()
     ) -> None:
         self.spec, self.saver = spec, saver
         self.id, self.path, self.namespace = id, path, "|".join(path)
-        self.address = id, self.namespace
-        self._metadata: dict[str, Any] = {} if caller is None else {"caller": caller}
+        self.metadata: dict[str, Any] = {}
         self._wanted: object = None
         self._around: ThreadState | None = None
         self._asked_for: ThreadState | None = None
         self.serial = 0
         """A number that no task of this thread has in its id yet."""
+        self._hold: Hold | None = None
         self.journal: Journal | None = None
         self.saved: Saved | None = None
         self.is_past, self._noting = False, Lock()
         self.checkpoint = Checkpoint(spec.keys.initial())
+        self.is_taken_up = False
+        """Whether an earlier run may have begun the tasks of the checkpoint."""
+        self.asked: Mapping[str, Any] = {}
+        """The questions of those earlier runs, by id."""
+        self.touched: set[str] = set()
+        """The keys that may have changed in place since the checkpoint."""
+        self.start: object = None
+        self.written: list[tuple[str, Any]] = []
+        """Of a subgraph: its input, and what it has written since."""
+        self._token, self._is_over = current_token(), False
+        self.stop_with_the_caller: Callable[[], None] | None = None
 
     @classmethod
     def of(cls, spec: GraphSpec, scope: Scope) -> ThreadState:
@@ -61,7 +76,7 @@ class ThreadState:
         thread = cls(spec.at(path), saver, str(given["thread_id"]), path)
         thread._wanted = given.get("checkpoint_id")
         metadata = scope.get("metadata", {}).items()
-        thread._metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
+        thread.metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
         return thread
 
     def outermost(self, spec: GraphSpec) -> ThreadState:
@@ -69,26 +84,47 @@ class ThreadState:
         if not self.path:
             return self
         whole = ThreadState(spec, self.saver, self.id)
-        whole._metadata, whole._asked_for = {**self._metadata}, self
+        whole.metadata, whole._asked_for = {**self.metadata}, self
         return whole
 
-    def inside(self, task: Task, spec: GraphSpec, turn: Turn) -> ThreadState:
+    def inside(self, task: Task, spec: GraphSpec, label: str) -> ThreadState:
         """The thread of a subgraph, which `task` calls."""
-        label = label_of(spec, task) + (f":{turn.number}" if turn.number or turn.line else "")
-        path = (*self.path, label + "".join(f":{index}" for index in turn.line))
         saver = None if spec.checkpointer is False else self.saver
-        inner = ThreadState(spec, saver, self.id, path, f"{self.namespace}|{task.id}")
-        inner._around = self
+        inner = ThreadState(spec, saver, self.id, (*self.path, label))
+        inner.metadata["caller"] = self.name_of(task)
+        inner._around, inner._hold = self, self._hold
         return inner
 
-    def wait(self, method: Callable[..., object], *args: object) -> Effect[object]:
+    def journal_inside(self, label: str) -> Journal:
+        return self._journal("|".join((*self.path, label)))
+
+    def _journal(self, namespace: str) -> Journal:
+        assert self._hold is not None
+        return Journal(self._hold, namespace, self.stop_if_given_up)
+
+    def name_of(self, task: Task) -> str:
+        return f"{self.namespace}|{task.id}"
+
+    def id_for(self, task: Task, *turn: object) -> str:
+        """That of a question or a tool call. No other thread has it, nor a successor of this."""
+        life = () if self._hold is None or self.is_former else (self._hold.life,)
+        text = ascii((self.id, self.namespace, task.id, *turn, *life))
+        return blake2b(text.encode(), digest_size=16).hexdigest()
+
+    @property
+    def is_former(self) -> bool:
+        """Whether it was begun in format 1."""
+        return self._hold is not None and self._hold.life == FORMER_LIFE
+
+    def wait(self, method: Callable[..., T], *args: object) -> Effect[T]:
         """A call of one of the methods below. Only a saver makes them block."""
-        return (at_once if self.saver is None else blocking)(method, *args)
+        return at_once(method, *args) if self.saver is None else storing(self.saver, method, *args)
 
     def open(self) -> None:
         if self.saver is None or self.id is None:
             return
-        self.journal = journal = Journal(self.saver, self.id, self.namespace)
+        self._hold = self._hold or Hold(self.saver, self.id)
+        self.journal = journal = self._journal(self.namespace)
         self.serial = journal.end
         position = latest = next(journal.positions(), None)
         if self._wanted is not None:
@@ -98,17 +134,18 @@ class ThreadState:
         if position is not None:
             self.saved, self.is_past = journal.load(position), position != latest
             self.checkpoint = self.saved.checkpoint
-            if self.path:
-                self._metadata.setdefault("caller", self.saved.metadata["caller"])
+            for key in SUBGRAPH_KEYS & self.saved.metadata.keys() if self.path else ():
+                self.metadata.setdefault(key, self.saved.metadata[key])
 
     def move(self, checkpoint: Checkpoint, source: str, results: Sequence[Result] = ()) -> None:
         """Go to `checkpoint`, whose values are the last one's after `results`."""
         self.checkpoint, self.is_past = checkpoint, False
         self.serial += 1
         if self.journal is not None:
-            metadata = {**self._metadata, "source": source}
-            self.saved = self.journal.save(checkpoint, self.saved, results, metadata)
+            metadata = {**self.metadata, "source": source}
+            self.saved = self.journal.save(checkpoint, self.saved, results, self.touched, metadata)
             self.serial = self.journal.end
+        self.touched.clear()
 
     def branched(self) -> Checkpoint:
         """The checkpoint to carry on from. In a past one, the tasks start afresh."""
@@ -116,7 +153,7 @@ class ThreadState:
         if not self.is_past:
             return checkpoint
         tasks = scheduled([task[2:] for task in checkpoint.tasks], self.serial)
-        return checkpoint._replace(tasks=tasks, notes={}, answers={})
+        return checkpoint._replace(tasks=tasks, notes={}, answers={}, calls={})
 
     # Beginning a run.
 
@@ -124,8 +161,8 @@ class ThreadState:
         """`defaults` are for the keys that neither the thread nor the input has."""
         self.open()
         self._check_subgraph_config()
-        if self.saved and self.path and self.saved.metadata["caller"] == self._metadata["caller"]:
-            return None  # The node around this subgraph is running again.
+        if self.saved and self.path and self.saved.metadata["caller"] == self.metadata["caller"]:
+            return self._rejoin(self.saved)
         if isinstance(input, Command) and input == Command():
             raise ValueError(
                 "Got a Command that says nothing. An answer cannot be None, so resume with another "
@@ -142,10 +179,18 @@ class ThreadState:
             if self.saved is None:
                 values = {**values, **self.spec.state.seeds(input), **defaults}
             if self.saver is not None:
-                self.spec.state.check(self.spec.keys, values, input)
+                self.spec.state.check(self.spec.keys, values, [Result(START, [*input.items()])])
+        self.start = detached(input, records=False) if self.path else None
         start = scheduled([(Send(START, input), None)], self.serial)
-        first = self.branched()._replace(values=values, tasks=start, ran=(), notes={}, answers={})
-        return self.move(first, "input")
+        before = self.branched()
+        return self.move(Checkpoint(values, start, before.step, (), before.arrived), "input")
+
+    def _rejoin(self, saved: Saved) -> None:
+        """The node around this subgraph is running again."""
+        assert self.journal is not None
+        self.is_taken_up = True
+        self.start = self.journal.input_before(saved.position)
+        self.written += self.journal.writes_before(saved.position)
 
     def _check_subgraph_config(self) -> None:
         if (inner := self._asked_for) is not None:
@@ -163,7 +208,7 @@ class ThreadState:
         around, journal = self._around, self.journal
         if not (around and around.saved and journal and self.saved):
             return
-        outer = Journal(journal.saver, journal.thread, around.namespace)
+        outer = around._journal_as_it_is_now()
         earlier = (f"{around.namespace}|{id}" for id in outer.tasks_before(around.saved.position))
         callers: set[str] = set()
         for position in journal.positions():
@@ -178,6 +223,10 @@ class ThreadState:
                 return
         self.saved, self.checkpoint = None, Checkpoint(self.spec.keys.initial())
 
+    def _journal_as_it_is_now(self) -> Journal:
+        assert self.saver is not None and self.id is not None
+        return Journal(Hold(self.saver, self.id), self.namespace, self.stop_if_given_up)
+
     def _resume(self, command: Command) -> None:
         result = self.spec.result(START, Command(update=command.update, goto=command.goto))
         checkpoint = self.branched()
@@ -186,8 +235,20 @@ class ThreadState:
                 f"The thread {self.id!r} stopped at the node {min(gone)!r}, which this graph does "
                 "not have. Add a node of that name, or pass a new input to start over."
             )
-        answers = {} if command.resume is None else self._answers(checkpoint, command.resume)
-        checkpoint = checkpoint._replace(answers={**checkpoint.answers, **answers})
+        answers = {} if command.resume is None else addressed(command.resume, checkpoint, self.id)
+        # An error tells that no run is acting on an answer, which is about to become untrue.
+        notes = {
+            id: note._replace(error=None)
+            for id, note in checkpoint.notes.items()
+            if note.error and answers
+        }
+        checkpoint = checkpoint._replace(
+            notes={**checkpoint.notes, **notes}, answers={**checkpoint.answers, **answers}
+        )
+        assert self.journal is not None and self.saved is not None
+        if not self.is_past:
+            self.is_taken_up, self.asked = True, self.journal.questions(self.saved.position)
+        self.spec.state.check(self.spec.keys, checkpoint.values, [result])
         if self.is_past or result.writes or result.goto:
             planned = [task.target for task in checkpoint.tasks]
             more = [(target, None) for target in result.goto if target not in planned]
@@ -196,44 +257,77 @@ class ThreadState:
                 tasks=[*checkpoint.tasks, *scheduled(more, self.serial, len(planned))],
             )
             self.move(checkpoint, "fork" if self.is_past else "update", [result])
-        elif answers and self.journal:
-            self.journal.amend({}, answers)
-            self.checkpoint = self.checkpoint._replace(answers=checkpoint.answers)
-
-    def _answers(self, checkpoint: Checkpoint, resume: Any) -> Mapping[str, Any]:
-        """Which question each answer is for."""
-        pending = checkpoint.pending()
-        # After a crash or an error, the same answer may come again.
-        asked = [each.id for task in pending for each in checkpoint.progress_of(task).questions]
-        waiting = [id for id in asked if id not in checkpoint.answers] or asked
-        if isinstance(resume, dict) and resume and all(map(_is_id, resume)):
-            if unknown := resume.keys() - set(asked):
-                raise ValueError(f"No question has the id {min(unknown)!r}. Waiting: {waiting}.")
-            return resume
-        if not waiting and len(pending) == 1:  # The answer is ready before the question.
-            waiting = [question_id(self.address, pending[0], 0)]
-        if len(waiting) != 1:
-            raise ValueError(
-                f"Got one answer, but {len(waiting)} questions are waiting in the thread "
-                f"{self.id!r}. "
-                + ("Write Command(resume={id: answer})." if waiting else "Pass None or an input.")
-            )
-        return {waiting[0]: resume}
+        elif answers:
+            self.journal.amend(notes, answers)
+            self.checkpoint = checkpoint._replace(step=self.checkpoint.step)
 
     # During a run.
 
+    def stop_if_given_up(self) -> None:
+        """Once its call has ended, timed out or been cancelled, a run changes nothing more."""
+        if self._is_over or self._token.is_cancelled:
+            raise Cancelled
+        if self.stop_with_the_caller is not None:
+            self.stop_with_the_caller()
+
     def amend(self, task: Task, note: TaskProgress) -> None:
         if self.journal is not None:
-            self.journal.amend({task.id: note}, {})
+            self.journal.amend({task.id: note})
 
     def record(self, notes: Mapping[str, TaskProgress]) -> None:
         with self._noting:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
+    def keep_call(self, id: str, output: object) -> None:
+        """Save what a tool call has given."""
+        if self.journal is not None:
+            self.journal.amend(calls={id: output})
+        with self._noting:
+            self.checkpoint = self.checkpoint._replace(calls={**self.checkpoint.calls, id: output})
+
     def advance(self, results: Sequence[Result], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
+        if len(results) > 1:  # Each has been checked, but only on its own.
+            self.spec.state.check(self.spec.keys, self.checkpoint.values, results)
         after = superstep(self.spec.wiring, self.checkpoint, results, self.serial)
         self.move(after, source, results)
+        self.is_taken_up, self.asked = False, {}
+        if self.path:
+            self.written += [
+                write for each in results if each.node != START for write in each.writes
+            ]
+
+    # Ending a run.
+
+    def settle(self) -> None:
+        """Save what nodes have changed in place, so that the run shows only what is stored."""
+        if self.journal is None or self.saved is None:
+            return
+        checkpoint, keys = self.checkpoint, self.spec.keys
+        written = {key for result in checkpoint.results() for key, _ in result.writes}
+        changed = [
+            key
+            for key in self.journal.changed(self.saved, checkpoint.values)
+            if key not in written or keys[key].reducer is not None
+        ]
+        if changed and checkpoint.notes:
+            # If the paused node has made the change, it will make it again.
+            raise StorageError(
+                f"The key {changed[0]!r} was changed in place before a pause, so the change "
+                "cannot be saved. Leave the state as it is, and return the change as an update."
+            )
+        if changed:
+            writes = [(key, Overwrite(checkpoint.values[key])) for key in changed]
+            self.move(self.branched(), "update", [Result(START, writes)])
+            self.written += writes
+
+    def end(self) -> Effect[None] | None:
+        """If work that was given up is in the middle of a write, the wait for that."""
+        self._is_over = True
+        hold = self._hold
+        if self.path or hold is None or not hold.writing.locked():
+            return None
+        return self.wait(hold.wait)
 
 
 def label_of(spec: GraphSpec, task: Task) -> str:
@@ -244,11 +338,3 @@ def label_of(spec: GraphSpec, task: Task) -> str:
 def id_of(position: int) -> str:
     """A checkpoint's id. Ids sort as their checkpoints do."""
     return f"{position:012}"
-
-
-def question_id(address: tuple[object, ...], task: Task, *place: int) -> str:
-    return blake2b(ascii((*address, task.id, *place)).encode(), digest_size=16).hexdigest()
-
-
-def _is_id(key: object) -> bool:
-    return isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key) is not None

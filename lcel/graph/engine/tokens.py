@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.streams import ATapChunks, tap_chunks
 from lcel.graph.engine.frames import Frame, current_frame
 from lcel.graph.model.messages import messages_in
@@ -55,6 +56,7 @@ class Tokens(RunTracker):
             _tell(frame, message, {**run.metadata, "tags": run.tags})
 
     def on_llm_new_token(self, token: str, *, run_id: UUID, chunk: Any = None, **_: Any) -> None:
+        stop_if_cancelled()  # Nothing else stops a model of LangChain's once its reader has left.
         self._streaming.add(run_id)
         self.on_hidden_chunk(run_id, getattr(chunk, "message", None))
 

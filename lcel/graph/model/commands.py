@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, NamedTuple, TypeAlias
 
 from typing_extensions import TypeVar
 
 from lcel.base.interop import their
+from lcel.concurrency.cancel import Suspended
 from lcel.core.shapes import call
 
 START: Final = "__start__"
@@ -93,15 +94,37 @@ class Interrupt(NamedTuple):
 # These two unwind a node. They are no `Exception`, so nothing retries them or falls back.
 
 
-class Paused(BaseException):
+class Paused(Suspended):
     """The node waits for `questions`, or if there are none, at a breakpoint of a subgraph."""
 
     def __init__(self, *questions: Interrupt) -> None:
         self.questions = questions
 
+    @classmethod
+    def together(cls, pauses: Iterable[Paused]) -> Paused:
+        return cls(*(question for each in pauses for question in each.questions))
+
 
 class ParentCommand(BaseException):
-    """A subgraph has ended with a command for its parent."""
+    """A subgraph has ended with commands for its parent."""
 
-    def __init__(self, command: Command) -> None:
-        self.command = Command[Any](update=command.update, goto=command.goto)
+    def __init__(self, *commands: Command) -> None:
+        self.commands = [Command[Any](update=each.update, goto=each.goto) for each in commands]
+
+
+def adopted(value: Any) -> Any:
+    """LangGraph's `Command`, `Send` or `Overwrite` as ours. Anything else stays as it is."""
+    if type(value).__module__ != "langgraph.types":
+        return value
+    match type(value).__name__:
+        case "Command":
+            goto = value.goto
+            goto = [*map(adopted, goto)] if isinstance(goto, list | tuple) else adopted(goto)
+            return Command(
+                update=value.update, goto=goto or (), resume=value.resume, graph=value.graph
+            )
+        case "Send":
+            return Send(value.node, value.arg)
+        case "Overwrite":
+            return Overwrite(value.value)
+    return value

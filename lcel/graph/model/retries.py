@@ -13,13 +13,28 @@ _LASTING: Final = (
     *(RuntimeError, ReferenceError, StopIteration, StopAsyncIteration, OSError),
 )
 
+# By name, since requests and urllib derive theirs from a bare `OSError`.
+_LOST: Final = frozenset(
+    {"ConnectionError", "TimeoutError", "Timeout", "ChunkedEncodingError", "URLError", "gaierror"}
+)
+
 
 def may_pass(error: Exception) -> bool:
     """Whether it is a lost connection, a timeout, a busy server, or no builtin sign of a bug."""
+    status = _status_of(error)
+    if status is not None:
+        return status >= 500 or status in (408, 429)
+    if not _LOST.isdisjoint(kind.__name__ for kind in type(error).__mro__):
+        return True
+    return not isinstance(error, _LASTING)
+
+
+def _status_of(error: Exception) -> int | None:
+    """As httpx, requests and openai tell it, or else urllib and aiohttp."""
     status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(status, int):
-        return status >= 500 or status == 429
-    return isinstance(error, ConnectionError | TimeoutError) or not isinstance(error, _LASTING)
+    if status is None:
+        status = getattr(error, "status", None)
+    return status if isinstance(status, int) and 100 <= status < 600 else None
 
 
 class RetryPolicy(NamedTuple):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 import reprlib
+import sys
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +16,7 @@ from typing import (
     Any,
     ClassVar,
     Final,
+    ForwardRef,
     NamedTuple,
     NotRequired,
     Required,
@@ -23,16 +26,22 @@ from typing import (
     get_type_hints,
 )
 
-from typing_extensions import is_typeddict
+from typing_extensions import Format, is_typeddict
 
 from lcel.concurrency.locations import locate
-from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target
+from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target, adopted
+from lcel.graph.model.copies import own_copy
 from lcel.graph.model.messages import add_messages, identified
 from lcel.llm.messages import BaseMessage, is_message
 from lcel.runtime.functions import takes
 
 Values: TypeAlias = Mapping[str, Any]
 Writes: TypeAlias = Sequence[tuple[str, Any]]
+Sieve: TypeAlias = Callable[[Values], Iterable[tuple[str, Any]]]
+"""From an update to the writes that it stands for."""
+
+_PURE: Final = (operator.add, operator.or_, add_messages)
+"""The reducers that are known to leave the old value as it is."""
 
 _REMAINING: Final = "The supersteps left before the recursion_limit."
 RemainingSteps: TypeAlias = Annotated[int, _REMAINING]
@@ -65,10 +74,42 @@ def _key(name: str, hint: Any) -> Key:
     while (origin := get_origin(hint)) in (Annotated, Required, NotRequired):
         hint, *more = get_args(hint)
         notes += more
+    for note in notes:
+        _require_ours(name, note)
     reducer = next((n for n in notes if callable(n) and not isinstance(n, type)), None)
     if reducer is not None and not takes(reducer, 2):
         raise ValueError(f"The reducer of {name!r} must take two values: the old and the new.")
     return Key(reducer, _CONCRETE.get(origin or hint, origin or hint), _REMAINING in notes)
+
+
+def _require_ours(name: str, note: object) -> None:
+    kind = note if isinstance(note, type) else type(note)
+    if any(each.__module__.startswith("langgraph.") for each in kind.__mro__):
+        raise TypeError(
+            f"The key {name!r} has LangGraph's {kind.__name__}, but lcel has no channels. Give it "
+            "a reducer, as in Annotated[list, operator.add], or use lcel.graph.RemainingSteps."
+        )
+
+
+def _hints(kind: type) -> dict[str, Any]:
+    """From Python 3.14 on, a key's type may be one that only a type checker imports."""
+    if sys.version_info < (3, 14):
+        return get_type_hints(kind, include_extras=True)
+    hints = get_type_hints(kind, include_extras=True, format=Format.FORWARDREF)
+    for name, hint in hints.items():
+        if unknown := _unknown_reducer(hint):
+            raise NameError(f"The key {name!r} may have a reducer in {unknown}. Import that.")
+    return hints
+
+
+def _unknown_reducer(hint: object) -> str | None:
+    if isinstance(hint, ForwardRef):
+        return hint.__forward_arg__ if "Annotated" in hint.__forward_arg__ else None
+    if get_origin(hint) not in (Annotated, Required, NotRequired):
+        return None
+    inner, *notes = get_args(hint)
+    unknown = (each.__forward_arg__ for each in notes if isinstance(each, ForwardRef))
+    return next(unknown, None) or _unknown_reducer(inner)
 
 
 def is_state_class(kind: object) -> bool:
@@ -93,6 +134,9 @@ class State(dict[str, Any]):
 class Output(dict[str, Any]):
     """What a subgraph gives. The graph around it takes the keys that both have."""
 
+    stands_for: Mapping[str, tuple[object, Sequence[object]]] = {}
+    """For each of those, its value, and what to write in place of that."""
+
 
 class Schema:
     """The keys of a `TypedDict`, a dataclass, a `NamedTuple` or a pydantic model."""
@@ -106,7 +150,7 @@ class Schema:
         self.kind, self._class = kind, get_origin(kind) or kind
         self._is_dict = is_typeddict(self._class)
         self._fields: Mapping[str, Any] = getattr(self._class, "model_fields", {})
-        hints = get_type_hints(self._class, include_extras=True)
+        hints = _hints(self._class)
         self.keys = {
             name: _key(name, hints[name])
             for name in self._fields or hints
@@ -156,15 +200,25 @@ class Schema:
                 seeds[name] = deepcopy(field.default)
         return seeds
 
-    def check(self, keys: Keys, values: Values, input: Values) -> None:
-        """Raise if the model refuses a part of the input, before that is saved in a thread."""
-        if self._fields:
-            try:
-                self._built(self.pick(keys.merged(values, [Result(START, [*input.items()])])))
-            except ValueError as refusal:
-                errors: list[Any] = getattr(refusal, "errors", list)()
-                if any(each["loc"] and each["loc"][0] in input for each in errors):
-                    raise
+    def check(
+        self, keys: Keys, values: Values, results: Sequence[Result], is_all: bool = True
+    ) -> None:
+        """Raise if a pydantic model refuses what `results` write, before that is saved.
+
+        A rule on several fields applies only if this `is_all` that is written in one go.
+        """
+        if not self._fields:
+            return
+        written = {name for result in results for name, _ in result.writes} & self._names
+        if not written:
+            return
+        state = self.pick(keys.merged(values, results))
+        try:
+            self._built(state)
+        except ValueError as refusal:
+            places = [each["loc"] for each in getattr(refusal, "errors", list)()]
+            if any(place[0] in written if place else is_all for place in places):
+                raise
 
 
 def _has_default(field: Any) -> bool:
@@ -192,10 +246,12 @@ class Keys(dict[str, Key]):
                     values[name] = key.kind()
         return values
 
-    def writes(self, writer: str, update: Any) -> Writes:
+    def writes(self, writer: str, update: Any, sieve: Sieve | None = None) -> Writes:
         """The keys and values of an update, checked."""
         writes = []
-        for name, value in (update if type(update) is dict else as_row(writer, update)).items():
+        row = update if type(update) is dict else as_row(writer, update)
+        for name, value in row.items() if sieve is None else sieve(row):
+            value = adopted(value)
             if type(value) is dict and "__overwrite__" in value and len(value) == 1:
                 value = Overwrite(value["__overwrite__"])
             if name in self:
@@ -208,16 +264,6 @@ class Keys(dict[str, Key]):
                     + choices(name, self)
                 )
         return writes
-
-    def changes(self, values: Values, output: Output) -> Output:
-        """A subgraph's output, without the keys that it only read, so that those do not clash."""
-
-        def is_news(name: str, value: object) -> bool:
-            if name not in values or self[name].reducer is not None:
-                return True
-            return value is not values[name] and (value == values[name]) is not True
-
-        return Output({name: value for name, value in output.items() if is_news(name, value)})
 
     def merged(self, values: Values, results: Iterable[Result]) -> Values:
         """`values` after the writes of each result, in order."""
@@ -243,12 +289,15 @@ class Keys(dict[str, Key]):
                     )
                 if reducer is not None and name in merged:
                     old = merged[name]
-                    shared = name not in writers and type(old) in (list, dict, set)
+                    if reducer not in _PURE and name not in writers:
+                        old = own_copy(old)  # The reducer may change it in place.
                     try:
-                        value = reducer(old.copy() if shared else old, value)  # It may mutate.
+                        value = reducer(old, value)
                     except Exception as error:
                         locate(error, f"the reducer of {name!r}, on what {writer!r} wrote")
                         raise
+                elif reducer is not None and reducer not in _PURE:
+                    value = own_copy(value)  # It is the old value of the next write.
                 merged[name], writers[name] = value, writer
         return merged
 

@@ -29,8 +29,6 @@ class TaskProgress(NamedTuple):
     result: Result | None = None
     questions: Sequence[Interrupt] = ()
     error: str | None = None
-    in_order: bool = False
-    """It was stopped by a version of lcel that counted questions and subgraphs in order of time."""
 
 
 class Checkpoint(NamedTuple):
@@ -47,6 +45,8 @@ class Checkpoint(NamedTuple):
     """By task id."""
     answers: Mapping[str, Any] = {}
     """By interrupt id."""
+    calls: Mapping[str, Any] = {}
+    """What each tool call gave that has finished, by an id of its place and its arguments."""
 
     def results(self) -> list[Result]:
         """Those of the finished tasks, in the order of the tasks."""

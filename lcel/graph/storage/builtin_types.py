@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 from returns.result import Failure, Success
 
 from lcel.graph.model.commands import Command, Interrupt, Overwrite, Send
-from lcel.graph.storage.encoding import MESSAGES, register_type
+from lcel.graph.storage.encoding import MESSAGES, StorageError, register_type
 from lcel.llm import messages
 from lcel.llm.parsers import OutputParserException
 from lcel.llm.prompt_values import ChatPromptValue, StringPromptValue
@@ -64,6 +64,10 @@ def _dump_moment(moment: date | time) -> object:
     zone = getattr(moment, "tzinfo", None)
     if isinstance(zone, ZoneInfo) and zone.key:
         return [moment.isoformat(), zone.key, getattr(moment, "fold", 0)]
+    if zone is not None and zone.utcoffset(None) is None:
+        raise StorageError(
+            f"a time in the zone {zone!r}, whose rules cannot be stored. Use a zoneinfo.ZoneInfo."
+        )
     return moment.isoformat()
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import json
+import heapq
 import math
-import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from hashlib import blake2b
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from threading import Lock
+from typing import Any, Final, NamedTuple, Protocol, runtime_checkable
 
-from lcel.graph.storage.encoding import Codec
+from lcel.graph.storage.fingerprints import fingerprint
 
-# Pickles are only compared here, and never loaded.
-_FINGERPRINT = Codec(keep=lambda value: pickle.dumps(value).hex())
+_OF_THE_THREAD: Final = ("thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint_map")
 
 
 class CachePolicy(NamedTuple):
@@ -23,10 +21,14 @@ class CachePolicy(NamedTuple):
     key_func: Callable[[Any], object] | None = None
     ttl: float | None = None
 
-    def key(self, value: object) -> str:
-        chosen = self.key_func(value) if self.key_func else value
-        text = json.dumps(_FINGERPRINT.encode(chosen, "A cached node's input"), sort_keys=True)
-        return blake2b(text.encode()).hexdigest()
+    def key(self, value: object, context: object, configurable: Mapping[str, object]) -> str:
+        """A node may also read the context and the config, which often say who is asking."""
+        settings = {
+            key: setting
+            for key, setting in configurable.items()
+            if key not in _OF_THE_THREAD and not str(key).startswith("__pregel_")
+        }
+        return fingerprint([self.key_func(value) if self.key_func else value, context, settings])
 
 
 @runtime_checkable
@@ -48,21 +50,35 @@ class InMemoryCache(Cache):
 
     def __init__(self) -> None:
         self._entries: dict[str, dict[str, tuple[object, float]]] = {}
+        self._expiries: list[tuple[float, str, str]] = []
+        """A heap, with the entry that expires first on top."""
+        self._lock = Lock()
 
     def get(self, namespace: str, key: str) -> Any:
-        entries = self._entries.get(namespace, {})
-        value, expires = entries.get(key, (None, 0))
-        if time.monotonic() < expires:
-            return deepcopy(value)
-        entries.pop(key, None)
-        return None
+        with self._lock:
+            self._drop_the_expired()
+            value, _ = self._entries.get(namespace, {}).get(key, (None, 0))
+        return deepcopy(value)
 
     def set(self, namespace: str, key: str, value: Any, ttl: float | None) -> None:
-        expires = math.inf if ttl is None else time.monotonic() + ttl
-        self._entries.setdefault(namespace, {})[key] = deepcopy(value), expires
+        kept, expires = deepcopy(value), math.inf if ttl is None else time.monotonic() + ttl
+        with self._lock:
+            self._drop_the_expired()
+            self._entries.setdefault(namespace, {})[key] = kept, expires
+            if ttl is not None:
+                heapq.heappush(self._expiries, (expires, namespace, key))
 
     def clear(self, namespace: str | None = None) -> None:
-        if namespace is None:
-            self._entries.clear()
-        else:
-            self._entries.pop(namespace, None)
+        with self._lock:
+            if namespace is None:
+                self._entries.clear()
+            else:
+                self._entries.pop(namespace, None)
+
+    def _drop_the_expired(self) -> None:
+        now = time.monotonic()
+        while self._expiries and self._expiries[0][0] <= now:
+            _, namespace, key = heapq.heappop(self._expiries)
+            entries = self._entries.get(namespace, {})
+            if key in entries and entries[key][1] <= now:  # It may have been set again since.
+                del entries[key]

@@ -12,7 +12,8 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from lcel.base.chunks import AddableDict, Snapshot
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
-from lcel.graph.model.state import Output, Schema, State, is_state_class
+from lcel.graph.model.state import Output, State, is_state_class
+from lcel.graph.storage import classes
 from lcel.llm import chunks, messages
 
 T = TypeVar("T")
@@ -69,25 +70,11 @@ def register_type(
 def _converters(kind: Any) -> tuple[Callable[[Any], object], Callable[[Any], Any]]:
     if issubclass(kind, Enum):
         return lambda member: member.value, kind
-    if hasattr(kind, "model_construct"):  # It was valid, and validators need not be idempotent.
-        return dict, partial(_constructed, kind)
-    declared = getattr(kind, "__dataclass_fields__", {})
-    later = {name for name, field in declared.items() if not field.init}
-    names = [name for name in Schema(kind).keys if name not in later or declared[name].compare]
-
-    def load(fields: dict[str, object]) -> object:
-        value = kind(**{name: each for name, each in fields.items() if name not in later})
-        for name in fields.keys() & declared:  # As they were, whatever `__post_init__` has done.
-            object.__setattr__(value, name, fields[name])
-        return value
-
-    return lambda value: {n: getattr(value, n) for n in names if hasattr(value, n)}, load
-
-
-def _constructed(kind: Any, fields: dict[str, object]) -> object:
-    model = kind.model_construct(**fields)  # It looks for aliases first, and these are names.
-    vars(model).update({name: fields[name] for name in kind.model_fields if name in fields})
-    return model
+    if hasattr(kind, "model_construct"):
+        return classes.dump_model, partial(classes.load_model, kind)
+    if issubclass(kind, tuple):
+        return classes.dump_tuple, partial(classes.load_tuple, kind)
+    return classes.dump_dataclass, partial(classes.load_dataclass, kind)
 
 
 class Codec(NamedTuple):
@@ -120,7 +107,13 @@ class Codec(NamedTuple):
                 return {key: self._entry(key, item, depth + 1) for key, item in value.items()}
             return {TAG: "dict", "v": self._encoded([*map(list, value.items())], depth)}
         if known := _find(_by_kind, kind):
-            return {TAG: known.name, "v": self._encoded(known.dump(value), depth + 1)}
+            try:
+                content = known.dump(value)
+            except StorageError as refusal:
+                if self.keep is None:
+                    raise _Refused(f"holds {refusal}") from None
+            else:
+                return {TAG: known.name, "v": self._encoded(content, depth + 1)}
         if self.keep is not None:
             return {TAG: "object", "v": self.keep(value)}
         raise _Refused(

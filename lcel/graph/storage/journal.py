@@ -1,36 +1,33 @@
 """A thread's checkpoints as a saver's records, and back.
 
-A record either is a checkpoint, or adds notes and answers to the latest one. A checkpoint holds a
-patch to its parent's values, or now and then the whole, so that both writing and reading stay
-in proportion to the state.
+A record either is a checkpoint, or adds notes, answers and tool calls to the latest one. A
+checkpoint holds a patch to its parent's values, or now and then the whole, so that both writing
+and reading stay in proportion to the state.
 """
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import takewhile
-from threading import Lock
 from typing import Any, Final, NamedTuple
 
-from lcel.graph.model.commands import Interrupt, Target
+from lcel.graph.model.commands import Interrupt, Overwrite, Target
 from lcel.graph.model.state import Result, Values, Writes
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
-from lcel.graph.storage.encoding import MESSAGES, Json, StorageError
-from lcel.graph.storage.patches import patch, patched
-from lcel.graph.storage.savers import Saver, codec_for
+from lcel.graph.storage.encoding import MESSAGES, Codec, Json, StorageError
+from lcel.graph.storage.fingerprints import outline
+from lcel.graph.storage.patches import is_identical, patch, patched
+from lcel.graph.storage.records import Hold
+from lcel.graph.storage.savers import codec_for
 
 _LEAST_CHAIN: Final = 16_000
 """How many characters of patches may always follow a whole state."""
 
 _IMMUTABLE: Final = frozenset({str, *MESSAGES})
-
-
-class ThreadConflictError(RuntimeError):
-    """Another run has written to the thread since this one read it."""
+_KEEPING_NOTHING: Final = Codec(keep=lambda value: None)
 
 
 class Saved(NamedTuple):
@@ -48,48 +45,35 @@ class Saved(NamedTuple):
 
 
 class Journal:
-    """One run's view of one namespace of a thread: all that was there, and what it has added."""
+    """One run's view of one namespace of a thread. `check` raises if it may write no more."""
 
-    def __init__(self, saver: Saver, thread: str, namespace: str) -> None:
-        self.saver, self.thread, self.namespace = saver, thread, namespace
-        self._codec, self._lock = codec_for(saver, thread), Lock()
-        self._unread = iter(saver.records(thread, namespace))
-        self._texts: dict[int, str] = {}
+    def __init__(self, hold: Hold, namespace: str, check: Callable[[], None]) -> None:
+        self._hold, self._check = hold, check
+        self._codec = codec_for(hold.saver, hold.thread)
+        self._records = hold.records(namespace)
+        self._read = self._records.end
         self._items: dict[str, tuple[list[object], list[Json]]] = {}
-        newest = next(self._unread, None)
-        self.end = 0 if newest is None else _parsed(newest)["position"] + 1
+
+    @property
+    def end(self) -> int:
         """The position of the next record."""
-        self._oldest = self.end - 1
-        if newest is not None:
-            self._texts[self._oldest] = newest
+        return self._records.end
 
-    # Reading.
-
-    def _text(self, position: int) -> str:
-        while self._oldest > position:
-            self._oldest -= 1
-            self._texts[self._oldest] = next(self._unread, "")
-        return self._texts[position]
-
-    def _record(self, position: int) -> Json:
-        record = _parsed(self._text(position))
-        if record["position"] != position:
-            raise StorageError(f"Record {position} of the thread {self.thread!r} is missing.")
-        return record
+    # Reading what was there when it was opened.
 
     def positions(self) -> Iterator[int]:
         """Those of the checkpoints, newest first."""
-        return (at for at in reversed(range(self.end)) if "tasks" in self._record(at))
+        return (at for at in reversed(range(self._read)) if "tasks" in self._records[at])
 
     def metadata(self, position: int) -> Json:
-        return self._record(position)["metadata"]
+        return self._records[position]["metadata"]
 
     def tasks_before(self, position: int) -> Iterator[str]:
         """The ids of the tasks that led to a checkpoint, newest first. A fork starts its afresh."""
         is_fork = True
         for at in self.positions():
             if at == position:
-                record = self._record(at)
+                record = self._records[at]
                 yield from () if is_fork else (task[0] for task in record["tasks"])
                 if (position := record["parent"]) is None:
                     return
@@ -98,25 +82,24 @@ class Journal:
                 is_fork = True
 
     def load(self, position: int) -> Saved:
-        chain = [record := self._record(position)]
+        chain = [record := self._records[position]]
         while "values" not in chain[-1]:
-            if not chain[-1]["parent"] < chain[-1]["position"]:
-                raise StorageError(f"The thread {self.thread!r} is damaged: it has a loop.")
-            chain.append(self._record(chain[-1]["parent"]))
-        sizes = [len(self._text(each["position"])) for each in chain]
+            chain.append(self._parent(chain[-1]))
+        sizes = [len(self._records.text(each["position"])) for each in chain]
         stored = chain.pop()["values"]
         for each in reversed(chain):
             stored = patched(stored, each["patch"])
-        notes, answers, decode = dict[str, TaskProgress](), dict[str, Any](), self._codec.decode
-        for at in range(position, self.end):
-            if "tasks" in (later := self._record(at)) and at > position:
-                if "wrote" in later and later["parent"] == position:
-                    id, node, *_ = record["tasks"][0]
-                    result = Result(node, self._wrote(later, stored))
-                    notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
-                break
-            notes |= {id: self._note(each) for id, each in later.get("notes", {}).items()}
-            answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
+        decode = self._codec.decode
+        notes, answers, calls = dict[str, TaskProgress](), dict[str, Any](), dict[str, Any]()
+        for later in self._from(position):
+            if "tasks" not in later or later["position"] == position:
+                notes |= {id: self._note(each) for id, each in later.get("notes", {}).items()}
+                answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
+                calls |= {id: decode(each) for id, each in later.get("calls", {}).items()}
+            elif _is_a_lone_step(later) and later["parent"] == position:
+                id, node, *_ = record["tasks"][0]
+                result = Result(node, self._wrote(later, stored))
+                notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
         checkpoint = Checkpoint(
             {key: decode(each) for key, each in stored.items()},
             [Task(id, node, decode(to), router) for id, node, to, router in record["tasks"]],
@@ -125,15 +108,28 @@ class Journal:
             frozenset(map(tuple, record.get("arrived", ()))),
             notes,
             answers,
+            calls,
         )
         about = record["parent"], record["metadata"], record["time"]
         return Saved(checkpoint, position, *about, stored, _allowance(sizes[-1]) - sum(sizes[:-1]))
+
+    def _parent(self, record: Json) -> Json:
+        if not record["parent"] < record["position"]:
+            raise StorageError(f"The thread {self._hold.thread!r} is damaged: it has a loop.")
+        return self._records[record["parent"]]
+
+    def _from(self, position: int) -> Iterator[Json]:
+        """A checkpoint's record, those that add to it, and then the next checkpoint's."""
+        for at in range(position, self._read):
+            yield (record := self._records[at])
+            if "tasks" in record and at > position:
+                return
 
     def _note(self, data: Json) -> TaskProgress:
         decode = self._codec.decode
         questions = [Interrupt(decode(value), id) for value, id in data.get("questions", ())]
         result = Result(*decode(data["result"])) if "result" in data else None
-        return TaskProgress(result, questions, data.get("error"), "placed" not in data)
+        return TaskProgress(result, questions, data.get("error"))
 
     def _wrote(self, record: Json, before: Json) -> Writes:
         """What a lone task wrote, which is kept with the next checkpoint. Only a write that went
@@ -144,6 +140,67 @@ class Journal:
         decode = self._codec.decode
         return [(key, decode(own[0] if own else after[key])) for key, *own in record["wrote"]]
 
+    def questions(self, position: int) -> dict[str, Any]:
+        """Every one that the tasks of the latest checkpoint have asked, by its id."""
+        asked: dict[str, Json] = {}
+        record = self._records[position]
+        while True:
+            for later in self._from(record["position"]):
+                for note in later.get("notes", {}).values():
+                    asked |= {id: value for value, id in note.get("questions", ())}
+            if "notes" not in record or record["parent"] is None:
+                return {id: self._codec.decode(value) for id, value in asked.items()}
+            record = self._parent(record)  # An edit has carried its tasks on.
+
+    def _since_the_input(self, position: int) -> list[Json]:
+        """The checkpoints from the last input up to the one at `position`."""
+        chain = [self._records[position]]
+        while chain[-1]["metadata"]["source"] != "input" and chain[-1]["parent"] is not None:
+            chain.append(self._parent(chain[-1]))
+        return chain[::-1]
+
+    def input_before(self, position: int) -> object:
+        first = self._since_the_input(position)[0]
+        if first["metadata"]["source"] != "input":
+            return None
+        [(_, _, send, _)] = first["tasks"]
+        return self._codec.decode(send).arg
+
+    def writes_before(self, position: int) -> Writes:
+        """All that led to a checkpoint since the last input, without that input itself."""
+        _, *steps = self._since_the_input(position)
+        return [write for record in steps[1:] for write in self._writes_of(record)]
+
+    def _writes_of(self, record: Json) -> Writes:
+        if "wrote" in record and all(len(each) == 2 for each in record["wrote"]):
+            return [(key, self._codec.decode(value)) for key, value in record["wrote"]]
+        before = self.load(record["parent"])
+        if "wrote" in record:
+            return self._wrote(record, before.stored)
+        if record["metadata"]["source"] == "loop" and len(before.checkpoint.tasks) > 1:
+            return [write for result in before.checkpoint.results() for write in result.writes]
+        after = self.load(record["position"])  # Its writes were not kept, so its outcome must do.
+        return [
+            (key, Overwrite(value))
+            for key, value in after.checkpoint.values.items()
+            if key not in before.stored or not is_identical(before.stored[key], after.stored[key])
+        ]
+
+    def changed(self, saved: Saved, values: Values) -> list[str]:
+        """The keys whose values are no longer what `saved` has stored."""
+
+        def differs(key: str, value: object) -> bool:
+            stored = saved.stored[key]
+            if is_identical(_KEEPING_NOTHING.encode(value, f"The key {key!r}"), stored):
+                return False
+            # An object that is kept in memory, or was stored in format 1, is encoded otherwise.
+            return outline(value) != outline(self._codec.decode(stored))
+
+        changed = [key for key, value in values.items() if differs(key, value)]
+        for key in changed:
+            self._items.pop(key, None)
+        return changed
+
     # Writing. Each method encodes all that it has before it writes, and writes once.
 
     def save(
@@ -151,10 +208,12 @@ class Journal:
         checkpoint: Checkpoint,
         parent: Saved | None,
         results: Sequence[Result],
+        touched: Collection[str],
         metadata: dict[str, Any],
     ) -> Saved:
-        """Add a checkpoint. Only keys that `results` write can differ from those of `parent`."""
-        written = {key for result in results for key, _ in result.writes}
+        """Add a checkpoint. It differs from `parent` in the keys that are written or `touched`."""
+        writes = [write for result in results for write in result.writes]
+        written = {key for key, _ in writes}.union(touched)
         old = parent.stored if parent else {}
         stored = {
             key: self._value(key, value) if key in written or key not in old else old[key]
@@ -173,28 +232,24 @@ class Journal:
             ],
             "ran": checkpoint.ran,
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
-            **self._progress(checkpoint.notes, checkpoint.answers),
+            **self._progress(checkpoint.notes, checkpoint.answers, checkpoint.calls),
         }
-        if metadata["source"] == "loop" and len(results) == 1:
-            record["wrote"] = [*self._writes(results[0], checkpoint.values)]
-        position, size = self._append(record)
+        # The results of several tasks are in their notes.
+        if len(results) == 1 or (results and metadata["source"] != "loop"):
+            with suppress(StorageError):  # A reducer may take what could not be stored itself.
+                record["wrote"] = [*self._encoded_writes(writes, checkpoint.values)]
+        size = self._hold.append(self._records, record, self._check)
         allowance = base.allowance - size if base else _allowance(size)
-        return Saved(checkpoint, position, above, metadata, now, stored, allowance)
+        return Saved(checkpoint, self.end - 1, above, metadata, now, stored, allowance)
 
-    def amend(self, notes: Mapping[str, TaskProgress], answers: Mapping[str, Any]) -> None:
+    def amend(
+        self,
+        notes: Mapping[str, TaskProgress] = {},
+        answers: Mapping[str, Any] = {},
+        calls: Mapping[str, Any] = {},
+    ) -> None:
         """Add to what is known of the latest checkpoint's tasks."""
-        self._append(self._progress(notes, answers))
-
-    def _append(self, record: dict[str, Json]) -> tuple[int, int]:
-        with self._lock:
-            text = json.dumps({"position": self.end, **record}, separators=(",", ":"))
-            if not self.saver.append(self.thread, self.namespace, self.end, text):
-                raise ThreadConflictError(
-                    f"Another run has written to the thread {self.thread!r}, so this one stops. "
-                    "Give each run its own thread_id, or run them one after the other."
-                )
-            self.end += 1
-            return self.end - 1, len(text)
+        self._hold.append(self._records, self._progress(notes, answers, calls), self._check)
 
     def _value(self, key: str, value: Any) -> Json:
         """Encode a key. Of a list, such as a chat, the unchanged messages and texts are reused."""
@@ -209,20 +264,24 @@ class Journal:
         self._items[key] = [*olds[:kept], *lasting], encoded
         return encoded
 
-    def _writes(self, result: Result, values: Values) -> Iterator[Json]:
-        for key, value in result.writes:
-            with suppress(StorageError):  # A reducer may take what could not be stored itself.
-                yield [key] if values[key] is value else [key, self._codec.encode(value, key)]
+    def _encoded_writes(self, writes: Writes, values: Values) -> Iterator[Json]:
+        for key, value in writes:
+            yield [key] if values[key] is value else [key, self._codec.encode(value, key)]
 
     def _target(self, target: Target) -> Json:
         return self._codec.encode(target, f"The input of {getattr(target, 'node', target)!r}")
 
     def _progress(
-        self, notes: Mapping[str, TaskProgress], answers: Mapping[str, Any]
+        self,
+        notes: Mapping[str, TaskProgress],
+        answers: Mapping[str, Any],
+        calls: Mapping[str, Any],
     ) -> dict[str, Json]:
+        encode = self._codec.encode
         progress = {
             "notes": {id: self._encoded_note(note) for id, note in notes.items()},
-            "answers": {id: self._codec.encode(each, "The answer") for id, each in answers.items()},
+            "answers": {id: encode(each, "The answer") for id, each in answers.items()},
+            "calls": {id: encode(each, "A tool's result") for id, each in calls.items()},
         }
         return {name: part for name, part in progress.items() if part}
 
@@ -238,7 +297,6 @@ class Journal:
             ],
             "questions": [[encode(value, "The interrupt"), id] for value, id in note.questions],
             "error": note.error,
-            "placed": not note.in_order,
         }
         return {name: field for name, field in fields.items() if field}
 
@@ -247,8 +305,5 @@ def _allowance(size_of_whole: int) -> int:
     return max(2 * size_of_whole, _LEAST_CHAIN)
 
 
-def _parsed(text: str) -> Json:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise StorageError(f"A record is missing or damaged: {text[:80]!r}") from error
+def _is_a_lone_step(record: Json) -> bool:
+    return "wrote" in record and record["metadata"]["source"] == "loop"

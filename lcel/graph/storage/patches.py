@@ -13,7 +13,7 @@ def patch(old: Json, new: Json) -> Json:
     """
     kind = type(new) if type(new) is type(old) else None
     if kind is dict and list(new)[: len(old)] == list(old):
-        changed = (key for key in new if key not in old or not _same(old[key], new[key]))
+        changed = (key for key in new if key not in old or not is_identical(old[key], new[key]))
         return {"keys": {key: patch(old.get(key), new[key]) for key in changed}}
     if kind is list and (kept := _shared(old, new)):
         return {"keep": kept, "add": new[kept:]}
@@ -37,9 +37,12 @@ def patched(old: Json, change: Json) -> Json:
 
 def _shared(old: list[Json], new: list[Json]) -> int:
     """How many items both begin with."""
-    differing = (n for n, (a, b) in enumerate(zip(old, new)) if a is not b and not _same(a, b))
+    differing = (
+        n for n, (a, b) in enumerate(zip(old, new)) if a is not b and not is_identical(a, b)
+    )
     return next(differing, min(len(old), len(new)))
 
 
-def _same(a: Json, b: Json) -> bool:
-    return a is b or (a == b and repr(a) == repr(b))  # `==` alone takes `True` and `1.0` for `1`.
+def is_identical(a: Json, b: Json) -> bool:
+    """`==` alone takes `True` and `1.0` for `1`."""
+    return a is b or (a == b and repr(a) == repr(b))

@@ -24,7 +24,7 @@ class Saver(Protocol):
         """Commit `record` at `position`, counted from 0. If one is there, just return `False`."""
 
     def records(self, thread_id: str, namespace: str) -> Iterable[str]:
-        """The records, newest first. Few are usually needed, so fetch them as they are read."""
+        """The records, newest first. Often two are enough, so fetch them as they are read."""
 
     def delete_thread(self, thread_id: str) -> None:
         """Forget a thread, in every namespace."""
@@ -72,7 +72,6 @@ class SqliteSaver(Database, Saver):
     """Checkpoints in a SQLite file, which threads and processes may share."""
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        # The test of the last position keeps a run from carrying on in a thread that was deleted.
         return (
             self._change(
                 """INSERT INTO records SELECT :thread, :namespace, :position, :record
@@ -89,14 +88,14 @@ class SqliteSaver(Database, Saver):
         )
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
-        before = float("inf")
+        before, size = float("inf"), 2  # Each write looks at the newest two.
         while page := self._rows(
             """SELECT position, record FROM records WHERE thread = ? AND namespace = ?
             AND position < ? ORDER BY position DESC LIMIT ?""",
-            (thread_id, namespace, before, _PAGE),
+            (thread_id, namespace, before, size),
         ):
             yield from (record for _, record in page)
-            before = page[-1][0]
+            before, size = page[-1][0], _PAGE
 
     def delete_thread(self, thread_id: str) -> None:
         self._change("DELETE FROM records WHERE thread = ?", (thread_id,))

@@ -6,16 +6,18 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from threading import Lock
 from typing import Any, Final, Self, TypeAlias
 from weakref import WeakValueDictionary
 
+from lcel.concurrency.effects import Program
 from lcel.graph.storage.encoding import StorageError
+from lcel.graph.storage.waiting import storing
 
 APPLICATION: Final = int.from_bytes(b"lcel")
-VERSION: Final = 1
+VERSION: Final = 2
 PATIENCE: Final = 30.0
 """Seconds to wait for another process's write."""
 
@@ -34,7 +36,11 @@ _TABLES: Final = (
 Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 
 durable: Final = ContextVar("lcel.graph.durable", default=False)
-"""Whether this run's writes must survive a power cut."""
+"""Whether this run's commits wait for the disk, even on a connection that was set not to."""
+
+_shared: Final = ContextVar[frozenset[int]]("lcel.graph.shared", default=frozenset())
+"""The `id` of each connection that had no open writes when this run began. Any that it has now
+are those of the run's nodes, which are committed along with their results."""
 
 _locks: Final = WeakValueDictionary[int, Any]()
 """By the `id` of a connection, which a saver and a store may share."""
@@ -47,6 +53,9 @@ class Database:
     Its settings stay as its owner chose them.
     """
 
+    _is_private = False
+    """Whether lcel has opened the connection, so that nobody else writes through it."""
+
     def __init__(self, conn: sqlite3.Connection) -> None:
         if not isinstance(conn, sqlite3.Connection):
             raise TypeError(
@@ -58,6 +67,7 @@ class Database:
             self._lock = _locks.setdefault(id(conn), Lock())
         with self._turn():
             is_new = _is_empty(conn)
+        self._may_be_old = not is_new
         if is_new:
             with self._turn(writes=True):
                 for statement in _TABLES if _is_empty(conn) else ():  # Another process may win.
@@ -70,9 +80,10 @@ class Database:
         with closing(connect(path)) as connection:
             if _is_empty(connection):
                 _use_a_write_ahead_log(connection)
-            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA wal_autocheckpoint = 200")
             with closing(cls(connection, **options)) as opened:
+                opened._is_private = True
                 yield opened
 
     def close(self) -> None:
@@ -83,20 +94,31 @@ class Database:
     def _turn(self, *, writes: bool = False) -> Iterator[None]:
         """The sole use of the connection. Whatever its mode, no transaction of ours stays open."""
         conn = self._connection
-        with self._lock, _on_the_disk(conn) if writes and durable.get() else nullcontext():
+        with self._lock:
             autocommit = getattr(conn, "autocommit", None)
-            if not writes and autocommit is not False:
+            if not writes and (autocommit is not False or _has_open_writes(conn)):
                 yield
                 return
-            if not conn.in_transaction:
-                conn.execute("BEGIN IMMEDIATE")
-            try:
-                yield
-                conn.execute("COMMIT") if autocommit is True else conn.commit()
-            except BaseException:
-                if conn.in_transaction:
-                    conn.execute("ROLLBACK") if autocommit is True else conn.rollback()
-                raise
+            if id(conn) not in _shared.get() and _has_open_writes(conn):
+                raise StorageError(
+                    "This connection has an open transaction, and saving would commit it. Call "
+                    "commit() or rollback() first, or give lcel a connection of its own."
+                )
+            with _on_the_disk(conn) if writes and durable.get() else nullcontext():
+                if not conn.in_transaction:
+                    conn.execute("BEGIN IMMEDIATE")
+                try:
+                    yield
+                    conn.execute("COMMIT") if autocommit is True else conn.commit()
+                except BaseException:
+                    if conn.in_transaction:
+                        conn.execute("ROLLBACK") if autocommit is True else conn.rollback()
+                    raise
+
+    def _add_if_clean(self, clean: set[int]) -> None:
+        with self._lock:
+            if not _has_open_writes(self._connection):
+                clean.add(id(self._connection))
 
     def _rows(self, query: str, parameters: Parameters) -> list[Any]:
         with self._turn():
@@ -105,14 +127,59 @@ class Database:
     def _change(self, statement: str, parameters: Parameters) -> int:
         """Commit one statement, and count the rows that it changed."""
         with self._turn(writes=True):
-            return self._connection.execute(statement, parameters).rowcount
+            count = self._connection.execute(statement, parameters).rowcount
+            # Version 2 has the tables of version 1, and reads its rows as they are. The new
+            # number keeps an older lcel from misreading what is written from now on.
+            if self._may_be_old and _version(self._connection) < VERSION:
+                self._connection.execute(f"PRAGMA user_version = {VERSION}")
+        self._may_be_old = False
+        return count
+
+
+def share_connections(*storages: object) -> Program[None]:
+    """As a run begins, let its nodes write in the transactions of its saver and its store."""
+    clean = set(_shared.get())
+    for each in storages:
+        if (
+            isinstance(each, Database)
+            and not each._is_private
+            and id(each._connection) not in clean
+        ):
+            yield storing(each, each._add_if_clean, clean)
+            _shared.set(frozenset(clean))
+
+
+class _Seen(Exception):
+    pass
+
+
+def _has_open_writes(conn: sqlite3.Connection) -> bool:
+    if getattr(conn, "autocommit", None) is not False:
+        return conn.in_transaction
+    # In this mode a transaction is always open. Python does not say whether it has written
+    # anything, but a backup of it then reports that it is busy.
+    statuses = []
+
+    def stop(status: int, *_: int) -> None:
+        statuses.append(status)
+        raise _Seen
+
+    with closing(sqlite3.connect(":memory:")) as nowhere, suppress(_Seen):
+        conn.backup(nowhere, pages=1, progress=stop)
+    return statuses == [sqlite3.SQLITE_BUSY]
+
+
+def _version(conn: sqlite3.Connection) -> int:
+    version: int = selected(conn, "PRAGMA user_version").fetchone()[0]
+    return version
 
 
 @contextmanager
 def _on_the_disk(conn: sqlite3.Connection) -> Iterator[None]:
     """A commit in this block waits for the disk, as it does from the level FULL, which is 2."""
     with ExitStack() as after:
-        if (level := selected(conn, "PRAGMA synchronous").fetchone()[0]) < 2:
+        level = selected(conn, "PRAGMA synchronous").fetchone()[0]
+        if level < 2:
             conn.execute("PRAGMA synchronous = FULL")
             after.callback(conn.execute, f"PRAGMA synchronous = {level}")
         yield
@@ -151,9 +218,9 @@ def _is_empty(connection: sqlite3.Connection) -> bool:
         return True
     if application != APPLICATION:
         raise StorageError(f"This database belongs to another program. {remedy}")
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise StorageError(
-            f"This database has format version {version}, and this lcel reads {VERSION}. "
+            f"This database has format version {version}, and this lcel reads up to {VERSION}. "
             "It was left untouched. Upgrade lcel."
         )
     return False

@@ -109,14 +109,21 @@ class SqliteStore(Database, BaseStore):
     def _read(self, rows: list[Any], refresh: bool | None) -> list[Item]:
         if self._ttl.get("refresh_on_read", True) if refresh is None else refresh:
             for namespace, key, *_ in (row for row in rows if row[5] is not None):
-                self._change(
-                    "UPDATE items SET expires = ? + lifetime WHERE namespace = ? AND key = ?",
-                    (time.time(), namespace, key),
-                )
+                self._renew(namespace, key)
         return [
             Item(tuple(json.loads(namespace)), key, _value(value), _time(created), _time(updated))
             for namespace, key, value, created, updated, _ in rows
         ]
+
+    def _renew(self, namespace: str, key: str) -> None:
+        try:
+            self._change(
+                "UPDATE items SET expires = ? + lifetime WHERE namespace = ? AND key = ?",
+                (time.time(), namespace, key),
+            )
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_READONLY":  # A backup is only there to be read.
+                raise
 
     # Sweeping.
 
@@ -153,6 +160,8 @@ class SqliteStore(Database, BaseStore):
 
 class InMemoryStore(SqliteStore):
     """A store that lasts as long as the process."""
+
+    _is_private = True
 
     def __init__(self, *, ttl: TTLConfig | None = None) -> None:
         weakref.finalize(self, (connection := connect(":memory:")).close)
@@ -210,9 +219,17 @@ def _matches(value: object, wanted: object) -> bool:
     return all(_meets(value, key, each) for key, each in wanted.items())
 
 
+def _under(value: dict[str, Any], key: str) -> object:
+    """A key that the dict lacks may be a path with dots, such as "author.town"."""
+    first, dot, rest = str(key).partition(".")
+    if key not in value and dot and isinstance(inner := value.get(first), dict):
+        return _under(inner, rest)
+    return value.get(key)
+
+
 def _meets(value: object, key: str, wanted: object) -> bool:
     if not str(key).startswith("$"):
-        return isinstance(value, dict) and _matches(value.get(key), wanted)
+        return isinstance(value, dict) and _matches(_under(value, key), wanted)
     if key not in _TESTS:
         raise ValueError(f"A filter has the test {key!r}. Use one of {list(_TESTS)}.")
     try:

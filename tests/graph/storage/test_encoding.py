@@ -1,15 +1,16 @@
 import enum
 import json
 import sys
-from dataclasses import dataclass, field
-from datetime import UTC
+from collections import namedtuple
+from dataclasses import InitVar, dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple, TypedDict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core import documents, messages
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from lcel.graph import InMemorySaver, Send, StorageError, register_type
 from lcel.graph.storage.encoding import Codec
@@ -145,3 +146,59 @@ def test_a_dataclass_comes_back_as_it_was_whatever_its_constructor_does():
 
     (tally := Tally("a")).count = 5
     assert Codec().decode(Codec().encode(tally, "it")) == tally
+
+
+def test_a_plain_namedtuple_keeps_its_fields():
+    spot = register_type(namedtuple("Spot", "x y", defaults=(0, 0)))(3, 4)
+    assert (stored_and_loaded(spot), type(stored_and_loaded(spot))) == ((3, 4), type(spot))
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_a_dataclass_keeps_what_is_not_compared(slots):
+    @register_type
+    @dataclass(slots=slots)
+    class Trolley:
+        first: InitVar[str]
+        items: list = field(init=False, compare=False)
+
+        def __post_init__(self, first):
+            self.items = [first]
+
+    (trolley := Trolley("tea")).items.append("jam")
+    if not slots:
+        trolley._coupon = "half"
+    loaded = stored_and_loaded(trolley)
+    assert (loaded.items, getattr(loaded, "_coupon", "half")) == (["tea", "jam"], "half")
+    assert hasattr(loaded, "_coupon") is not slots
+
+
+def test_a_model_keeps_its_private_attributes_and_which_fields_were_set():
+    @register_type
+    class Draft(BaseModel, extra="allow"):
+        title: str = ""
+        body: str = ""
+        _seen: int = 0
+
+        def __iter__(self):
+            return iter(self.title)
+
+    (draft := Draft(title="Tides", mood="calm"))._seen = 3
+    loaded = stored_and_loaded(draft)
+    assert (loaded, loaded._seen, loaded.model_fields_set) == (draft, 3, {"title", "mood"})
+
+
+def test_a_root_model_comes_back():
+    @register_type
+    class Names(RootModel[list[str]]):
+        pass
+
+    assert stored_and_loaded(Names(["a"])) == Names(["a"])
+
+
+def test_a_zone_whose_rules_would_be_lost_is_refused():
+    class Seasonal(tzinfo):
+        def utcoffset(self, moment):
+            return moment and timedelta(hours=moment.month > 3)
+
+    with pytest.raises(StorageError, match="ZoneInfo"):
+        stored_and_loaded(datetime(2026, 1, 2, tzinfo=Seasonal()))

@@ -20,11 +20,11 @@ from lcel.graph import (
 from lcel.llm import AIMessage
 from tests.graph.storage import programs
 from tests.graph.support import ONE, line
-from tests.support import run_python
+from tests.support import call, modes, run_python
 
 VERSION_1 = Path(__file__).with_name("version-1.sqlite")
 IN_ORDER = Path(__file__).with_name("version-1-in-order.sqlite")
-"""Written by `programs.fixture_in_order` at commit 40ed7ab, so no note in it says "placed"."""
+"""Written by `programs.fixture_in_order` at commit 40ed7ab, which matched calls by time."""
 
 
 def execute(path, statement):
@@ -55,7 +55,7 @@ def test_a_file_of_version_1_opens_whole_and_resumes(tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda path: execute(shutil.copy(VERSION_1, path), "PRAGMA user_version = 2"), "Upgrade"),
+        (lambda path: execute(shutil.copy(VERSION_1, path), "PRAGMA user_version = 3"), "Upgrade"),
         (lambda path: execute(path, "CREATE TABLE checkpoints (id)"), "another program"),
         (lambda path: path.write_text("notes\n" * 100), "not a SQLite database"),
     ],
@@ -134,14 +134,69 @@ def test_a_connection_keeps_the_durability_that_its_owner_chose(tmp_path):
         assert conn.execute("PRAGMA synchronous").fetchone() == (3,)
 
 
+def test_by_default_a_commit_waits_for_the_disk(sqlite):
+    assert sqlite._connection.execute("PRAGMA synchronous").fetchone() == (2,)
+
+
 @pytest.mark.parametrize("durability", [None, "sync"])
-def test_only_a_durable_call_waits_for_the_disk(sqlite, durability):
+def test_on_a_connection_that_was_set_not_to_only_a_durable_call_waits(sqlite, durability):
+    sqlite._connection.execute("PRAGMA synchronous = NORMAL")
     sqlite._connection.set_trace_callback((statements := []).append)
     graph = StateGraph(MessagesState).add_node("a", lambda _: None).set_entry_point("a")
     graph.compile(sqlite).invoke({}, {"thread_id": "1"}, durability=durability)
     waits = statements.count("PRAGMA synchronous = FULL")
     assert waits == (statements.count("COMMIT") if durability else 0)
     assert sqlite._connection.execute("PRAGMA synchronous").fetchone() == (1,)
+
+
+CONNECTIONS = [{}, {"isolation_level": None}]
+if sys.version_info >= (3, 12):
+    CONNECTIONS += [{"autocommit": False}, {"autocommit": True}]
+
+
+@pytest.fixture(params=CONNECTIONS, ids=str)
+def own(request, tmp_path):
+    """The caller's connection, with a saver's tables and one of its own."""
+    with closing(
+        sqlite3.connect(tmp_path / "db", check_same_thread=False, **request.param)
+    ) as conn:
+        SqliteSaver(conn)
+        conn.execute("CREATE TABLE transfers (cents)")
+        conn.commit()
+        yield conn
+
+
+def transfer(conn):
+    if not conn.in_transaction:
+        conn.execute("BEGIN")
+    conn.execute("INSERT INTO transfers VALUES (-100)")
+
+
+def test_writes_that_the_caller_left_open_are_neither_committed_nor_lost(own, tmp_path):
+    app, store = chat(SqliteSaver(own), 1), SqliteStore(own)
+    transfer(own)
+    assert (app.get_state(ONE).values, store.get(("notes",), "k")) == ({}, None)
+    with pytest.raises(StorageError, match="open transaction"):
+        app.invoke({}, ONE)
+    with pytest.raises(StorageError, match="open transaction"):
+        store.put(("notes",), "k", {})
+    assert own.execute("SELECT count(*) FROM transfers").fetchone() == (1,)
+    assert execute(tmp_path / "db", "SELECT count(*) FROM transfers") == [(0,)]
+
+
+@modes("invoke", "ainvoke", "stream")
+def test_a_nodes_own_writes_are_committed_with_its_result(own, tmp_path, mode):
+    call(line(pay=lambda state: transfer(own)).compile(SqliteSaver(own)), mode, {}, ONE)
+    assert execute(tmp_path / "db", "SELECT count(*) FROM transfers") == [(1,)]
+
+
+def test_an_item_with_a_lifetime_can_be_read_from_a_backup(tmp_path):
+    with SqliteStore.from_conn_string(tmp_path / "db") as store:
+        store.put(("notes",), "k", {"by": {"town": "Oslo"}}, ttl=60)
+        execute(tmp_path / "db", f"VACUUM INTO '{tmp_path / 'backup'}'")
+    with closing(sqlite3.connect(f"{(tmp_path / 'backup').as_uri()}?mode=ro", uri=True)) as conn:
+        [item] = SqliteStore(conn).search(("notes",), filter={"by.town": "Oslo"})
+    assert item.key == "k"
 
 
 def test_a_saver_and_a_store_take_turns_at_one_connection(tmp_path):

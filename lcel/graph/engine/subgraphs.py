@@ -1,0 +1,100 @@
+"""Finding the thread of a subgraph that a node calls."""
+
+from __future__ import annotations
+
+from itertools import count
+from urllib.parse import quote
+
+from lcel.base.places import Line, ToolPlace, Turn
+from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.engine.threads import ThreadState, label_of
+from lcel.graph.engine.turns import Caller, Past, Turns, spelled
+from lcel.graph.model.superstep import Task
+from lcel.graph.storage.fingerprints import likeness
+from lcel.graph.storage.journal import Journal
+
+
+class SubgraphCall:
+    """A call of the graph `spec` on `input`, by `task` of the thread `around`."""
+
+    def __init__(self, around: ThreadState, task: Task, spec: GraphSpec, input: object) -> None:
+        self._around, self._task, self._spec, self._input = around, task, spec, input
+
+    def thread(self, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
+        around = self._around
+        if self._spec.checkpointer is True:
+            return self._remembering(turns, caller)
+        may_be_known = around.is_taken_up and around.saver is not None
+        past = Past(self._recall, around.is_former) if may_be_known else None
+        turn = turns.take("subgraph", caller, self._mark, past)
+        return around.inside(self._task, self._spec, self._label(turn.line, turn.number)), turn
+
+    def _label(self, line: Line, number: int) -> str:
+        return _numbered(label_of(self._spec, self._task), *spelled(line, number))
+
+    def _mark(self, input: object = ...) -> str:
+        """Different graphs often get the same input."""
+        given = self._input if input is ... else input
+        return likeness([self._spec.name, self._spec.sources(), given])
+
+    def _recall(self, line: Line, number: int) -> str | None:
+        return self._mark_in(self._around.journal_inside(self._label(line, number)))
+
+    def _mark_in(self, journal: Journal) -> str | None:
+        latest = next(journal.positions(), None)
+        return None if latest is None else self._mark(journal.input_before(latest))
+
+    # With `checkpointer=True`. Each call brings another input, so only its place can tell.
+
+    def _remembering(self, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
+        turn = turns.next_on(caller.place.line("remembering subgraph"), caller)
+        if turns.confusion is not None:
+            raise turns.confusion
+        path = (
+            quote(each.tool) if isinstance(each, ToolPlace) else each for each in turn.line.path
+        )
+        label = _numbered(self._task.node, turn.number, *path)
+        if not self._around.is_former or self._around.saver is None:
+            return self._around.inside(self._task, self._spec, label), turn
+        with turns.lock:
+            former = self._former_label(label, turn, caller)
+        thread = self._around.inside(self._task, self._spec, former)
+        thread.metadata["place"] = label
+        return thread, turn
+
+    def _former_label(self, label: str, turn: Turn, caller: Caller) -> str:
+        """Format 1 numbered the memories of a node by time. Each now goes to one place for good."""
+        journals, latest = {}, {}
+        for number in count():
+            journal = self._around.journal_inside(_numbered(self._task.node, number))
+            if (position := next(journal.positions(), None)) is None:
+                break
+            journals[number], latest[number] = journal, journal.metadata(position)
+        taken = Line("former memory", ())
+        free = [n for n in latest if "place" not in latest[n]]
+        free = [n for n in free if n not in caller.place.turns.get(taken, ())]
+        paused = [n for n in free if latest[n]["caller"] == self._around.name_of(self._task)]
+        choices = [
+            *(n for n in latest if latest[n].get("place") == label),
+            *(n for n in paused if self._mark_in(journals[n]) == self._mark()),
+            *(n for n in free if n == _number_in_order(turn, len(latest))),
+        ]
+        if choices:
+            caller.place.take(taken, choices[0], caller.strand)
+            return _numbered(self._task.node, choices[0])
+        is_anothers = not turn.line.path and turn.number in latest
+        return f"{label}:new" if is_anothers else label
+
+
+def _number_in_order(turn: Turn, memories: int) -> int:
+    """The number that format 1 gave a call, if all came in the order of their places."""
+    number = turn.number
+    for each in turn.line.path:
+        # Other tools of the same message may have called no subgraph.
+        number += min(each.position, memories - 1) if isinstance(each, ToolPlace) else each
+    return number
+
+
+def _numbered(label: str, *turn: int | str) -> str:
+    """The first call goes by the bare label."""
+    return label if turn == (0,) else ":".join(map(str, (label, *turn)))

@@ -1,0 +1,102 @@
+"""Knowing a node's questions and subgraph calls again, when it runs once more after a pause.
+
+A call takes the turn that an earlier run took at its place with the same value. Failing that, it
+takes the next turn there, so a question may have the time of day in it. But a *stray*, which
+comes from `asyncio.gather` or from the user's own thread, is next only by chance. It goes by its
+value alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from threading import RLock
+from typing import Final, NamedTuple, TypeAlias
+
+from lcel.base.config import PLACE, Scope
+from lcel.base.places import Line, Place, ToolPlace, Turn
+from lcel.concurrency.strands import current_strand
+
+_FORMER_GAP: Final = 32
+"""Format 1 counted calls side by side in order of time, and did not record each of them."""
+
+Recall: TypeAlias = Callable[[Line, int], str | None]
+"""The likeness of the value with which an earlier run has taken a turn, if one has."""
+
+
+class Caller(NamedTuple):
+    place: Place
+    strand: object
+
+
+class Past(NamedTuple):
+    """What earlier runs of a task have left. `is_former` if they may have written format 1."""
+
+    recall: Recall
+    is_former: bool
+
+
+class Turns:
+    """Those of one attempt at a task."""
+
+    confusion: RuntimeError | None = None
+    """Set once two calls cannot be told apart. That is harmless until the task runs again."""
+
+    def __init__(self, place: Place, node: str) -> None:
+        self._place, self._node, self._strand = place, node, current_strand()
+        self.lock = RLock()
+
+    def caller(self, scope: Scope) -> Caller:
+        place: Place = scope.get(PLACE, self._place)
+        is_of_this_task = place.turns is self._place.turns
+        return Caller(place if is_of_this_task else self._place, current_strand())
+
+    def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
+        """`mark` gives the likeness of the call's value."""
+        place, strand = caller
+        by_order = place.line(kind)
+        with self.lock:
+            if past is None and strand is self._strand:
+                return self.next_on(by_order, caller)
+            by_value = by_order._replace(mark=mark())
+            if past is not None and past.recall(by_value, next(place.free(by_value))) is None:
+                for line, number in _recalled(place, by_value, past):
+                    return place.take(line, number, strand)
+                if strand is self._strand:
+                    return self.next_on(by_order, caller)
+            return self.next_on(by_value, caller)
+
+    def next_on(self, line: Line, caller: Caller) -> Turn:
+        place, strand = caller
+        with self.lock:
+            first = next(iter(place.turns.get(line, {}).values()), None)
+            is_ordered = not line.mark and line.kind != "remembering subgraph"
+            if first is not None and first.strand is not strand and not is_ordered:
+                self.confusion = RuntimeError(
+                    f"Node {self._node!r} has two calls of a {line.kind} that only their order in "
+                    "time tells apart, as they come from asyncio.gather or from threads of its "
+                    "own. Make them with batch, abatch or a RunnableParallel."
+                )
+            return place.take(line, next(place.free(line)), strand)
+
+
+def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, int]]:
+    """The free turns that were taken in order, and with the value that `wanted` is marked with."""
+    lines = [wanted._replace(mark="")]
+    if past.is_former:
+        indices = tuple(
+            each.position if isinstance(each, ToolPlace) else each for each in place.path
+        )
+        lines += [place._replace(path=indices).line(wanted.kind), Line(wanted.kind, ())]
+    for line in dict.fromkeys(lines):
+        for number in place.free(line):
+            mark = past.recall(line, number)
+            if mark == wanted.mark:
+                yield line, number
+            if mark is None and not (past.is_former and number < _FORMER_GAP):
+                break
+
+
+def spelled(line: Line, number: int) -> tuple[int | str, ...]:
+    """A turn, as it stands in a question's id and in a subgraph's namespace."""
+    path = (each.call if isinstance(each, ToolPlace) else each for each in line.path)
+    return (number, *path, *filter(None, [line.mark]))

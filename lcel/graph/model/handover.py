@@ -1,0 +1,177 @@
+"""What a node has written, of all that it hands over.
+
+A subgraph's output is its whole state, and many a node hands back the state that it was given.
+Written as they are, both would count again what the graph already has, and undo its edits.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from functools import reduce
+from typing import Any, Final, NamedTuple
+
+from lcel.graph.model.commands import Overwrite
+from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
+from lcel.graph.model.state import Keys, Output, Values, Writes
+
+_CONTAINERS: Final = (list, dict, set)
+_NOTHING: Final = object()
+
+
+class Visit(NamedTuple):
+    """One call of a subgraph."""
+
+    keys: Keys
+    given: Values
+    """Its input, as the node has passed it this time."""
+    start: Values
+    """Its input, as it was before any pause."""
+    writes: Writes
+    """All that it has written since."""
+
+
+class Handover:
+    """Sifts the updates of one attempt at a task. `values` is the state of its superstep."""
+
+    given: object = None
+    """What the node was given."""
+    is_sifted = False
+    """Whether any write is other than the node gave it."""
+    touched: tuple[str, ...] = ()
+    """The keys that are no write, but that the node may have changed in place."""
+    _outputs: tuple[Output, ...] = ()
+
+    def __init__(self, keys: Keys, values: Values, is_alone: bool) -> None:
+        self._keys, self._values, self._is_alone = keys, values, is_alone
+        self._copies: Values = {}
+
+    def give(self, given: object, *, may_be_a_copy: bool) -> None:
+        """A pydantic model has copies of the state's lists, and so has a `Send` that was stored."""
+        self.given = given
+        if may_be_a_copy:
+            row = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+            self._copies = {
+                key: copy(value)
+                for key, value in row.items()
+                if isinstance(value, _CONTAINERS) and key in self._values
+                if row is not given or is_same(value, self._values[key])
+            }
+
+    def is_the_states(self, key: str, value: object) -> bool:
+        """Whether `value` is what the graph already has under `key`."""
+        if key not in self._values:
+            return False
+        return is_same(value, self._values[key]) or is_same(value, self._copies.get(key, _NOTHING))
+
+    # A subgraph's output.
+
+    def output(self, values: Values, visit: Visit) -> Output:
+        """`values`, which also know what to write for each of them."""
+        written: dict[str, list[Any]] = {}
+        for key, value in visit.writes:
+            written.setdefault(key, []).append(value)
+        output = Output(values)
+        output.stands_for = {
+            key: (value, self._news(key, value, written.get(key, []), visit))
+            for key, value in values.items()
+            if key in self._keys
+        }
+        self._outputs += (output,)
+        return output
+
+    def _news(self, key: str, final: Any, written: list[Any], visit: Visit) -> Sequence[Any]:
+        """The writes that bring what a subgraph did with `key` into the graph around it."""
+        if key not in self._values:
+            return [final]
+        is_own = key in visit.given and not self.is_the_states(key, visit.given[key])
+        start, reducer = visit.start.get(key, _NOTHING), self._keys[key].reducer
+        if reducer is None:
+            is_changed = written and not (is_same(final, start) and repr(final) == repr(start))
+            self.touched += (key,) if written else ()
+            return [final] if is_own or is_changed else []
+        if is_own:
+            return [final]
+        if not written:
+            return []
+        if any(type(each) is Overwrite for each in written):
+            if key not in visit.given:
+                return [final]
+            tail = added(start, final)
+            return [Overwrite(final) if tail is None else tail]
+        inner = visit.keys[key].reducer
+        if inner is reducer or (inner and all(isinstance(each, type(final)) for each in written)):
+            return self._joined(key, written)
+        tail = added(start, final)
+        return [final if tail is None else tail]
+
+    def _joined(self, key: str, written: list[Any]) -> Sequence[Any]:
+        """Several writes as one, for the reducers of which that is known to give the same."""
+        reducer = self._keys[key].reducer
+        if reducer in (operator.add, operator.iadd):
+            if all(type(each) is list for each in written):
+                return [[item for each in written for item in each]]
+            return [reduce(operator.add, written)]
+        if reducer is not add_messages:
+            return written
+        known = {message.id for message in identified(self._values[key])} | {REMOVE_ALL_MESSAGES}
+        messages = []
+        for message in (message for each in written for message in identified(each)):
+            if message.type != "remove" or message.id in known:
+                messages.append(message)
+                known.add(message.id)
+        return [messages]
+
+    # A node's update.
+
+    def sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
+        for key, value in update.items():
+            writes = self._in_place_of(key, value, update)
+            if writes is None:
+                yield key, value
+            else:
+                self.is_sifted = True
+                yield from ((key, each) for each in writes)
+
+    def _in_place_of(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
+        if self._outputs or type(update) is Output:
+            news = self._from_a_subgraph(key, value, update)
+            if news is not None:
+                return news
+        if isinstance(value, _CONTAINERS) and key in self._values:
+            return self._handed_back(key, value)
+        return None
+
+    def _from_a_subgraph(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
+        if type(update) is Output:
+            shown, news = update.stands_for.get(key, (_NOTHING, ()))
+            return news if shown is value else None
+        for output in reversed(self._outputs):
+            shown, news = output.stands_for.get(key, (_NOTHING, ()))
+            # A number or a text may be the same object by chance, unless the rest is there too.
+            is_spread = len(output) > 1 and output.keys() <= update.keys()
+            is_reduced = isinstance(value, _CONTAINERS) and key in self._keys
+            if shown is value and (is_spread or (is_reduced and self._keys[key].reducer)):
+                return news
+        return None
+
+    def _handed_back(self, key: str, value: object) -> Sequence[Any] | None:
+        old, reducer = self._values[key], self._keys[key].reducer if key in self._keys else None
+        is_the_copy = key in self._copies and value is _part(self.given, key)
+        if value is not old and not is_the_copy:
+            return None
+        if reducer is None and (self._is_alone or not is_same(value, old)):
+            return None
+        self.touched += (key,)
+        if value is old or is_same(value, self._copies[key]):
+            # What was appended to a chat in place has yet to become a message with an id.
+            is_ragged = reducer is add_messages and not is_same(identified(value), value)
+            return [[]] if is_ragged else []
+        tail = added(self._copies[key], value)
+        return [Overwrite(value) if tail is None else tail]
+
+
+def _part(state: object, key: str) -> object:
+    return state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)

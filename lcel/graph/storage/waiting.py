@@ -1,0 +1,73 @@
+"""How async runs wait for a saver: on a few threads that they share, and always to the end."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
+from threading import Lock
+from typing import Any, Final, TypeVar
+from weakref import WeakValueDictionary
+
+from lcel.concurrency.effects import Effect
+from lcel.concurrency.outcomes import Outcome, attach_or_log, capture, errors_of, unwrap
+from lcel.concurrency.pool import pool
+
+T = TypeVar("T")
+
+THREADS: Final = 8
+"""How many calls of one saver async runs make at once."""
+
+
+def storing(saver: object, function: Callable[..., T], *args: object) -> Effect[T]:
+    """A call that uses `saver`. A cancellation waits for it, so that no write outlasts its run."""
+    return Effect(function, partial(_to_the_end, saver, function), *args)
+
+
+async def _to_the_end(saver: object, function: Callable[..., object], *args: object) -> Any:
+    import asyncio
+
+    queue = _queues.setdefault(id(saver), _Queue())
+    job = asyncio.wrap_future(queue.submit(partial(copy_context().run, function, *args)))
+    cancelled = None
+    while not job.done():
+        try:
+            await asyncio.shield(job)
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled is None:
+        return unwrap(job.result())
+    attach_or_log(errors_of([job.result()]), cancelled)
+    raise cancelled
+
+
+class _Queue:
+    """The calls that wait for one saver."""
+
+    def __init__(self) -> None:
+        self._calls: deque[tuple[Future[Outcome], Callable[[], object]]] = deque()
+        self._workers, self._lock = 0, Lock()
+
+    def submit(self, call: Callable[[], object]) -> Future[Outcome]:
+        job: Future[Outcome] = Future()
+        with self._lock:
+            if self._workers < THREADS:
+                pool.submit(self._work)
+                self._workers += 1
+            self._calls.append((job, call))
+        return job
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._calls:
+                    self._workers -= 1
+                    return
+                job, call = self._calls.popleft()
+            job.set_result(capture(call))
+
+
+_queues: Final = WeakValueDictionary[int, _Queue]()
+"""By the `id` of a saver, for as long as it has calls."""

@@ -1,0 +1,239 @@
+"""An answer belongs to one question."""
+
+import asyncio
+import contextvars
+import itertools
+import threading
+
+import pytest
+from langchain_core.runnables import RunnableLambda as TheirLambda
+
+from lcel import RunnableLambda
+from lcel.concurrency.threads import ContextThreadPoolExecutor
+from lcel.graph import START, Command, InMemorySaver, interrupt
+from tests.graph.support import ONE, Box, State, asks, in_a_row, line, says
+from tests.support import PATIENCE, call, modes, run
+
+NAMES = ["ann", "bob"]
+
+
+def test_an_answer_that_is_sent_again_does_not_reach_a_later_question(saver):
+    outage = [ConnectionError()]
+
+    def large(state):
+        if outage:
+            raise outage.pop()
+        return {"log": [interrupt("$5000?")]}
+
+    app = line(small=asks("$5?"), large=large).compile(saver)
+    app.invoke({}, ONE)
+    with pytest.raises(ConnectionError):
+        app.invoke(Command(resume="yes"), ONE)
+    with pytest.raises(ValueError, match="pass None"):
+        app.invoke(Command(resume="yes"), ONE)
+    assert app.invoke(None, ONE)["__interrupt__"][0].value == "$5000?"
+
+
+def test_no_answer_is_taken_while_one_is_acted_on(saver):
+    def pay(state):
+        answer = interrupt("a?")
+        for again in ("yes", {first.id: "yes"}, {second.id: "yes"}):
+            with pytest.raises(ValueError, match="still being acted on"):
+                contextless(app.invoke, Command(resume=again), ONE)
+        return {"log": [answer]}
+
+    app = line(a=pay).add_node("b", asks("b?")).add_edge(START, "b").compile(saver)
+    first, second = app.invoke({}, ONE)["__interrupt__"]
+    assert app.invoke(Command(resume={first.id: "a"}), ONE)["__interrupt__"] == [second]
+    assert app.invoke(Command(resume="b"), ONE) == {"log": ["a", "b"]}
+
+
+def contextless(function, *args):
+    """As another request would call it."""
+    return contextvars.Context().run(function, *args)
+
+
+def test_an_answer_is_refused_at_a_breakpoint_and_in_the_past(saver):
+    app = line(a=asks("ok?")).compile(saver, interrupt_before=["a"])
+    app.invoke({}, ONE)
+    with pytest.raises(ValueError, match="0 questions"):
+        app.invoke(Command(resume="early"), ONE)
+    app.invoke(None, ONE)
+    waiting = app.get_state(ONE).config
+    app.invoke(Command(resume="yes"), waiting)
+    with pytest.raises(ValueError, match="0 questions"):
+        app.invoke(Command(resume="yes"), waiting)
+    app.invoke(None, waiting)
+    assert app.invoke(Command(resume="no"), ONE) == {"log": ["no"]}
+
+
+def test_an_answer_for_a_deleted_thread_is_not_for_its_successor(saver):
+    app = line(a=asks("ok?")).compile(saver)
+    [old] = app.invoke({}, ONE)["__interrupt__"]
+    saver.delete_thread("one")
+    app.invoke({}, ONE)
+    with pytest.raises(ValueError, match="No question has the id"):
+        app.invoke(Command(resume={old.id: "yes"}), ONE)
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda ask: ask,
+        lambda ask: RunnableLambda(ask).with_timeout(PATIENCE),
+        lambda ask: lambda state: RunnableLambda(ask).batch([state])[0],
+        lambda ask: {"a": ask, "b": dict} | RunnableLambda(lambda both: both["a"]),
+        lambda ask: line(inner=ask).compile(),
+    ],
+    ids=["plain", "timeout", "batch", "parallel", "subgraph"],
+)
+def test_a_question_may_differ_each_time_that_its_node_runs(mode, wrap):
+    clock = itertools.count()
+    app = line(a=wrap(lambda s: {"log": [interrupt(next(clock))]})).compile(InMemorySaver())
+    app.invoke({}, ONE)
+    call(app, mode, Command(resume="yes"), ONE)
+    assert app.get_state(ONE).values == {"log": ["yes"]}
+
+
+class Race:
+    """In each run, the other one of two comes first."""
+
+    def __init__(self, how):
+        self.begun, self.order = [], NAMES[:]
+        inner = in_a_row(Box, lambda s: self.begun.append(s["held"]), self.ask_inside)
+        self._ask = interrupt if how == "question" else lambda n: inner.invoke({"held": n})["held"]
+
+    def ask_inside(self, state):
+        return {"held": interrupt(state["held"])}
+
+    def ask(self, name):
+        assert name == self.order[0] or self.asked.wait(PATIENCE)
+        try:
+            return self._ask(name)
+        finally:
+            self.asked.set()
+
+    def run(self, app, given):
+        self.order.reverse()
+        self.asked = threading.Event()
+        return run(app.ainvoke(given, ONE))
+
+
+def gathering(ask):
+    async def node(state):
+        calls = [RunnableLambda(ask).ainvoke(name) for name in NAMES]
+        outputs = await asyncio.gather(*calls, return_exceptions=True)
+        for stop in (each for each in outputs if isinstance(each, BaseException)):
+            raise stop
+        return {"held": outputs}
+
+    return node
+
+
+def on_own_threads(ask):
+    def node(state):
+        with ContextThreadPoolExecutor(2) as pool:
+            return {"held": [*pool.map(ask, NAMES)]}
+
+    return node
+
+
+def in_their_batch(ask):
+    return lambda state: {"held": TheirLambda(ask).batch(NAMES)}
+
+
+def through_their_step(ask):
+    step = RunnableLambda(lambda name: TheirLambda(ask).invoke(name))
+    return lambda state: {"held": step.batch(NAMES)}
+
+
+@pytest.mark.parametrize("how", ["question", "subgraph"])
+@pytest.mark.parametrize("arrange", [gathering, on_own_threads, in_their_batch, through_their_step])
+def test_calls_that_lcel_did_not_arrange_each_get_their_own_answer(saver, arrange, how):
+    race, asked = Race(how), []
+    app = in_a_row(Box, arrange(race.ask), checkpointer=saver)
+    result = race.run(app, {"held": None})
+    while questions := result.get("__interrupt__"):
+        asked += [each.value for each in questions]
+        assert len(asked) <= 2
+        result = race.run(app, Command(resume={q.id: f"for {q.value}" for q in questions}))
+    assert result == {"held": ["for ann", "for bob"]}
+    assert sorted(race.begun) == (NAMES if how == "subgraph" else [])
+
+
+def test_two_like_questions_under_gather_are_refused():
+    app = in_a_row(Box, gathering(lambda _: interrupt("Sure?")), checkpointer=InMemorySaver())
+    with pytest.raises(RuntimeError, match="abatch"):
+        run(app.ainvoke({"held": None}, ONE))
+
+
+def test_like_subgraph_calls_under_gather_are_fine_if_nothing_pauses():
+    inner = line(a=says("a")).compile()
+    node = gathering(lambda _: inner.invoke({})["log"])
+    app = in_a_row(Box, node, checkpointer=InMemorySaver())
+    assert run(app.ainvoke({"held": None}, ONE)) == {"held": [["a"], ["a"]]}
+
+
+def remembering_race():
+    race, inner = Race("question"), in_a_row(State, lambda s: None, checkpointer=True)
+    race._ask = lambda name: inner.invoke({"log": [name]})["log"]
+    return race
+
+
+def test_remembering_subgraphs_in_a_batch_keep_their_own_memories(saver):
+    race = remembering_race()
+    app = in_a_row(
+        Box, lambda s: {"held": RunnableLambda(race.ask).batch(NAMES)}, checkpointer=saver
+    )
+    race.run(app, {})
+    assert race.run(app, {}) == {"held": [["ann", "ann"], ["bob", "bob"]]}
+
+
+@pytest.mark.parametrize("arrange", [gathering, on_own_threads])
+def test_remembering_subgraphs_that_only_time_tells_apart_are_refused(arrange):
+    race = remembering_race()
+    with pytest.raises(RuntimeError, match="order in time"):
+        race.run(in_a_row(Box, arrange(race.ask), checkpointer=InMemorySaver()), {})
+
+
+@pytest.mark.parametrize("how", ["question", "subgraph"])
+def test_a_pause_that_gather_catches_still_pauses(saver, how):
+    race = Race(how)
+
+    async def node(state):
+        calls = [RunnableLambda(race.ask).ainvoke(name) for name in NAMES]
+        return {"held": await asyncio.gather(*calls, return_exceptions=True)}
+
+    app = in_a_row(Box, node, checkpointer=saver)
+    questions = race.run(app, {"held": None})["__interrupt__"]
+    output = race.run(app, Command(resume={each.id: each.value for each in questions}))
+    assert output == {"held": NAMES}
+
+
+def test_a_pause_in_an_async_batch_lets_the_other_subgraph_finish(saver):
+    asked, log = asyncio.Event(), []
+
+    async def work(state):
+        if state["held"] == "ask":
+            asked.set()
+            return {"held": interrupt("?")}
+        log.append("debit")
+        await asked.wait()
+        for _ in range(5000):  # Turns of the loop, as any I/O would take.
+            await asyncio.sleep(0)
+        log.append("credit")
+        return None
+
+    inner = in_a_row(Box, work)
+
+    async def node(state):
+        await inner.abatch([{"held": "pay"}, {"held": "ask"}])
+
+    async def main():
+        await app.ainvoke({}, ONE)
+        await app.ainvoke(Command(resume="yes"), ONE)
+
+    app = in_a_row(Box, node, checkpointer=saver)
+    run(main())
+    assert log == ["debit", "credit"]
