@@ -11,7 +11,7 @@ from typing import NamedTuple
 # It stands for every rule, as it is the error code of them all.
 EVERY_RULE = "pipeline"
 
-NAMES = r"(?:\s*\[(?P<names>[^]]*)\])?"
+NAMES = r"(?:\s*\[(?P<names>[^]]*)\]?)?"
 OURS = re.compile(rf"#\s*lcel:\s*(?P<verb>[\w-]*){NAMES}")
 MYPYS = re.compile(rf"#\s*(?:type|mypy):\s*ignore(?![\w-]){NAMES}")
 DISABLING = re.compile(r"#\s*mypy:.*disable[-_]error[-_]code\s*=\s*(?P<names>\"[^\"]*\"|[\w-]+)")

@@ -108,3 +108,18 @@ def environment(folder, *, libraries=lambda name: False):
         if libraries(library.name):
             (site / library.name).symlink_to(library)
     return site
+
+
+def with_hook(statement):
+    """The command, with mypy made to run a statement at each call of a function `name`."""
+    program = f"""\
+        import itertools, os, sys
+        from lcel.__main__ import main
+        from lcel.check.settings import Freshness
+        calls = itertools.count()
+        def hook(self, name):
+            {statement}
+        Freshness.get_function_hook = hook
+        sys.exit(main())
+    """
+    return [sys.executable, "-P", "-c", dedent(program)]

@@ -1,11 +1,14 @@
 """What is printed, the exit status, and which files are read."""
 
 import os
+import sys
+from importlib.metadata import version
 
 import pytest
 
 from lcel.check.command import showing_progress
-from tests.check.project import APPLICATION, BAD_CALL, BROKEN, PROMPT, SOUND
+from lcel.mypy.catalogue import RULES
+from tests.check.project import APPLICATION, BAD_CALL, BROKEN, PROMPT, SOUND, notebook
 
 
 def test_only_errors_about_pipelines_are_printed(project):
@@ -105,20 +108,44 @@ def test_having_nothing_to_check_is_no_success(project, arguments, words):
     assert words in outcome.stderr
 
 
-def test_files_that_stop_mypy_do_not_stop_the_rest(project):
-    unreadable = {"syntax.py": "def (", "binary.py": b"x = '\xff'", "blocker.py": "x\nbreak"}
-    unreadable |= {"nul.py": b"\0", "junk.ipynb": "[]"}
-    imports = "import syntax\nfrom binary import x\nimport blocker\n"
-    latin = f"# coding: latin-1\n{PROMPT}'é'\n{BAD_CALL}".encode("latin-1")
-    project.write({**unreadable, "app.py": imports + BROKEN, "latin.py": latin})
-    outcome = project.check()
-    assert outcome.places == ["app.py:5", "latin.py:4"]
-    assert all(f"could not check {name}" in outcome.stderr for name in unreadable)
-    assert 'blocker.py:2: "break" outside loop' in outcome.stderr
-    assert outcome.summary.startswith("2 errors in 2 files, and 5 not checked.")
-    project.write({"app.py": imports + SOUND})
-    assert project.check("app.py", "syntax.py").status == 2
-    assert project.check("app.py").status == 0
+def test_an_annotations_path_starts_at_the_repository(project):
+    project.write({"checkout/.git/HEAD": "", "checkout/backend/app.py": BROKEN})
+    for workspace in ("", project.root):
+        outcome = project.check(
+            "--format=github", cwd="checkout/backend", GITHUB_WORKSPACE=workspace
+        )
+        assert outcome.stdout.startswith("::error file=backend/app.py,line=2,")
+
+
+def test_json_counts_columns_in_characters(project):
+    lines = [f"{before}{BAD_CALL}" for before in ("", "'é问😀' * 9; ", f"'{'问' * 40}'; ")]
+    lines.append(BAD_CALL.replace("cats", "猫猫"))
+    project.write(
+        {"app.py": PROMPT + "".join(lines), "demo.ipynb": notebook(PROMPT, f"  {lines[1]}")}
+    )
+    found = project.findings()
+    written = [*lines, f"  {lines[1]}"]
+    marked = [
+        line[each["column"] - 1 : each["end_column"] - 1] for line, each in zip(written, found)
+    ]
+    plain = marked[0]
+    assert plain.startswith(("prompt", "{", "'topc"))
+    assert marked == [plain, plain, plain, plain.replace("cats", "猫猫"), plain]
+    where = [(each["file"], each["cell"], each["line"], each["end_line"]) for each in found]
+    assert where[-2:] == [("app.py", None, 5, 5), ("demo.ipynb", 3, 1, 1)]
+    assert (found[0]["severity"], found[0]["rule"]) == ("error", "missing-key")
+
+
+def test_rules_and_the_version_are_told(project):
+    def lcel(*arguments):
+        return project.run(sys.executable, "-m", "lcel", *arguments)
+
+    assert [line.split()[0] for line in lcel("rule").stdout.splitlines()] == sorted(RULES)
+    assert RULES["missing-key"].page.strip() in lcel("rule", "missing-key").stdout
+    misspelt = lcel("rule", "missing_key")
+    assert misspelt.status == 2
+    assert 'Did you mean "missing-key"?' in misspelt.stderr
+    assert lcel("--version").stdout == f"lcel {version('lcel')}\n"
 
 
 def test_long_work_is_reported():

@@ -2,6 +2,9 @@
 
 import pytest
 
+from lcel.check import environment
+from lcel.check.modules import Layout
+from lcel.check.relevance import relevant
 from tests.check.project import BAD_CALL, BROKEN, GOOD_CALL, PROMPT
 
 
@@ -74,3 +77,31 @@ def test_a_script_does_not_hide_the_library_of_its_name(project):
 def test_a_module_that_a_package_hides_is_still_checked(project):
     project.write({"app/__init__.py": "", "app/run.py": BROKEN, "app/run/__init__.py": BROKEN})
     assert project.check().places == ["app/run/__init__.py:2", "app/run.py:2"]
+
+
+def test_many_scripts_may_share_a_name(project):
+    project.write({f"lesson{number}/main.py": BROKEN for number in range(300)})
+    assert len(project.check().places) == 300
+
+
+@pytest.mark.parametrize(
+    "importing",
+    [
+        "from app.made import thing",
+        "from app import made",
+        "import os, app.made as made",
+        "from . import (\n    other,\n    made,\n)",
+        "from .made import *",
+        "def f():\n    from made \\\n        import thing",
+        "try: import made\nexcept ImportError: pass",
+        "from app.passed_on import thing",
+        "from ignored import thing",
+    ],
+)
+def test_a_file_that_imports_something_of_interest_is_checked(project, importing):
+    given = {"app/made.py": "import langchain_core", "app/passed_on.py": "from .made import thing"}
+    given |= {"app/user.py": importing, "app/other.py": "import os"}
+    project.write({**given, "ignored.py": "from app.made import thing", "setup.py": ""})
+    texts = {project.root / name: text for name, text in given.items()}
+    found = relevant(texts, Layout(texts, environment.own()).files_imported)
+    assert sorted(path.stem for path in found) == ["made", "passed_on", "user"]
