@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from langchain_core import callbacks, messages, output_parsers, prompts, runnables, tools
+from langchain_core import callbacks, messages, output_parsers, prompts, runnables
 from langchain_core.runnables import config
 from langgraph import graph, types
 from langgraph.checkpoint import memory, sqlite
@@ -20,6 +20,5 @@ def _library(home, *others):
 
 OURS = _library(lcel, lcel.llm, lcel.graph)
 THEIRS = _library(
-    *(runnables, config, callbacks, messages, prompts, output_parsers, tools),
-    *(graph, types, memory, sqlite),
+    runnables, config, callbacks, messages, prompts, output_parsers, graph, types, memory, sqlite
 )

@@ -7,7 +7,7 @@ import warnings
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.tools import InjectedToolArg
+from langchain_core.tools import InjectedToolArg, tool
 
 from lcel.concurrency.links import causes
 from tests.langchain.libraries import OURS, THEIRS
@@ -293,7 +293,7 @@ def draft_in_a_cut_off_reply(lib):
 
 @differs(ours="guest", theirs="admin")
 def hidden_argument_in_a_reply(lib):
-    @lib.tool
+    @(tool if lib is THEIRS else lib.tool)
     def whoami(user: Annotated[str, InjectedToolArg] = "guest"):
         """Tell who asks."""
         return user
