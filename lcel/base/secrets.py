@@ -12,6 +12,7 @@ _SECRET: Final = (
     r"|^params$|query.?(params|string)|(extra|default).?query"  # Each names a URL's query.
 )
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
+_HEADERS: Final = r"""((?:headers|_query)['"]?(?:=|: ))\{(?:'[^']*'|"[^"]*"|[^{}'"])*\}"""
 
 
 def is_secret(key: object, value: object) -> bool:
@@ -32,6 +33,11 @@ def with_bare_urls(text: str) -> str:
 
 def _bare(url: re.Match[str]) -> str:
     return re.sub(r"(?<=://)[^/]+@", "", url[0]).partition("?")[0]
+
+
+def scrubbed(code: str) -> str:
+    """Another library's `repr`, without what can be recognised in it as headers or a query."""
+    return re.sub(_HEADERS, r"\1'***'", with_bare_urls(code))
 
 
 def without_secrets(value: Any) -> Any:

@@ -20,7 +20,7 @@ from lcel.core.aliases import Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import label_of, operations
 from lcel.core.runnable import Runnable
-from lcel.core.shapes import FrozenDict, call
+from lcel.core.shapes import FrozenDict, call, source
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.entry import Batches
 from lcel.runtime.operations import Keywords, Operations, inherit_traits
@@ -138,7 +138,9 @@ class RunnableBinding(Wrapper[Input, Output]):
             ".with_config": self.config,
             ".with_types": {key: value for key, value in types.items() if value is not None},
         }
-        return repr(self.bound) + "".join(call(m, **given) for m, given in methods.items() if given)
+        return source(self.bound) + "".join(
+            call(m, **given) for m, given in methods.items() if given
+        )
 
     if not TYPE_CHECKING:  # Its signature is that of `Runnable.with_retry`.
 

@@ -10,6 +10,7 @@ from lcel.core.aliases import T0, T1, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import SerializableStep, operations
 from lcel.core.runnable import Runnable
+from lcel.core.shapes import source
 from lcel.runtime.batches import arun_batch, run_batch
 from lcel.runtime.entry import listed
 from lcel.runtime.operations import Keywords, Operations, Value, from_values, inherit_traits
@@ -28,7 +29,7 @@ class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
         return f"RunnableEach<{self.bound.get_name()}>"
 
     def __repr__(self) -> str:
-        return super().__repr__() if self.name else f"{self.bound!r}.map()"
+        return super().__repr__() if self.name else f"{source(self.bound)}.map()"
 
     def _build(self) -> Operations:
         bound, name = self.bound, self.get_name()

@@ -10,6 +10,7 @@ from typing import Final
 from lcel.concurrency.effects import Program
 from lcel.concurrency.numbers import SharedNumbers
 from lcel.concurrency.streams import BufferedStream, closed
+from lcel.core.shapes import source
 from lcel.extend import (
     Attempt,
     Input,
@@ -126,6 +127,6 @@ class RunnableWithRateLimit(Layer[Input, Output]):
         return limited._replace(transform=transform, atransform=atransform)
 
     def __repr__(self) -> str:
-        return (
-            super().__repr__() if self.name else f"{self.bound!r}.with_rate_limit({self.limit!r})"
-        )
+        if self.name:
+            return super().__repr__()
+        return f"{source(self.bound)}.with_rate_limit({self.limit!r})"

@@ -31,7 +31,7 @@ from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
 from lcel.core.runnable import Errors, Runnable
-from lcel.core.shapes import FrozenDict, call, chosen
+from lcel.core.shapes import FrozenDict, call, chosen, source
 from lcel.core.wrapper import Wrapper
 from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.functions import PLAIN, function_kind
@@ -231,7 +231,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         }
         if self.name or self.kwargs or self.config or self.config_factories:
             return Wrapper.__repr__(self)
-        return repr(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
+        return source(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
 
 
 def _count_attempt(manager: CallbackManager) -> None:
@@ -341,7 +341,7 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
             return super().__repr__()
         keys = ("exceptions_to_handle", "exception_key", "fallback_if_result")
         options = chosen({key: vars(self)[key] for key in keys}, Runnable.with_fallbacks)
-        return repr(self.runnable) + call(".with_fallbacks", [*self.fallbacks], **options)
+        return source(self.runnable) + call(".with_fallbacks", [*self.fallbacks], **options)
 
 
 def exception_types(given: object, owner: str) -> tuple[type[BaseException], ...]:

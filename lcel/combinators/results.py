@@ -11,7 +11,7 @@ from returns.result import Failure, Result, Success
 from lcel.combinators.recovery import exception_types
 from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Errors, Runnable
-from lcel.core.shapes import call
+from lcel.core.shapes import call, source
 from lcel.extend import (
     Combinator,
     Evaluate,
@@ -36,7 +36,7 @@ class RunnableResult(SerializableStep[Input, Any]):
         self._freeze([bound], bound=bound, errors=exception_types(errors, "as_result"))
 
     def __repr__(self) -> str:
-        return repr(self.bound) + call(".as_result", *self.errors)
+        return source(self.bound) + call(".as_result", *self.errors)
 
     def _build(self) -> Operations:
         step = operations(self.bound)

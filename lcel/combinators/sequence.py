@@ -28,7 +28,7 @@ from lcel.core.aliases import T1, T2, T3, T4, T5, AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import SerializableStep, depth_above, part
 from lcel.core.runnable import Runnable
-from lcel.core.shapes import call
+from lcel.core.shapes import call, source
 from lcel.runtime.operations import (
     NO_KEYWORDS,
     AInvoke,
@@ -152,7 +152,7 @@ class RunnableSequence(SerializableStep[Input, Output]):
     def __repr__(self) -> str:
         if self.name:
             return call(type(self).__name__, *self.steps, name=self.name)
-        return f"({' | '.join(map(repr, self.steps))})"
+        return f"({' | '.join(map(source, self.steps))})"
 
     def _build(self) -> Operations:
         numbered = enumerate(self.steps, 1)

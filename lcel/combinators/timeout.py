@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import wait
 from threading import TIMEOUT_MAX
 
+from lcel.core.shapes import source
 from lcel.extend import Input, Layer, Operations, Output, guarded, start_thread, unwrap
 
 
@@ -44,4 +45,6 @@ class RunnableWithTimeout(Layer[Input, Output]):
         return guarded(step, guard, aguard)
 
     def __repr__(self) -> str:
-        return super().__repr__() if self.name else f"{self.bound!r}.with_timeout({self.seconds!r})"
+        if self.name:
+            return super().__repr__()
+        return f"{source(self.bound)}.with_timeout({self.seconds!r})"

@@ -6,7 +6,8 @@ token is in a context variable, and so reaches the calls that a step makes too.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
 from threading import Event
 from typing import Final, Self
@@ -78,9 +79,19 @@ def is_interrupt(error: BaseException) -> bool:
     return isinstance(error, KeyboardInterrupt | SystemExit)
 
 
+@contextmanager
+def on_cancel(wake: Callable[[], object]) -> Iterator[None]:
+    """Around a wait that only another thread can end: the one that cancels calls `wake`."""
+    with new_token() as token:
+        token._listeners.add(wake)
+        if token.is_cancelled:
+            raise Cancelled
+        yield
+
+
 def sleep(seconds: float) -> None:
     """`time.sleep`, cut short by the token."""
-    with new_token() as token:
-        token._listeners.add((woken := Event()).set)
-        if token.is_cancelled or woken.wait(seconds):
+    woken = Event()
+    with on_cancel(woken.set):
+        if woken.wait(seconds):
             raise Cancelled

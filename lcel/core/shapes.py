@@ -9,7 +9,7 @@ from operator import methodcaller
 from typing import Any, TypeVar
 
 from lcel.base.frozen import ReadOnlyDict
-from lcel.base.secrets import is_secret, with_bare_urls
+from lcel.base.secrets import is_secret, scrubbed, with_bare_urls
 from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable, is_runnable
 
@@ -77,7 +77,8 @@ def source(value: object, key: object = None) -> str:
             return value.__name__
         case _ if inspect.isroutine(value):
             return getattr(value, "__qualname__", repr(value)).rpartition("<locals>.")[2]
-    return with_bare_urls(repr(value))
+    # Our own steps have come through here, setting by setting.
+    return repr(value) if type(value).__module__.startswith("lcel.") else scrubbed(repr(value))
 
 
 def call(function: str, /, *args: object, **kwargs: object) -> str:

@@ -85,7 +85,12 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
         return value
 
     def _require_its_end(self, reply: object, text: str) -> None:
-        """Text that stops at `max_tokens` may be just what was wanted, so this lets it pass."""
+        """Text that stops at `max_tokens` may be just what was wanted, so that alone passes."""
+        if type(self).parse_result is not BaseOutputParser.parse_result:
+            return  # It sees the whole message, and may judge for itself.
+        reason = cut_short(getattr(reply, "response_metadata", None))
+        if _trouble(reply) and reason not in OUT_OF_TOKENS:
+            raise OutputParserException("What it holds is no answer.", llm_output=text)
 
     def _text(self, reply: Any) -> str:
         if isinstance(reply, str):
@@ -116,7 +121,12 @@ class StrOutputParser(BaseOutputParser[str]):
         return text
 
     def _build(self) -> Operations:
-        return chunk_by_chunk(self._text if self._parses_as(StrOutputParser) else self._read)
+        def read(reply: object) -> str:
+            """Most chunks are only text, and say nothing of how the reply ends."""
+            is_bare = type(reply) is str or _says_nothing_more(reply)
+            return self._text(reply) if is_bare else self._read(reply)
+
+        return chunk_by_chunk(read if self._parses_as(StrOutputParser) else self._read)
 
 
 class _OfJson(BaseOutputParser[T]):
@@ -179,6 +189,11 @@ class PydanticOutputParser(_OfJson[T]):
     @property
     def OutputType(self) -> Any:
         return self.pydantic_object
+
+
+def _says_nothing_more(reply: object) -> bool:
+    about = getattr(reply, "response_metadata", None)
+    return not (about or getattr(reply, "additional_kwargs", None))
 
 
 def _trouble(reply: Any) -> str | None:

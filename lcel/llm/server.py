@@ -6,13 +6,14 @@ import asyncio
 import atexit
 import json
 import os
+import socket
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import Any, Final
 
 from lcel.base.extras import extra
-from lcel.concurrency.cancel import stop_if_cancelled
+from lcel.concurrency.cancel import current_token, on_cancel, stop_if_cancelled
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import Chat
@@ -93,8 +94,7 @@ class Server:
             response = self._send(chat, {**self._streamed, **settings})
             with response.parse() as events:
                 reply = Streamed(response.http_request)
-                for event in events:
-                    stop_if_cancelled()  # Or the rest would be paid for, and read by nobody.
+                for event in _while_wanted(events):
                     yield from reply.add(event)
                 yield from reply.finish()
 
@@ -129,6 +129,29 @@ class Server:
                 error.args = (error.message,)
                 error.body = json.loads(json.dumps(error.body).replace(self._key, "***"))
             raise
+
+
+def _while_wanted(events: Any) -> Iterator[Any]:
+    """Once the caller has left, the rest of a reply would be paid for and read by nobody."""
+    while True:
+        try:
+            with on_cancel(partial(_hang_up, events.response)):
+                event = next(events, None)
+        except Exception:
+            if not current_token().is_cancelled:
+                raise
+        stop_if_cancelled()
+        if event is None:
+            return
+        yield event
+
+
+def _hang_up(response: Any) -> None:
+    """End a read that is waiting for a silent server. Closing the response would not."""
+    stream = response.extensions.get("network_stream")
+    if stream is not None and not response.is_closed:  # Then the connection is another call's.
+        with suppress(OSError):
+            socket.socket.shutdown(stream.get_extra_info("socket"), socket.SHUT_RDWR)
 
 
 # Connections. All models share them, since a configurable model is built anew for each call.

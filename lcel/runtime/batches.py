@@ -118,9 +118,11 @@ def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
 
 def _catching(invoke: Invoke, caught: list[Outcome]) -> Invoke:
     def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        this_call = next_call()
         try:
             return invoke(value, scope, kwargs)
         except Exception as error:
+            shorten_traceback(error, this_call)
             caught.append(Failure(error))
             return error
 
@@ -129,9 +131,11 @@ def _catching(invoke: Invoke, caught: list[Outcome]) -> Invoke:
 
 def _acatching(ainvoke: AInvoke, caught: list[Outcome]) -> AInvoke:
     async def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
+        this_call = next_call()
         try:
             return await ainvoke(value, scope, kwargs)
         except Exception as error:
+            shorten_traceback(error, this_call)
             caught.append(Failure(error))
             return error
 

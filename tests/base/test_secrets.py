@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from langchain_core import runnables as their
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -40,6 +41,7 @@ def local(**settings):
         ),
         RunnableLambda(partial(print, headers=[("Cookie", "hunter6")], params={"k": "hunter7"}))
         | str,
+        RunnableLambda(str) | their.RunnableLambda(print).bind(**HIDDEN, url=URL),
         RunnableLambda(print).bind(endpoints=[URL], mirror=AnyUrl(URL)),
         RunnableLambda(print).with_config(configurable={"hook": URL, "headers": {"a": "hunter8"}}),
     ],

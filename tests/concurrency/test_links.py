@@ -131,3 +131,11 @@ def test_a_linked_error_still_pickles_and_dumps():
     error = error_of(refuse.with_fallbacks([refuse]) | len, "ada")
     assert pickle.loads(pickle.dumps(error)).__notes__ == error.__notes__
     assert "Raised in" in json.dumps(vars(error))
+
+
+@modes("batch", "abatch")
+def test_a_shared_error_that_a_batch_returns_has_nothing_of_an_earlier_batch(mode):
+    shared = raising(ConnectionError())
+    call(shared.with_fallbacks([refuse]), mode, ["ada"], return_exceptions=True)
+    [error] = call(shared, mode, ["bob"], return_exceptions=True)
+    assert users_on(error) == {"bob"} and not getattr(error, "__notes__", None)

@@ -4,6 +4,8 @@ import asyncio
 import gc
 import weakref
 from dataclasses import dataclass
+from queue import SimpleQueue
+from select import select
 from typing import Literal, NotRequired, TypedDict
 
 import openai
@@ -19,13 +21,14 @@ from lcel.llm import (
     HumanMessage,
     JsonOutputParser,
     OutputParserException,
+    StrOutputParser,
     ToolMessage,
     messages_from_dict,
     messages_to_dict,
     tool,
 )
 from tests.llm.server import asks, event, says
-from tests.support import modes, output
+from tests.support import PATIENCE, modes, output
 
 CALLS = modes("invoke", "ainvoke", "stream", "astream")
 
@@ -342,3 +345,35 @@ def test_a_loop_that_is_closed_by_hand_is_let_go_with_its_client(server, model):
     del loop
     gc.collect()
     assert alive() is None
+
+
+@CALLS
+@pytest.mark.parametrize(
+    "how", [plays({"refusal": "No."}), plays({"content": "Take"}, finish_reason="content_filter")]
+)
+def test_a_refusal_or_a_filtered_reply_does_not_pass_for_text(server, model, mode, how):
+    server.script.append(how)
+    with pytest.raises(OutputParserException, match=r"refused: No|content_filter"):
+        output(model | StrOutputParser(), mode, "Hi")
+
+
+@CALLS
+def test_text_may_stop_at_the_limit_of_tokens(server, model, mode):
+    server.script.append(says("Yes", finish_reason="length"))
+    assert output(model | StrOutputParser(), mode, "Hi") == "Yes"
+
+
+def test_a_sync_stream_hangs_up_on_a_silent_server_once_its_caller_has_left(server, model):
+    hung_up = SimpleQueue()
+
+    def stall(exchange):
+        exchange.begin(event({"content": "a"}))
+        # The client is very likely to be waiting by then. If not, it must hang up all the same.
+        select([exchange.connection], [], [], 0.2)
+        token.cancel()
+        hung_up.put(bool(select([exchange.connection], [], [], PATIENCE)[0]))
+
+    server.script.append(stall)
+    with new_token() as token, pytest.raises(Cancelled):
+        token.context().run(list, token.context().run(model.stream, "Hi"))
+    assert hung_up.get()
