@@ -201,11 +201,10 @@ def _build(job: Job, store: Path | None, scratch: Path) -> list[str]:
     options.cache_dir = str(store or os.devnull)
     options.shadow_file = [*_shadows(job.sources, scratch)]
 
-    modules = job.batch.modules
-    roots = [BuildSource(str(path), name) for name, path in modules.items()]
+    roots = [BuildSource(str(path), name) for name, path in job.batch.modules.items()]
     for name, module in job.aliases.items():
         roots.append(BuildSource(None, name, f"from {module} import *"))
-    stamps = {name: _stamp(job.sources[path], job.crashes) for name, path in modules.items()}
+    stamps = {str(path): _stamp(source, job.crashes) for path, source in job.sources.items()}
     freshness = settings.Freshness(options, stamps)
     # Given a folder to search, mypy does not search the current one.
     result = build(roots, options, str(scratch), extra_plugins=[freshness])
@@ -220,6 +219,8 @@ def _shadows(sources: dict[Path, Source], scratch: Path) -> Iterator[list[str]]:
         if source.is_rewritten and os.path.isfile(path):
             shadow = scratch / str(number)
             shadow.write_bytes(source.text.encode(errors="replace"))
+            # If the time were new, mypy would compare the real file's hash, and check it again.
+            os.utime(shadow, (0, 0))
             yield [str(path), str(shadow)]
 
 

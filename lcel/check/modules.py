@@ -69,22 +69,20 @@ class Layout:
 
     def files_imported(self, file: Path, text: str) -> Iterator[Path]:
         """Every file of the project that an import in this one may mean, under any search path."""
-        for dots, origin, names in IMPORT.findall(text):
+        for dots, name in set(_names_imported(text)):
             folders = [*self._surroundings(file.parent), *self._editable]
             if dots:
-                folders = [_above(file, len(dots))]
+                folders = [_above(file, dots)]
                 yield folders[0] / "__init__.py"
-            for name in re.findall(r"[\w.*]+", names):
-                parts = [part for part in f"{origin}.{name}".split(".") if part]
-                for folder in folders:
-                    yield from _files_along(parts, folder)
+            for folder in folders:
+                yield from _files_along(name.split("."), folder)
 
     def _imports(self, file: Path, text: str) -> Iterator[Path]:
         """The tops of what a file imports from the project, taking the nearest of each name."""
         folders = self._surroundings(file.parent)
-        for name in set(_first_names(text)):
-            if name.startswith("."):
-                yield _package(_above(file, len(name)))
+        for dots, name in set(_names_imported(text)):
+            if dots:
+                yield _package(_above(file, dots))
             elif (found := _find(name, folders)) and found != file and not self._shadows(found):
                 yield found
 
@@ -109,7 +107,7 @@ class Layout:
         """Whether one search path gives each of these files what it imports."""
         before, after = self._folders(files)
         tops = (top for top in self._needed(files) if top.stem.isidentifier())
-        return all(_find(top.stem, [*before, *after]) == top for top in tops)
+        return all(_is_first(top, [*before, *after]) for top in tops)
 
     def _names(self, files: list[Path]) -> dict[str, Path]:
         """Nothing can import a file whose name is taken, so it may have any other."""
@@ -133,13 +131,11 @@ def is_project(folder: Path) -> bool:
     return any((folder / name).exists() for name in (".git", "pyproject.toml", "setup.py"))
 
 
-def _first_names(text: str) -> Iterator[str]:
-    """How each imported name starts: with some dots, or with the name of a top."""
-    for dots, origin, names in IMPORT.findall(text):
-        if dots or origin:
-            yield dots or origin.partition(".")[0]
-        else:
-            yield from re.findall(r"(?:^|,)\s*(\w+)", names)
+def _names_imported(text: str) -> Iterator[tuple[int, str]]:
+    """The dotted name of each thing that is imported, with the number of dots before it."""
+    for dots, origin, listed in IMPORT.findall(text):
+        for name in re.findall(r"(?:^|,)[\s\\(]*([\w.*]+)", re.sub(r"#.*", "", listed)):
+            yield len(dots), f"{origin}.{name}" if origin else name
 
 
 def _above(file: Path, dots: int) -> Path:
@@ -179,5 +175,26 @@ def _surroundings(folder: Path) -> list[Path]:
     return sorted((path for each in folders for path in (each, each / "src")), key=_is_package)
 
 
-def _find(name: str, folders: Iterable[Path]) -> Path | None:
-    return next((importable(each)[name] for each in folders if name in importable(each)), None)
+def _named(name: str, folders: Iterable[Path]) -> list[Path]:
+    return [importable(each)[name] for each in folders if name in importable(each)]
+
+
+def _find(dotted: str, folders: Iterable[Path]) -> Path | None:
+    """The nearest top for a name. A mere folder, as `tests/core` is, must have what is wanted."""
+    name, _, rest = dotted.partition(".")
+    tops = _named(name, folders)
+    inner = rest.partition(".")[0]
+    likely = [top for top in tops if not _is_mere_folder(top) or inner in importable(top)]
+    return next(iter(likely or tops), None)
+
+
+def _is_first(top: Path, folders: Iterable[Path]) -> bool:
+    """Whether a search finds this top. A package or a module wins over any mere folder."""
+    rivals = _named(top.stem, folders)
+    if not _is_mere_folder(top):
+        rivals = [*filterfalse(_is_mere_folder, rivals)]
+    return rivals[:1] == [top]
+
+
+def _is_mere_folder(top: Path) -> bool:
+    return top.suffix != ".py" and "__init__" not in importable(top)

@@ -17,9 +17,15 @@ from lcel.mypy import survey
 
 PLUGIN = Path(survey.__file__).parent
 # These take long to read, and hold no steps.
-SKIPPED = {"anthropic", "langgraph_sdk", "langsmith", "openai", "torch", "transformers"}
-SKIPPED |= {"aiohttp", "anyio", "httpx", "requests", "tenacity", "urllib3", "websockets"}
-SKIPPED |= {"click", "jinja2", "numpy", "pandas", "rich", "sqlalchemy"}
+SKIPPED = {
+    *("anthropic", "azure", "boto3", "botocore", "cohere", "google", "groq", "huggingface_hub"),
+    *("langgraph_sdk", "langsmith", "litellm", "mcp", "mistralai", "ollama", "openai"),
+    *("chromadb", "elasticsearch", "pinecone", "pymongo", "qdrant_client", "redis", "sqlalchemy"),
+    *("aiohttp", "anyio", "cryptography", "httpcore", "httpcore2", "httpx", "httpx2", "requests"),
+    *("opentelemetry", "playwright", "selenium", "tenacity", "urllib3", "uvicorn", "websockets"),
+    *("matplotlib", "numpy", "pandas", "PIL", "scipy", "sklearn", "torch", "transformers"),
+    *("click", "gradio", "IPython", "jinja2", "rich", "streamlit"),
+}
 
 
 def configure(batch: Batch, environment: Environment, old_modules: Path) -> Options:
@@ -47,8 +53,8 @@ def configure(batch: Batch, environment: Environment, old_modules: Path) -> Opti
 
     own = {name.partition(".")[0] for name in batch.modules}
     near = libraries.names_in([*batch.before, *batch.after])
-    unknown = (SKIPPED - own) | (loan.withheld - own - near)
     installed = environment.installed() | libraries.LENT
+    unknown = ((SKIPPED & installed) | (loan.withheld - near)) - own
     for name in libraries.names_in(folders):
         if name in unknown:
             options.per_module_options[f"{name}.*"] = {"follow_imports": "skip"}
@@ -60,7 +66,7 @@ def configure(batch: Batch, environment: Environment, old_modules: Path) -> Opti
 class Freshness(Plugin):
     """Has mypy check a module again if it moved, or the plugin changed: its notes would be old.
 
-    The modules that are being checked also have a `stamp` each, which must not have changed.
+    The files that were given also have a stamp each, which must not have changed.
     """
 
     def __init__(self, options: Options, stamps: Mapping[str, str]) -> None:
@@ -68,7 +74,7 @@ class Freshness(Plugin):
         self._stamps = stamps
 
     def report_config_data(self, ctx: ReportConfigContext) -> list[str]:
-        return [ascii(ctx.path), _plugin_digest(), self._stamps.get(ctx.id, "")]
+        return [ascii(ctx.path), _plugin_digest(), self._stamps.get(ctx.path, "")]
 
 
 @cache

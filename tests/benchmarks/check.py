@@ -55,16 +55,15 @@ graph = builder.compile()
 """
 
 
-def measure(root):
-    """The seconds and the peak megabytes of one run, which must find no error."""
+def measure(root, project="app"):
+    """The seconds, the CPU seconds and the peak megabytes of one run, which must find no error."""
     command = [sys.executable, "-m", "lcel", "check", "--python", sys.executable]
     start = time.perf_counter()
-    with subprocess.Popen([*command, "--cache-dir", root / "cache", root / "app"]) as process:
+    with subprocess.Popen([*command, "--cache-dir", root / "cache", root / project]) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
 
 
 def after_edits(root, part):
@@ -75,23 +74,35 @@ def after_edits(root, part):
         yield measure(root)
 
 
+def write_project(root):
+    (root / "app").mkdir(parents=True)
+    (root / "app/part_0.py").write_text(SHARED)
+    for part in range(1, FILES):
+        (root / f"app/part_{part}.py").write_text(FEATURE.format(previous=part - 1))
+
+
+def in_new_places(root):
+    """Projects that the cache has not met, though it has their libraries."""
+    for number in range(REPEATS):
+        write_project(root / str(number))
+        yield measure(root, f"{number}/app")
+
+
 def main():
     with TemporaryDirectory() as scratch:
         root = Path(scratch)
-        (root / "app").mkdir()
-        (root / "app/part_0.py").write_text(SHARED)
-        for part in range(1, FILES):
-            (root / f"app/part_{part}.py").write_text(FEATURE.format(previous=part - 1))
+        write_project(root)
         runs = {
             "First": [measure(root)],
             "Nothing changed": [measure(root) for _ in range(REPEATS)],
             "After an edit to a file that one other imports": [*after_edits(root, FILES // 2)],
             "After an edit to the file that all import": [*after_edits(root, 0)],
+            "First, with the libraries cached": [*in_new_places(root)],
         }
-    print("| Run | Seconds | Peak MB |\n|---|--:|--:|")
+    print("| Run | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|")
     for name, results in runs.items():
-        seconds, megabytes = zip(*results)
-        print(f"| {name} | {median(seconds):.1f} | {max(megabytes):.0f} |")
+        seconds, cpu, megabytes = zip(*results)
+        print(f"| {name} | {median(seconds):.1f} | {median(cpu):.1f} | {max(megabytes):.0f} |")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from tests.check.project import BROKEN, SOUND, with_hook
+from tests.check.project import BROKEN, SOUND, notebook, with_hook
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a fork, and limits on files")
 
@@ -115,6 +115,11 @@ def test_a_run_that_dies_between_a_modules_types_and_its_errors(project, tmp_pat
     dying = "if name == 'builtins.len': os.kill(os.getppid(), 9); os._exit(1)"
     assert project.run(*with_hook(dying), "check", "--cache-dir", cache).status == -9
     assert "one.py:3" in project.check("--cache-dir", cache).places
+
+
+def test_nothing_is_checked_again_if_nothing_changed(project):
+    project.write({"a.py": "# mypy: strict\n" + BROKEN, "b.ipynb": notebook(BROKEN + "len('')")})
+    assert project.check().stdout == project.check(lcel=with_hook("1 / 0")).stdout
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(project):

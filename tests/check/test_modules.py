@@ -25,6 +25,11 @@ LAYOUTS = {
         "src/app/prompts.py": PROMPT,
         "tests/test_app.py": caller("app"),
     },
+    "tests that mirror the source": {
+        "src/core/__init__.py": "",
+        "src/core/prompts.py": PROMPT,
+        "tests/core/test_prompts.py": caller("core.prompts"),
+    },
     "script in a package": {
         "app/__init__.py": "",
         "app/prompts.py": PROMPT,
