@@ -78,7 +78,7 @@ class Frame:
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
         self.place = Place({})
-        self.turns = Turns(self.place, task.node)
+        self.turns = Turns(self.place, task.node, run.root.thread.saver is not None)
         checkpoint = run.thread.checkpoint
         self.handover = Handover(run.spec.keys, checkpoint.values, len(checkpoint.tasks) == 1)
         self.pauses: list[Paused] = []

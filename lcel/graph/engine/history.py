@@ -105,6 +105,7 @@ def edit(
         yield from _amended(thread, checkpoint, update, scope, stop=as_node == END)
     else:
         yield from _stood_in(thread, checkpoint, update, as_node, scope)
+    yield thread.wait(thread.confirm)
     assert thread.saved
     return config_of(thread, thread.saved.position)
 

@@ -82,10 +82,13 @@ class Tasks:
         try:
             if isinstance(task.target, Send):
                 output = given = task.target.arg
+                is_a_copy = thread.is_taken_up and isinstance(given, dict)
             else:
                 schema = node.action.schema or spec.state
                 output = given = schema.view(checkpoint.values, node.title, self.remaining)
-            frame.handover.give(given, may_be_a_copy=self._may_be_a_copy(task, given))
+                is_a_copy = not schema.is_dict
+            if is_a_copy:
+                frame.handover.give_a_copy(given)
             try:
                 if node.cache_policy is not None and run.cache is not None:
                     output = yield from self._cached(frame, given, scope)
@@ -98,7 +101,7 @@ class Tasks:
             if frame.pauses:
                 raise Paused.together(frame.pauses)
             result = spec.result(name, output, None if name == START else frame.handover.sifted)
-            if name != START:
+            if spec.state.has_rules and name != START:
                 spec.state.check(spec.keys, checkpoint.values, [result], len(checkpoint.tasks) == 1)
             if name in spec.routers:
                 result = yield from spec.routed(result, checkpoint.values, scope, self.remaining)
@@ -109,17 +112,13 @@ class Tasks:
         finally:
             frame.is_over = True
         frame.has_ended_well = True
-        thread.touched.update(frame.handover.touched)
+        if frame.handover.touched:
+            thread.touched.update(frame.handover.touched)
         if len(checkpoint.tasks) > 1:
             yield thread.wait(thread.amend, task, checkpoint.finished(task, result))
         if run.buffers and name != START:
             self._show(frame, given, output, result)
         return result
-
-    def _may_be_a_copy(self, task: Task, given: object) -> bool:
-        if isinstance(task.target, Send):
-            return self._thread.is_taken_up and isinstance(given, dict)
-        return not isinstance(given, dict)
 
     def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
         node, cache = self._spec.nodes[frame.task.node], self._run.cache

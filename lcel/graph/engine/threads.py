@@ -320,6 +320,11 @@ class ThreadState:
             writes = [(key, Overwrite(checkpoint.values[key])) for key in changed]
             self.move(self.branched(), "update", [Result(START, writes)])
             self.written += writes
+        self.confirm()
+
+    def confirm(self) -> None:
+        if self._hold is not None:
+            self._hold.confirm()
 
     def end(self) -> Effect[None] | None:
         """If work that was given up is in the middle of a write, the wait for that."""

@@ -41,14 +41,17 @@ class Turns:
     confusion: RuntimeError | None = None
     """Set once two calls cannot be told apart. That is harmless until the task runs again."""
 
-    def __init__(self, place: Place, node: str) -> None:
-        self._place, self._node, self._strand = place, node, current_strand()
+    def __init__(self, place: Place, node: str, is_saved: bool) -> None:
+        self._place, self._node = place, node
+        # What is not saved is never resumed, so then nothing is a stray.
+        self._strand = current_strand() if is_saved else None
         self.lock = RLock()
 
     def caller(self, scope: Scope) -> Caller:
         place: Place = scope.get(PLACE, self._place)
         is_of_this_task = place.turns is self._place.turns
-        return Caller(place if is_of_this_task else self._place, current_strand())
+        strand = None if self._strand is None else current_strand()
+        return Caller(place if is_of_this_task else self._place, strand)
 
     def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
         """`mark` gives the likeness of the call's value."""

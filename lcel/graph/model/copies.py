@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from lcel.llm.messages import is_message
 
-_ATOMS: Final = frozenset({str, int, float, bool, type(None)})
+ATOMS: Final = frozenset({str, int, float, bool, type(None)})
 
 
 def detached(value: Any, *, records: bool, copies: dict[int, Any] | None = None) -> Any:
@@ -16,7 +16,7 @@ def detached(value: Any, *, records: bool, copies: dict[int, Any] | None = None)
 
     Anything else is shared: it may be a client, or be too large to copy.
     """
-    if type(value) in _ATOMS or is_message(value):
+    if type(value) in ATOMS or is_message(value):
         return value
     copies = {} if copies is None else copies
     if id(value) in copies:

@@ -7,13 +7,13 @@ Written as they are, both would count again what the graph already has, and undo
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import reduce
 from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Overwrite
-from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.copies import ATOMS, added, is_same
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
 from lcel.graph.model.state import Keys, Output, Values, Writes
 
@@ -36,29 +36,27 @@ class Visit(NamedTuple):
 class Handover:
     """Sifts the updates of one attempt at a task. `values` is the state of its superstep."""
 
-    given: object = None
-    """What the node was given."""
     is_sifted = False
     """Whether any write is other than the node gave it."""
     touched: tuple[str, ...] = ()
     """The keys that are no write, but that the node may have changed in place."""
+    _given: object = None
     _outputs: tuple[Output, ...] = ()
 
     def __init__(self, keys: Keys, values: Values, is_alone: bool) -> None:
         self._keys, self._values, self._is_alone = keys, values, is_alone
-        self._copies: Values = {}
+        self._copies: dict[str, Any] = {}
 
-    def give(self, given: object, *, may_be_a_copy: bool) -> None:
+    def give_a_copy(self, given: object) -> None:
         """A pydantic model has copies of the state's lists, and so has a `Send` that was stored."""
-        self.given = given
-        if may_be_a_copy:
-            row = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-            self._copies = {
-                key: copy(value)
-                for key, value in row.items()
-                if isinstance(value, _CONTAINERS) and key in self._values
-                if row is not given or is_same(value, self._values[key])
-            }
+        self._given = given
+        row = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+        for key, value in row.items():
+            if not isinstance(value, _CONTAINERS) or key not in self._values:
+                continue
+            # A model may have converted the items, but a `Send` may bring a list of its own.
+            if row is not given or is_same(value, self._values[key]):
+                self._copies[key] = copy(value)
 
     def is_the_states(self, key: str, value: object) -> bool:
         """Whether `value` is what the graph already has under `key`."""
@@ -126,7 +124,11 @@ class Handover:
 
     # A node's update.
 
-    def sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
+    def sifted(self, update: Values) -> Iterable[tuple[str, Any]]:
+        is_new = type(update) is dict and ATOMS.issuperset(map(type, update.values()))
+        return update.items() if is_new and not self._outputs else self._sifted(update)
+
+    def _sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
         for key, value in update.items():
             writes = self._in_place_of(key, value, update)
             if writes is None:
@@ -159,7 +161,7 @@ class Handover:
 
     def _handed_back(self, key: str, value: object) -> Sequence[Any] | None:
         old, reducer = self._values[key], self._keys[key].reducer if key in self._keys else None
-        is_the_copy = key in self._copies and value is _part(self.given, key)
+        is_the_copy = key in self._copies and value is _part(self._given, key)
         if value is not old and not is_the_copy:
             return None
         if reducer is None and (self._is_alone or not is_same(value, old)):

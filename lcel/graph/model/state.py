@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import reprlib
-import sys
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -23,14 +22,14 @@ from typing import (
     TypeAlias,
     get_args,
     get_origin,
-    get_type_hints,
 )
 
-from typing_extensions import Format, is_typeddict
+from typing_extensions import is_typeddict
 
+from lcel.base.signatures import Unknown, type_hints
 from lcel.concurrency.locations import locate
 from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target, adopted
-from lcel.graph.model.copies import own_copy
+from lcel.graph.model.copies import ATOMS, own_copy
 from lcel.graph.model.messages import add_messages, identified
 from lcel.llm.messages import BaseMessage, is_message
 from lcel.runtime.functions import takes
@@ -75,41 +74,23 @@ def _key(name: str, hint: Any) -> Key:
         hint, *more = get_args(hint)
         notes += more
     for note in notes:
-        _require_ours(name, note)
+        _require_usable(name, note)
     reducer = next((n for n in notes if callable(n) and not isinstance(n, type)), None)
     if reducer is not None and not takes(reducer, 2):
         raise ValueError(f"The reducer of {name!r} must take two values: the old and the new.")
-    return Key(reducer, _CONCRETE.get(origin or hint, origin or hint), _REMAINING in notes)
+    kind = None if isinstance(hint, Unknown) else origin or hint
+    return Key(reducer, _CONCRETE.get(kind, kind), _REMAINING in notes)
 
 
-def _require_ours(name: str, note: object) -> None:
+def _require_usable(name: str, note: object) -> None:
+    if isinstance(note, Unknown | ForwardRef):
+        raise NameError(f"The key {name!r} may have a reducer in {note}, which is not defined.")
     kind = note if isinstance(note, type) else type(note)
     if any(each.__module__.startswith("langgraph.") for each in kind.__mro__):
         raise TypeError(
             f"The key {name!r} has LangGraph's {kind.__name__}, but lcel has no channels. Give it "
             "a reducer, as in Annotated[list, operator.add], or use lcel.graph.RemainingSteps."
         )
-
-
-def _hints(kind: type) -> dict[str, Any]:
-    """From Python 3.14 on, a key's type may be one that only a type checker imports."""
-    if sys.version_info < (3, 14):
-        return get_type_hints(kind, include_extras=True)
-    hints = get_type_hints(kind, include_extras=True, format=Format.FORWARDREF)
-    for name, hint in hints.items():
-        if unknown := _unknown_reducer(hint):
-            raise NameError(f"The key {name!r} may have a reducer in {unknown}. Import that.")
-    return hints
-
-
-def _unknown_reducer(hint: object) -> str | None:
-    if isinstance(hint, ForwardRef):
-        return hint.__forward_arg__ if "Annotated" in hint.__forward_arg__ else None
-    if get_origin(hint) not in (Annotated, Required, NotRequired):
-        return None
-    inner, *notes = get_args(hint)
-    unknown = (each.__forward_arg__ for each in notes if isinstance(each, ForwardRef))
-    return next(unknown, None) or _unknown_reducer(inner)
 
 
 def is_state_class(kind: object) -> bool:
@@ -148,9 +129,10 @@ class Schema:
                 "Declare them in a TypedDict, and pass that class."
             )
         self.kind, self._class = kind, get_origin(kind) or kind
-        self._is_dict = is_typeddict(self._class)
+        self.is_dict = is_typeddict(self._class)
         self._fields: Mapping[str, Any] = getattr(self._class, "model_fields", {})
-        hints = _hints(self._class)
+        self.has_rules = bool(self._fields)
+        hints = type_hints(self._class)
         self.keys = {
             name: _key(name, hints[name])
             for name in self._fields or hints
@@ -169,7 +151,7 @@ class Schema:
         state.reader = reader
         for name in self._counters:
             state[name] = remaining
-        return state if self._is_dict else self._built(state)
+        return state if self.is_dict else self._built(state)
 
     def _built(self, state: dict[str, Any]) -> Any:
         if self._fields:
@@ -207,7 +189,7 @@ class Schema:
 
         A rule on several fields applies only if this `is_all` that is written in one go.
         """
-        if not self._fields:
+        if not self.has_rules:
             return
         written = {name for result in results for name, _ in result.writes} & self._names
         if not written:
@@ -251,7 +233,8 @@ class Keys(dict[str, Key]):
         writes = []
         row = update if type(update) is dict else as_row(writer, update)
         for name, value in row.items() if sieve is None else sieve(row):
-            value = adopted(value)
+            if type(value) not in ATOMS:
+                value = adopted(value)
             if type(value) is dict and "__overwrite__" in value and len(value) == 1:
                 value = Overwrite(value["__overwrite__"])
             if name in self:

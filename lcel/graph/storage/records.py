@@ -2,8 +2,8 @@
 
 A saver only refuses a position that is taken, and a deletion frees them all. So each record names
 the *life* of its thread, which is drawn when the thread is first written. A run looks at the life
-before and after each write. If the deletion came just between, its one record is void: the first
-record of a life is at position 0, and the rest follow others of that life.
+before each write, and at its end. If a deletion overtakes a write, that one record is void, which
+shows in that it is neither at position 0 nor after another of its life.
 """
 
 from __future__ import annotations
@@ -86,7 +86,7 @@ class Hold:
 
     def __init__(self, saver: Saver, thread: str) -> None:
         self.saver, self.thread = saver, thread
-        self.writing = Lock()
+        self.writing, self._last_written = Lock(), ""
         self._root = Records(saver, thread, "")
         self.life = uuid4().hex[:16] if self._root.life is None else self._root.life
 
@@ -100,12 +100,24 @@ class Hold:
         """Add `record`, unless `check` raises when its turn has come. Give its size."""
         with self.writing:
             check()
-            now = Records(self.saver, self.thread, "")
-            if now.end != self._root.end or now.life not in (self.life, None):
+            if self._present().end != self._root.end:
                 raise self._conflict()
-            size = self._insert(records, record)
-            self._require_the_same_life()
-            return size
+            self._last_written = records.namespace
+            return self._insert(records, record)
+
+    def confirm(self) -> None:
+        """Raise if the thread was deleted during the last write."""
+        with self.writing:
+            self._present()
+
+    def _present(self) -> Records:
+        """The outermost graph's records as they are now, which must be of the same life."""
+        now = Records(self.saver, self.thread, "")
+        if now.life == self.life or (now.life is None and self._root.end == 0):
+            return now
+        if now.life is None and any(self.saver.records(self.thread, self._last_written)):
+            self.saver.delete_thread(self.thread)  # All that it holds is the void record.
+        raise self._conflict()
 
     def wait(self) -> None:
         """Until a write that has begun is over."""
@@ -121,16 +133,9 @@ class Hold:
                 records.end += 1
                 return len(text)
             now = Records(self.saver, self.thread, records.namespace, self.life)
-            if not now.is_void(position) or Records(self.saver, self.thread, "").life != self.life:
+            if not now.is_void(position) or self._present().life is None:
                 raise self._conflict()
             records.end += 1
-
-    def _require_the_same_life(self) -> None:
-        life = Records(self.saver, self.thread, "").life
-        if life is None:
-            self.saver.delete_thread(self.thread)  # All that it holds is the void record.
-        if life != self.life:
-            raise self._conflict()
 
     def _conflict(self) -> ThreadConflictError:
         return ThreadConflictError(
