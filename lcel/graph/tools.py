@@ -18,6 +18,7 @@ from lcel.core.shapes import FrozenDict
 from lcel.graph.engine.calls import Call, ToolCalls
 from lcel.graph.engine.mixing import is_their_pause
 from lcel.graph.engine.runtime import get_runtime, get_store
+from lcel.graph.engine.stacks import current_tool
 from lcel.graph.model.commands import Command, adopted
 from lcel.llm.conversions import as_message, type_of
 from lcel.llm.hidden import Hidden
@@ -68,7 +69,7 @@ class ToolNode(SerializableStep[Any, Any]):
             raise ValueError(f"Two of the tools {steps} share a name, so a call could mean either.")
         for tool in steps:
             if Hidden("ToolRuntime") in hidden_arguments(tool).values():
-                raise TypeError(f"{tool!r} takes a ToolRuntime. Call get_runtime() in it instead.")
+                raise TypeError(f"{tool!r} takes a ToolRuntime. Take a lcel.graph.Runtime instead.")
 
     @property
     def tools_by_name(self) -> Mapping[str, Any]:
@@ -120,12 +121,13 @@ class _Tool:
 
     def __init__(self, step: Runnable, handling: Handling) -> None:
         self._step, self._handling = step, handling
-        self.operations = operations(step)
+        self._tool, self.operations = tool_in(step), operations(step)
         self._hidden, self._handled = hidden_arguments(step), _handled(handling)
 
     def answer(self, call: Call, state: object, scope: Scope) -> Program[object]:
         step = on_executor(self._step) if "executor" in scope else self.operations
         request = {**call, "type": "tool_call", "args": self._supplied(call["args"], state)}
+        current_tool.set(self._tool)
         try:
             output = yield Effect(step.invoke, step.ainvoke, request, scope, NO_KEYWORDS)
         except Exception as error:
@@ -170,7 +172,7 @@ class _Tool:
 
     def _is_about_the_arguments(self, error: Exception, call: Call) -> bool:
         """Each tool checks its own. An error of that check must not be taken for the function's."""
-        if type(tool_in(self._step)) is StructuredTool:
+        if type(self._tool) is StructuredTool:
             return bool(getattr(error, "tool_call_id", None) == call["id"])
         # LangChain raises both alike, so only the way that it came tells.
         for frame, _ in walk_tb(error.__traceback__):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, Literal, get_args
+from typing import Any
 
 from lcel.base.callbacks import Handler
 from lcel.base.interop import export_value, their
@@ -27,18 +27,6 @@ def ambient_handlers() -> list[Handler]:
     hooks = their("tracers.context", "_configure_hooks")
     handlers = (variable.get() for variable, is_inherited, *_ in hooks if is_inherited)
     return [handler for handler in handlers if handler is not None]
-
-
-def injection(annotation: object) -> Literal["by the caller", "call id"] | None:
-    """Who supplies a tool's parameter, if its `annotation` says that the model does not."""
-    if getattr(annotation, "__name__", "") == "ToolRuntime":
-        return "by the caller"
-    marks = [each if isinstance(each, type) else type(each) for each in get_args(annotation)]
-    if any(issubclass(each, their("tools.base", "InjectedToolCallId")) for each in marks):
-        return "call id"
-    if any(issubclass(each, their("tools.base", "InjectedToolArg")) for each in marks):
-        return "by the caller"
-    return None
 
 
 class _Translating:

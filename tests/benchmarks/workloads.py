@@ -256,11 +256,11 @@ def saving_each_step():
         tempfile.TemporaryDirectory() as folder,
         closing(sqlite3.connect(f"{folder}/db", isolation_level=None)) as file,
     ):
-        file.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=1; CREATE TABLE states (s)")
+        file.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=2; CREATE TABLE states (s)")
         return repeated(step, 100, {"n": 0})
 
 
-@workload(4, saving_each_step)
+@workload(1.5, saving_each_step)
 def graph_100_saved_supersteps(lib):
     graph, config = counting(lib), {"recursion_limit": 200, "configurable": {"thread_id": "t"}}
 

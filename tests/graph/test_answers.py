@@ -237,3 +237,19 @@ def test_a_pause_in_an_async_batch_lets_the_other_subgraph_finish(saver):
     app = in_a_row(Box, node, checkpointer=saver)
     run(main())
     assert log == ["debit", "credit"]
+
+
+def test_a_new_question_does_not_get_the_answer_of_the_one_whose_turn_it_takes(saver):
+    is_large = []
+
+    def confirm(text):
+        return interrupt(text)
+
+    def node(state):
+        large = confirm("$5000?") if is_large else None
+        return {"log": [large, confirm("$5?")]}
+
+    app = line(a=node).compile(saver)
+    app.invoke({}, ONE)
+    is_large.append(True)
+    assert app.invoke(Command(resume="yes"), ONE)["__interrupt__"][0].value == "$5000?"

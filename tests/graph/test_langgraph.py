@@ -8,6 +8,7 @@ import httpx
 import pytest
 from langchain_core import tools
 from langgraph import prebuilt
+from langgraph.cache.memory import InMemoryCache
 from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel, Field
 
@@ -19,6 +20,7 @@ OURS = libraries.OURS
 THEIRS = SimpleNamespace(
     **vars(libraries.THEIRS),
     tool=tools.tool,
+    InMemoryCache=InMemoryCache,
     InMemoryStore=InMemoryStore,
     ToolNode=prebuilt.ToolNode,
     tools_condition=prebuilt.tools_condition,
@@ -144,3 +146,53 @@ def test_a_subgraphs_past_checkpoint_cannot_be_resumed_from():
         return ran
 
     assert on_both(program) == ("ValueError", ["a", "a"])
+
+
+def test_a_subgraph_does_not_repeat_its_parents_list():
+    def program(lib):
+        inner = only(lib, State, lambda state: {"log": ["inner"]}).compile()
+        return only(lib, State, inner).compile().invoke({"log": ["in"]})["log"]
+
+    assert on_both(program) == (["in", "inner"], ["in", "in", "inner"])
+
+
+def test_a_list_that_is_handed_back_is_no_write():
+    def program(lib):
+        return only(lib, State, lambda state: {**state}).compile().invoke({"log": ["in"]})["log"]
+
+    assert on_both(program) == (["in"], ["in", "in"])
+
+
+def test_a_finished_tool_call_does_not_run_again_after_a_pause():
+    def program(lib):
+        sent = []
+        email = lib.tool("email", description="Write.")(lambda: sent.append("email"))
+        refund = lib.tool("refund", description="Ask.")(lambda: lib.interrupt("?"))
+        calls = [{"name": name, "args": {}, "id": name} for name in ("email", "refund")]
+        graph = only(lib, lib.MessagesState, lib.ToolNode([email, refund]))
+        app = graph.compile(lib.InMemorySaver())
+        app.invoke({"messages": [lib.AIMessage("", tool_calls=calls)]}, ONE)
+        app.invoke(lib.Command(resume="yes"), ONE)
+        return len(sent)
+
+    assert on_both(program) == (1, 2)
+
+
+def test_an_answer_that_comes_before_its_question_is_refused():
+    def program(lib):
+        graph = only(lib, State, lambda state: {"log": [lib.interrupt("?")]})
+        app = graph.compile(lib.InMemorySaver(), interrupt_before=["a"])
+        app.invoke({"log": []}, ONE)
+        return app.invoke(lib.Command(resume="yes"), ONE)
+
+    assert on_both(program) == ("ValueError", {"log": ["yes"]})
+
+
+def test_a_cached_result_is_not_used_for_another_context():
+    def program(lib):
+        policy = lib.CachePolicy()
+        graph = only(lib, State, lambda s, runtime: {"log": [runtime.context]}, cache_policy=policy)
+        app = graph.compile(cache=lib.InMemoryCache())
+        return [app.invoke({"log": []}, context=user)["log"] for user in ("ann", "bob")]
+
+    assert on_both(program) == ([["ann"], ["bob"]], [["ann"], ["ann"]])

@@ -2,6 +2,7 @@
 
 import operator
 import urllib.error
+from io import BytesIO
 from typing import Annotated, TypedDict
 
 import pytest
@@ -111,12 +112,13 @@ def test_their_channels_are_refused(hint):
         (requests.ReadTimeout(), True),
         (requests.exceptions.MissingSchema(), False),
         (urllib.error.URLError("down"), True),
-        (urllib.error.HTTPError("", 503, "busy", {}, None), True),
-        (urllib.error.HTTPError("", 404, "gone", {}, None), False),
+        (urllib.error.HTTPError("", 503, "busy", {}, BytesIO()), True),
+        (urllib.error.HTTPError("", 404, "gone", {}, BytesIO()), False),
     ],
 )
 def test_the_default_policy_knows_the_errors_of_http_clients(error, is_retried):
     assert RetryPolicy().retry_on(error) is is_retried
+    getattr(error, "close", int)()  # An `HTTPError` is also an open file.
 
 
 def counting():

@@ -207,3 +207,34 @@ def test_a_write_that_the_model_refuses_is_not_saved(saver, update):
 def test_a_rule_on_two_fields_waits_for_both_of_their_writers():
     graph = line(Span, a=lambda span: {"first": 8}).add_node("b", lambda span: {"last": 9})
     assert graph.add_edge(START, "b").compile().invoke({}) == {"first": 8, "last": 9}
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("hands_back", [False, True])
+def test_a_subgraph_hands_over_what_it_appended_in_place(saver, is_saved, hands_back):
+    def node(state):
+        state["log"].append("in place")
+        return state if hands_back else None
+
+    inner = in_a_row(State, node, says("x"))
+    app = in_a_row(State, inner, checkpointer=saver if is_saved else None)
+    assert app.invoke({"log": ["in"]}, ONE) == {"log": ["in", "in place", "x"]}
+
+
+def test_an_item_that_is_appended_in_place_outlasts_a_later_error_and_a_question(saver):
+    outage = [ConnectionError()]
+
+    def flaky(state):
+        if outage:
+            raise outage.pop()
+
+    app = in_a_row(State, lambda s: s["log"].append("a"), flaky, asks("?"), checkpointer=saver)
+    with pytest.raises(ConnectionError):
+        app.invoke({"log": ["in"]}, ONE)
+    assert app.invoke(None, ONE)["log"] == ["in", "a"]
+
+
+def test_a_subgraph_that_is_given_more_than_the_parents_list_adds_only_the_rest():
+    inner = line(x=says("x")).compile()
+    app = in_a_row(State, lambda state: inner.invoke({"log": [*state["log"], "task"]}))
+    assert app.invoke({"log": ["in"]}) == {"log": ["in", "task", "x"]}

@@ -247,3 +247,20 @@ def test_every_command_for_the_parent_is_obeyed():
         graph.add_node(name, lambda state, name=name: {"messages": [name]})
     output = graph.compile().invoke(asking(("hand_over", {"to": "a"}), ("hand_over", {"to": "b"})))
     assert [each.text for each in output["messages"]] == ["", "a", "b"]
+
+
+@either_library
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_tools_question_may_differ_each_time(as_tool, is_async):
+    clock = itertools.count()
+
+    def ask():
+        return interrupt(next(clock))
+
+    async def aask():
+        return ask()
+
+    step = as_tool("ask", description="Ask.")(aask if is_async else ask)
+    app = in_a_row(MessagesState, ToolNode([step]), checkpointer=InMemorySaver())
+    run(app.ainvoke(asking(("ask", {})), ONE))
+    assert texts(run(app.ainvoke(Command(resume="yes"), ONE))) == ["yes"]

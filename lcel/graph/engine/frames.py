@@ -11,6 +11,7 @@ from lcel.base.config import Scope, current_scope
 from lcel.base.places import Line, Place, Turn
 from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
 from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.questions import Asked, Question
 from lcel.graph.engine.runtime import Runtime, inside_a_node
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.subgraphs import SubgraphCall
@@ -19,7 +20,6 @@ from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.commands import Interrupt, Paused
 from lcel.graph.model.handover import Handover
 from lcel.graph.model.superstep import Task
-from lcel.graph.storage.fingerprints import likeness
 
 
 class RunState:
@@ -110,7 +110,7 @@ class Frame:
         self.pauses.append(paused := Paused(*questions))
         return paused
 
-    def id_of(self, line: Line, number: int) -> str:
+    def _hash_of(self, line: Line, number: int) -> str:
         return self.run.thread.id_for(self.task, *spelled(line, number))
 
     def ask(self, value: object) -> str:
@@ -118,16 +118,11 @@ class Frame:
         if self.is_over:
             raise Cancelled
         root = self.run.root.thread
-
-        def recall(line: Line, number: int) -> str | None:
-            id = self.id_of(line, number)
-            return likeness(root.asked[id]) if id in root.asked else None
-
-        past = Past(recall, root.is_former) if root.asked else None
-        caller = self.caller(current_scope())
-        turn = self.turns.take("question", caller, partial(likeness, value), past)
+        question = Question(value, root.asked or Asked({}), self._hash_of)
+        past = None if root.asked is None else Past(question.recall, root.is_former)
+        turn = self.turns.take("question", self.caller(current_scope()), question.mark, past)
         self.require_clarity()
-        return self.id_of(turn.line, turn.number)
+        return question.id_at(turn.line, turn.number)
 
 
 current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)

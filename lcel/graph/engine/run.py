@@ -25,11 +25,12 @@ from lcel.graph.model.commands import (
     Overwrite,
     adopted,
 )
-from lcel.graph.model.copies import detached
+from lcel.graph.model.copies import added, detached, is_same
 from lcel.graph.model.handover import Visit
 from lcel.graph.model.messages import add_messages
 from lcel.graph.model.state import Result, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
+from lcel.graph.storage.fingerprints import outline
 from lcel.graph.storage.sqlite import durable, share_connections
 from lcel.runtime.operations import Value
 
@@ -145,9 +146,8 @@ class Run:
         scope[WATCHERS] = mixing.watchers
         if not scope.get("callbacks"):
             scope.pop("callbacks", None)
-        if (
-            id := self.state.thread.id or scope.get("configurable", {}).get("thread_id")
-        ) is not None:
+        id = self.state.thread.id or scope.get("configurable", {}).get("thread_id")
+        if id is not None:
             scope["metadata"] = {"thread_id": id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
         wanted = self.buffer and "messages" in self.buffer.modes
@@ -180,14 +180,18 @@ class Run:
         output = self.spec.output.pick(values) | more
         if self.state.turn:
             self.state.turn.taken_at = 0  # A retry after this runs the subgraph anew.
-        thread, frame = self.state.thread, self.state.frame
-        if frame is not None:
-            row = thread.start if isinstance(thread.start, dict) else {}
-            start = {key: _plain(value) for key, value in row.items()}
-            visit = Visit(self.spec.keys, self._given, start, thread.written)
-            output = frame.handover.output(output, visit)
+        if self.state.frame is not None:
+            output = self.state.frame.handover.output(output, self._visit(values))
         self.output = output
         return output
+
+    def _visit(self, values: Values) -> Visit:
+        thread = self.state.thread
+        row = thread.start if isinstance(thread.start, dict) else {}
+        start = {key: _plain(value) for key, value in row.items()}
+        changed = [key for key in start if _has_changed(start[key], values.get(key))]
+        remembers = self.spec.checkpointer is True
+        return Visit(self.spec.keys, self._given, start, thread.written, changed, remembers)
 
     def _pause(self) -> Program[Values]:
         thread = self.state.thread
@@ -205,6 +209,13 @@ class Run:
         if self.state.frame is not None:
             raise self.state.frame.pause(*questions)
         return self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
+
+
+def _has_changed(old: object, new: object) -> bool:
+    if type(old) is not type(new) or not isinstance(old, list | dict | set) or is_same(old, new):
+        return False
+    # After a pause the items are copies, and those of some classes equal only themselves.
+    return added(old, new) is not None or outline(old) != outline(new)
 
 
 def _plain(value: object) -> object:

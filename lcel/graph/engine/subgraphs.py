@@ -50,10 +50,7 @@ class SubgraphCall:
         turn = turns.next_on(caller.place.line("remembering subgraph"), caller)
         if turns.confusion is not None:
             raise turns.confusion
-        path = (
-            quote(each.tool) if isinstance(each, ToolPlace) else each for each in turn.line.path
-        )
-        label = _numbered(self._task.node, turn.number, *path)
+        label = _numbered(self._task.node, turn.number, *map(_lasting, turn.line.path))
         if not self._around.is_former or self._around.saver is None:
             return self._around.inside(self._task, self._spec, label), turn
         with turns.lock:
@@ -84,6 +81,10 @@ class SubgraphCall:
             return _numbered(self._task.node, choices[0])
         is_anothers = not turn.line.path and turn.number in latest
         return f"{label}:new" if is_anothers else label
+
+
+def _lasting(step: int | ToolPlace) -> int | str:
+    return quote(step.tool) if isinstance(step, ToolPlace) else step
 
 
 def _number_in_order(turn: Turn, memories: int) -> int:

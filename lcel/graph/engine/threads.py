@@ -11,6 +11,7 @@ from lcel.base.config import Scope
 from lcel.concurrency.cancel import Cancelled, current_token
 from lcel.concurrency.effects import Effect, at_once
 from lcel.graph.engine.answers import addressed
+from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START, Command, Overwrite, Send
 from lcel.graph.model.copies import detached
@@ -49,8 +50,8 @@ class ThreadState:
         self.checkpoint = Checkpoint(spec.keys.initial())
         self.is_taken_up = False
         """Whether an earlier run may have begun the tasks of the checkpoint."""
-        self.asked: Mapping[str, Any] = {}
-        """The questions of those earlier runs, by id."""
+        self.asked: Asked | None = None
+        """The questions of those earlier runs."""
         self.touched: set[str] = set()
         """The keys that may have changed in place since the checkpoint."""
         self.start: object = None
@@ -247,7 +248,7 @@ class ThreadState:
         )
         assert self.journal is not None and self.saved is not None
         if not self.is_past:
-            self.is_taken_up, self.asked = True, self.journal.questions(self.saved.position)
+            self.is_taken_up, self.asked = True, Asked(self.journal.questions(self.saved.position))
         self.spec.state.check(self.spec.keys, checkpoint.values, [result])
         if self.is_past or result.writes or result.goto:
             planned = [task.target for task in checkpoint.tasks]
@@ -291,7 +292,7 @@ class ThreadState:
             self.spec.state.check(self.spec.keys, self.checkpoint.values, results)
         after = superstep(self.spec.wiring, self.checkpoint, results, self.serial)
         self.move(after, source, results)
-        self.is_taken_up, self.asked = False, {}
+        self.is_taken_up, self.asked = False, None
         if self.path:
             self.written += [
                 write for each in results if each.node != START for write in each.writes

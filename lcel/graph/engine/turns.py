@@ -15,6 +15,7 @@ from typing import Final, NamedTuple, TypeAlias
 from lcel.base.config import PLACE, Scope
 from lcel.base.places import Line, Place, ToolPlace, Turn
 from lcel.concurrency.strands import current_strand
+from lcel.graph.engine.stacks import is_in_the_tool_itself
 
 _FORMER_GAP: Final = 32
 """Format 1 counted calls side by side in order of time, and did not record each of them."""
@@ -51,6 +52,8 @@ class Turns:
         place: Place = scope.get(PLACE, self._place)
         is_of_this_task = place.turns is self._place.turns
         strand = None if self._strand is None else current_strand()
+        if strand is not self._strand and is_in_the_tool_itself():
+            strand = self._strand
         return Caller(place if is_of_this_task else self._place, strand)
 
     def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
@@ -86,9 +89,7 @@ def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, in
     """The free turns that were taken in order, and with the value that `wanted` is marked with."""
     lines = [wanted._replace(mark="")]
     if past.is_former:
-        indices = tuple(
-            each.position if isinstance(each, ToolPlace) else each for each in place.path
-        )
+        indices = tuple(map(_index, place.path))
         lines += [place._replace(path=indices).line(wanted.kind), Line(wanted.kind, ())]
     for line in dict.fromkeys(lines):
         for number in place.free(line):
@@ -97,6 +98,10 @@ def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, in
                 yield line, number
             if mark is None and not (past.is_former and number < _FORMER_GAP):
                 break
+
+
+def _index(step: int | ToolPlace) -> int:
+    return step.position if isinstance(step, ToolPlace) else step
 
 
 def spelled(line: Line, number: int) -> tuple[int | str, ...]:

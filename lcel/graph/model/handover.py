@@ -7,7 +7,7 @@ Written as they are, both would count again what the graph already has, and undo
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import reduce
 from typing import Any, Final, NamedTuple
@@ -18,6 +18,7 @@ from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identif
 from lcel.graph.model.state import Keys, Output, Values, Writes
 
 _CONTAINERS: Final = (list, dict, set)
+_APPENDING: Final = (operator.add, operator.iadd, add_messages)
 _NOTHING: Final = object()
 
 
@@ -31,6 +32,9 @@ class Visit(NamedTuple):
     """Its input, as it was before any pause."""
     writes: Writes
     """All that it has written since."""
+    changed: Collection[str]
+    """The keys of `start` whose containers are now otherwise, be it by a change in place."""
+    remembers: bool
 
 
 class Handover:
@@ -84,25 +88,43 @@ class Handover:
         """The writes that bring what a subgraph did with `key` into the graph around it."""
         if key not in self._values:
             return [final]
-        is_own = key in visit.given and not self.is_the_states(key, visit.given[key])
-        start, reducer = visit.start.get(key, _NOTHING), self._keys[key].reducer
-        if reducer is None:
-            is_changed = written and not (is_same(final, start) and repr(final) == repr(start))
-            self.touched += (key,) if written else ()
-            return [final] if is_own or is_changed else []
-        if is_own:
-            return [final]
-        if not written:
+        if final is self._values[key] and isinstance(final, _CONTAINERS):
+            self.touched += (key,)
             return []
-        if any(type(each) is Overwrite for each in written):
+        if key in visit.given and not self.is_the_states(key, visit.given[key]):
+            return [self._beyond_the_states(key, visit.given[key], final)]
+        if self._keys[key].reducer is not None:
+            return self._to_reduce(key, final, written, visit)
+        start = visit.start.get(key, _NOTHING)
+        if key in visit.changed or (written and not is_same(final, start)):
+            return [final]
+        self.touched += (key,) if written else ()
+        return []
+
+    def _beyond_the_states(self, key: str, given: object, final: object) -> object:
+        """The node has made up the input, perhaps by adding to the list that the graph has."""
+        ours = self._values[key]
+        if self._keys[key].reducer is None or added(ours, given) is None:
+            return final
+        tail = added(ours, final)
+        return final if tail is None else tail
+
+    def _to_reduce(self, key: str, final: Any, written: list[Any], visit: Visit) -> Sequence[Any]:
+        reducer, inner = self._keys[key].reducer, visit.keys[key].reducer
+        tail = added(visit.start.get(key), final)
+        # What it remembers of earlier calls is in `final` too.
+        is_of_this_call = not (visit.remembers and inner)
+        if tail is not None and reducer in _APPENDING and is_of_this_call:
+            return [tail] if tail else []
+        is_replaced = any(type(each) is Overwrite for each in written)
+        if is_replaced or (key in visit.changed and not written and is_of_this_call):
             if key not in visit.given:
                 return [final]
-            tail = added(start, final)
             return [Overwrite(final) if tail is None else tail]
-        inner = visit.keys[key].reducer
+        if not written:
+            return []
         if inner is reducer or (inner and all(isinstance(each, type(final)) for each in written)):
             return self._joined(key, written)
-        tail = added(start, final)
         return [final if tail is None else tail]
 
     def _joined(self, key: str, written: list[Any]) -> Sequence[Any]:

@@ -17,7 +17,7 @@ from typing import Any, Final, NamedTuple
 from lcel.graph.model.commands import Interrupt, Overwrite, Target
 from lcel.graph.model.state import Result, Values, Writes
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
-from lcel.graph.storage.encoding import MESSAGES, Codec, Json, StorageError
+from lcel.graph.storage.encoding import MESSAGES, TAG, Codec, Json, StorageError
 from lcel.graph.storage.fingerprints import outline
 from lcel.graph.storage.patches import is_identical, patch, patched
 from lcel.graph.storage.records import Hold
@@ -215,10 +215,10 @@ class Journal:
         writes = [write for result in results for write in result.writes]
         written = {key for key, _ in writes}.union(touched)
         old = parent.stored if parent else {}
-        stored = {
-            key: self._value(key, value) if key in written or key not in old else old[key]
-            for key, value in checkpoint.values.items()
-        }
+        stored = {}
+        for key, value in checkpoint.values.items():
+            is_as_before = key in old and key not in written and not _is_resized(old[key], value)
+            stored[key] = old[key] if is_as_before else self._value(key, value)
         base = parent if parent and parent.allowance > 0 else None
         above, now = parent.position if parent else None, datetime.now(UTC).isoformat()
         record = {
@@ -303,6 +303,14 @@ class Journal:
 
 def _allowance(size_of_whole: int) -> int:
     return max(2 * size_of_whole, _LEAST_CHAIN)
+
+
+def _is_resized(stored: Json, value: object) -> bool:
+    """The commonest change in place, which is seen at no cost. `Journal.changed` sees the rest."""
+    if isinstance(value, list | dict) and isinstance(stored, list | dict):
+        is_tagged = isinstance(stored, dict) and TAG in stored
+        return not is_tagged and len(stored) != len(value)
+    return False
 
 
 def _is_a_lone_step(record: Json) -> bool:
