@@ -1,5 +1,6 @@
 """The arguments and the exit status. Nothing here needs mypy until it is known to be there."""
 
+import gc
 import os
 import sys
 import time
@@ -69,12 +70,14 @@ def _require(package: str) -> None:
 
 
 def _check(options: Namespace) -> int:
+    gc.disable()  # Nearly all that this short run makes is kept to its end.
     from lcel.check import files, project, report
 
     with showing_progress():
         paths = files.find(options.paths)
         found = project.check(paths, options.python, options.cache_dir.expanduser())
     report.show(found, options.format, explain=options.explain)
+    gc.freeze()  # Nor need Python look through it as it exits.
     if any(finding.severity == "error" for _, finding in found.findings):
         return 1
     return 2 if found.unchecked else 0
