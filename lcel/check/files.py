@@ -76,7 +76,7 @@ def _from_listing(folder: Path, names: list[str]) -> Iterator[Path]:
         if path.name.startswith(".") or not is_open(path.parent):
             continue
         if not path.is_dir():
-            if path.suffix in SUFFIXES and os.path.lexists(path):
+            if path.suffix.lower() in SUFFIXES and os.path.lexists(path):
                 yield path
         elif is_open(path) and not path.is_symlink():  # It is a repository of its own.
             yield from within(path) if (path / ".git").exists() else _walk(path)
@@ -98,7 +98,7 @@ def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if not _is_skipped(Path(parent, name))]
         for name in names:
-            is_code = name.endswith(SUFFIXES) and not name.startswith(".")
+            is_code = name.lower().endswith(SUFFIXES) and not name.startswith(".")
             if is_code and not is_ignored(Path(parent, name)):
                 yield Path(parent, name)
     for error in closed:

@@ -72,7 +72,7 @@ def _read(path: Path) -> Source:
     if path.exists() and not path.is_file():
         raise ValueError("it is not a file")
     saved = path.read_bytes()
-    if path.suffix == ".ipynb":
+    if path.suffix.lower() == ".ipynb":
         written, origins, faults = notebooks.read(saved)
         return Source(written, _for_mypy(written), True, origins, faults)
     written = decode_source(saved)

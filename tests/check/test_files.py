@@ -45,7 +45,7 @@ IGNORING = {
     "cp1252": ({".": "# café\nb.py".encode("cp1252")}, ["a.py"], ["b.py"]),
     "UTF-16": ({".": ".env\r\n".encode("utf-16")}, ["a.py"], []),
     "Windows": ({".": b"\xef\xbb\xbfb.py\r\nvenv\\\r\n!\r\nc.py \r\n"}, ["a.py"], ["b.py", "c.py"]),
-    "odd names": ({}, ["a b/ü.py", "-c.py", "d.py/e.py"], []),
+    "odd names": ({}, ["a b/ü.py", "-c.py", "d.py/e.py", "F.IPYNB"], []),
     "not the project's": (
         {},
         ["a.py"],
