@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class Layout:
     def __init__(self, texts: Mapping[Path, str], environment: Environment) -> None:
         self._installed = environment.installed()
         self._editable = [each for each in environment.folders if each not in environment.sites]
-        self._surroundings = cache(_surroundings)
+        self._surroundings = cache(partial(_surroundings, shared=_shared_folder(texts)))
         imports = {file: {*self._imports(file, text)} for file, text in texts.items()}
         imported = set[Path]().union(*imports.values())
         self._tops = {file: _top(file, imported) for file in texts}
@@ -70,7 +70,7 @@ class Layout:
     def files_imported(self, file: Path, text: str) -> Iterator[Path]:
         """Every file of the project that an import in this one may mean, under any search path."""
         for dots, name in set(_names_imported(text)):
-            folders = [*self._surroundings(file.parent), *self._editable]
+            folders = [*self._searched(file, name), *self._editable]
             if dots:
                 folders = [_above(file, dots)]
                 yield folders[0] / "__init__.py"
@@ -79,12 +79,22 @@ class Layout:
 
     def _imports(self, file: Path, text: str) -> Iterator[Path]:
         """The tops of what a file imports from the project, taking the nearest of each name."""
-        folders = self._surroundings(file.parent)
         for dots, name in set(_names_imported(text)):
             if dots:
                 yield _package(_above(file, dots))
-            elif (found := _find(name, folders)) and found != file and not self._shadows(found):
+                continue
+            found = _find(name, self._searched(file, name))
+            if found and found != file and not self._shadows(found):
                 yield found
+
+    def _searched(self, file: Path, dotted: str) -> list[Path]:
+        """Where to look for a name. It may start with that of a folder above the project."""
+        folders = self._surroundings(file.parent)
+        name, inner, *_ = *dotted.split("."), ""
+        if name not in file.parts:
+            return folders
+        named = (each for each in file.parents if each.name == name and inner in importable(each))
+        return [*folders, *(each.parent for each in named)]
 
     def _shadows(self, top: Path) -> bool:
         """Whether it has a library's name, without being a checkout of that library."""
@@ -166,11 +176,19 @@ def _is_package(folder: Path) -> bool:
     return folder.name.isidentifier() and folder.name != "src" and (folder / "__init__.py").exists()
 
 
-def _surroundings(folder: Path) -> list[Path]:
+def _shared_folder(files: Iterable[Path]) -> Path | None:
+    """The deepest folder that holds all these files."""
+    above = [set(folder.parents) | {folder} for folder in {file.parent for file in files}]
+    return max(set.intersection(*above) if above else (), default=None)
+
+
+def _surroundings(folder: Path, shared: Path | None) -> list[Path]:
     """The folders from this one up to its project's, each with its `src`. Packages come last."""
     above = [folder, *folder.parents]
     outside_packages = next(filterfalse(_is_package, above))
-    root = next(filter(is_project, above), Path.cwd() if Path.cwd() in above else outside_packages)
+    # Where nothing marks a project, it is the current folder, or else the one that was given.
+    unmarked = Path.cwd() if Path.cwd() in above else min(shared or folder, outside_packages)
+    root = next(filter(is_project, above), unmarked)
     folders = [each for each in above if each.is_relative_to(root)] + [outside_packages]
     return sorted((path for each in folders for path in (each, each / "src")), key=_is_package)
 

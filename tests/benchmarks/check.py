@@ -76,6 +76,7 @@ def after_edits(root, part):
 
 def write_project(root):
     (root / "app").mkdir(parents=True)
+    (root / "pyproject.toml").touch()
     (root / "app/part_0.py").write_text(SHARED)
     for part in range(1, FILES):
         (root / f"app/part_{part}.py").write_text(FEATURE.format(previous=part - 1))

@@ -110,3 +110,11 @@ def test_a_file_that_imports_something_of_interest_is_checked(project, importing
     texts = {project.root / name: text for name, text in given.items()}
     found = relevant(texts, Layout(texts, environment.own()).files_imported)
     assert sorted(path.stem for path in found) == ["made", "passed_on", "user"]
+
+
+def test_a_project_with_no_marker_is_followed_from_elsewhere(project):
+    project.write({"app/prompts.py": PROMPT, "app/run.py": caller("app.prompts")})
+    project.write({"scripts/run.py": caller("app.prompts")})
+    expected = [f"{project.root / name}/run.py:3" for name in ("app", "scripts")]
+    assert project.check(project.root, cwd=project.caches).places == expected
+    assert project.check(project.root / "app", cwd=project.caches).places == expected[:1]
