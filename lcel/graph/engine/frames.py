@@ -10,6 +10,7 @@ from typing import Any, Final
 from lcel.base.config import Scope, current_scope
 from lcel.base.places import Line, Place, Turn
 from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
+from lcel.concurrency.strands import current_strand
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.questions import Asked, Question
 from lcel.graph.engine.runtime import Runtime, inside_a_node
@@ -18,6 +19,7 @@ from lcel.graph.engine.subgraphs import SubgraphCall
 from lcel.graph.engine.threads import ThreadState
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.commands import Interrupt, Paused
+from lcel.graph.model.copies import ATOMS
 from lcel.graph.model.handover import Handover
 from lcel.graph.model.superstep import Task
 
@@ -78,12 +80,35 @@ class Frame:
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run, self.task, self.metadata = run, task, metadata
         self.place = Place({})
-        self.turns = Turns(self.place, task.node, run.root.thread.saver is not None)
-        checkpoint = run.thread.checkpoint
-        self.handover = Handover(run.spec.keys, checkpoint.values, len(checkpoint.tasks) == 1)
+        # What is not saved is never resumed, so then nothing is a stray.
+        self._strand = None if run.root.thread.saver is None else current_strand()
+        self._checkpoint = run.thread.checkpoint
+        self._parts: dict[str, Any] = {}
         self.pauses: list[Paused] = []
         self.tokens: dict[int, Any] = {}
         """The chunks of messages that have been streamed, by `id()`."""
+
+    # Most nodes need neither of these. If two threads make one at once, both use the first.
+
+    @property
+    def turns(self) -> Turns:
+        if "turns" not in self._parts:
+            self._parts.setdefault("turns", Turns(self.place, self.task.node, self._strand))
+        turns: Turns = self._parts["turns"]
+        return turns
+
+    @property
+    def handover(self) -> Handover:
+        if "handover" not in self._parts:
+            values, is_alone = self._checkpoint.values, len(self._checkpoint.tasks) == 1
+            self._parts.setdefault("handover", Handover(self.run.spec.keys, values, is_alone))
+        handover: Handover = self._parts["handover"]
+        return handover
+
+    def is_all_news(self, output: object) -> bool:
+        """Whether `output` is sure to hold nothing of the state's, nor of a subgraph's."""
+        is_plain = type(output) is dict and ATOMS.issuperset(map(type, output.values()))
+        return is_plain and "handover" not in self._parts
 
     def stop_if_given_up(self) -> None:
         if self.has_ended_well:

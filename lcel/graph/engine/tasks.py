@@ -100,7 +100,11 @@ class Tasks:
                 raise frame.refusal
             if frame.pauses:
                 raise Paused.together(frame.pauses)
-            result = spec.result(name, output, None if name == START else frame.handover.sifted)
+            if name == START or frame.is_all_news(output):
+                result = spec.result(name, output)
+            else:
+                result = spec.result(name, output, frame.handover.sifted)
+                thread.touched.update(frame.handover.touched)
             if spec.state.has_rules and name != START:
                 spec.state.check(spec.keys, checkpoint.values, [result], len(checkpoint.tasks) == 1)
             if name in spec.routers:
@@ -112,8 +116,6 @@ class Tasks:
         finally:
             frame.is_over = True
         frame.has_ended_well = True
-        if frame.handover.touched:
-            thread.touched.update(frame.handover.touched)
         if len(checkpoint.tasks) > 1:
             yield thread.wait(thread.amend, task, checkpoint.finished(task, result))
         if run.buffers and name != START:

@@ -42,10 +42,8 @@ class Turns:
     confusion: RuntimeError | None = None
     """Set once two calls cannot be told apart. That is harmless until the task runs again."""
 
-    def __init__(self, place: Place, node: str, is_saved: bool) -> None:
-        self._place, self._node = place, node
-        # What is not saved is never resumed, so then nothing is a stray.
-        self._strand = current_strand() if is_saved else None
+    def __init__(self, place: Place, node: str, strand: object) -> None:
+        self._place, self._node, self._strand = place, node, strand
         self.lock = RLock()
 
     def caller(self, scope: Scope) -> Caller:

@@ -7,13 +7,13 @@ Written as they are, both would count again what the graph already has, and undo
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import reduce
 from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Overwrite
-from lcel.graph.model.copies import ATOMS, added, is_same
+from lcel.graph.model.copies import added, is_same
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
 from lcel.graph.model.state import Keys, Output, Values, Writes
 
@@ -146,11 +146,7 @@ class Handover:
 
     # A node's update.
 
-    def sifted(self, update: Values) -> Iterable[tuple[str, Any]]:
-        is_new = type(update) is dict and ATOMS.issuperset(map(type, update.values()))
-        return update.items() if is_new and not self._outputs else self._sifted(update)
-
-    def _sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
+    def sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
         for key, value in update.items():
             writes = self._in_place_of(key, value, update)
             if writes is None:
