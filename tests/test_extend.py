@@ -255,3 +255,19 @@ def test_the_cache_in_the_docs_keeps_the_contexts_of_a_graph_apart(cached):
     graph = StateGraph(Box).add_node("ask", lambda state: {"held": step.invoke("balance")})
     app = graph.add_edge(START, "ask").compile()
     assert [app.invoke({"held": 0}, context=who)["held"] for who in "ab"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("part", ["scope", "kwargs"])
+def test_a_redirect_cannot_change_what_other_calls_share(part):
+    class Editing(Layer):
+        def wrap(self, step):
+            def redirect(scope, kwargs):
+                (scope if part == "scope" else kwargs)["user"] = "ada"
+                return step, scope, kwargs
+
+            return redirected(redirect, [step])
+
+    step = Editing(bound=lambda value, user=None: value)
+    for shared in (step, RunnableLambda(abs) | step):
+        with pytest.raises(TypeError, match="cannot be changed"):
+            shared.batch([1, 2])

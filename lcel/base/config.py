@@ -14,6 +14,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from lcel.base.callbacks import AnyManager, CallbackManager, Handler, as_manager, distinct
+from lcel.base.frozen import ReadOnlyDict
 from lcel.base.interop import export_manager, import_manager
 
 DEFAULT_RECURSION_LIMIT: Final = 25
@@ -44,7 +45,7 @@ class RunnableConfig(TypedDict, total=False):
 Scope: TypeAlias = Mapping[str, Any]
 """A config as steps pass it on: checked, holding only the keys that were set, never mutated."""
 
-ROOT: Final[Scope] = {}
+ROOT: Final[Scope] = ReadOnlyDict()
 _ambient: Final = ContextVar[Scope]("lcel.scope", default=ROOT)
 _THEIR_MODULE: Final = "langchain_core.runnables.config"
 

@@ -15,6 +15,7 @@ from lcel.base.config import (
     current_scope,
     resolve_config,
 )
+from lcel.base.frozen import ReadOnlyDict
 from lcel.base.interop import runnable_bases
 from lcel.concurrency.contexts import (
     APullsInContext,
@@ -136,6 +137,7 @@ class CompiledStep(Runnable[Input, Output]):
         if _customised(type(self)):
             return super()._batches(config, kwargs, return_exceptions)
         on_executor = partial(fluent.remote.on_executor, self)
+        kwargs = ReadOnlyDict(kwargs)  # All the inputs share them.
         return Batches(
             self._operations(), on_executor, self._inherited(), config, kwargs, return_exceptions
         )

@@ -54,6 +54,8 @@ def kind_of(role: object) -> type[BaseMessage]:
 
 def of_role(role: object, content: Any) -> BaseMessage:
     """A message that has only a role and content."""
+    if role in ("system", "human", "ai") and content is not None:  # A prompt's, at each call.
+        return kind_of(role)(content)
     return _from_fields(role, {"content": content})
 
 

@@ -17,6 +17,7 @@ from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 from lcel.base.callbacks import as_manager
 from lcel.base.chunks import IgnoredAddErrors, agather, gather
 from lcel.base.config import Scope
+from lcel.base.frozen import ReadOnlyDict
 from lcel.concurrency.cancel import stop_if_cancelled
 from lcel.concurrency.offload import in_thread, transform_in_thread
 from lcel.concurrency.outcomes import Outcome
@@ -26,7 +27,7 @@ Value: TypeAlias = Any
 """Types are checked where steps are joined. To the runtime a value is opaque."""
 
 Keywords: TypeAlias = Mapping[str, Value]
-NO_KEYWORDS: Final[Keywords] = {}
+NO_KEYWORDS: Final[Keywords] = ReadOnlyDict()
 
 Invoke: TypeAlias = Callable[[Value, Scope, Keywords], Value]
 AInvoke: TypeAlias = Callable[[Value, Scope, Keywords], Awaitable[Value]]
