@@ -1,6 +1,7 @@
 """The mypy plugin: `plugins = lcel.mypy`. This file only maps names to hooks.
 
-Each folder builds on those before it: `algebra`, `syntax`, `rules`, `hooks`.
+Each folder builds on those before it: `algebra`, `syntax`, `pipelines`, `facts`, `values`, `rules`
+and `hooks`.
 """
 
 from collections.abc import Callable
@@ -21,16 +22,14 @@ from mypy.plugin import (
 from mypy.types import FunctionLike, Type
 
 from lcel.mypy.algebra.names import (
-    BUILDING,
     FORMATTING,
     RUNNING,
-    THREADS,
     is_library_method,
     library_base,
     library_name,
 )
-from lcel.mypy.hooks import building, graphs, models, results, running, untyped
-from lcel.mypy.pipelines import rows
+from lcel.mypy.hooks import building, graphs, guard, markers, models, results, running
+from lcel.mypy.pipelines import rows, templates
 from lcel.mypy.pipelines.combinators import RULES
 from lcel.mypy.syntax import consulted
 
@@ -40,18 +39,19 @@ __version__ = version("lcel")
 
 HOOKS_BY_FULL_NAME = {
     **results.RETURNS,
-    untyped.MARKER: untyped.before_statement,
+    markers.BEFORE_STATEMENT: markers.before_statement,
+    markers.AFTER_MODULE: markers.after_module,
     "builtins.dict.__getitem__": rows.read_known_key,
     **{f"{rows.ROW_CLASS}.{name}": rows.untyped_values for name in ("items", "values", "__or__")},
 }
 FUNCTION_HOOKS: dict[str | None, Callable[[FunctionContext], Type]] = {
     "chain": building.decorated,
     "tool": models.tool,
-    **dict.fromkeys(models.PROMPT_CLASSES, models.prompt),
+    **dict.fromkeys(templates.CLASSES, models.prompt),
 }
 METHOD_HOOKS: dict[str, Callable[[MethodContext], Type]] = {
     "with_structured_output": models.structured,
-    **dict.fromkeys(models.PROMPT_MAKERS, models.prompt),
+    **dict.fromkeys((*templates.MAKERS, "partial"), models.prompt),
 }
 
 
@@ -60,7 +60,7 @@ class PipelinePlugin(Plugin):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._module_start = untyped.ModuleStart()
+        self._module_start = markers.ModuleStart()
 
     def set_modules(self, modules: dict[str, MypyFile]) -> None:
         super().set_modules(modules)
@@ -82,23 +82,24 @@ class PipelinePlugin(Plugin):
     def get_function_signature_hook(
         self, fullname: str
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
-        if library_name(fullname) == "StateGraph":
-            return graphs.Building()
-        return building.Builder() if library_name(fullname) in RULES else None
+        return guard.signature_hook(building.Builder() if library_name(fullname) in RULES else None)
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
-        return FUNCTION_HOOKS.get(library_name(fullname))
+        return guard.result_hook(FUNCTION_HOOKS.get(library_name(fullname)))
 
     def get_method_signature_hook(
         self, fullname: str
     ) -> Callable[[MethodSigContext], FunctionLike] | None:
+        return guard.signature_hook(self._for_signature(fullname))
+
+    def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
+        return guard.result_hook(self._for_result(fullname))
+
+    def _for_signature(self, fullname: str) -> Callable[[MethodSigContext], FunctionLike] | None:
         owner, _, name = fullname.rpartition(".")
         if fullname in results.SIGNATURES:
             return results.SIGNATURES[fullname]
-        if name in (*BUILDING, "compile"):
-            info = self._class(owner, "StateGraph")
-            return graphs.Building() if info and is_library_method(info, name) else None
-        if name in (*RUNNING, *THREADS) and self._class(owner, "CompiledStateGraph"):
+        if name in RUNNING and self._class(owner, "CompiledStateGraph"):
             return graphs.called
         if name in RUNNING:
             return running.run if self._class(owner, "Runnable") else None
@@ -107,7 +108,7 @@ class PipelinePlugin(Plugin):
             return building.Builder() if info and is_library_method(info, name) else None
         return None
 
-    def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
+    def _for_result(self, fullname: str) -> Callable[[MethodContext], Type] | None:
         owner, _, name = fullname.rpartition(".")
         if name in FORMATTING:
             info = self._class(owner, "Runnable") or self._class(owner, "BaseMessagePromptTemplate")

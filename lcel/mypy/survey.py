@@ -1,21 +1,17 @@
 """What the plugin tells `lcel check`, and how the command reads it among mypy's messages.
 
-With the error code `SURVEY` enabled, the plugin leaves notes, which mypy caches with a module's
-errors. A `Subject` is a pipeline or a graph that it met. A `Place` is an expression whose type
-comes from one, so that what mypy says of that expression is about the pipeline or the graph.
+With the error code `SURVEY` enabled, the plugin reports no errors. It leaves each fact as a note,
+which mypy caches with the module that it was checking.
 """
 
 import json
-import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
-
-from lcel.mypy.algebra.failures import is_misuse, with_plain_rows
+from typing import Literal, NamedTuple, TypeAlias
 
 PIPELINE = "pipeline"
 SURVEY = "pipeline-survey"
 
-CAUSE = re.compile(r"(.*), at (.+):(\d+)", re.DOTALL)
+Severity: TypeAlias = Literal["error", "warning"]
 
 
 class Place(NamedTuple):
@@ -42,7 +38,7 @@ class Finding(NamedTuple):
 
     place: Place
     rule: str
-    severity: Literal["error", "warning"]
+    severity: Severity
     message: str
 
 
@@ -57,7 +53,7 @@ class Subject(NamedTuple):
     """`text` says what it takes and gives, or if it is lost, where and what to annotate."""
 
     place: Place
-    kind: Literal["pipeline", "graph"]
+    kind: Literal["pipeline", "graph", "agent"]
     is_lost: bool
     text: str
 
@@ -70,44 +66,50 @@ class Survey(NamedTuple):
     failures: list[Failure]
 
 
-def noted(fact: Subject | Place) -> str:
+Fact: TypeAlias = Finding | Subject | Failure
+FACTS = {kind.__name__: kind for kind in (Finding, Subject, Failure)}
+
+
+def noted(fact: Fact) -> str:
     """The text of the note that carries a fact."""
     return json.dumps({type(fact).__name__: fact})
 
 
 def sift(messages: Iterable[Message]) -> Survey:
-    """The errors that are about pipelines and graphs, and those pipelines and graphs."""
-    errors, places, subjects = [], set(), {}
+    """The facts among mypy's messages, each once."""
+    facts = [*_facts(messages)]
+    findings = (each for each in facts if isinstance(each, Finding))
+    subjects = {each.place: each for each in facts if isinstance(each, Subject)}
+    failures = {each for each in facts if isinstance(each, Failure)}
+    return Survey(_distinct(findings), [*_outermost(subjects.values())], sorted(failures))
+
+
+def _facts(messages: Iterable[Message]) -> Iterator[Fact]:
     for message in messages:
-        if message.severity == "error":
-            errors.append(message)
-        elif message.text.startswith('{"Place": '):
-            places.add(Place(*json.loads(message.text)["Place"]))
-        elif message.text.startswith('{"Subject": '):
-            place, *rest = json.loads(message.text)["Subject"]
-            subjects[Place(*place)] = Subject(Place(*place), *rest)
-    ours = [
-        each._replace(text=with_plain_rows(each.text))
-        for each in errors
-        if each.code == PIPELINE or (each.place in places and is_misuse(each.text, each.code))
-    ]
-    findings = [
-        Finding(each.place, "missing-key", "error", each.text) for each in map(_at_its_cause, ours)
-    ]
-    return Survey(findings, [*_outermost(subjects.values())], [])
+        if message.severity == "note" and message.text.startswith('{"'):
+            ((kind, (place, *fields)),) = json.loads(message.text).items()
+            yield FACTS[kind](Place(*place), *fields)
 
 
-def _at_its_cause(error: Message) -> Message:
-    """mypy keeps an error in the module that it checks, so the text may name a line of another."""
-    if not (named := CAUSE.fullmatch(error.text)):
-        return error
-    return error._replace(place=Place(named[2], int(named[3]), 0, 0, 0), text=named[1])
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """A node of several graphs may break a rule in each. It is told once, as an error if it is."""
+    first: dict[tuple[Place, str], Finding] = {}
+    for finding in sorted(findings):
+        first.setdefault((finding.place, finding.rule), finding)
+    return [*first.values()]
 
 
 def _outermost(subjects: Iterable[Subject]) -> Iterator[Subject]:
     """Leave out the pipelines that are written inside others."""
     reached = ("", 0, 0)
-    for each in sorted(subjects, key=lambda each: (each.place[:3], -each.place[3], -each.place[4])):
-        if (end := (each.place.file, each.place.end_line, each.place.end_column)) > reached:
-            reached = end
-            yield each
+    for subject in sorted(subjects, key=_outer_first):
+        end = (subject.place.file, subject.place.end_line, subject.place.end_column)
+        if end > reached or subject.kind != "pipeline":
+            yield subject
+        if subject.kind == "pipeline":
+            reached = max(reached, end)
+
+
+def _outer_first(subject: Subject) -> tuple[str, int, int, int, int]:
+    file, line, column, end_line, end_column = subject.place
+    return file, line, column, -end_line, -end_column

@@ -26,8 +26,10 @@ CHECKERS = {
 FIRST = "callables calls lambdas mixed pipes prompts realistic rows wrappers".split()  # noqa: SIM905
 #: The cases for what only lcel has.
 OURS_ONLY = ["results"]
+#: The cases that import LangChain and LangGraph themselves.
+THEIRS_ONLY = ["alarms", "real"]
 #: The cases that are too loosely typed for `mypy --strict`, and so are for `lcel check` alone.
-LOOSE = ["untidy"]
+LOOSE = ["untidy", *THEIRS_ONLY]
 
 
 class Score(NamedTuple):
@@ -59,7 +61,7 @@ def on_langchain(folder, sources):
     return {
         f"theirs_{name}": re.sub(r"from lcel(\.llm|\.graph)? ", "from theirs ", source)
         for name, source in sources.items()
-        if name.partition("__")[0] not in OURS_ONLY
+        if name.partition("__")[0] not in (*OURS_ONLY, *THEIRS_ONLY)
     }
 
 

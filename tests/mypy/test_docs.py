@@ -39,7 +39,8 @@ def test_the_examples_pass_and_the_table_has_the_errors(tmp_path, cache):
     table = re.findall(r"^\| `(.*)` \| `(.*)` \|$", page.read_text("utf-8"), re.M)
     assert table
     source = "\n".join(examples(page) + [code.replace(r"\|", "|") for code, _ in table])
-    assert messages(tmp_path, source, cache) == [f"{message}  [pipeline]" for _, message in table]
+    found = [each.rpartition("  [")[0] for each in messages(tmp_path, source, cache)]
+    assert found == [message for _, message in table]
 
 
 def test_the_command_prints_what_the_readme_opens_with(tmp_path, cache):

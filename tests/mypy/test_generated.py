@@ -6,11 +6,15 @@ import random
 import pytest
 from hypothesis import HealthCheck, given, settings
 
+from lcel.mypy.catalogue import RULES
 from tests.mypy import checkers
 from tests.mypy.pipelines import PRELUDE, programs
 
 STRAYS = ["None", "3", "()", "{}", "[]", "...", "missing", "lambda: 0", "lambda *a: a", "half"]
 STRAYS += ["RunnableLambda", "RunnableBranch()", "itemgetter()", "'{'", "{1: 2}", "{**{}}"]
+
+
+RULE_CODES = tuple(f"[{name}]" for name in RULES)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +69,7 @@ def test_correct_pipelines_are_accepted_and_run(written, rejected):
 
 def test_a_planted_bug_is_caught_and_raises(written, rejected):
     for index, program in enumerate(written):
-        assert rejected.get(f"broken{index}", "").endswith("[pipeline]"), program.broken
+        assert rejected.get(f"broken{index}", "").endswith(RULE_CODES), program.broken
         with pytest.raises((AttributeError, KeyError, TypeError)):
             exec(program.broken, {})
 

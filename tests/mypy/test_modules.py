@@ -30,7 +30,7 @@ MISSING = [
     checkers.Error(
         "app",
         6,
-        '"sized" needs key "topic", but the call gives only "question"  [pipeline]',
+        '"sized" needs key "topic", but the call gives only "question"  [missing-key]',
     )
 ]
 
@@ -103,15 +103,15 @@ def test_an_edit_that_changes_no_type_reaches_the_modules_that_depend_on_it(tmp_
     def check(**words):
         checkers.write(tmp_path, {"parts": PARTS.format(**words)})
         found = checkers.mypy(tmp_path, ["whole.py"], cache=cache)
-        return [each.message for each in found if each.message.endswith("[pipeline]")]
+        return [each.message for each in found if "untyped" not in each.message]
 
     checkers.write(tmp_path, {"whole": WHOLE})
     assert check(variable="topic", key="topic") == []
     assert check(variable="subject", key="topics") == [
         '"make_chain(model)" needs key "subject", but the call gives only "topic" and "style"'
-        "  [pipeline]",
+        "  [missing-key]",
         '"choose" writes key "topics", but the state has only "topic" (nearest: "topic"), '
-        f"at {tmp_path / 'parts.py'}:14  [pipeline]",
+        f"at {tmp_path / 'parts.py'}:14  [dropped-write]",
     ]
     assert check(variable="topic", key="topic") == []
 

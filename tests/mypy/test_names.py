@@ -7,7 +7,9 @@ import pytest
 from lcel.mypy.algebra import names
 
 
-@pytest.mark.parametrize("fullname", [*names.CONFIGS, *names.RUNNABLES, *names.TOOL_MESSAGES])
+@pytest.mark.parametrize(
+    "fullname", [*names.CONFIGS, *names.RUNNABLES, *names.MESSAGES, *names.TOOL_MESSAGES]
+)
 def test_a_full_name_is_where_its_class_is_defined(fullname):
     found = resolve_name(fullname)
     assert f"{found.__module__}.{found.__name__}" == fullname

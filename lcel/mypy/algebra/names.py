@@ -1,4 +1,4 @@
-"""How the plugin recognises a class.
+"""How the plugin recognises a class or a function: by where it is defined.
 
 lcel's classes have LangChain's names, so one name stands for the class in either library.
 """
@@ -6,16 +6,18 @@ lcel's classes have LangChain's names, so one name stands for the class in eithe
 from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
-LIBRARIES = ("lcel", "langchain_core", "langgraph")
+LIBRARIES = ("lcel", "langchain", "langchain_core", "langgraph")
 CONFIGS = ("lcel.base.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
 RUNNABLES = ("lcel.core.runnable.Runnable", "langchain_core.runnables.base.Runnable")
+MESSAGES = ("lcel.llm.messages.BaseMessage", "langchain_core.messages.base.BaseMessage")
 TOOL_MESSAGES = ("lcel.llm.messages.ToolMessage", "langchain_core.messages.tool.ToolMessage")
 #: The methods that run a step, that fill in a prompt, and that add to a graph.
 RUNNING = (
     *("invoke", "ainvoke", "stream", "astream", "astream_events", "astream_log"),
     *("transform", "atransform", "batch", "abatch", "batch_as_completed", "abatch_as_completed"),
 )
-FORMATTING = ("format", "format_messages", "format_prompt")
+FORMATTING: tuple[str, ...] = ("format", "format_messages", "format_prompt")
+FORMATTING += tuple(f"a{name}" for name in FORMATTING)
 BUILDING = (
     *("add_node", "add_sequence", "add_edge", "add_conditional_edges"),
     *("set_entry_point", "set_conditional_entry_point", "set_finish_point"),
@@ -23,6 +25,9 @@ BUILDING = (
 THREADS: tuple[str, ...] = ("get_state", "get_state_history", "update_state")
 THREADS += tuple(f"a{name}" for name in THREADS)
 FOLLOWED_METHODS = {*RUNNING, *FORMATTING, *BUILDING, *THREADS, "compile", "partial", "pipe"}
+FOLLOWED_METHODS |= {"bind_tools", "with_structured_output"}
+#: The functions that make a compiled graph in one call.
+AGENT_MAKERS = ("create_agent", "create_react_agent")
 
 
 def library_name(fullname: str) -> str | None:
@@ -32,7 +37,8 @@ def library_name(fullname: str) -> str | None:
     'RunnableLambda'
     >>> library_name("app.RunnableLambda")
     """
-    return fullname.rpartition(".")[2] if fullname.partition(".")[0] in LIBRARIES else None
+    package, dot, _ = fullname.partition(".")
+    return fullname.rpartition(".")[2] if dot and package in LIBRARIES else None
 
 
 def library_base(info: TypeInfo, name: str) -> TypeInfo | None:
@@ -40,10 +46,15 @@ def library_base(info: TypeInfo, name: str) -> TypeInfo | None:
     return next((base for base in info.mro if library_name(base.fullname) == name), None)
 
 
-def library_instance(value: Type, name: str) -> Instance | None:
+def library_instance(value: object, name: str) -> Instance | None:
     """`value`, if it is an instance of the library's class of this name."""
-    value = get_proper_type(value)
-    return value if isinstance(value, Instance) and library_base(value.type, name) else None
+    held = get_proper_type(value) if isinstance(value, Type) else None
+    return held if isinstance(held, Instance) and library_base(held.type, name) else None
+
+
+def is_library_class(info: TypeInfo) -> bool:
+    """Whether one of the libraries defines the class, or a base of it."""
+    return any(library_name(base.fullname) for base in info.mro)
 
 
 def is_library_method(info: TypeInfo, name: str) -> bool:

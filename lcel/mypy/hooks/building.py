@@ -14,8 +14,10 @@ from mypy.plugin import FunctionContext, FunctionSigContext, MethodSigContext
 from mypy.typeops import get_all_type_vars
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
+from lcel.mypy import reporting
 from lcel.mypy.algebra.names import is_ours, library_base, library_instance
 from lcel.mypy.algebra.shapes import ANY, Shape, members
+from lcel.mypy.facts.records import Problem
 from lcel.mypy.hooks import surveying
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.combinators import COMPOSERS, WRAPPERS, any_step
@@ -46,7 +48,6 @@ class Builder:
             return signature
         call = library_call(checker, expr)
         if call and call.name in WRAPPERS:
-            surveying.places(checker, call.expr, [*call.keywords.values()])
             self._result = self._result or _forwarding(
                 checker, call, pipeline_type(checker, expr, returns)
             )
@@ -120,8 +121,9 @@ def _shown(checker: Checker, expr: Expression, returns: Instance, summary: Summa
 
 
 def report(walk: Walk, hooked: Expression) -> None:
-    for step, message in walk.problems:
-        walk.checker.report(message, step if step.line > 0 else hooked, hooked=hooked)
+    for step, rule, message in walk.problems:
+        problem = Problem(step if step.line > 0 else hooked, message)
+        reporting.report(walk.checker, rule, problem, hooked)
 
 
 def decorated(ctx: FunctionContext) -> Type:
@@ -161,7 +163,9 @@ def _walk_as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Insta
     walk = Walk(checker, any_step)
     output = _root(walk, expr, Flow(given, "the declared input", head=True))
     if not walk.problems and (mismatch := walk.needs.require(output, promised)):
-        walk.blame(expr, explain(checker, "the declared output", label(expr), mismatch))
+        walk.blame(
+            expr, "wrong-input", explain(checker, "the declared output", label(expr), mismatch)
+        )
     return walk
 
 

@@ -15,7 +15,7 @@ from mypy.types import (
 )
 
 from lcel.mypy.algebra.names import CONFIGS, TOOL_MESSAGES, library_instance
-from lcel.mypy.algebra.shapes import ANY, Answer, Either, Row, members
+from lcel.mypy.algebra.shapes import ANY, Answer, Either, Row, Shape, members
 from lcel.mypy.hooks.building import report
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines import templates
@@ -29,9 +29,6 @@ from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import method_name, receiver
 
-PROMPT_CLASSES = ("PromptTemplate", "ChatPromptTemplate")
-PROMPT_MAKERS = ("from_template", "from_messages", "partial")
-
 
 def prompt(ctx: FunctionContext | MethodContext) -> Type:
     """A new prompt, which needs its template's variables."""
@@ -42,9 +39,9 @@ def prompt(ctx: FunctionContext | MethodContext) -> Type:
     walk = Walk(checker, any_step)
     if call.name == ".partial" and call.receiver:
         known = walk.stored(call.receiver)
-        row = templates.fill(templates.variables_of(known), _given(call))
+        row = templates.fill(templates.variables_of(known), _given(checker, call))
         walk.lost = known.lost if known else ""
-    elif (call.owner or call.name) in PROMPT_CLASSES:
+    elif (call.owner or call.name) in templates.CLASSES:
         row = templates.built(checker, call)
     else:
         return result
@@ -63,8 +60,8 @@ def formatted(ctx: MethodContext) -> Type:
         if library_instance(ctx.type, "Runnable"):
             variables = templates.variables_of(walk.stored(template))
         else:
-            variables = templates.of_message(checker, template)
-        walk.require(template, Flow(_given(call), "the call"), variables)
+            variables = templates.Reader(checker).message(template)
+        walk.require(template, Flow(_given(checker, call), "the call"), variables)
         report(walk, call.expr)
     return ctx.default_return_type
 
@@ -119,5 +116,13 @@ def _is_asked_for(parameter: FormalArgument) -> bool:
     return parameter.required and not is_config and parameter.name not in (*INJECTED, "callbacks")
 
 
-def _given(call: Call) -> Row:
-    return Row(dict.fromkeys(call.keywords, ANY), rest=ANY if call.is_spread else None)
+def _given(checker: Checker, call: Call) -> Shape:
+    """The keywords of a call, with those of each `**values`."""
+    given = zip(call.expr.arg_names, call.expr.arg_kinds, call.expr.args)
+    parts: list[tuple[str | None, Shape]] = []
+    for name, kind, value in given:
+        if kind.is_star():
+            parts.append((None, literals.value(checker, value)))
+        elif name:
+            parts.append((name, ANY))
+    return literals.merge(parts)

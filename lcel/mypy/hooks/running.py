@@ -19,7 +19,6 @@ from mypy.types import (
 from lcel.mypy.algebra.names import is_library_method, is_ours
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
-from lcel.mypy.hooks import surveying
 from lcel.mypy.hooks.building import report
 from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines import summary as summaries
@@ -88,22 +87,28 @@ class _Run:
         is_inferred = any(map(is_row, members(summaries.runnable_arguments(self.held)[0])))
         if self.summary or is_inferred or not self.walk.problems:
             first = replaced_inside(first, int(self.mode.many), ANY)
-        else:
+        elif not self._is_told_by_us(argument):
             self.walk.problems.clear()
-            surveying.places(self.checker, self.call.expr, [argument] * self._is_a_pipeline())
         config = self.call.argument("config", 1)
         calling.meets(self.walk, self.call, self.walk.demands)
         is_misspelt = calling.misspells(self.walk, config)
         if others and (is_misspelt or self._is_a_named_config(config, others[0])):
             others[0] = ANY
         report(self.walk, self.call.expr)
-        if self._is_a_pipeline():
-            surveying.uses(self.checker, self.call.expr)
         return self.declared.copy_modified(
             arg_types=[first, *others],
             ret_type=self._closable(self._returns(output)),
             name=f"{self.call.name} of {self.held.type.name}",
         )
+
+    def _is_told_by_us(self, argument: Expression) -> bool:
+        """Whether mypy agrees that the argument will not do, which `lcel check` does not show."""
+        if not (self.checker.is_surveying() and self._is_a_pipeline()):
+            return False
+        declared = self.declared.arg_types[0]
+        trial = self.checker.trial(argument, declared)
+        is_missing = any(isinstance(each, NoneType) for each in members(trial.type))
+        return not is_missing and (bool(trial.errors) or not is_subtype(trial.type, declared))
 
     def _is_a_pipeline(self) -> bool:
         """False for one of LangChain's models, retrievers or graphs, called on its own."""

@@ -2,28 +2,27 @@
 
 from mypy import nodes
 from mypy.nodes import Expression
-from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import CONFIGS, RUNNING
+from lcel.mypy.facts.phrases import lacks_setting, suggestion
 from lcel.mypy.pipelines.summary import Demands
 from lcel.mypy.pipelines.walk import Walk
-from lcel.mypy.pipelines.wording import label, suggestion
+from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
 
 
-def meets(walk: Walk, call: Call, demands: Demands, *, config_at: int = 1) -> None:
+def meets(walk: Walk, call: Call, demands: Demands) -> None:
     name = label(call.receiver or call.expr)
     if demands.async_step and not call.name.startswith("a"):
         problem = f'has the async step "{demands.async_step}", which {call.name} cannot run'
-        walk.blame(call.expr, f"{name} {problem}; use a{call.name}")
+        walk.blame(call.expr, "async-under-sync", f"{name} {problem}; use a{call.name}")
     if demands.settings and not call.is_spread and is_outermost(walk.checker, call.expr):
-        given = _settings(walk.checker, call.argument("config", config_at))
+        given = settings(walk.checker, call.argument("config", 1))
         for key in demands.settings:
             if given is not None and key not in given:
-                remedy = f'pass config={{"configurable": {{"{key}": ...}}}}'
-                walk.blame(call.expr, f'{name} needs a "{key}"{suggestion(key, given)}; {remedy}')
+                walk.blame(call.expr, "missing-setting", lacks_setting(name, key, given))
 
 
 def misspells(walk: Walk, config: Expression | None) -> bool:
@@ -33,11 +32,11 @@ def misspells(walk: Walk, config: Expression | None) -> bool:
     for key, value in ((config and literals.keyed(walk.checker, config)) or {}).items():
         if config and key and key not in known and (near := suggestion(key, known, likeness=0.85)):
             where = value if walk.checker.resolve(config) is config else config
-            walk.blame(where, f'a config has no key "{key}"{near}')
+            walk.blame(where, "wrong-keyword", f'a config has no key "{key}"{near}')
     return len(walk.problems) > before
 
 
-def _settings(checker: Checker, config: Expression | None) -> list[str] | None:
+def settings(checker: Checker, config: Expression | None) -> list[str] | None:
     """The keys of a config and of its `configurable`, if the source spells out all of them."""
     outer = literals.keyed(checker, config) if config else {}
     inner = (
@@ -53,14 +52,13 @@ def is_outermost(checker: Checker, expr: Expression) -> bool:
 
     It is if it stands among the module's own statements, or in a function that only they call.
     """
-    bindings = checker.bindings
-    lambdas = (each for each in bindings.expressions if isinstance(each, nodes.LambdaExpr))
-    in_lambdas = {part for each in lambdas for part in get_subexpressions(each)}
-    seen, pending = set(), [expr]
+    home = checker.bindings
+    seen: set[nodes.FuncItem | None] = set()
+    pending = [expr]
     while pending:
-        function = bindings.expressions.get(call := pending.pop())
-        calls = bindings.calls_of(function) if function else []
-        if call in in_lambdas or (function and (not calls or function.name in RUNNING)):
+        function = home.control.function_around(pending.pop())
+        calls = home.calls_of(function) if isinstance(function, nodes.FuncDef) else []
+        if function and (not calls or function.name in RUNNING):
             return False
         if function not in seen:
             seen.add(function)

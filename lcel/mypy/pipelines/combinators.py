@@ -9,15 +9,16 @@ from mypy.types import get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
+from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.pipelines import functions, results, routing
 from lcel.mypy.pipelines.lambdas import left_by
 from lcel.mypy.pipelines.steps import branches, function_step, plain_step
 from lcel.mypy.pipelines.summary import Demands
 from lcel.mypy.pipelines.walk import Flow, Walk
-from lcel.mypy.pipelines.wording import label, suggestion
+from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
-from lcel.mypy.syntax.key_reads import KeyReads
+from lcel.mypy.syntax.inputs import InputUses
 
 CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
 
@@ -131,7 +132,9 @@ def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
             for name in call.keywords:
                 if walk.checker.member(fill_typevars_with_any(info), name).errors:
                     near = suggestion(name, info.names)
-                    walk.blame(call.expr, f'"{info.name}" has no field "{name}"{near}')
+                    walk.blame(
+                        call.expr, "wrong-keyword", f'"{info.name}" has no field "{name}"{near}'
+                    )
     return _reconfigured(walk, call, flow)
 
 
@@ -167,8 +170,8 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
     inner, store = call.argument("runnable", 0), call.argument("get_session_history", 1)
-    finder = store and walk.checker.sources.function(store)
-    takes_an_id = finder and KeyReads(walk.checker.sources, finder).input
+    finder = store and InputUses.of(walk.checker.sources, store)
+    takes_an_id = finder and finder.variable
     if takes_an_id and not call.is_spread and not call.argument("history_factory_config"):
         walk.demands |= Demands(settings=("session_id",))
     added = literals.text(walk.checker, call.argument("history_messages_key"))

@@ -68,6 +68,7 @@ def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) 
     elif len(members(taken)) == 1 and not is_unknown(taken):
         walk.blame(
             step,
+            "wrong-input",
             f"{label(step)} is a generator, so it gets an iterator of chunks and not "
             f'"{describe(walk.checker, taken)}"; for one whole value, wrap it in RunnableLambda',
         )
@@ -80,7 +81,9 @@ def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Sh
     """The output of a function that is called with the whole input."""
     usable = [item for item in function.items if _takes_input(item)]
     if not usable:
-        walk.blame(step, f"{label(step)} has no parameter for what {flow.source} gives")
+        walk.blame(
+            step, "not-a-step", f"{label(step)} has no parameter for what {flow.source} gives"
+        )
         return ANY
     signature = usable[0]
     fits = walk.require(step, flow, either(_erased(item).arg_types[0] for item in usable))
@@ -129,7 +132,9 @@ def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> 
     # mypy's rules for rows are stricter than ours, so only its word on other values counts.
     given = describe(walk.checker, flow.shape)
     if "{" not in given and "object" not in given and not as_row(flow.shape):
-        walk.blame(step, f'{label(step)} cannot take "{given}", which {flow.source} gives')
+        walk.blame(
+            step, "wrong-input", f'{label(step)} cannot take "{given}", which {flow.source} gives'
+        )
     return ANY
 
 

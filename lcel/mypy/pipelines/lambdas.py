@@ -6,7 +6,7 @@ from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.failures import is_failure, with_plain_rows
+from lcel.mypy.algebra.failures import MISSING_KEY, in_plain_words, is_doubtful, is_failure
 from lcel.mypy.algebra.names import CONFIGS, library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
@@ -26,14 +26,15 @@ from lcel.mypy.pipelines.functions import INJECTED, settle
 from lcel.mypy.pipelines.summary import Keywords
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.key_reads import KeyReads, changes_input
+from lcel.mypy.syntax.inputs import InputUses
 from lcel.mypy.syntax.private import TrialCheck
+from lcel.mypy.syntax.sources import Callee
 
 
 def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     """The output of a lambda."""
     if not step.arguments or not step.arg_kinds[0].is_positional(star=True):
-        walk.blame(step, f"the lambda has no parameter for what {flow.source} gives")
+        walk.blame(step, "not-a-step", f"the lambda has no parameter for what {flow.source} gives")
         return ANY
     if any(kind.is_star() for kind in step.arg_kinds):
         return ANY
@@ -46,7 +47,8 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
     if error := body.first_failure(trial):
         walk.blame(
             step,
-            f"the lambda cannot take what {flow.source} gives: {with_plain_rows(error.message)}",
+            "missing-key" if MISSING_KEY.search(error.message) else "wrong-input",
+            f"the lambda cannot take what {flow.source} gives: {in_plain_words(error.message)}",
         )
         return ANY
     sides = _sides(step.expr())
@@ -60,7 +62,8 @@ def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
 def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
     """What is known of a function's input once it has run: nothing, if it changes a row's keys."""
     is_dict = isinstance(given, Input) or as_row(given) is not None
-    return ANY if is_dict and changes_input(walk.checker.sources, function) else given
+    uses = InputUses.of(walk.checker.sources, function) if is_dict else None
+    return ANY if uses and uses.is_changed else given
 
 
 class Body:
@@ -68,11 +71,11 @@ class Body:
 
     def __init__(self, walk: Walk, step: LambdaExpr, flow: Flow) -> None:
         self.walk, self.step, self.flow = walk, step, flow
-        self.reads = KeyReads(walk.checker.sources, step)
+        self.reads = InputUses(walk.checker.sources, Callee(step, {}, step.arguments))
 
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""
-        handed_on, sure = self._handed_on(), self.reads.sure()
+        handed_on, sure = self._handed_on(), self.reads.sure_parts
         needs = [_reading(path) for path in map(self.reads.path, sure) if path]
         needs += [handed_on[each] for each in sure if each in handed_on]
         return all(self.walk.require(self.step, self.flow, need) for need in needs)
@@ -111,17 +114,15 @@ class Body:
 
     def first_failure(self, trial: TrialCheck) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
-        may_lack_keys = self.walk.sample or self.reads.probes_keys
-        errors = [
-            error
-            for error in trial.errors
-            if error.code
-            and is_failure(error.message, error.code.code, may_lack_keys=may_lack_keys)
-        ]
-        anyway = (
-            {(error.line, error.column) for error in self.check(ANY, ANY).errors} if errors else ()
-        )
-        return next((error for error in errors if (error.line, error.column) not in anyway), None)
+        may_lack_keys = self.walk.sample or self.reads.is_probed
+        errors = [each for each in trial.errors if is_failure(each, may_lack_keys=may_lack_keys)]
+        if not errors:
+            return None
+        regardless = self.check(ANY, ANY).errors
+        if self.walk.checker.is_surveying():  # mypy's own errors are not shown then.
+            regardless = [each for each in regardless if is_doubtful(each)]
+        places = {(error.line, error.column) for error in regardless}
+        return next((error for error in errors if (error.line, error.column) not in places), None)
 
     def names_a_runnable(self, expr: Expression, trial: TrialCheck) -> bool:
         """Whether a part of the body is the name of a Runnable from outside the lambda."""

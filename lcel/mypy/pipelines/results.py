@@ -61,7 +61,11 @@ def unwrap_result(walk: Walk, call: Call, flow: Flow) -> Shape:
     for error in errors:
         if not _is_a(walk, error, walk.checker.named("builtins.BaseException")):
             found = describe(walk.checker, error)
-            walk.blame(call.expr, f'"unwrap_result" cannot raise "{found}"; recover from it first')
+            walk.blame(
+                call.expr,
+                "wrong-input",
+                f'"unwrap_result" cannot raise "{found}"; recover from it first',
+            )
     return either(values)
 
 
@@ -73,7 +77,7 @@ def _received(walk: Walk, call: Call, flow: Flow) -> Tracks:
     if any(not is_unknown(each) and not isinstance(each, Input) for each in plain):
         found, source = describe(walk.checker, output), label(call.receiver or call.expr)
         needs = f'"{call.name[1:]}" needs a Success or a Failure, but {source} gives "{found}"'
-        walk.blame(call.expr, f"{needs}; put .as_result(...) before it")
+        walk.blame(call.expr, "wrong-input", f"{needs}; put .as_result(...) before it")
     return ([ANY], [ANY]) if plain else (values, errors)
 
 

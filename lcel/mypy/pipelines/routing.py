@@ -20,9 +20,8 @@ from lcel.mypy.algebra.shapes import (
 from lcel.mypy.pipelines.walk import Flow, Problem, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
-from lcel.mypy.syntax.key_reads import KeyReads
-
-TYPE_TESTS = ("isinstance", "hasattr", "type", "callable")
+from lcel.mypy.syntax.inputs import InputUses
+from lcel.mypy.syntax.uses import TYPE_TESTS
 
 
 def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -76,8 +75,8 @@ def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, 
     """What reaches an arm, and whether the conditions may keep it from one that it does not fit."""
     tests = [walk.checker.resolve(each) for each in conditions]
     by_type = any(_tests_type(walk, each) for each in tests)
-    functions = filter(None, map(walk.checker.sources.function, tests))
-    by_key = any(KeyReads(walk.checker.sources, each).probes_keys for each in functions)
+    uses = (InputUses.of(walk.checker.sources, each) for each in tests)
+    by_key = any(each and each.is_probed for each in uses)
     lenient = walk.sample or (by_key and as_row(flow.shape) is not None)
     return flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape)), lenient
 
@@ -96,7 +95,7 @@ def _problems(walk: Walk, step: Expression, flow: Flow) -> list[Problem]:
 def _tests_type(walk: Walk, condition: Expression) -> bool:
     if isinstance(condition, LambdaExpr):
         names = (each for each in get_subexpressions(condition) if isinstance(each, nodes.NameExpr))
-        return any(each.name in TYPE_TESTS for each in names)
+        return any(each.fullname in TYPE_TESTS for each in names)
     function = get_proper_type(walk.checker.type_of(condition))
     return isinstance(function, CallableType) and bool(function.type_guard or function.type_is)
 

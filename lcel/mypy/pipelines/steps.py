@@ -102,7 +102,9 @@ def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
         walk.lose(step, DECLARE)
     if isinstance(held, NoneType) or (isinstance(held, Instance) and _is_plain_value(held)):
         found = describe(walk.checker, held)
-        walk.blame(step, f'a step must be a Runnable, a function or a dict, not "{found}"')
+        walk.blame(
+            step, "not-a-step", f'a step must be a Runnable, a function or a dict, not "{found}"'
+        )
     return ANY
 
 
@@ -141,7 +143,11 @@ def _attribute(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Sha
 def _read(walk: Walk, step: Expression, trial: TrialCheck, flow: Flow) -> Shape:
     walk.unfinished |= depends_on_input(flow.shape)
     for error in trial.errors:
-        walk.blame(step, f"{label(step)} cannot take what {flow.source} gives: {error.message}")
+        walk.blame(
+            step,
+            "wrong-input",
+            f"{label(step)} cannot take what {flow.source} gives: {error.message}",
+        )
     return ANY if trial.errors else trial.type
 
 

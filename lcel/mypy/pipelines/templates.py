@@ -7,11 +7,14 @@ from mypy.nodes import Expression
 
 from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
+from lcel.mypy.facts.records import GAP
 from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.calls import Call, callee_name, library_call
 from lcel.mypy.syntax.checker import Checker
 
+CLASSES = ("PromptTemplate", "ChatPromptTemplate")
+MAKERS = ("from_template", "from_messages")
 NOTHING = Row({})
 #: A template that could not be read in full may have further variables.
 UNREAD = Row({}, rest=ANY)
@@ -31,17 +34,29 @@ def variables(template: str) -> list[str]:
 
 def built(checker: Checker, call: Call) -> Row:
     """The variables of the prompt that a constructor builds, as far as they can be read."""
-    position = 1 if call.name == ".from_messages" else None
-    style = call.argument("template_format", position)
-    if call.is_spread or (style and literals.text(checker, style) != "f-string"):
-        return UNREAD
-    if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
-        found = _list(checker, messages)
-    else:
-        found = _text(checker, call.argument("template", 0))
+    found = Reader(checker).prompt(call)
     if filled := call.argument("partial_variables"):
         return fill(found, literals.value(checker, filled))
     return found
+
+
+def parts_of(checker: Checker, node: nodes.Node) -> "Reader | None":
+    """The texts and roles of a prompt, if this code makes one."""
+    if not isinstance(node, nodes.CallExpr):
+        return None
+    if getattr(node.callee, "name", "") not in (*MAKERS, *CLASSES):
+        return None
+    call = library_call(checker, node)
+    if call is None or (call.owner or call.name) not in CLASSES:
+        return None
+    reader = Reader(checker)
+    reader.prompt(call)
+    return reader
+
+
+def place_of(checker: Checker, part: Expression, prompt: nodes.Node) -> nodes.Node:
+    """Where to blame a part of a prompt: in place, unless it is in another module."""
+    return part if checker.sources.home(part) is checker.sources.home(prompt) else prompt
 
 
 def fill(row: Row, values: Shape) -> Row:
@@ -67,57 +82,84 @@ def variables_of(prompt: Summary | None) -> Row:
     return UNREAD
 
 
-def _text(checker: Checker, template: Expression | None) -> Row:
-    text = literals.text_with_gaps(checker, template)
-    names = (name for name in variables(text) if literals.GAP not in name)
-    return Row(dict.fromkeys(names, ANY), rest=ANY if literals.GAP in text else None)
+class Reader:
+    """Reads the variables of a prompt. On the way it keeps each template's text, and each role."""
 
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self.texts: list[Expression] = []
+        self.roles: list[Expression] = []
 
-def _list(checker: Checker, messages: Expression) -> Row:
-    match checker.resolve(messages):
-        case nodes.OpExpr(op="+", left=left, right=right):
-            return _joined([_list(checker, left), _list(checker, right)])
-        case nodes.ListExpr(items=items) | nodes.TupleExpr(items=items):
-            return _joined([of_message(checker, each) for each in items])
-    return UNREAD
+    def prompt(self, call: Call) -> Row:
+        position = 1 if call.name == ".from_messages" else None
+        style = call.argument("template_format", position)
+        if call.is_spread or (style and literals.text(self._checker, style) != "f-string"):
+            return UNREAD
+        if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
+            return self._list(messages)
+        return self._text(call.argument("template", 0))
 
+    def message(self, written: Expression) -> Row:
+        """The variables of one entry of a chat prompt."""
+        checker = self._checker
+        message = checker.resolve(written)
+        keyed = literals.keyed(checker, message) or {}
+        if keyed.keys() == {"role", "content"}:
+            return self._spoken(keyed["role"], keyed["content"])
+        match literals.items(checker, message):
+            case [role, content]:
+                return self._spoken(role, content)
+        if not isinstance(message, nodes.CallExpr):
+            return self._text(message) if self._is_text(message) else UNREAD
+        call = Call(message, library_name(callee_name(message)) or "")
+        if call.name.endswith("Message"):
+            return NOTHING
+        if call.name == "MessagesPlaceholder" and not call.is_spread:
+            name = literals.text(checker, call.argument("variable_name", 0))
+            optional = literals.is_set(call.argument("optional"))
+            return self._placeholders([name] if name else [], optional=optional)
+        match message.callee:
+            case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):
+                is_a_template = (library_name(owner) or "").endswith("PromptTemplate")
+                if is_a_template and len(message.args) == 1:
+                    return self._content(message.args[0])
+        return self._text(message) if self._is_text(message) else UNREAD
 
-def of_message(checker: Checker, message: Expression) -> Row:
-    """The variables of one entry of a chat prompt."""
-    message = checker.resolve(message)
-    match literals.items(checker, message):
-        case [role, content] if literals.text(checker, role) == "placeholder":
-            return _placeholders(checker, list(_text(checker, content).fields), optional=True)
-        case [role, content] if literals.text(checker, role):
-            return _content(checker, content)
-    if not isinstance(message, nodes.CallExpr):
-        return _text(checker, message)
-    call = Call(message, library_name(callee_name(message)) or "")
-    if call.name.endswith("Message"):
-        return NOTHING
-    if call.name == "MessagesPlaceholder" and not call.is_spread:
-        name = literals.text(checker, call.argument("variable_name", 0))
-        optional = literals.is_set(call.argument("optional"))
-        return _placeholders(checker, [name] if name else [], optional=optional)
-    match message.callee:
-        case nodes.MemberExpr(name="from_template", expr=nodes.RefExpr(fullname=owner)):
-            if (library_name(owner) or "").endswith("PromptTemplate") and len(message.args) == 1:
-                return _content(checker, message.args[0])
-    return _text(checker, message)
+    def _spoken(self, role: Expression, content: Expression) -> Row:
+        name = literals.text(self._checker, role)
+        if name is None:
+            return UNREAD
+        self.roles.append(role)
+        if name == "placeholder":
+            return self._placeholders([*self._text(content).fields], optional=True)
+        return self._content(content)
 
+    def _list(self, messages: Expression) -> Row:
+        match self._checker.resolve(messages):
+            case nodes.OpExpr(op="+", left=left, right=right):
+                return _joined([self._list(left), self._list(right)])
+            case nodes.ListExpr(items=items) | nodes.TupleExpr(items=items):
+                return _joined([self.message(each) for each in items])
+        return UNREAD
 
-def _content(checker: Checker, content: Expression) -> Row:
-    """Text, or content blocks with text at any depth."""
-    entries = literals.entries(checker, checker.resolve(content))
-    parts = literals.items(checker, content) or [value for _, value in entries or ()]
-    return (
-        _joined([_content(checker, each) for each in parts]) if parts else _text(checker, content)
-    )
+    def _content(self, content: Expression) -> Row:
+        """Text, or content blocks with text at any depth."""
+        entries = literals.entries(self._checker, self._checker.resolve(content))
+        parts = literals.items(self._checker, content) or [value for _, value in entries or ()]
+        return _joined([self._content(each) for each in parts]) if parts else self._text(content)
 
+    def _text(self, template: Expression | None) -> Row:
+        self.texts += [template] if template else []
+        text = literals.text_with_gaps(self._checker, template)
+        names = (name for name in variables(text) if GAP not in name)
+        return Row(dict.fromkeys(names, ANY), rest=ANY if GAP in text else None)
 
-def _placeholders(checker: Checker, names: list[str], *, optional: bool) -> Row:
-    messages = MayNarrowTo(checker.named("builtins.list", ANY))
-    return Row(dict.fromkeys(names, messages), tuple(names) if optional else ())
+    def _is_text(self, expr: Expression) -> bool:
+        return literals.text_with_gaps(self._checker, expr) != GAP
+
+    def _placeholders(self, names: list[str], *, optional: bool) -> Row:
+        messages = MayNarrowTo(self._checker.named("builtins.list", ANY))
+        return Row(dict.fromkeys(names, messages), tuple(names) if optional else ())
 
 
 def _joined(rows: list[Row]) -> Row:

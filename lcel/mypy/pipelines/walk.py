@@ -26,10 +26,11 @@ from lcel.mypy.algebra.shapes import (
     members,
     substitute,
 )
+from lcel.mypy.facts.phrases import listing, suggestion
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.pipelines.summary import Demands, Keywords, Summary
-from lcel.mypy.pipelines.wording import describe, explain, label, listing, sentence, suggestion
+from lcel.mypy.pipelines.wording import describe, explain, label
 from lcel.mypy.pipelines.wrappers import wrapped_by
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
@@ -58,6 +59,7 @@ DECLARE = "declare it as Runnable[X, Y], with a TypedDict for X"
 
 class Problem(NamedTuple):
     step: Expression
+    rule: str
     message: str
 
 
@@ -104,28 +106,30 @@ class Walk:
         yield
         self.demands = before
 
-    def blame(self, step: Expression, message: str) -> None:
-        if all(problem.step is not step for problem in self.problems):
-            self.problems.append(Problem(step, sentence(message)))
+    def blame(self, step: Expression, rule: str, message: str) -> None:
+        """A step is blamed once under each rule."""
+        if all((each.step, each.rule) != (step, rule) for each in self.problems):
+            self.problems.append(Problem(step, rule, message))
 
     def require(self, step: Expression, flow: Flow, need: Shape) -> bool:
         """Hold a step's need against what flows into it, and say whether it is met."""
         earlier, name = self.needs.found[:], label(step, taking=True)
         if mismatch := self.needs.require(flow.shape, need):
-            return self._unmet(step, explain(self.checker, name, flow.source, mismatch))
+            rule = "wrong-input" if mismatch.missing is None else "missing-key"
+            return self._unmet(step, rule, explain(self.checker, name, flow.source, mismatch))
         for new in self.needs.found[len(earlier) :]:
             if other := contradiction(earlier, new):
                 self.needs.found = earlier
                 mine, theirs = describe(self.checker, new), describe(self.checker, other)
                 message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
-                return self._unmet(step, f"{name} {message}")
+                return self._unmet(step, "wrong-input", f"{name} {message}")
         self.last_step_blamed = False
         return True
 
-    def _unmet(self, step: Expression, message: str) -> bool:
+    def _unmet(self, step: Expression, rule: str, message: str) -> bool:
         """One misplaced step fits neither of its neighbours, and is still one bug."""
         if not self.last_step_blamed:
-            self.blame(step, message)
+            self.blame(step, rule, message)
         self.last_step_blamed = True
         return False
 
@@ -136,15 +140,18 @@ class Walk:
         name, row = label(step, taking=True), takes.row
         for key, given in flow.keywords.items():
             if key not in row.fields and not takes.takes_any:
-                self.blame(step, f'{name} takes no keyword "{key}"{suggestion(key, row.fields)}')
+                near = suggestion(key, row.fields)
+                self.blame(step, "wrong-keyword", f'{name} takes no keyword "{key}"{near}')
             elif self.needs.require(given, need := row.fields.get(key, ANY)):
                 wanted, found = describe(self.checker, need), describe(self.checker, given)
-                self.blame(step, f'{name} needs keyword "{key}" to be "{wanted}", not "{found}"')
+                problem = f'needs keyword "{key}" to be "{wanted}", not "{found}"'
+                self.blame(step, "wrong-keyword", f"{name} {problem}")
         settled = (*row.optional, *flow.keywords)
         if flow.head:
             self.keywords = takes._replace(row=row._replace(optional=settled))
         elif unset := [key for key in row.fields if key not in settled]:
-            self.blame(step, f"{name} also needs {listing(unset)}, which nothing gives; use bind()")
+            problem = f"also needs {listing(unset)}, which nothing gives; use bind()"
+            self.blame(step, "wrong-keyword", f"{name} {problem}")
 
     def step(self, step: Expression, flow: Flow) -> Shape:
         """The output of a step."""
@@ -221,9 +228,10 @@ class Walk:
             anyway = self.fork()
             self.rule(anyway, definition, START._replace(shape=ANY))
             known = {problem.step for problem in anyway.problems}
-            for culprit, message in inner.problems:
+            for culprit, rule, message in inner.problems:
                 if culprit not in known:
-                    self.blame(step, message if step is definition else _within(step, message))
+                    inside = "" if step is definition else f"in {label(step)}: "
+                    self.blame(step, rule, inside + message)
         return output
 
     def stored(self, step: Expression) -> Summary | None:
@@ -264,7 +272,3 @@ class Walk:
     def _summarised(self, step: Expression) -> Summary:
         walk = Walk(self.checker, self.rule)
         return walk.summary(self.rule(walk, step, START))
-
-
-def _within(step: Expression, message: str) -> str:
-    return f"in {label(step)}: {message[:1].lower()}{message[1:]}"

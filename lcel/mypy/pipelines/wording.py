@@ -1,7 +1,5 @@
 """Messages, in the words of the program that is being checked."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from json import dumps
 
 from mypy import nodes
@@ -21,9 +19,10 @@ from lcel.mypy.algebra.shapes import (
     as_row,
     literal,
 )
+from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.pipelines.rows import as_type, is_row
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.literals import GAP
+from lcel.mypy.syntax.redefinitions import plain
 
 
 def label(step: Expression, *, taking: bool = False) -> str:
@@ -39,23 +38,30 @@ def label(step: Expression, *, taking: bool = False) -> str:
             return "the dict step"
         case nodes.CallExpr(callee=nodes.NameExpr(name="RunnableLambda"), args=[function, *_]):
             return label(function)
-    return f'"{_code(step)}"'
+    return f'"{code(step)}"'
 
 
-def _code(expr: Expression) -> str:
+def code(expr: Expression) -> str:
+    """An expression, cut short."""
     match expr:
         case nodes.NameExpr():
-            return expr.name
+            return plain(expr.name)
+        case nodes.StrExpr():
+            return "'...'"
+        case nodes.AwaitExpr():
+            return f"await {code(expr.expr)}"
+        case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
+            return f"{code(expr.base)}['{key}']"
         case nodes.MemberExpr():
-            return f"{_code(expr.expr)}.{expr.name}"
+            return f"{code(expr.expr)}.{expr.name}"
         case nodes.CallExpr(args=[nodes.StrExpr(value=key)]) if key.isidentifier():
-            return f"{_code(expr.callee)}('{key}')"
+            return f"{code(expr.callee)}('{key}')"
         case nodes.CallExpr(args=[nodes.NameExpr(name=name)], arg_names=[None]):
-            return f"{_code(expr.callee)}({name})"
+            return f"{code(expr.callee)}({plain(name)})"
         case nodes.CallExpr():
-            return f"{_code(expr.callee)}({'...' if expr.args else ''})"
+            return f"{code(expr.callee)}({'...' if expr.args else ''})"
         case nodes.IndexExpr():
-            return f"{_code(expr.base)}[...]"
+            return f"{code(expr.base)}[...]"
     return "(...)"
 
 
@@ -102,34 +108,3 @@ def _place(path: tuple[str | None, ...]) -> str:
         "each item" if key is None else f"key {dumps(key, ensure_ascii=False)}"
         for key in reversed(path)
     )
-
-
-def lacking(wrong: str, known: Iterable[str]) -> str:
-    """What there is in place of a name.
-
-    >>> print(lacking("topic", ["n", "topics"]))
-    only "n" and "topics" (nearest: "topics")
-    """
-    names = [*dict.fromkeys(known)]
-    return f"only {listing(names)}{suggestion(wrong, names)}" if names else "no keys"
-
-
-def listing(names: Iterable[str]) -> str:
-    """
-    >>> print(listing(["a", "b", "c"]))
-    "a", "b" and "c"
-    """
-    *most, last = (f'"{name}"'.replace(GAP, "...") for name in names)
-    return f"{', '.join(most)} and {last}" if most else last
-
-
-def suggestion(name: str, known: Iterable[str], *, likeness: float = 0.7) -> str:
-    """
-    >>> print(suggestion("topic", ["n", "topics"]))
-     (nearest: "topics")
-    """
-    return "".join(f' (nearest: "{near}")' for near in get_close_matches(name, known, 1, likeness))
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]

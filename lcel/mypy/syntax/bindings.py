@@ -6,17 +6,24 @@ has to know which values the program treats as plain dicts or replaces later.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from mypy import nodes
-from mypy.nodes import Expression, FuncDef, MemberExpr, NameExpr, RefExpr, TypeInfo, Var
+from mypy.nodes import CallExpr, Expression, FuncDef, MemberExpr, NameExpr, RefExpr, TypeInfo, Var
 from mypy.server.subexpr import get_subexpressions
 
-from lcel.mypy.syntax.statements import DEFINITIONS, assignments, blocks, is_pipe, within
+from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
+from lcel.mypy.syntax.control import Control, position
+from lcel.mypy.syntax.statements import assignments, blocks, is_pipe, method_name, within
 
 MUTATORS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 #: To set or change one of these attributes is to change the prompt that has it.
 PROMPT_FIELDS = {"input_variables", "messages", "partial_variables", "template"}
+#: The modules whose functions leave their arguments as they are.
+READERS = ("builtins", "json", "pprint", "copy", "typing", "lcel", "langchain", "langgraph")
+READING_METHODS = {*FOLLOWED_METHODS, "bind_tools", "from_messages", "join", "update", "extend"}
+READING_METHODS |= {"debug", "info", "warning", "error", "exception"}
 
 
 class Binding(NamedTuple):
@@ -32,11 +39,9 @@ class Bindings:
 
     def __init__(self, module: nodes.MypyFile) -> None:
         self.module = module
-        self._by_name: dict[str, list[Binding]] = defaultdict(list)
-        self._uses: dict[str, list[Expression]] = defaultdict(list)
+        self.control = Control(module)
         self.statements = [*within(module, nested=True)]
         self.classes = [each for each in self.statements if isinstance(each, nodes.ClassDef)]
-        self.subclassed = {base for each in self.classes if each.info for base in each.info.mro[1:]}
         self.functions = [each for each in self.statements if isinstance(each, FuncDef)]
         #: The function of each parameter.
         self.parameters = {arg.variable: each for each in self.functions for arg in each.arguments}
@@ -45,35 +50,109 @@ class Bindings:
             get_subexpressions(module)
         )
         for function in self.functions:
-            self.expressions |= dict.fromkeys(get_subexpressions(function.body), function)
+            self.expressions.update(dict.fromkeys(get_subexpressions(function.body), function))
+        self.calls = [each for each in self.expressions if isinstance(each, CallExpr)]
+
+        self._to_variable: dict[object, list[Binding]] = defaultdict(list)
+        self._to_attribute: dict[str, list[Binding]] = defaultdict(list)
+        self._uses: dict[str, list[Expression]] = defaultdict(list)
+        self._found: dict[Var, list[Binding]] = {}
+        self._reaching: dict[Expression, list[Binding]] = {}
+        #: Every assignment.
+        self.all: list[Binding] = []
         for block in blocks(module):
             for statement in block:
                 self._read(statement, block)
         for expr in self.expressions:
             self._read(expr, None)
-        self.all = bindings = [each for named in self._by_name.values() for each in named]
-        #: Values whose variable is given another value elsewhere.
-        self.replaced = self._origins(each.value for each in bindings if self.of(each.target)[1:])
-        #: Values that are changed in place.
-        self.changed = self._origins(self._uses["changed"])
-        #: Values that are read with a computed key, or listed with others.
-        self.indexed = self._origins(self._uses["indexed"])
-        #: Values that are handed to a function, which might change them.
-        self.lent = self._origins(self._uses["lent"])
-        #: Values that stand in an annotated assignment, or are sure to be returned.
-        self.declared = {*self._uses["returned"], *self._uses["annotated"]}
-        #: Values that are returned, there and then or under a local name.
-        self.returned = {*self._uses["returned"]}
-        for name in self._uses["returned"]:
-            if isinstance(name, NameExpr) and name.kind == nodes.LDEF:
-                self.returned.update(each.value for each in self.of(name))
-                self.declared.add(self.value(name) or name)
-        #: Values whose variable goes on to hold a longer pipe, and that variable.
-        self.grown = {
-            each.value: each.target
-            for each in bindings
-            if any(is_pipe(later.value) or not later.block for later in self.of(each.target)[1:])
-        }
+
+    # What is done with values.
+
+    @cached_property
+    def replaced(self) -> set[Expression]:
+        """Values whose variable is given another value elsewhere."""
+        return self._origins(each.value for each in self.all if len(self.of(each.target)) > 1)
+
+    @cached_property
+    def changed(self) -> set[Expression]:
+        """Values that are changed in place."""
+        return self._origins(self._uses["changed"])
+
+    @cached_property
+    def indexed(self) -> set[Expression]:
+        """Values that are read with a computed key, or listed with others."""
+        return self._origins(self._uses["indexed"])
+
+    @cached_property
+    def lent(self) -> set[Expression]:
+        """Values that are handed to a function, which might change them."""
+        return self._origins(self._uses["lent"])
+
+    @cached_property
+    def returned(self) -> set[Expression]:
+        """Values that are returned, there and then or under a local name."""
+        named = (each for name in self._returned_names for each in self.of(name))
+        return {*self._uses["returned"], *(each.value for each in named)}
+
+    @cached_property
+    def declared(self) -> set[Expression]:
+        """Values that stand in an annotated assignment, or are sure to be returned."""
+        named = (self.value(name) or name for name in self._returned_names)
+        return {*self._uses["returned"], *self._uses["annotated"], *named}
+
+    @cached_property
+    def grown(self) -> dict[Expression, Expression]:
+        """Values whose variable goes on to hold a longer pipe, and that variable."""
+        found: dict[Expression, Expression] = {}
+        for binding in self.all:
+            later = self.of(binding.target)[1:]
+            if any(is_pipe(each.value) or not each.block for each in later):
+                found[binding.value] = binding.target
+        return found
+
+    @cached_property
+    def subclassed(self) -> set[TypeInfo]:
+        return {base for each in self.classes if each.info for base in each.info.mro[1:]}
+
+    @cached_property
+    def attributes_set(self) -> set[str]:
+        """The attributes that are assigned on an object other than `self`."""
+        targets = (each.target for each in self.all if isinstance(each.target, MemberExpr))
+        return {each.name for each in targets if not self.owner(each.expr)}
+
+    @cached_property
+    def keys_tested(self) -> set[str]:
+        """Each `key` in a `"key" in something` or a `something.get("key")`."""
+        found = set()
+        for expr in self.expressions:
+            match expr:
+                case nodes.ComparisonExpr(operands=[nodes.StrExpr(value=key), _]):
+                    found.add(key)
+                case CallExpr(callee=MemberExpr(name="get"), args=[nodes.StrExpr(value=key), *_]):
+                    found.add(key)
+        return found
+
+    @cached_property
+    def uses_a_library(self) -> bool:
+        """Whether it imports from LangChain or its kin, or calls one of their methods."""
+        imports = (each for each in self.statements if isinstance(each, nodes.ImportFrom))
+        if any(each.id.startswith(LIBRARIES) for each in imports):
+            return True
+        return any(method_name(each) in ("invoke", "ainvoke") for each in self.calls)
+
+    def is_changed(self, var: nodes.SymbolNode | None) -> bool:
+        return var in self._changed_variables
+
+    def is_given(self, field: Var) -> bool:
+        """Whether a call in this module may give a field of a class another value."""
+        for call in self.calls:
+            made = self.owner(call.callee)
+            is_hidden = made and field.info in made.mro and None in call.arg_names
+            if is_hidden or field.name in call.arg_names:
+                return True
+        return False
+
+    # Names.
 
     def symbol(self, ref: Expression) -> nodes.SymbolNode | None:
         """What a name refers to, or an attribute of `self`, of a class or of a module."""
@@ -91,18 +170,37 @@ class Bindings:
             return method.info
         return node if isinstance(node, TypeInfo) else None
 
+    def mentions(self, symbol: nodes.SymbolNode | None) -> list[NameExpr | MemberExpr]:
+        """Each name or attribute in this module that refers to the symbol."""
+        return self._mentions.get(symbol, []) if symbol else []
+
     def of(self, ref: Expression) -> list[Binding]:
         """Every assignment in this module to a name or an attribute."""
-        if not isinstance(ref, NameExpr | MemberExpr) or not isinstance(
-            var := self.symbol(ref), Var
-        ):
+        var = self.symbol(ref)
+        if not isinstance(ref, NameExpr | MemberExpr) or not isinstance(var, Var):
             return []
-        found = self._assigning(var, ref.name)
+        found = self.assigning(var)
+        # A parameter has a value before any assignment.
         return [Binding(ref, ref), *found] if found and var in self.parameters else found
+
+    def assigning(self, var: Var) -> list[Binding]:
+        """Every assignment in this module that may set a variable."""
+        if var not in self._found:
+            candidates = self._to_attribute.get(var.name, []) if var.info else []
+            attributes = [each for each in candidates if self._may_set(each.target, var)]
+            self._found[var] = [*self._to_variable.get(var, []), *attributes]
+        return self._found[var]
+
+    def reaching(self, ref: Expression) -> list[Binding]:
+        """The assignments whose value a name may have, where it is used."""
+        if ref not in self._reaching:
+            self._reaching[ref] = self._reaching_anew(ref)
+        return self._reaching[ref]
 
     def is_inferred(self, ref: Expression) -> bool:
         """Whether a name or an attribute has no annotation."""
-        return isinstance(var := self.symbol(ref), Var) and var.is_inferred
+        var = self.symbol(ref)
+        return isinstance(var, Var) and var.is_inferred
 
     def is_straight(self, ref: Expression) -> bool:
         """Whether a name is only assigned in one block, so that each use has one value."""
@@ -111,69 +209,126 @@ class Bindings:
 
     def value(self, ref: Expression) -> Expression | None:
         """The expression that a name is sure to stand for, where it is used."""
-        return self._untouched(_only(self.of(ref)) or _latest(self.of(ref), ref))
+        return self._untouched(_only(self.reaching(ref)))
+
+    def last_values(self, var: Var) -> list[Binding]:
+        """The assignments whose value a variable may have once the module has run."""
+        found = self.assigning(var)
+        is_straight = all(each.block is self.module.defs for each in found)
+        return found[-1:] if is_straight else _without_placeholders(found)
 
     def only_value(self, var: Var) -> Expression | None:
         """The expression that a variable stands for once the module has run."""
-        found = self._assigning(var, var.name)
-        is_straight = all(each.block is self.module.defs for each in found)
-        return self._untouched(_only(found[-1:] if is_straight else found))
+        return self._untouched(_only(self.last_values(var)))
 
-    def calls_of(self, function: FuncDef) -> list[nodes.CallExpr]:
+    def attributes_named(self, name: str) -> list[Expression]:
+        """Each `anything.name`."""
+        return self._by_name.get(f".{name}", [])
+
+    def functions_named(self, fullname: str) -> list[FuncDef]:
+        return self._functions.get(fullname, [])
+
+    def calls_of(self, function: FuncDef) -> list[CallExpr]:
         """This module's calls of a function, or none if it also hands the function on."""
-        calls = {each.callee: each for each in self.expressions if isinstance(each, nodes.CallExpr)}
-        named = (each for each in self.expressions if isinstance(each, NameExpr | MemberExpr))
-        is_method = bool(function.info)
-        uses = [
-            each
-            for each in named
-            if each.name == function.name
-            and (is_method or each.node is function or each.fullname == function.fullname)
-        ]
-        is_only_called = all(each in calls for each in uses) and not function.is_decorated
-        return [calls[each] for each in uses] if is_only_called else []
+        found = []
+        for use in self._uses_of(function):
+            call = self.control.parent(use)
+            if isinstance(call, CallExpr) and call.callee is use:
+                found.append(call)
+            elif function.name != "__init__":  # A class is also named in annotations and tests.
+                return []
+        return [] if function.is_decorated else found
 
-    def is_changed(self, var: nodes.SymbolNode | None) -> bool:
-        return any(isinstance(each, RefExpr) and each.node is var for each in self.changed)
+    def _uses_of(self, function: FuncDef) -> Sequence[Expression]:
+        if not function.info:
+            return self._by_name.get(function.fullname) or self.mentions(function)
+        if function.name == "__init__":
+            return self.mentions(function.info)
+        # The class of a method's receiver is often not known.
+        return self.attributes_named(function.name)
 
-    def is_given(self, field: Var) -> bool:
-        """Whether a call in this module may give a field of a class another value."""
-        for call in self.expressions:
-            if isinstance(call, nodes.CallExpr):
-                made = self.owner(call.callee)
-                hidden = made and field.info in made.mro and None in call.arg_names
-                if hidden or field.name in call.arg_names:
-                    return True
-        return False
+    # The tables behind these.
+
+    @cached_property
+    def _mentions(self) -> dict[nodes.SymbolNode | None, list[NameExpr | MemberExpr]]:
+        found = defaultdict(list)
+        for expr in self.expressions:
+            if isinstance(expr, NameExpr | MemberExpr):
+                found[self.symbol(expr)].append(expr)
+        return found
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Expression]]:
+        """Attributes by `.name`, and the names of the module by their full names."""
+        found: dict[str, list[Expression]] = defaultdict(list)
+        for expr in self.expressions:
+            if isinstance(expr, MemberExpr):
+                found[f".{expr.name}"].append(expr)
+            elif isinstance(expr, NameExpr) and "." in expr.fullname:
+                found[expr.fullname].append(expr)
+        return found
+
+    @cached_property
+    def _functions(self) -> dict[str, list[FuncDef]]:
+        found = defaultdict(list)
+        for function in self.functions:
+            found[function.fullname].append(function)
+        return found
+
+    @cached_property
+    def _changed_variables(self) -> set[nodes.SymbolNode]:
+        return {each.node for each in self.changed if isinstance(each, RefExpr) and each.node}
+
+    @property
+    def _returned_names(self) -> list[NameExpr]:
+        names = (each for each in self._uses["returned"] if isinstance(each, NameExpr))
+        return [each for each in names if each.kind == nodes.LDEF]
+
+    def _reaching_anew(self, ref: Expression) -> list[Binding]:
+        found = _without_placeholders(self.of(ref))
+        if len(found) < 2:
+            return found
+        control = self.control
+        sure = [each for each in found if control.is_set_before(each.target, ref)]
+        last = max((each.target for each in sure), key=position, default=None)
+        reaching = []
+        for binding in found:
+            if binding.value is ref:  # What the parameter was given.
+                is_kept = last is None
+            else:
+                is_kept = binding.target is last or control.may_come_between(
+                    last, binding.target, ref
+                )
+            if is_kept:
+                reaching.append(binding)
+        return reaching
 
     def _untouched(self, value: Expression | None) -> Expression | None:
         is_lent = isinstance(value, nodes.DictExpr | nodes.ListExpr) and value in self.lent
         return None if is_lent or value in self.changed else value
 
-    def _assigning(self, var: Var, name: str) -> list[Binding]:
-        def may_set(target: Expression) -> bool:
-            other = self.symbol(target)
-            if other is var or not var.info:
-                return other is var
-            return not isinstance(other, Var) or (bool(other.info) and var.info in other.info.mro)
-
-        return [each for each in self._by_name.get(name, []) if may_set(each.target)]
+    def _may_set(self, target: Expression, attribute: Var) -> bool:
+        other = self.symbol(target)
+        if other is attribute or not isinstance(other, Var):
+            return True
+        return bool(other.info) and attribute.info in other.info.mro
 
     def _origins(self, uses: Iterable[Expression]) -> set[Expression]:
         """The uses, and the expressions that their values come from."""
-        found, pending = set(), list(uses)
+        found: set[Expression] = set()
+        pending = list(uses)
         while pending:
-            if (expr := pending.pop()) not in found:
+            expr = pending.pop()
+            if expr not in found:
                 found.add(expr)
-                pending += [*handed_on_by(expr), *(each.value for each in self.of(expr))]
+                pending += handed_on_by(expr)
+                pending += [each.value for each in self.of(expr)]
         return found
 
     def _read(self, node: nodes.Node, block: list[nodes.Statement] | None) -> None:
         for target, value, is_whole in assignments(node):
             if isinstance(target, NameExpr | MemberExpr):
-                self._by_name[target.name].append(
-                    Binding(target, value, block if is_whole else None)
-                )
+                self._bind(Binding(target, value, block if is_whole else None))
             if isinstance(target, nodes.IndexExpr):
                 self._change(target.base)
             elif isinstance(target, MemberExpr) and target.name in PROMPT_FIELDS:
@@ -189,8 +344,17 @@ class Bindings:
                 self._uses["indexed"] += node.items
             case MemberExpr() if node.name in MUTATORS:
                 self._change(node.expr)
-            case nodes.CallExpr(callee=RefExpr(node=FuncDef())):
+            case CallExpr() if may_change_arguments(node):
                 self._uses["lent"] += [each for each in node.args if isinstance(each, RefExpr)]
+
+    def _bind(self, binding: Binding) -> None:
+        self.all.append(binding)
+        target = binding.target
+        is_plain = isinstance(target.node, Var) and not target.node.info
+        if is_plain:
+            self._to_variable[target.node].append(binding)
+        else:
+            self._to_attribute[target.name].append(binding)
 
     def _change(self, expr: Expression) -> None:
         self._uses["changed"].append(expr)
@@ -198,30 +362,27 @@ class Bindings:
             self._uses["changed"].append(expr.expr)
 
 
+def may_change_arguments(call: CallExpr) -> bool:
+    """False for the functions and methods that are known to only read what they are given."""
+    callee = call.callee
+    if isinstance(callee, RefExpr) and callee.fullname:
+        package = callee.fullname.partition(".")[0]
+        is_global = "." in callee.fullname
+        return not (is_global and package.partition("_")[0] in READERS)
+    return not (isinstance(callee, MemberExpr) and callee.name in READING_METHODS)
+
+
+def _without_placeholders(found: list[Binding]) -> list[Binding]:
+    """`self.chain = None` only holds the place for a value, and so does a global's `None`."""
+    return [each for each in found if not _is_placeholder(each)] or found
+
+
+def _is_placeholder(binding: Binding) -> bool:
+    return is_none(binding.value) and binding.target.kind != nodes.LDEF
+
+
 def _only(found: list[Binding]) -> Expression | None:
-    """The one value of a variable. `self.chain = None` only holds the place for it."""
-    found = [
-        each for each in found if not (is_none(each.value) and isinstance(each.target, MemberExpr))
-    ]
     return found[0].value if len(found) == 1 and found[0].block else None
-
-
-def _latest(found: list[Binding], use: Expression) -> Expression | None:
-    """The value from the last assignment before a use, if every way to the use goes through it."""
-    earlier = [each for each in found if (each.value.end_line or each.value.line) < use.line]
-    last = max(earlier, key=lambda each: each.target.line, default=None)
-    around = next((each for each in (last and last.block) or () if _spans(each, use)), None)
-    if last is None or around is None:
-        return None
-    inside = [each for each in (around, *within(around)) if _spans(each, use)]
-    loops = [each for each in inside if isinstance(each, nodes.ForStmt | nodes.WhileStmt)]
-    comes_round = any(_spans(loop, each.target) for loop in loops for each in found)
-    runs_later = any(isinstance(each, DEFINITIONS) for each in inside) and len(earlier) < len(found)
-    return None if comes_round or runs_later else last.value
-
-
-def _spans(statement: nodes.Statement, expr: Expression) -> bool:
-    return statement.line <= expr.line <= (statement.end_line or statement.line)
 
 
 def is_none(expr: Expression | None) -> bool:
@@ -243,8 +404,8 @@ def handed_on_by(expr: Expression) -> list[Expression]:
             return [value for _, value in expr.items]
         case nodes.ListComprehension():
             return [expr.generator.left_expr]
-        case nodes.CallExpr(callee=NameExpr(name="enumerate" | "list" | "next" | "zip")):
+        case CallExpr(callee=NameExpr(name="enumerate" | "list" | "next" | "zip")):
             return expr.args
-        case nodes.CallExpr(callee=RefExpr(fullname="asyncio.runners.run")):
+        case CallExpr(callee=RefExpr(fullname="asyncio.runners.run")):
             return expr.args
     return []

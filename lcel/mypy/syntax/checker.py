@@ -68,7 +68,8 @@ class Checker(Mypy):
             known = _memory(self.sources).out_of_scope
             if expr not in known:
                 known[expr] = ANY  # In case it is defined by itself.
-                known[expr] = self.trial(expr).type
+                with self.sources.within({}):  # It is kept, so it must hold in every frame.
+                    known[expr] = self.trial(expr).type
             return known[expr]
         # Checking each level of nested steps again would take exponential time. But the type
         # that mypy has stored may come from another visit to the lambda around the expression.
@@ -78,6 +79,11 @@ class Checker(Mypy):
             if recorded := self.recorded(expr):
                 return recorded
         return self.trial(expr).type
+
+    def known_type(self, expr: Expression) -> Type:
+        """As `type_of`, and with names narrowed as mypy found them, if it has been there."""
+        recorded = self.recorded(expr) or ANY
+        return self.type_of(expr) if isinstance(get_proper_type(recorded), AnyType) else recorded
 
     def member(self, owner: Type, name: str) -> TrialCheck:
         return self.trial(MemberExpr(TempNode(owner), name))
@@ -159,8 +165,10 @@ class Checker(Mypy):
             return ANY
         if owner := home.owner(name):
             return fill_typevars_with_any(owner) if var.name == "self" else ANY
-        if (value := self.resolve(name)) is not name:
-            return self.type_of(value)
+        value = self.resolve(name)
+        held = ANY if value is name else self.type_of(value)
+        if not isinstance(get_proper_type(held), AnyType):
+            return held
         # A condition may have narrowed a union, and an assignment may have changed anything.
         declared = self.declared_type(var, home)
         return ANY if home.of(name) or len(members(declared)) > 1 else declared
@@ -172,7 +180,7 @@ class _Memory:
         self.out_of_scope: Types = {}
 
 
-_memory = lru_cache(maxsize=1)(_Memory)
+_memory = lru_cache(maxsize=16)(_Memory)
 
 
 def _operands(pipe: Expression) -> list[Expression]:

@@ -1,22 +1,26 @@
 """Values that the source spells out: strings, lists and dicts, in place or behind a name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from string import Formatter
 
 from mypy import nodes
 from mypy.nodes import Expression
-from mypy.types import get_proper_type
+from mypy.types import TypedDictType, get_proper_type
 
 from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
-from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.facts.records import END, GAP, START
+from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.syntax.statements import receiver
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
-TIDYING_METHODS = ("strip", "lstrip", "rstrip")
-ENDS = {"START": "__start__", "END": "__end__"}
-GAP = "\0"
+TIDYING = ("strip", "lstrip", "rstrip")
+CASES = {each.__name__: each for each in (str.lower, str.upper, str.capitalize, str.title)}
+ENDS = {"START": START, "END": END}
+
+Pieces = list[str | Expression]
 
 
 def text(checker: Checker, expr: Expression | None) -> str | None:
@@ -27,72 +31,62 @@ def text(checker: Checker, expr: Expression | None) -> str | None:
 
 def text_with_gaps(checker: Checker, expr: Expression | None) -> str:
     """As much of a string as the source spells out, with `GAP` for each part that is computed."""
-    known = partial(text_with_gaps, checker)
-    match expr := expr and checker.resolve(expr):
+    found = pieces(checker, expr) if expr else [GAP]
+    return "".join(each if isinstance(each, str) else GAP for each in found)
+
+
+def pieces(checker: Checker, written: Expression) -> Pieces:
+    """A string as the parts that the source spells out, and the expressions between them."""
+    known = partial(pieces, checker)
+    match expr := checker.resolve(written):
         case nodes.StrExpr():
-            return expr.value
+            return [expr.value]
         case nodes.OpExpr(op="+"):
             return known(expr.left) + known(expr.right)
         case nodes.CallExpr(args=[inner]) if callee_name(expr) in TIDYING_FUNCTIONS:
             return known(inner)
-        case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]):
-            return known(method.expr) if method.name in TIDYING_METHODS else GAP
+        case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]) if method.name in TIDYING:
+            return known(method.expr)
+        case nodes.CallExpr(callee=nodes.MemberExpr() as method, args=[]) if method.name in CASES:
+            whole = text(checker, method.expr)
+            return [written if whole is None else CASES[method.name](whole)]
         # mypy reads an f-string as a `join` of pieces, each plain or a `format` of one value.
         case nodes.CallExpr(callee=nodes.MemberExpr(name="join", expr=glue), args=[listed]):
-            pieces = items(checker, listed)
-            return GAP if pieces is None else known(glue).join(map(known, pieces))
+            parts = items(checker, listed)
+            if not parts:
+                return [written]
+            glued = (each for part in parts[1:] for each in known(glue) + known(part))
+            return [*known(parts[0]), *glued]
         case nodes.CallExpr(
             callee=nodes.MemberExpr(name="format", expr=nodes.StrExpr(value="{:{}}")),
             args=[inner, nodes.StrExpr(value="")],
         ):
             return known(inner)
+        case nodes.CallExpr(callee=nodes.MemberExpr(name="format"), arg_names=[str(), *_]):
+            return _formatted(checker, expr)
+        case nodes.MemberExpr(name="value", expr=nodes.MemberExpr() as member):  # Of an enum.
+            return known(member) if text_with_gaps(checker, member) != GAP else [written]
         case nodes.RefExpr() if library_name(expr.fullname) in ENDS:
-            return ENDS[expr.fullname.rpartition(".")[2]]
+            return [ENDS[expr.fullname.rpartition(".")[2]]]
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
-            return literal_text(get_proper_type(checker.type_of(expr))) or GAP
-    return GAP
+            return [literal_text(get_proper_type(checker.type_of(expr))) or written]
+    return [written]
 
 
-def possible_texts(checker: Checker, expr: Expression | None) -> list[str]:
-    """Each string that an expression may be, with gaps: a loop's variable, or a parameter, too."""
-    home = checker.sources.home(expr) if expr else checker.bindings
-    node = getattr(expr, "node", None)
-    function = home.parameters.get(node) if isinstance(node, nodes.Var) else None
-    options: list[Expression | None]
-    if function and isinstance(node, nodes.Var) and (calls := home.calls_of(function)):
-        place = [each.variable for each in function.arguments].index(node) - bool(function.info)
-        options = [Call(each, "").argument(node.name, place) for each in calls]
-    elif expr and [bool(each.block) for each in home.of(expr)] == [False]:
-        options = _firsts(checker, home.of(expr)[0].value)
-    else:
-        options = [expr]
-    return [text_with_gaps(checker, each) for each in options]
-
-
-def _firsts(checker: Checker, looped: Expression) -> list[Expression | None]:
-    """The keys of a dict, the items of a list, or the first of each pair in it."""
-    table = checker.resolve(
-        receiver(looped) if method_name(looped) in ("items", "keys") else looped
-    )
-    if isinstance(table, nodes.DictExpr):
-        return [key for key, _ in table.items]
-    return [(items(checker, each) or [each])[0] for each in items(checker, table) or ()] or [None]
-
-
-def ways(checker: Checker, expr: Expression) -> Iterator[Expression]:
-    """The sides of a conditional, or the items of a list."""
-    match found := checker.resolve(expr):
-        case nodes.ConditionalExpr():
-            parts = [found.if_expr, found.else_expr]
-        case nodes.ListExpr() | nodes.TupleExpr():
-            parts = found.items
-        case nodes.ListComprehension():
-            parts = [found.generator.left_expr]
-        case _:
-            parts = []
-            yield expr if isinstance(found, nodes.StrExpr | nodes.RefExpr) else found
-    for part in parts:
-        yield from ways(checker, part)
+def _formatted(checker: Checker, call: nodes.CallExpr) -> Pieces:
+    """The text of `template.format(name=...)`, in which `{{` has become `{`."""
+    template = text(checker, receiver(call))
+    given = dict(zip(call.arg_names, call.args))
+    try:
+        parsed = [*Formatter().parse(template or "")]
+    except ValueError:
+        return [call]
+    found: Pieces = []
+    for before, field, _, _ in parsed:
+        found.append(before)
+        if field is not None:
+            found += pieces(checker, given[field]) if field in given else [call]
+    return found or [call]
 
 
 def items(checker: Checker, expr: Expression | None) -> list[Expression] | None:
@@ -101,6 +95,10 @@ def items(checker: Checker, expr: Expression | None) -> list[Expression] | None:
     if not isinstance(found, nodes.ListExpr | nodes.TupleExpr):
         return None
     return None if any(isinstance(item, nodes.StarExpr) for item in found.items) else found.items
+
+
+def is_a_list(checker: Checker, expr: Expression) -> bool:
+    return isinstance(checker.resolve(expr), nodes.ListExpr)
 
 
 def entries(checker: Checker, expr: Expression) -> list[tuple[str | None, Expression]] | None:
@@ -163,7 +161,13 @@ def value(checker: Checker, argument: Expression) -> Shape:
         # An annotation on a name says how much of its value is meant to be known.
         named = isinstance(expr, nodes.NameExpr) and getattr(expr.node, "is_inferred", False)
         written = display(checker, checker.resolve(expr) if named else expr, shape)
-        return types.get(expr) or checker.recorded(expr) or ANY if written is None else written
+        if written is not None:
+            return written
+        held = get_proper_type(types.get(expr) or checker.recorded(expr) or ANY)
+        # A name that is assigned anew may have gained keys that its annotation lacks.
+        home = checker.sources.home(expr)
+        is_altered = len(home.of(expr)) > 1 or home.is_changed(home.symbol(expr))
+        return extend(ANY, held.items) if is_altered and isinstance(held, TypedDictType) else held
 
     return shape(argument)
 

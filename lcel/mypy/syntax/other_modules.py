@@ -4,21 +4,25 @@ mypy keeps only the names and types of a module that it has checked, or read fro
 file is parsed again, and each name in it is pointed at what mypy has kept.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import TypeAlias
 
-from mypy import fastparse, nodes
+from mypy import nodes
 from mypy.errors import Errors
 from mypy.nodes import FuncDef, MypyFile, NameExpr, SymbolNode, TypeInfo, Var
 from mypy.options import Options
+from mypy.parse import parse
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Type, UnboundType
 from mypy.typevars import fill_typevars_with_any
-from mypy.util import correct_relative_import
+from mypy.util import correct_relative_import, decode_python_encoding
 
-from lcel.mypy.algebra.names import library_name
+from lcel.mypy import survey
+from lcel.mypy.algebra.names import LIBRARIES
 from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.syntax import redefinitions
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.statements import assignments, within
 
@@ -27,16 +31,25 @@ Scope: TypeAlias = Mapping[str, SymbolNode | None]
 
 def is_users(module: MypyFile) -> bool:
     """Whether a module is source that is not installed: the user's own."""
-    is_installed = "site-packages" in module.path or "dist-packages" in module.path
-    is_library = library_name(module.fullname) is not None
-    return module.path.endswith(".py") and not is_installed and not is_library
+    is_installed = bool({"site-packages", "dist-packages"} & {*Path(module.path).parts})
+    is_library = module.fullname.partition(".")[0] in LIBRARIES
+    return not (module.is_stub or is_installed or is_library)
+
+
+def is_surveying(options: Options) -> bool:
+    """Whether it is `lcel check` that runs mypy."""
+    return survey.SURVEY in options.enable_error_code
+
+
+class Unreadable(Exception):
+    """mypy has read a module, but its text does not parse now."""
 
 
 class OtherModule:
     """A module as mypy has kept it, among all the `modules`."""
 
-    def __init__(self, kept: MypyFile, modules: Mapping[str, MypyFile]) -> None:
-        self.kept, self.modules = kept, modules
+    def __init__(self, kept: MypyFile, modules: Mapping[str, MypyFile], options: Options) -> None:
+        self.kept, self.modules, self.options = kept, modules, options
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OtherModule) and other.kept is self.kept
@@ -44,10 +57,12 @@ class OtherModule:
     def __hash__(self) -> int:
         return hash(self.kept)
 
-    @lru_cache(maxsize=64)  # noqa: B019
+    @lru_cache(maxsize=256)  # noqa: B019
     def bindings(self, source: bytes) -> Bindings:
-        kept, options = self.kept, Options()
-        tree = fastparse.parse(source, kept.path, kept.fullname, Errors(options), options)
+        kept = self.kept
+        tree = self._parsed(source)
+        if is_surveying(self.options) and is_users(kept):
+            redefinitions.separate(tree)
         tree.names, tree._fullname = kept.names, kept.fullname
         expressions = get_subexpressions(tree)
         for name in expressions:
@@ -67,6 +82,16 @@ class OtherModule:
                     inner = self.modules.get(f"{module.fullname}.{expr.name}")
                     _point(expr, _member(module, expr.name) or inner)
         return Bindings(tree)
+
+    def _parsed(self, source: bytes) -> MypyFile:
+        """With mypy's own parser and options, which may know newer syntax than this Python."""
+        options = self.options.apply_changes({"preserve_asts": True})
+        errors = Errors(options)
+        text = decode_python_encoding(source)
+        tree = parse_in_full(text, self.kept.path, self.kept.fullname, errors, options)
+        if errors.is_blockers():
+            raise Unreadable(f"{self.kept.path} changed while it was being checked")
+        return tree
 
     def _definitions(self, body: nodes.Node, owner: SymbolNode | None) -> None:
         """Bind the names in the classes and functions of a body, which belongs to `owner`."""
@@ -125,6 +150,14 @@ class OtherModule:
                 )
                 for name, alias in statement.names:
                     yield alias or name, _member(self.modules.get(origin), name)
+
+
+def parse_in_full(text: str, path: str, name: str, errors: Errors, options: Options) -> MypyFile:
+    parse_in_any_version: Callable[..., MypyFile] = parse
+    try:
+        return parse_in_any_version(text, path, name, errors, options, eager=True)
+    except TypeError:  # mypy 2.0 also asks whether it may read the file itself.
+        return parse_in_any_version(text, path, name, errors, options, False, eager=True)
 
 
 def _member(owner: SymbolNode | None, name: str) -> SymbolNode | None:

@@ -1,30 +1,39 @@
 """The plugin's dealings with mypy's checker. What is private to it is used here only."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import lru_cache, partial
-from os.path import abspath
-from typing import NamedTuple, TypeAlias, cast
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import lru_cache
+from io import StringIO
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from mypy.checker import TypeChecker
 from mypy.errorcodes import ErrorCode
 from mypy.errors import ErrorInfo
 from mypy.lookup import lookup_fully_qualified
 from mypy.messages import format_type_bare
-from mypy.nodes import Context, Expression, MypyFile, OpExpr, TypeInfo
+from mypy.nodes import (
+    Block,
+    Context,
+    Expression,
+    FuncDef,
+    MypyFile,
+    Statement,
+    SymbolNode,
+    TypeInfo,
+)
 from mypy.plugin import AnalyzeTypeContext, CheckerPluginInterface
 from mypy.semanal import SemanticAnalyzer
 from mypy.typeanal import TypeAnalyser
-from mypy.types import Instance, TupleType, Type
+from mypy.types import CallableType, Instance, NoneType, TupleType, Type
 
-from lcel.mypy import survey
-from lcel.mypy.algebra.failures import with_plain_rows
+from lcel.mypy.algebra.failures import in_plain_words, is_ours
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.syntax import consulted
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.other_modules import OtherModule, is_surveying
 from lcel.mypy.syntax.sources import Sources
 
-PIPELINE = ErrorCode(survey.PIPELINE, "Check that each step gets what it needs", "General")
-SURVEY = ErrorCode(survey.SURVEY, "Note what lcel check counts", "General", default_enabled=False)
+PUT_OFF = "<put off>"
 
 Types: TypeAlias = dict[Expression, Type]
 
@@ -45,7 +54,37 @@ class Mypy:
 
     @property
     def sources(self) -> Sources:
-        return _sources(self._mypy)
+        return _session(self._mypy).sources
+
+    def is_surveying(self) -> bool:
+        """Whether it is `lcel check` that runs mypy."""
+        return is_surveying(self._mypy.options)
+
+    def is_silent(self) -> bool:
+        """Whether mypy drops the errors of this module, which it reads only for its types."""
+        return self._mypy.path in self._mypy.errors.ignored_files
+
+    def has_error_on(self, line: int) -> bool:
+        """Whether mypy has found an error of its own on a line, or is told to ignore one there."""
+        mypy = self._mypy
+        found = mypy.errors.error_info_map.get(mypy.path, ())
+        is_ignored = bool(mypy.errors.used_ignored_lines[mypy.path].get(line))
+        codes = (each.code for each in found if each.line == line and each.severity == "error")
+        return is_ignored or any(code and not is_ours(code) for code in codes)
+
+    def is_in_trial(self) -> bool:
+        return _session(self._mypy).trials > 0
+
+    def is_ending(self) -> bool:
+        """Whether mypy has been through the module."""
+        return _session(self._mypy).is_ending
+
+    def raises_faults(self) -> bool:
+        """Whether mypy is run with `--raise-exceptions`, to find a fault."""
+        return self._mypy.options.raise_exceptions
+
+    def source(self, module: MypyFile) -> bytes:
+        return _read(self._mypy, module)
 
     def is_checking(self) -> bool:
         """False in a function that has no annotations, or that mypy will come back to."""
@@ -69,23 +108,31 @@ class Mypy:
         found = (symbol.node for symbol in symbols if symbol)
         return next((node for node in found if isinstance(node, TypeInfo)), None)
 
+    def symbol(self, fullname: str) -> SymbolNode | None:
+        found = lookup_fully_qualified(fullname, self._mypy.modules)
+        return found.node if found else None
+
     def tuple_of(self, items: list[Type]) -> TupleType:
         return TupleType(items, self.named("builtins.tuple", ANY))
 
     def text(self, value: Type) -> str:
-        return with_plain_rows(format_type_bare(value, self._mypy.options))
+        return in_plain_words(format_type_bare(value, self._mypy.options))
 
     def checked(self, expr: Expression, expected: Type | None, given: Types) -> TrialCheck:
         """Check an expression, with the types of some parts `given`, and report nothing."""
-        mypy = self._mypy
+        mypy, expressions = self._mypy, self._mypy.expr_checker
         mypy._type_maps.append(dict(given))
-        outer, passes = mypy.expr_checker.type_overrides, mypy.pass_num
-        mypy.expr_checker.type_overrides = outer | given
+        outer = expressions.type_overrides, expressions.expr_cache, mypy.pass_num
+        if given:  # What mypy remembers of an expression holds for other types of its parts.
+            expressions.type_overrides = expressions.type_overrides | given
+            expressions.expr_cache = {}
         if not self.is_in_scope(expr):  # A type that is not known yet is no reason to come back.
             mypy.pass_num = mypy.last_pass
-        with mypy.msg.filter_errors(save_filtered_errors=True) as watcher:
-            found = mypy.expr_checker.accept(expr, expected, always_allow_any=True)
-        mypy.expr_checker.type_overrides, mypy.pass_num = outer, passes
+        _session(mypy).trials += 1
+        with _muted(), mypy.msg.filter_errors(save_filtered_errors=True) as watcher:
+            found = expressions.accept(expr, expected, always_allow_any=True)
+        _session(mypy).trials -= 1
+        expressions.type_overrides, expressions.expr_cache, mypy.pass_num = outer
         errors = [error for error in watcher.filtered_errors() if error.severity == "error"]
         return TrialCheck(found, errors, mypy._type_maps.pop())
 
@@ -116,35 +163,45 @@ class Mypy:
             context = self._mypy.return_types[-1]
         return context
 
-    def report(self, message: str, where: Context, *, hooked: Context) -> None:
-        """Report a bug at `where`, from a hook on the expression `hooked`."""
-        if (home := self.sources.home(where)) is not self.sources.here:
-            if self.is_ignored(where):
-                return
-            message, where = f"{message}, at {home.module.path}:{where.line}", hooked
-        where = hooked if self.is_ignored(hooked) else where
-        # mypy watches an operator with two filters. An error seen by them has it try the reflected
-        # method, give the pipe the type Any and add messages of its own.
-        with self._unwatched(2 if isinstance(hooked, OpExpr) else 0):
-            self._mypy.msg.fail(message, where, code=PIPELINE)
+    # Order.
 
-    def is_surveying(self, hooked: Context) -> bool:
-        return SURVEY in self._mypy.options.enabled_error_codes and self.is_in_scope(hooked)
+    def is_last_pass(self) -> bool:
+        return self._mypy.pass_num >= self._mypy.last_pass
 
-    def place(self, expr: Context) -> survey.Place:
-        file = abspath(self.sources.home(expr).module.path)
-        return survey.Place(
-            file, expr.line, expr.column + 1, expr.end_line or 0, expr.end_column or 0
-        )
+    def is_skipping_bodies(self) -> bool:
+        """Whether mypy is going through the top level alone, and will do the functions later."""
+        return not self._mypy.recurse_into_functions
 
-    def is_ignored(self, expr: Context) -> bool:
-        """Whether the line says `# type: ignore[pipeline]`."""
-        return survey.PIPELINE in self.sources.home(expr).module.ignored_lines.get(expr.line, ())
+    def put_off(self, statement: Statement) -> None:
+        """Have mypy check a statement in its next pass over the module, unless it has one to."""
+        mypy = self._mypy
+        if any(each.node.name == PUT_OFF for each in mypy.deferred_nodes):
+            return
+        signature = CallableType([], [], [], NoneType(), self.named("builtins.function"))
+        function = FuncDef(PUT_OFF, [], Block([statement]), signature)
+        function._fullname = mypy.tree.fullname  # The daemon files its errors under this name.
+        function.set_line(statement)
+        mypy.defer_node(function, None)
 
-    def note(self, fact: survey.Subject | survey.Place) -> None:
-        """Leave a fact for `lcel check`."""
+    @contextmanager
+    def ending(self) -> Iterator[None]:
+        """Work from inside a call's hook as if outside it, where no filter catches a message."""
+        _session(self._mypy).is_ending = True
         with self._unwatched(len(self._mypy.errors._watchers)):
-            self._mypy.msg.note(survey.noted(fact), Context(1), code=SURVEY)
+            yield
+        _session(self._mypy).is_ending = False
+
+    # Messages.
+
+    def fail(self, message: str, where: Context, code: ErrorCode, *, lifting: int = 0) -> None:
+        """Report an error, past that many of the filters that mypy has set."""
+        with self._unwatched(lifting):
+            self._mypy.msg.fail(message, where, code=code)
+
+    def note(self, text: str, where: Context, code: ErrorCode, *, lifting: int | None) -> None:
+        """Leave a note, past that many filters, or for None past them all."""
+        with self._unwatched(len(self._mypy.errors._watchers) if lifting is None else lifting):
+            self._mypy.msg.note(text, where, code=code)
 
     @contextmanager
     def _unwatched(self, count: int) -> Iterator[None]:
@@ -153,12 +210,71 @@ class Mypy:
         yield
         watchers.extend(reversed(lifted))
 
+    # Failures.
 
-@lru_cache(maxsize=1)
-def _sources(mypy: TypeChecker) -> Sources:
-    # mypy makes a new checker whenever it reads a module anew, under dmypy too.
-    read = partial(consulted.read, reader=mypy.tree.fullname, options=mypy.options)
-    return Sources(mypy.tree, mypy.modules, read)
+    @contextmanager
+    def unwinding(self) -> Iterator[None]:
+        """After an exception, put mypy back as it was. It does not expect to go on after one."""
+        mypy, expressions = self._mypy, self._mypy.expr_checker
+        session = _session(mypy)
+        stacks: list[list[Any]] = [
+            *(mypy._type_maps, mypy.errors._watchers, mypy.scope.stack, mypy.return_types),
+            *(mypy.binder.frames, mypy.binder.options_on_return, mypy.dynamic_funcs),
+            *(mypy.partial_types, expressions.type_context, mypy.msg._disable_type_names),
+        ]
+        contents = [[*each] for each in stacks]
+        fields: list[tuple[object, str]] = [
+            (mypy, "pass_num"),
+            (mypy, "binder"),
+            (session, "trials"),
+        ]
+        fields += [(expressions, each) for each in EXPRESSION_STATE]
+        values = [getattr(owner, name) for owner, name in fields]
+        flushed = {*mypy.errors.flushed_files}
+        try:
+            yield
+        except BaseException:
+            for stack, content in zip(stacks, contents):
+                stack[:] = content
+            for (owner, name), value in zip(fields, values):
+                setattr(owner, name, value)
+            mypy.errors.flushed_files = flushed
+            raise
+
+
+EXPRESSION_STATE = ("type_overrides", "expr_cache", "in_lambda_expr", "is_callee")
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """Where mypy fails, it prints all that it has found and a call for a bug report, then exits."""
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        yield
+
+
+class _Session:
+    """What the plugin keeps while mypy checks one module."""
+
+    def __init__(self, mypy: TypeChecker) -> None:
+        def load(module: MypyFile) -> Bindings | None:
+            if module.is_stub or not module.path:
+                return None
+            return OtherModule(module, mypy.modules, mypy.options).bindings(_read(mypy, module))
+
+        self.sources = Sources(
+            Bindings(mypy.tree), mypy.modules, load, heeds_callers=is_surveying(mypy.options)
+        )
+        self.trials = 0
+        self.is_ending = False
+
+
+# mypy makes a new checker whenever it reads a module anew, under dmypy too. It takes turns between
+# the modules of an import cycle.
+_session = lru_cache(maxsize=16)(_Session)
+
+
+def _read(mypy: TypeChecker, module: MypyFile) -> bytes:
+    return consulted.read(module.path, reader=mypy.tree.fullname, options=mypy.options)
 
 
 def module_being_read(ctx: AnalyzeTypeContext) -> MypyFile:

@@ -1,155 +1,459 @@
-"""What a name stands for, through assignments, imports and the functions that return it."""
+"""What a name stands for, through assignments, imports, parameters and `return`s.
 
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import TypeGuard
+One step back from an expression gives its *alternatives*. `resolve` goes on while there is only
+one, and `follow` goes down them all. Both heed the *frame*: the arguments that the functions on the
+way were called with, and the items that their loops are at.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem, MypyFile, SymbolNode, TypeInfo, Var
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, get_proper_type
 
-from lcel.mypy.syntax.bindings import Binding, Bindings
-from lcel.mypy.syntax.other_modules import OtherModule, is_users
+from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
+from lcel.mypy.syntax.other_modules import is_users
 from lcel.mypy.syntax.statements import returned_by, within
 
-#: Decorators that leave a function's result as it is.
+#: Other people's decorators that leave a function's result as it is.
 PLAIN = {"cache", "cached_property", "classmethod", "lru_cache", "property", "staticmethod"}
-PLAIN |= {"observe", "override", "retry", "traceable", "wraps"}
+PLAIN |= {"observe", "override", "retry", "traceable", "wraps", "cache_resource", "add_node"}
+PLAIN |= {"hook_config", "abstractmethod", "final"}
+#: Functions that give what their last argument does.
+TRANSPARENT = {"typing.cast", "typing_extensions.cast", "asyncio.runners.run"}
+#: How many names and calls a value is followed through.
+DEEPEST = 40
+
+Frame: TypeAlias = Mapping[Var, Expression]
+
+
+class Bound(NamedTuple):
+    """An expression, and the frame in which to read it."""
+
+    expr: Expression
+    frame: Frame
+
+
+class Callee(NamedTuple):
+    """A function that a call runs. The call's arguments go to its `parameters`."""
+
+    function: FuncItem
+    frame: Frame
+    parameters: list[nodes.Argument]
+
+    def arguments(self, call: CallExpr) -> dict[Var, Expression]:
+        """What a call gives to each parameter, as far as no `*` hides it."""
+        by_name = {each.variable.name: each.variable for each in self.parameters}
+        in_order = iter([each.variable for each in self.parameters if each.kind.is_positional()])
+        found = {}
+        for argument, kind, name in zip(call.args, call.arg_kinds, call.arg_names):
+            if kind.is_star():
+                in_order = iter([])
+            elif parameter := by_name.get(name) if name else next(in_order, None):
+                found[parameter] = argument
+        return found
 
 
 class Sources:
     """The module that is being checked, and those of the user's that it leads to."""
 
     def __init__(
-        self, module: MypyFile, modules: Mapping[str, MypyFile], read: Callable[[str], bytes]
+        self,
+        here: Bindings,
+        modules: Mapping[str, MypyFile],
+        load: Callable[[MypyFile], Bindings | None],
+        *,
+        heeds_callers: bool,
     ) -> None:
-        self.here = Bindings(module)
-        self._modules, self._read = modules, read
-        self._loaded = {module.fullname: self.here}
-        self._is_circular = cache(self._leads_back)
+        """With `heeds_callers`, a parameter stands for the argument of its function's only call.
+
+        A user's own mypy goes without, as it would then hold the function to that argument's type.
+        """
+        self._heeds_callers = heeds_callers
+        self.here = here
+        self.frame: Frame = {}
+        self._modules, self._load = modules, load
+        self._loaded: dict[str, Bindings | None] = {here.module.fullname: here}
+        self._circular: dict[Expression, bool] = {}
+        self._resolving: set[Expression] = set()
+        self._following: set[Expression] = set()
+
+    # Modules.
 
     def module(self, name: str) -> Bindings | None:
         """A module's syntax, if it is the user's."""
-        if name not in self._loaded and (kept := self._modules.get(name)) and is_users(kept):
-            self._loaded[name] = OtherModule(kept, self._modules).bindings(self._read(kept.path))
-        return self._loaded.get(name)
+        kept = self._modules.get(name)
+        is_wanted = name == self.here.module.fullname or (kept and is_users(kept))
+        return self.any_module(name) if is_wanted else None
 
-    def home(self, expr: nodes.Context) -> Bindings:
-        """The module that an expression is written in."""
-        return next((each for each in self._loaded.values() if expr in each.expressions), self.here)
+    def any_module(self, name: str) -> Bindings | None:
+        """A module's syntax, even if it is a library's."""
+        if name not in self._loaded:
+            kept = self._modules.get(name)
+            self._loaded[name] = self._load(kept) if kept else None
+            self._circular.clear()
+        return self._loaded[name]
 
-    def home_of(self, function: FuncItem) -> Bindings:
-        found = (each for each in self._loaded.values() if function in each.functions)
-        return next(found, self.home(function))
+    def home(self, node: nodes.Context) -> Bindings:
+        """The module that an expression or a statement is written in."""
+        for module in self._loaded.values():
+            if module and node in module.control:
+                return module
+        return self.here
 
     def of(self, ref: Expression) -> list[Binding]:
         return self.home(ref).of(ref)
 
+    # Values.
+
+    @contextmanager
+    def within(self, frame: Frame) -> Iterator[None]:
+        outer, self.frame = self.frame, frame
+        try:
+            yield
+        finally:
+            self.frame = outer
+
     def resolve(self, expr: Expression) -> Expression:
-        """The expression that a name or a call stands for, or else `expr` itself."""
-        value = self._value(expr)
-        is_known = value is not None and not self._is_circular(value, len(self._loaded))
-        return self.resolve(value) if value and is_known else expr
+        """The expression that a name or a call is sure to stand for, or else `expr` itself."""
+        if expr in self._resolving or len(self._resolving) > DEEPEST:
+            return expr
+        self._resolving.add(expr)
+        try:
+            value = self._only_value(expr)
+            return expr if value is None or self._is_circular(value) else self.resolve(value)
+        finally:
+            self._resolving.remove(expr)
 
-    def function(self, expr: Expression) -> FuncItem | None:
-        """The `def` or lambda that runs when `expr` is called, with the arguments of the call."""
-        match expr := self.resolve(expr):
-            case nodes.LambdaExpr():
-                return expr
-            case CallExpr(callee=nodes.RefExpr(fullname="functools.partial")):
-                return self.function(expr.args[0]) if expr.arg_names.count(None) == 1 else None
-            case CallExpr(callee=nodes.RefExpr(node=TypeInfo() as made)):
-                method = made.get("__call__")
-                return self._definition(method.node) if method else None
-        return self._definition(self._symbol(expr))
+    def follow(self, expr: Expression) -> list[Bound]:
+        """All that an expression may stand for. What cannot be followed stands for itself."""
+        here = [Bound(expr, self.frame)]
+        if expr in self._following or len(self._following) > DEEPEST:
+            return here
+        self._following.add(expr)
+        try:
+            found: dict[tuple[Expression, int], Bound] = {}
+            for value, frame in self.alternatives(expr):
+                with self.within(frame):
+                    found |= {(each.expr, id(each.frame)): each for each in self.follow(value)}
+            return [*found.values()] or here
+        finally:
+            self._following.remove(expr)
 
-    def _symbol(self, ref: Expression) -> SymbolNode | None:
+    def alternatives(self, expr: Expression) -> list[Bound]:
+        """One step back: the values of a name, the arms of a condition, a function's results."""
+        match expr:
+            case nodes.ConditionalExpr():
+                values = [expr.if_expr, expr.else_expr]
+            case nodes.OpExpr(op="or"):
+                values = [expr.left, expr.right]
+            case nodes.AwaitExpr():
+                values = [expr.expr]
+            case nodes.AssignmentExpr():
+                values = [expr.value]
+            case CallExpr(callee=nodes.RefExpr(fullname=name), args=[*_, last]) if (
+                name in TRANSPARENT
+            ):
+                values = [last]
+            case CallExpr():
+                return self._results(expr)
+            case nodes.IndexExpr():
+                return self._looked_up(expr)
+            case _:
+                values = self._values(expr)
+        return [Bound(each, self.frame) for each in values]
+
+    def entries(self, table: Expression) -> list[tuple[Expression, Expression]] | None:
+        """The keys and values of a dict, with those that are put in later, if all can be seen."""
+        home = self.home(table)
+        written = self.resolve(table)
+        if isinstance(written, nodes.RefExpr):  # It is changed, so its value is not followed.
+            home = self.home(written)
+            table, values = written, self._values(written)
+            written = values[0] if len(values) == 1 else written
+        if not isinstance(written, nodes.DictExpr):
+            return None
+        found = [(key, value) for key, value in written.items if key]
+        if len(found) < len(written.items):
+            return None
+        for mention in home.mentions(home.symbol(table)):
+            use = home.control.parent(mention)
+            statement = use and home.control.parent(use)
+            if isinstance(use, nodes.MemberExpr) and use.name in ("update", "setdefault"):
+                return None
+            is_set = isinstance(statement, nodes.AssignmentStmt) and use in statement.lvalues
+            if is_set and isinstance(use, nodes.IndexExpr):
+                assert isinstance(statement, nodes.AssignmentStmt)
+                found.append((use.index, statement.rvalue))
+        return found
+
+    def symbol(self, ref: Expression) -> SymbolNode | None:
         """As `Bindings.symbol`, and also an attribute of an object whose class is known."""
-        if (known := self.home(ref).symbol(ref)) or not isinstance(ref, nodes.MemberExpr):
+        known = self.home(ref).symbol(ref)
+        if known or not isinstance(ref, nodes.MemberExpr):
             return known
-        owner = self.home(ref).symbol(ref.expr)
-        held = get_proper_type(owner.type) if isinstance(owner, Var) else None
-        made = getattr(self.home(ref).value(ref.expr) or ref.expr, "callee", None)
-        info = held.type if isinstance(held, Instance) else getattr(made, "node", None)
-        found = info.get(ref.name) if isinstance(info, TypeInfo) else None
+        info = self.class_of(ref.expr)
+        found = info.get(ref.name) if info else None
         return found.node if found else None
 
-    def _definition(self, node: SymbolNode | None) -> FuncDef | None:
-        if isinstance(node, nodes.Decorator):
-            node = node.func
-        if not isinstance(node, FuncDef):
-            return None
-        if "." in node.fullname:
-            home = self.module(_module_of(node))
-            same = (
-                [each for each in home.functions if each.fullname == node.fullname] if home else []
-            )
-        else:
-            home, same = self.home_of(node), [node]
-        return same[0] if home and len(same) == 1 and self._is_undisguised(same[0], home) else None
+    def class_of(self, instance: Expression) -> TypeInfo | None:
+        """The class of an object, from the call that made it or else from an annotation."""
+        made = self.resolve(instance)
+        if isinstance(made, CallExpr):
+            return self.home(made).owner(made.callee)
+        if isinstance(made, nodes.NameExpr) and (own := self.home(made).owner(made)):
+            return own
+        variable = self.home(instance).symbol(instance)
+        held = get_proper_type(variable.type) if isinstance(variable, Var) else None
+        return held.type if isinstance(held, Instance) else None
 
-    def _is_undisguised(self, function: FuncDef, home: Bindings) -> bool:
+    # Functions.
+
+    def function(self, expr: Expression) -> FuncItem | None:
+        """The `def` or lambda that is sure to run when `expr` is called."""
+        match self.callees(expr):
+            case [only] if only:
+                return only.function
+        return None
+
+    def callees(self, expr: Expression) -> list[Callee | None]:
+        """Each function that may run when `expr` is called, and None for one that is not seen."""
+        found = []
+        for value, frame in self.follow(expr):
+            if not is_none(value):
+                with self.within(frame):
+                    found.append(self._callee(value))
+        return found
+
+    def called(self, callee: Callee, call: CallExpr) -> Frame:
+        """The frame in which a call runs its function."""
+        frame = {**self.frame, **callee.frame}
+        own = {each.variable for each in callee.function.arguments}
+        for parameter, argument in callee.arguments(call).items():
+            # In a recursive call, a parameter would stand for something made of itself.
+            mentioned = {getattr(each, "node", None) for each in get_subexpressions(argument)}
+            is_rebound = parameter in frame and bool(mentioned & frame.keys())
+            if not mentioned & own and not is_rebound:
+                frame[parameter] = argument
+        return frame
+
+    def definition(self, node: SymbolNode | None) -> FuncDef | None:
+        """The syntax of one of the user's functions, whatever decorates it."""
+        function = node.func if isinstance(node, nodes.Decorator) else node
+        if not isinstance(function, FuncDef):
+            return None
+        if function in self.home(function).control:
+            return function
+        home = self.module(module_of(function))
+        same = home.functions_named(function.fullname) if home else []
+        return same[0] if len(same) == 1 else None
+
+    def method(self, info: TypeInfo, name: str) -> Callee | None:
+        found = info.get(name)
+        return self.as_callee(found.node) if found else None
+
+    def _callee(self, value: Expression) -> Callee | None:
+        match value:
+            case nodes.LambdaExpr():
+                return Callee(value, self.frame, value.arguments)
+            case CallExpr(callee=nodes.RefExpr(fullname="functools.partial"), args=[_, *_]):
+                return self._partial(value)
+            case CallExpr(callee=nodes.RefExpr(node=TypeInfo() as made)):
+                return self.method(made, "__call__")
+        return self.as_callee(self.symbol(value))
+
+    def as_callee(self, node: SymbolNode | None) -> Callee | None:
+        function = self.definition(node)
+        if function is None or not self._is_undisguised(function):
+            return None
+        return self.undecorated(function)
+
+    def undecorated(self, function: FuncDef) -> Callee:
+        is_bound = bool(function.info) and not function.is_static
+        return Callee(function, self.frame, function.arguments[is_bound:])
+
+    def _partial(self, made: CallExpr) -> Callee | None:
+        inner, *others = self.callees(made.args[0]) or [None]
+        if inner is None or others:
+            return None
+        rest = CallExpr(made.args[0], made.args[1:], made.arg_kinds[1:], made.arg_names[1:])
+        given = inner.arguments(rest)
+        left = [each for each in inner.parameters if each.variable not in given]
+        return Callee(inner.function, self.called(inner, rest), left)
+
+    def _is_undisguised(self, function: FuncDef) -> bool:
         """Whether its callers get what a function returns, whatever decorates it."""
-        around = (each for each in home.statements if isinstance(each, nodes.Decorator))
-        written = next((each.decorators for each in around if each.func is function), [])
-        return all(self._passes_on(getattr(each, "callee", each)) for each in written)
+        around = self.home(function).control.parent(function)
+        decorators = around.decorators if isinstance(around, nodes.Decorator) else []
+        return all(self._passes_on(getattr(each, "callee", each)) for each in decorators)
 
     def _passes_on(self, decorator: Expression) -> bool:
         """Whether each wrapper in a decorator only returns the result of the function it wraps."""
-        if getattr(decorator, "name", None) in PLAIN:
-            return True
-        if not isinstance(outer := self.function(decorator), FuncDef):
-            return False
+        outer = self.definition(self.symbol(decorator))
+        if outer is None:
+            return getattr(decorator, "name", None) in PLAIN
         inner = [each for each in within(outer.body, nested=True) if isinstance(each, FuncDef)]
-        wrapped = {argument.variable for each in (outer, *inner) for argument in each.arguments}
-        results = (
-            self.resolve(value) for each in (outer, *inner) for value in returned_by(each) if value
-        )
-        calls = (each.expr if isinstance(each, nodes.AwaitExpr) else each for each in results)
-        named = (getattr(getattr(each, "callee", each), "node", None) for each in calls)
-        return all(node in wrapped or getattr(node, "func", node) in inner for node in named)
+        passed: set[object] = {*inner}
+        passed |= {argument.variable for each in (outer, *inner) for argument in each.arguments}
+        for function in (outer, *inner):
+            for value in filter(None, returned_by(function)):
+                if not self._named_in(value) <= passed:
+                    return False
+        return True
 
-    def _value(self, expr: Expression) -> Expression | None:
-        home, node = self.home(expr), self._symbol(expr)
+    def _named_in(self, result: Expression) -> set[object]:
+        """The functions that a result is, or is a call of."""
+        home = self.home(result)
+        match result:
+            case nodes.ConditionalExpr():
+                return self._named_in(result.if_expr) | self._named_in(result.else_expr)
+            case nodes.AwaitExpr():
+                return self._named_in(result.expr)
+            case CallExpr(callee=nodes.RefExpr(fullname=name)) if name in TRANSPARENT:
+                return self._named_in(result.args[-1])
+            case nodes.NameExpr() if isinstance(home.value(result), CallExpr | nodes.AwaitExpr):
+                return self._named_in(home.value(result) or result)
+        node = getattr(getattr(result, "callee", result), "node", None)
+        return {getattr(node, "func", node)}
+
+    # One step back.
+
+    def _only_value(self, expr: Expression) -> Expression | None:
+        """The one alternative of a name or a call, if nothing changes it on the way."""
+        if isinstance(expr, nodes.AwaitExpr) and isinstance(expr.expr, CallExpr):
+            return self._only_result(self.symbol(expr.expr.callee), awaited=True)
         if isinstance(expr, CallExpr):
-            return self._result(self._definition(self._symbol(expr.callee)))
+            return self._only_result(self.symbol(expr.callee))
+        if isinstance(expr, nodes.IndexExpr):
+            found = self._looked_up(expr) if isinstance(expr.index, nodes.StrExpr) else []
+            return found[0].expr if len(found) == 1 else None
+        home, node = self.home(expr), self.symbol(expr)
         if isinstance(node, nodes.Decorator) and node.func.is_property:
-            return self._result(self._definition(node))
-        if not isinstance(node, Var):
-            return None
-        is_field = node.is_initialized_in_class and not (node.is_inferred or node.is_classvar)
-        if is_field and home.is_given(node):
+            return self._only_result(node)
+        if not isinstance(node, Var) or self._may_be_given(node, home):
             return None
         if home.of(expr):
-            return home.value(expr)
-        origin = None if home.is_changed(node) else self.module(_module_of(node))
+            return self.frame.get(node) if self._is_looped(expr) else home.value(expr)
+        if home.is_changed(node):
+            return None
+        if node in self.frame or node in home.parameters:
+            given = self._values(expr)
+            return given[0] if len(given) == 1 else None
+        origin = self.module(module_of(node))
         return origin.only_value(node) if origin else None
 
-    def _result(self, function: FuncDef | None) -> Expression | None:
-        """What a function always returns. Of a generic one, the signature says more."""
-        if (
-            not function
-            or function.is_coroutine
-            or function.is_generator
-            or is_generic(function.type)
+    def _values(self, ref: Expression) -> list[Expression]:
+        """What a variable may have been set to, whatever has changed that value since."""
+        home, node = self.home(ref), self.symbol(ref)
+        if isinstance(node, nodes.Decorator) and node.func.is_property:
+            getter = self.definition(node)
+            return [*filter(None, returned_by(getter))] if getter else []
+        if not isinstance(node, Var) or self._may_be_given(node, home):
+            return []
+        if node in self.frame and (self._is_looped(ref) or not home.of(ref)):
+            return [self.frame[node]]
+        bindings = home.reaching(ref)
+        if not bindings and node in home.parameters:
+            return self._given(node, home)
+        if not bindings and (origin := self.module(module_of(node))):
+            bindings = origin.last_values(node)
+        found = []
+        for binding in bindings:
+            if binding.block:
+                found.append(binding.value)
+            elif binding.value is ref and (given := self._given(node, home)):
+                found += given
+            else:
+                return []
+        return found
+
+    def _is_looped(self, ref: Expression) -> bool:
+        """Whether a name has its value from a loop, or from unpacking."""
+        return [bool(each.block) for each in self.home(ref).reaching(ref)] == [False]
+
+    def _given(self, parameter: Var, home: Bindings) -> list[Expression]:
+        """The argument for a parameter: in the frame, or else in the module's only call."""
+        if parameter in self.frame:
+            return [self.frame[parameter]]
+        function = home.parameters.get(parameter)
+        calls = home.calls_of(function) if function and self._heeds_callers else []
+        if function and (
+            is_generic(function.type) or (function.info and function.info.is_generic())
         ):
+            return []  # It is written for any argument, and its signature says how.
+        if not function or len(calls) != 1 or home.control.is_inside(calls[0], function):
+            return []
+        argument = self.undecorated(function).arguments(calls[0])
+        return [argument[parameter]] if parameter in argument else []
+
+    def _may_be_given(self, variable: Var, home: Bindings) -> bool:
+        """Whether it is a field of a class, which a call of the class may set."""
+        is_declared = not (variable.is_inferred or variable.is_classvar)
+        return variable.is_initialized_in_class and is_declared and home.is_given(variable)
+
+    def _looked_up(self, read: nodes.IndexExpr) -> list[Bound]:
+        """The values that a dict has under a key, or all of them if the key is computed."""
+        entries = self.entries(read.base) or []
+        wanted = self.resolve(read.index)
+        found = []
+        for key, value in entries:
+            written = self.resolve(key)
+            are_texts = isinstance(wanted, nodes.StrExpr) and isinstance(written, nodes.StrExpr)
+            if not are_texts or getattr(wanted, "value", "") == getattr(written, "value", ""):
+                found.append(Bound(value, self.frame))
+        return found
+
+    def _results(self, call: CallExpr) -> list[Bound]:
+        found = []
+        for callee in self.callees(call.callee):
+            if callee is None or callee.function.is_generator or self._is_replaced(callee.function):
+                return []
+            frame = self.called(callee, call)
+            found += [Bound(each, frame) for each in returned_by(callee.function) if each]
+        return found
+
+    def _only_result(self, node: SymbolNode | None, *, awaited: bool = False) -> Expression | None:
+        """What a function always returns. Of a generic one, the signature says more."""
+        callee = self.as_callee(node)
+        if callee is None:
+            return None
+        function = callee.function
+        if function.is_coroutine != awaited or function.is_generator or is_generic(function.type):
             return None
         first, *others = returned_by(function) or [None]
-        is_overridden = function.info and any(
-            each.name == function.name and each.info and function.info in each.info.mro[1:]
-            for each in self.here.functions
-        )
-        return None if others or is_overridden else first
+        return None if others or self._is_replaced(function) else first
 
-    def _leads_back(self, start: Expression, modules: int) -> bool:
-        """Whether a value is defined by itself, as far as that many loaded modules show."""
-        seen, pending = set(), [start]
+    def _is_replaced(self, method: FuncItem) -> bool:
+        """Whether a subclass in this module overrides it."""
+        if not method.info or method.info not in self.here.subclassed:
+            return False
+        for other in self.here.functions:
+            if other.name == method.name and other.info and method.info in other.info.mro[1:]:
+                return True
+        return False
+
+    def _is_circular(self, value: Expression) -> bool:
+        """Whether a value is defined by itself, as far as the loaded modules show."""
+        if value not in self._circular:
+            self._circular[value] = True  # While it is being looked into, it is not followed.
+            with self.within({}):
+                leads_back = self._leads_back(value)
+            self._circular[value] = leads_back
+            return leads_back
+        return self._circular[value]
+
+    def _leads_back(self, start: Expression) -> bool:
+        seen: set[Expression] = set()
+        pending = [start]
         while pending:
             for part in get_subexpressions(pending.pop()):
-                node = self._symbol(part.callee if isinstance(part, CallExpr) else part)
-                is_at_hand = node and _module_of(node) in ("", *self._loaded)
-                if is_at_hand and (value := self._value(part)) and value not in seen:
+                node = self.home(part).symbol(part.callee if isinstance(part, CallExpr) else part)
+                is_at_hand = node and module_of(node) in ("", *self._loaded)
+                value = self._only_value(part) if is_at_hand else None
+                if value and value not in seen:
                     seen.add(value)
                     pending.append(value)
         return start in seen
@@ -159,6 +463,6 @@ def is_generic(function: object) -> TypeGuard[CallableType]:
     return isinstance(function, CallableType) and bool(function.variables)
 
 
-def _module_of(node: SymbolNode) -> str:
+def module_of(node: SymbolNode) -> str:
     info = getattr(node.func if isinstance(node, nodes.Decorator) else node, "info", None)
     return info.module_name if info else node.fullname.rpartition(".")[0]

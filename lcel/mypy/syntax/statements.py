@@ -13,7 +13,8 @@ DEFINITIONS = (nodes.FuncDef, nodes.Decorator, nodes.OverloadedFuncDef, nodes.Cl
 
 def within(node: object, *, nested: bool = False) -> Iterator[Statement]:
     """The statements in a body, outermost first. With `nested`, those of its definitions too."""
-    for child in node if isinstance(node, list) else [getattr(node, n, None) for n in CHILDREN]:
+    parts = node if isinstance(node, list) else [getattr(node, name, None) for name in CHILDREN]
+    for child in parts:
         if isinstance(child, Statement):
             yield child
         if isinstance(child, list | Statement) and (nested or not isinstance(child, DEFINITIONS)):
@@ -69,17 +70,20 @@ def _unpacked(target: Expression | None) -> list[Expression]:
 def returned_by(function: nodes.FuncItem) -> list[Expression | None]:
     """The value of each `return` in a function, and None if it may run to its end."""
     found = [each.expr for each in within(function.body) if isinstance(each, nodes.ReturnStmt)]
-    return found if _always_leaves(function.body) else [*found, None]
+    return found if always_leaves(function.body) else [*found, None]
 
 
-def _always_leaves(block: nodes.Block | None) -> bool:
+def always_leaves(block: nodes.Block | None) -> bool:
+    """Whether control never runs off the end of a block."""
     match block and block.body[-1:]:
         case [nodes.IfStmt() as last]:
-            return all(map(_always_leaves, [*last.body, last.else_body]))
+            return all(map(always_leaves, [*last.body, last.else_body]))
         case [nodes.TryStmt() as last]:
-            return all(map(_always_leaves, [last.else_body or last.body, *last.handlers]))
+            return all(map(always_leaves, [last.else_body or last.body, *last.handlers]))
         case [nodes.WithStmt() as last]:
-            return _always_leaves(last.body)
+            return always_leaves(last.body)
+        case [nodes.WhileStmt(expr=nodes.NameExpr(name="True")) as last]:
+            return not any(isinstance(each, nodes.BreakStmt) for each in within(last))
         case [last]:
             return isinstance(last, nodes.ReturnStmt | nodes.RaiseStmt)
     return False

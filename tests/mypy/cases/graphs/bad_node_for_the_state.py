@@ -17,9 +17,9 @@ class Part(TypedDict):
 
 
 def step(state: Part) -> None:
-    print(state["text"])
+    print(state["text"])  # E
 
 
 graph = StateGraph(State).add_edge(START, "step")
-graph.add_node(step)  # E
+graph.add_node(step)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

@@ -17,9 +17,9 @@ class Other(TypedDict):
 
 
 def route(state: Other) -> str:
-    return END if state["done"] else "up"
+    return END if state["done"] else "up"  # E
 
 
 graph = StateGraph(State).add_node("up", lambda state: {"n": 1}).add_edge(START, "up")
-graph.add_conditional_edges("up", route)  # E
+graph.add_conditional_edges("up", route)
 print(graph.compile().invoke({"n": 1, "log": []})["n"] + 1)

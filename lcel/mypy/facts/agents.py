@@ -1,0 +1,165 @@
+"""The `Graph` that `create_agent` or `create_react_agent` makes.
+
+Its state joins those of the agent and of each middleware. Each hook is a node, as are its tools.
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression
+from mypy.types import FunctionLike, get_proper_type
+
+from lcel.mypy.algebra.names import AGENT_MAKERS, library_name
+from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.facts.graphs import Readers, compilation, distinct
+from lcel.mypy.facts.middleware import NODE_HOOKS, Middleware
+from lcel.mypy.facts.records import (
+    Agent,
+    Channel,
+    Exit,
+    Graph,
+    Hook,
+    Node,
+    Schema,
+    Step,
+    Update,
+    Write,
+)
+from lcel.mypy.facts.schemas import UNSEEN, instance_of
+from lcel.mypy.facts.values import Known
+from lcel.mypy.syntax.calls import Call, call_of, callee_name
+
+DEFAULT_STATES = {
+    "create_agent": "langchain.agents.middleware.types.AgentState",
+    "create_react_agent": "langgraph.prebuilt.chat_agent_executor.AgentState",
+}
+MODULES = {"create_agent": "langchain.agents.factory", "create_react_agent": "langgraph.prebuilt"}
+
+
+def agent_call(expr: Expression) -> Call | None:
+    """The expression, if it makes an agent. LangChain once had another `create_react_agent`."""
+    fullname = callee_name(expr) if isinstance(expr, CallExpr) else ""
+    name = library_name(fullname) or ""
+    is_one = name in AGENT_MAKERS and fullname.startswith(MODULES[name])
+    return Call(expr, name) if is_one and isinstance(expr, CallExpr) else None
+
+
+class AgentReader:
+    def __init__(self, readers: Readers, call: Call) -> None:
+        self._readers, self._call = readers, call
+        self._checker, self._sources = readers.checker, readers.checker.sources
+
+    def graph(self) -> Graph:
+        call = self._call
+        middleware = Middleware(self._readers)
+        middleware.read_list(call.argument("middleware"))
+        own = self._own_state()
+        hidden = [UNSEEN] if call.is_spread else []
+        schemas = distinct([*hidden, *middleware.schemas, own])
+        state = self._joined(own, schemas)
+        written = call.argument("context_schema")
+        context = self._readers.schemas.class_named(written) if written else None
+        hooks = [each._replace(step=each.step._replace(sees=state)) for each in middleware.hooks]
+        return Graph(
+            where=call.expr,
+            is_lcels=False,
+            state=state,
+            input=state,
+            output=state,
+            schemas=schemas,
+            channels=state.channels,
+            has_all_keys=not state.is_open,
+            context=Known.of(self._checker, context) if context else None,
+            nodes=[*self._nodes(state, hooks)],
+            edges=[],
+            routers=[],
+            obstacle=call.expr if call.is_spread else middleware.obstacle,
+            compilations=[compilation(self._readers, call, position=None)],
+            agent=Agent(call.name, call.keywords, self._keywords(), middleware.classes, hooks),
+        )
+
+    def _own_state(self) -> Schema:
+        if written := self._call.argument("state_schema"):
+            return self._readers.schemas.named(written)
+        info = self._checker.defined(DEFAULT_STATES[self._call.name])
+        schema = self._readers.schemas.of(instance_of(info)) if info else UNSEEN
+        if not self._call.argument("response_format"):
+            return schema
+        answer = {"structured_response": self._readers.schemas.loose_channel()}
+        return schema._replace(channels={**answer, **schema.channels})
+
+    def _joined(self, own: Schema, schemas: list[Schema]) -> Schema:
+        """The last schema that declares a key decides what it is, and the agent's own is last."""
+        channels: dict[str, Channel] = {}
+        for schema in schemas:
+            channels |= schema.channels
+        return own._replace(channels=channels, is_open=any(each.is_open for each in schemas))
+
+    def _keywords(self) -> list[str]:
+        maker = get_proper_type(self._checker.type_of(self._call.expr.callee))
+        signatures = maker.items if isinstance(maker, FunctionLike) else []
+        return [name for each in signatures for name in each.arg_names if name]
+
+    def _nodes(self, state: Schema, hooks: list[Hook]) -> Iterator[Node]:
+        call, steps = self._call, self._readers.steps
+        unknown = Known.of(self._checker, ANY)
+        keys = (
+            ["messages", "structured_response"]
+            if call.argument("response_format")
+            else ["messages"]
+        )
+        writes = {key: Write(key, call.expr, unknown) for key in keys if key in state.channels}
+        reply = Exit(call.expr, unknown, Update(call.expr, writes))
+        model = Step("the model", call.expr, None, state, declared_exits=[reply])
+        yield Node("model" if call.name == "create_agent" else "agent", call.expr, model, True)
+        if tools := call.argument("tools", 1):
+            made = call_of(self._checker.resolve(tools), "ToolNode")
+            listed = made.argument("tools", 0) if made else None
+            yield Node("tools", tools, steps.tools(listed or tools, tools), is_sure=False)
+        for hook in hooks:
+            if hook.name.endswith(NODE_HOOKS):
+                yield Node(f"{hook.middleware}.{hook.name}", hook.step.where, hook.step, False)
+        for keyword in ("prompt", "pre_model_hook", "post_model_hook"):
+            if action := call.argument(keyword):
+                for step, _, function in steps.read(action):
+                    if function and step.effects:
+                        yield Node(keyword, action, _as_hook(step, keyword, state), is_sure=False)
+
+
+def lone_middleware(readers: Readers, definition: nodes.ClassDef) -> Graph:
+    """What is known of any agent that this class of middleware is given to."""
+    middleware = Middleware(readers)
+    middleware.read_class(definition, definition.info, is_sure=True)
+    control = readers.checker.sources.here.control
+    own = [each for each in middleware.hooks if control.is_inside(each.where, definition)]
+    return Graph(
+        where=definition,
+        is_lcels=False,
+        state=UNSEEN,
+        input=UNSEEN,
+        output=UNSEEN,
+        schemas=[],
+        channels={},
+        has_all_keys=False,
+        context=None,
+        nodes=[],
+        edges=[],
+        routers=[],
+        obstacle=definition,
+        compilations=[],
+        agent=Agent("", {}, [], [], own),
+    )
+
+
+def _as_hook(step: Step, keyword: str, state: Schema) -> Step:
+    """A prompt's function gives no update, and a hook may also give `llm_input_messages`."""
+    assert step.effects
+    exits = []
+    for each in step.effects.exits if keyword != "prompt" else ():
+        writes = {
+            key: write for key, write in each.update.writes.items() if key != "llm_input_messages"
+        }
+        exits.append(each._replace(update=each.update._replace(writes=writes)))
+    return step._replace(
+        effects=step.effects._replace(exits=exits), sees=state, declared_targets=()
+    )

@@ -1,0 +1,196 @@
+"""What a node's or a router's function does: what it reads, and each way that it returns."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, FuncItem, Var
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import NoneType
+
+from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.facts.records import GAP, Effects, Exit, Read, Target, Update, Value
+from lcel.mypy.facts.updates import Updates, Way
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, call_of, callee_name
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.collections import elements
+from lcel.mypy.syntax.sources import Callee, Sources
+from lcel.mypy.syntax.statements import returned_by, within
+from lcel.mypy.syntax.uses import Use, uses_of
+
+ABSENCE_ERRORS = {"AttributeError", "KeyError", "LookupError"}
+ENDING = ("sys.exit", "builtins.exit", "builtins.quit", "os._exit")
+LISTS = (nodes.ListExpr, nodes.TupleExpr, nodes.ListComprehension)
+
+ValueOf = Callable[[Expression], Value]
+
+
+def effects_of(checker: Checker, value_of: ValueOf, callee: Callee, state: Var | None) -> Effects:
+    """The effects of a function whose parameter `state` is given the state."""
+    sources, function = checker.sources, callee.function
+    with sources.within(callee.frame):
+        uses = uses_of(sources, state, function, as_given=True) if state else []
+        reader = Exits(checker, value_of, state)
+        return Effects(
+            reads=[*_reads(sources, uses, function)],
+            sets=reader.updates.changed(Update(function), uses, None),
+            exits=[*reader.of_function(function)],
+            may_stop=partial(_may_stop, sources, function),
+            needs_context=_needs_context(sources, function),
+            handed_on=[*_handed_on(sources, state, function)] if state else [],
+        )
+
+
+class Exits:
+    """Reads what a step returns, or what a graph is called with."""
+
+    def __init__(self, checker: Checker, value_of: ValueOf, state: Var | None = None) -> None:
+        self._checker, self._sources, self._value_of = checker, checker.sources, value_of
+        self.updates = Updates(checker, value_of, state)
+
+    def of_function(self, function: FuncItem) -> Iterator[Exit]:
+        if function.is_generator:
+            yield self.unknown(function)
+            return
+        for returned in returned_by(function):
+            if returned is None:
+                nothing = self._value_of(nodes.TempNode(NoneType()))
+                yield Exit(function, nothing, Update(function), is_implicit=True)
+            else:
+                yield from self.of(returned)
+
+    def of(self, expr: Expression) -> Iterator[Exit]:
+        for way in self.updates.ways(expr):
+            with self._sources.within(way.frame):
+                found = self._exit(way, expr)
+            yield found
+
+    def unknown(self, where: nodes.Context) -> Exit:
+        value = self._value_of(nodes.TempNode(ANY))
+        return Exit(where, value, Update(where, is_open=True), [Target(where, None)])
+
+    def targets(self, expr: Expression) -> list[Target]:
+        """Where a name, a `Send` or a list of them leads."""
+        found = []
+        for value, frame in self._sources.follow(expr):
+            # A constant is blamed where it is used.
+            where = value if self._is_near(value, expr) else expr
+            with self._sources.within(frame):
+                if isinstance(value, LISTS):
+                    found += self._listed(expr, value)
+                else:
+                    found.append(self._target(value, where))
+        return found
+
+    def _exit(self, way: Way, returned: Expression) -> Exit:
+        where = way.expr if self._is_near(way.expr, returned) else returned
+        if way.update:
+            return Exit(where, self._value_of(nodes.DictExpr([])), way.update)
+        value = self._value_of(way.expr)
+        if command := call_of(way.expr, "Command"):
+            return self._command(command, value)
+        is_nothing = getattr(way.expr, "name", None) == "None"
+        # A list's items are found through its name, as they may have been appended.
+        leads = returned if isinstance(way.expr, LISTS) else way.expr
+        targets = [] if is_nothing else self.targets(leads)
+        if len(targets) == 1 and not targets[0].payload and not isinstance(way.expr, LISTS):
+            targets = [targets[0]._replace(where=where)]
+        return Exit(where, value, Update(where, is_open=not is_nothing), targets)
+
+    def _command(self, command: Call, value: Value) -> Exit:
+        where = command.expr
+        if command.argument("graph"):
+            return Exit(where, value, Update(where), is_command=True, leaves=True)
+        written, goto = command.argument("update"), command.argument("goto")
+        update = self.updates.update(written) if written else Update(where)
+        targets = self.targets(goto) if goto else []
+        if command.is_spread:
+            update, targets = update._replace(is_open=True), [*targets, Target(where, None)]
+        return Exit(where, value, update, targets, is_command=True)
+
+    def _listed(self, named: Expression, listed: Expression) -> list[Target]:
+        if isinstance(listed, nodes.ListComprehension):
+            is_filtered = any(listed.generator.condlists)
+            inner = self.targets(listed.generator.left_expr)
+            return [each._replace(is_repeated=not is_filtered) for each in inner]
+        items = elements(self._sources, named if isinstance(named, nodes.NameExpr) else listed)
+        found = [] if items.is_complete else [Target(named, None)]
+        for item, frame in items.found:
+            with self._sources.within(frame):
+                inner = self.targets(item)
+            is_alone = items.is_exact and len(inner) == 1
+            found += [each._replace(is_sure=is_alone) for each in inner]
+        return found
+
+    def _target(self, value: Expression, where: Expression) -> Target:
+        if send := call_of(value, "Send"):
+            node, given = send.argument("node", 0), send.argument("arg", 1)
+            payload = self.updates.update(given) if given else Update(value, is_open=True)
+            return Target(node or value, literals.text(self._checker, node), payload)
+        name = literals.text_with_gaps(self._checker, value)
+        return Target(where, None if GAP in name else name)
+
+    def _is_near(self, value: Expression, use: Expression) -> bool:
+        """Whether a value is written in a function, or in place, and so is no shared constant."""
+        control = self._sources.home(value).control
+        return control.function_around(value) is not None or control.is_inside(value, use)
+
+
+def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Read]:
+    is_tested = any(each.kind == "test" for each in uses)
+    # None stands for a key that is computed, and so may be any.
+    assigned = {
+        each.key for each in uses if each.kind in ("set", "merge") and each.value is not each.where
+    }
+    probed = {each.key for each in uses if each.kind == "probe"}
+    for use in uses:
+        if use.kind not in ("index", "attribute", "probe") or use.key is None:
+            continue
+        path = [(sources.home(each).control, each) for each in (*use.calls, use.where)]
+        is_caught = any(control.expected_errors(each) & ABSENCE_ERRORS for control, each in path)
+        guards = assigned | probed if use.kind == "index" else assigned
+        is_guarded = is_tested or is_caught or use.key in guards
+        is_guarded |= None in guards and use.kind != "attribute"
+        is_own = path[0][0].function_around(use.outermost) is function
+        is_sure = is_own and all(control.is_sure(each) for control, each in path)
+        yield Read(use.key, use.where, use.kind, is_sure, is_guarded)
+
+
+def _handed_on(sources: Sources, state: Var, function: FuncItem) -> Iterator[Expression]:
+    home = sources.home(function)
+    for mention in home.mentions(state):
+        if isinstance(home.control.parent(mention), CallExpr) and not home.of(mention):
+            yield mention
+
+
+def _may_stop(sources: Sources, start: FuncItem) -> bool:
+    seen, pending = {start}, [start]
+    while pending:
+        body = pending.pop().body
+        if any(isinstance(each, nodes.RaiseStmt) for each in within(body)):
+            return True
+        for call in get_subexpressions(body):
+            if not isinstance(call, CallExpr):
+                continue
+            if callee_name(call) in ENDING or library_name(callee_name(call)) == "interrupt":
+                return True
+            helper = sources.function(call.callee)
+            if helper and helper not in seen:
+                seen.add(helper)
+                pending.append(helper)
+    return False
+
+
+def _needs_context(sources: Sources, function: FuncItem) -> bool:
+    home = sources.home(function)
+    runtimes = (each.variable for each in function.arguments if each.variable.name == "runtime")
+    for runtime in home.mentions(next(runtimes, None)):
+        context = home.control.parent(runtime)
+        if not isinstance(context, nodes.MemberExpr) or context.name != "context":
+            continue
+        inside = home.control.parent(context)
+        if isinstance(inside, nodes.MemberExpr | nodes.IndexExpr) and home.control.is_sure(inside):
+            return not home.control.tries_around(inside)
+    return False

@@ -1,0 +1,328 @@
+"""The facts that rules go by. They are plain records: a rule needs to know nothing of mypy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from mypy.nodes import Context
+
+#: A piece of the program. A rule only passes it on, to say where a problem is.
+Where: TypeAlias = Context
+
+START, END = "__start__", "__end__"
+#: In a name, it stands for a part that is computed.
+GAP = "\0"
+
+
+class Problem(NamedTuple):
+    """What a rule finds. If `where` is in a node's function, `via` is where that node is added."""
+
+    where: Where
+    message: str
+    via: Where | None = None
+    is_warning: bool = False
+
+
+# Values and keys.
+
+
+class Value(Protocol):
+    """What is known of a value. Its text is its type."""
+
+    @property
+    def kind(self) -> Literal["none", "text", "number", "message", "list", "dict", "code", ""]:
+        """What it is sure to be. A function, a class and a Runnable are `code`."""
+
+    def fits(self, declared: Value) -> bool:
+        """False if it is sure not to be of that type."""
+
+    @property
+    def item(self) -> Value:
+        """What it holds, if it is a list."""
+
+
+class Reducer(Enum):
+    NONE = auto()
+    ADD = auto()  # `operator.add`, so writing what it holds repeats that.
+    SYMMETRIC = auto()  # Another of Python's own, which takes what the key holds.
+    MESSAGES = auto()  # `add_messages`
+    UNKNOWN = auto()
+
+
+class Channel(NamedTuple):
+    """A key of a state. It `has_default` if it can be read before anything writes it."""
+
+    type: Value
+    reducer: Reducer
+    reducer_name: str
+    has_default: bool
+    #: Whether its reducer is a function that is known by name, and not a marker or a lambda.
+    has_plain_reducer: bool = False
+
+
+class Schema(NamedTuple):
+    """A class that declares keys. With `is_open`, it may have others that cannot be seen."""
+
+    name: str
+    channels: Mapping[str, Channel]
+    is_open: bool
+    #: Those of the object that a node gets, or None if that is not known.
+    attributes: frozenset[str] | None
+    #: Whether that object takes `state["key"]`.
+    is_indexed: bool
+    #: Whether it is a pydantic model, which converts what it is given, or refuses it.
+    validates: bool
+    type: Value | None = None
+
+
+# What a function does.
+
+
+class Read(NamedTuple):
+    """A look at one key: `state["key"]`, `state.key`, or a `probe` such as `state.get("key")`."""
+
+    key: str
+    where: Where
+    how: Literal["index", "attribute", "probe"]
+    #: Whether each call gets there.
+    is_sure: bool
+    #: Whether the function also probes or sets the key, or handles its absence.
+    is_guarded: bool
+
+
+class Write(NamedTuple):
+    key: str
+    where: Where
+    value: Value
+    is_sure: bool = True
+    #: Whether the value holds all that the key held before, as `state["log"] + [entry]` does.
+    repeats_key: bool = False
+    #: Whether it goes past the reducer, in an `Overwrite`.
+    overwrites: bool = False
+    #: Whether it is made only if the key is missing, as by `setdefault`.
+    is_a_default: bool = False
+
+
+class Update(NamedTuple):
+    """A dict of keys to write. With `is_open` it may have more, and `has_state` all the state's."""
+
+    where: Where
+    writes: Mapping[str, Write] = {}
+    is_open: bool = False
+    has_state: bool = False
+
+    def may_write(self, key: str) -> bool:
+        return self.is_open or key in self.writes
+
+
+class Target(NamedTuple):
+    """Where to go next. The name is None if it is computed, and a `Send` has a `payload`."""
+
+    where: Where
+    name: str | None
+    payload: Update | None = None
+    #: Whether it stands for one task for each item of a list.
+    is_repeated: bool = False
+    #: Whether it is sure to be in its list, and so starts together with the others that are.
+    is_sure: bool = False
+
+
+class Exit(NamedTuple):
+    """One way to return: the value, what it writes as an update, and where it leads."""
+
+    where: Where
+    value: Value
+    update: Update
+    targets: Sequence[Target] = ()
+    is_command: bool = False
+    #: Whether it goes on in the parent graph.
+    leaves: bool = False
+    #: Whether it is the end of the body, or a `return` with nothing after it.
+    is_implicit: bool = False
+
+
+class Effects(NamedTuple):
+    """What a function does with the state that it is given, in its helpers too."""
+
+    reads: Sequence[Read]
+    #: What it assigns in place, as in `state["key"] = value`.
+    sets: Update
+    exits: Sequence[Exit]
+    #: Whether it may pause, raise or end the program. That takes reading all that it calls.
+    may_stop: Callable[[], bool]
+    #: Whether it is sure to look inside `runtime.context`.
+    needs_context: bool
+    #: Where it passes the whole state to a function.
+    handed_on: Sequence[Where]
+
+
+# Graphs.
+
+
+class Step(NamedTuple):
+    """A node's function or a router. Its `effects` are None if its body cannot be seen."""
+
+    label: str
+    where: Where
+    effects: Effects | None
+    #: The keys that it is shown, or None if it may be sent something else than the state.
+    sees: Schema | None
+    #: What it returns by its annotation, which is all that is known if there are no effects.
+    declared_exits: Sequence[Exit] = ()
+    async_name: str = ""
+    #: Whether its first parameter names a class with keys.
+    picks_keys: bool = False
+    #: The `X` of its `Runtime[X]`.
+    context: Value | None = None
+    #: The names in its `Literal[...]` or `Command[Literal[...]]`, which must all exist.
+    declared_targets: Sequence[Target] = ()
+    #: The tools that it offers to a model, and those that it can run as a `ToolNode`.
+    offers: Mapping[str, Where] = {}
+    tools: frozenset[str] | None = None
+    subgraph: Graph | None = None
+    #: The parameters that nothing will fill, or None if it has none for the state.
+    unfilled: Sequence[str] | None = ()
+    #: If it is a pipeline, what it lacks in the state, by the name of the rule.
+    problems: Sequence[tuple[str, Problem]] = ()
+
+    @property
+    def exits(self) -> Sequence[Exit]:
+        return self.effects.exits if self.effects else self.declared_exits
+
+    @property
+    def reads(self) -> Sequence[Read]:
+        return self.effects.reads if self.effects else ()
+
+    def may_write(self, key: str) -> bool:
+        return any(each.update.may_write(key) for each in self.exits)
+
+
+class Node(NamedTuple):
+    """It `is_sure` if the graph always has it, and has it with this step."""
+
+    name: str
+    where: Where
+    step: Step
+    is_sure: bool
+    is_deferred: bool = False
+
+
+class Edge(NamedTuple):
+    """A plain edge. With several `sources`, it waits for them all."""
+
+    sources: Sequence[Target]
+    target: Target
+    where: Where
+    is_sure: bool
+    #: What was given in place of the target's name, if that is no text.
+    given: Value | None = None
+
+
+class Router(NamedTuple):
+    """A conditional edge. `paths` has its path map, with a gap in a key that is not known."""
+
+    source: Target
+    step: Step
+    paths: Mapping[str, Target] | None
+    where: Where
+    is_sure: bool
+    #: Whether its function is a closure, or serves other graphs, which may rule out some answers.
+    has_settings: bool = False
+
+
+class Compilation(NamedTuple):
+    """A call of `compile`, or of a function that makes an agent."""
+
+    where: Where
+    #: None if that cannot be seen.
+    has_checkpointer: bool | None
+    breakpoints: Sequence[Target] = ()
+
+
+class Run(NamedTuple):
+    """A call of a compiled graph: to run it, or to read or edit a thread."""
+
+    label: str
+    where: Where
+    method: str
+    compilation: Compilation | None
+    #: Its input or its edit, or None if it has neither.
+    given: Exit | None
+    resumes: bool
+    #: Whether it is sure to be made outside any run, whose config it would inherit.
+    is_outermost: bool
+    #: The keys of its config and of that config's `configurable`, if all can be seen.
+    settings: Sequence[str] | None
+    keywords: Mapping[str, Where]
+    known_keywords: Sequence[str]
+    context: Value | None
+    #: The nodes that it names, in a breakpoint or `as_node`, by keyword.
+    names: Sequence[tuple[str, Target]]
+    #: The keys that the code around it looks for, in any dict.
+    keys_read: frozenset[str]
+
+
+class Hook(NamedTuple):
+    """A method of an agent's middleware, such as `before_model`, or `abefore_model`."""
+
+    middleware: str
+    name: str
+    step: Step
+    #: None if that cannot be seen.
+    can_jump_to: Sequence[str] | None
+    where: Where
+
+
+class Agent(NamedTuple):
+    """What `create_agent` or `create_react_agent` is given. Lone middleware has no `maker`."""
+
+    maker: str
+    keywords: Mapping[str, Where]
+    known_keywords: Sequence[str]
+    middleware: Sequence[Target]
+    hooks: Sequence[Hook]
+
+
+class Graph(NamedTuple):
+    """All that one module shows of a graph."""
+
+    where: Where
+    is_lcels: bool
+    state: Schema
+    input: Schema
+    output: Schema
+    #: The state, the input and output, and each class that a step's annotation names.
+    schemas: Sequence[Schema]
+    #: Every key of those, as the declaration that counts has it.
+    channels: Mapping[str, Channel]
+    has_all_keys: bool
+    context: Value | None
+    nodes: Sequence[Node]
+    edges: Sequence[Edge]
+    routers: Sequence[Router]
+    #: Where it may get nodes and edges that cannot be seen.
+    obstacle: Where | None
+    compilations: Sequence[Compilation]
+    runs: Sequence[Run] = ()
+    #: If nothing is done with it once it is wired, the call that compiles another in its place.
+    passed_over_at: Where | None = None
+    #: Whether its module stops it from outside, or means it to run into the recursion limit.
+    has_brakes: bool = False
+    #: The keys that the modules of its steps look for in any dict, and those that they put in one.
+    keys_read: frozenset[str] = frozenset()
+    keys_given: frozenset[str] = frozenset()
+    #: What goes wrong where a key is read, once it holds what this write gives it.
+    misuse_of: Callable[[Write], str | None] = lambda write: None
+    agent: Agent | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        return [each.step for each in self.nodes] + [each.step for each in self.routers]
+
+    def is_read(self, key: str) -> bool:
+        """Whether a step reads the key, or a caller seems to."""
+        if any(key in run.keys_read for run in self.runs):
+            return True
+        return any(read.key == key for step in self.steps for read in step.reads)

@@ -1,0 +1,248 @@
+"""What a graph is given as a node or a router: a function, a `ToolNode`, or something unseen."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import CallableType, Instance, Type, get_proper_type
+
+from lcel.mypy.algebra.names import RUNNING, library_instance, library_name
+from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, literal_text, members
+from lcel.mypy.facts.effects import Exits, ValueOf, effects_of
+from lcel.mypy.facts.records import END, Exit, Problem, Schema, Step, Target, Update, Write
+from lcel.mypy.facts.schemas import UNSEEN, Schemas, is_unseen
+from lcel.mypy.facts.values import Known
+from lcel.mypy.pipelines import functions
+from lcel.mypy.pipelines.combinators import any_step
+from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.wording import label
+from lcel.mypy.syntax.calls import Call, call_of
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.collections import elements
+from lcel.mypy.syntax.redefinitions import plain
+from lcel.mypy.syntax.sources import DEEPEST, Callee
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
+
+#: The parameters that a graph fills by their names.
+SUPPLIED = ("config", "runtime", "store", "writer", "previous", "error")
+A_TOOL = "a tool"
+TAKING_ANY_STATE = ("CompiledStateGraph", "Pregel", "ToolNode", "RunnableCallable")
+
+
+class Reading(NamedTuple):
+    """A step, before it is known what it is shown. `names` is the class in its annotation."""
+
+    step: Step
+    names: Schema | None
+    function: FuncItem | None = None
+
+
+class Steps:
+    def __init__(self, checker: Checker, schemas: Schemas, value_of: ValueOf) -> None:
+        self._checker, self._sources = checker, checker.sources
+        self._schemas, self._value_of = schemas, value_of
+
+    def read(self, action: Expression) -> list[Reading]:
+        """Each step that an expression may be."""
+        found = []
+        for value, frame in self._sources.follow(action):
+            with self._sources.within(frame):
+                found.append(self._one(action, value))
+        return found
+
+    def of_function(self, name: str, where: nodes.Context, callee: Callee) -> Reading:
+        function = callee.function
+        state = callee.parameters[0] if callee.parameters else None
+        variable = state.variable if state and not state.kind.is_star() else None
+        effects = effects_of(self._checker, self._value_of, callee, variable)
+        signature = function.type if isinstance(function.type, CallableType) else None
+        declared = self._declared(variable, function)
+        names = self._schema_named(declared)
+        step = Step(
+            name,
+            where,
+            effects,
+            sees=None,
+            async_name=plain(function.name) if function.is_coroutine else "",
+            picks_keys=names is not None,
+            context=self._context(signature),
+            declared_targets=self._declared_targets(signature, function),
+            offers=self._offers(function),
+            unfilled=_unfilled(callee),
+        )
+        return Reading(step, names, function)
+
+    def shown(self, step: Step, sees: Schema | None) -> Step:
+        """The step, with the keys that it is shown. A pipeline's output follows from them."""
+        step, action = step._replace(sees=sees), step.where
+        is_unseen = step.effects is None and step.subgraph is None and step.label != A_TOOL
+        if not is_unseen or not isinstance(action, Expression):
+            return step
+        held = library_instance(self._checker.known_type(action), "Runnable")
+        if held is None or any(library_instance(held, each) for each in TAKING_ANY_STATE):
+            return step
+        state = sees.type if sees and not sees.is_open else None
+        walk = Walk(self._checker, any_step)
+        output = walk.step(
+            action, Flow(state.shape if isinstance(state, Known) else ANY, "the state")
+        )
+        exits = [self._declared_exit(action, each) for each in members(output)]
+        problems = [(each.rule, Problem(each.step, each.message, action)) for each in walk.problems]
+        return step._replace(declared_exits=exits, problems=problems)
+
+    def tools(self, listed: Expression, where: Expression) -> Step:
+        """A step that runs tools. They answer in `messages`, and may write more by `Command`."""
+        items = elements(self._sources, listed)
+        names = [self._tool_name(each.expr) for each in items.found]
+        answer = Write("messages", where, self._unknown())
+        exits = [Exit(where, self._unknown(), Update(where, {"messages": answer}))]
+        is_open = not items.is_complete
+        for tool, _ in items.found:
+            function = self._sources.definition(self._sources.symbol(self._checker.resolve(tool)))
+            if function:
+                found = Exits(self._checker, self._value_of).of_function(function)
+                exits += [each for each in found if each.is_command]
+            is_open |= function is None
+        if is_open:
+            exits.append(Exit(where, self._unknown(), Update(where, is_open=True)))
+        are_known = items.is_complete and all(names)
+        tools = frozenset(filter(None, names)) if are_known else None
+        return Step(A_TOOL, where, None, None, declared_exits=exits, tools=tools)
+
+    def _one(self, action: Expression, value: Expression) -> Reading:
+        wrapped = call_of(value, "RunnableLambda")
+        if wrapped and (inner := wrapped.argument("func", 0)):
+            reading, *others = self.read(inner)
+            if not others and not wrapped.argument("afunc", 1):
+                # The graph does not look inside it for an annotation.
+                step = reading.step._replace(where=action, picks_keys=False, declared_targets=())
+                return Reading(step, None, reading.function)
+        made = call_of(value, "ToolNode")
+        listed = made.argument("tools", 0) if made and not made.argument("messages_key") else None
+        if listed:
+            return Reading(self.tools(listed, action), None)
+        if isinstance(value, nodes.RefExpr) and library_name(value.fullname) == "tools_condition":
+            return Reading(self._tools_condition(action), None)
+        match self._sources.callees(value):
+            case [callee] if callee:
+                return self.of_function(label(action), action, callee)
+        return self._unseen(action, value)
+
+    def _tools_condition(self, where: Expression) -> Step:
+        exits = [
+            Exit(where, self._unknown(), Update(where), [Target(where, name)])
+            for name in ("tools", END)
+        ]
+        return Step(label(where), where, None, None, declared_exits=exits)
+
+    def _unseen(self, action: Expression, value: Expression) -> Reading:
+        """Only its signature is known, if that. A decorator may have changed the rest."""
+        held = get_proper_type(self._checker.known_type(action))
+        is_runnable = library_instance(held, "Runnable") is not None
+        function = None if is_runnable else functions.signatures(self._checker, held)
+        signature = function.items[0] if function else None
+        taken = signature.arg_types[0] if signature and signature.arg_types else ANY
+        hidden = self._sources.definition(self._sources.symbol(value))
+        if hidden and (callee := self._sources.undecorated(hidden)).parameters:
+            taken = self._declared(callee.parameters[0].variable, hidden)
+        names = self._schema_named(taken)
+        result = signature.ret_type if signature and not hidden else ANY
+        step = Step(
+            label(action),
+            action,
+            effects=None,
+            sees=None,
+            declared_exits=[self._declared_exit(action, each) for each in _results(result)],
+            picks_keys=names is not None,
+            context=self._context(signature),
+        )
+        return Reading(step._replace(problems=[*self._not_a_step(action, value)]), names)
+
+    def _not_a_step(self, action: Expression, value: Expression) -> Iterator[tuple[str, Problem]]:
+        given = self._value_of(value)
+        if given.kind in ("text", "number", "list", "message"):
+            message = f'a step must be a function or a Runnable, but {label(action)} is "{given}"'
+            yield "not-a-step", Problem(action, message)
+
+    def _declared_exit(self, where: Expression, result: Shape) -> Exit:
+        row = as_row(result) or Row({})
+        sure = (key for key in row.fields if key not in row.optional)
+        writes = {key: Write(key, where, Known.of(self._checker, row.fields[key])) for key in sure}
+        update = Update(where, writes, is_open=True)
+        target = Target(where, literal_text(result))
+        return Exit(where, Known.of(self._checker, result), update, [target])
+
+    def _declared(self, parameter: nodes.Var | None, function: FuncItem) -> Type:
+        home = self._sources.home(function)
+        return self._checker.declared_type(parameter, home) if parameter else ANY
+
+    def _schema_named(self, annotation: Type) -> Schema | None:
+        if is_unseen(annotation):
+            return UNSEEN
+        schema = self._schemas.of(annotation)
+        return schema if schema.channels else None
+
+    def _context(self, signature: CallableType | None) -> Known | None:
+        parameter = signature.argument_by_name("runtime") if signature else None
+        runtime = get_proper_type(parameter.typ) if parameter else None
+        match getattr(getattr(runtime, "partial_fallback", runtime), "args", ()):
+            case [wanted] if library_instance(
+                getattr(runtime, "partial_fallback", runtime), "Runtime"
+            ):
+                return Known.of(self._checker, wanted)
+        return None
+
+    def _declared_targets(self, signature: CallableType | None, where: FuncItem) -> list[Target]:
+        results = _results(signature.ret_type) if signature else []
+        commands = [each for each in results if library_instance(each, "Command")]
+        if commands and isinstance(commands[0], Instance):
+            results = _results(commands[0].args[0])
+        names = [literal_text(get_proper_type(each)) for each in results]
+        return [Target(where, name) for name in names] if all(names) else []
+
+    def _offers(self, function: FuncItem) -> dict[str, Expression]:
+        """The tools that are bound to the models which a function calls."""
+        found = {}
+        for call in get_subexpressions(function.body):
+            if method_name(call) in RUNNING:
+                for listed in self._bound_tools(receiver(call)):
+                    for tool, _ in elements(self._sources, listed).found:
+                        found[self._tool_name(tool) or ""] = tool
+        found.pop("", None)
+        return found
+
+    def _bound_tools(self, step: Expression) -> Iterator[Expression]:
+        for _ in range(DEEPEST):
+            if isinstance(step, CallExpr) and method_name(step) == "bind_tools":
+                yield from filter(None, [Call(step, "bind_tools").argument("tools", 0)])
+                return
+            if isinstance(step, nodes.OpExpr) and is_pipe(step):
+                step = step.right
+            elif (method_name(step) or "").startswith("with_"):
+                step = receiver(step)
+            elif len(values := self._sources.alternatives(step)) == 1:
+                step = values[0].expr
+            else:
+                return
+
+    def _tool_name(self, tool: Expression) -> str | None:
+        """The name of a function of the user's that serves as a tool."""
+        function = self._sources.definition(self._sources.symbol(self._checker.resolve(tool)))
+        return plain(function.name) if isinstance(function, FuncDef) else None
+
+    def _unknown(self) -> Known:
+        return Known.of(self._checker, ANY)
+
+
+def _unfilled(callee: Callee) -> list[str] | None:
+    if not callee.parameters:
+        return None
+    required = (each for each in callee.parameters[1:] if each.kind.is_required())
+    return [each.variable.name for each in required if each.variable.name not in SUPPLIED]
+
+
+def _results(returned: Type) -> list[Type]:
+    awaited = (functions.awaited(each) for each in members(returned))
+    return [each for result in awaited for each in members(result) if isinstance(each, Type)]

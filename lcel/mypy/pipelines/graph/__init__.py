@@ -1,1 +1,0 @@
-"""The rules for state graphs, lcel's and LangGraph's."""

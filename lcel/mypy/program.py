@@ -1,0 +1,288 @@
+"""One module, as the rules see it: its graphs, its calls of them, and the values they lead to."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import Instance, NoneType, Type, TypedDictType, get_proper_type
+
+from lcel.mypy.algebra.names import BUILDING, RUNNING, THREADS, library_base, library_instance
+from lcel.mypy.algebra.shapes import Shape
+from lcel.mypy.facts.agents import AgentReader, agent_call, lone_middleware
+from lcel.mypy.facts.builders import Builder
+from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
+from lcel.mypy.facts.records import Compilation, Graph, Problem, Reducer, Run, Write
+from lcel.mypy.facts.runs import read_run
+from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas
+from lcel.mypy.facts.steps import Steps
+from lcel.mypy.facts.surroundings import surroundings
+from lcel.mypy.facts.values import Known
+from lcel.mypy.pipelines.rows import plain_dict
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import is_none
+from lcel.mypy.syntax.calls import Call, call_of
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import method_name, receiver, within
+from lcel.mypy.values import graphs as given_by
+from lcel.mypy.values.arguments import argument_problems
+from lcel.mypy.values.operations import misuses
+from lcel.mypy.values.providers import missing_model
+from lcel.mypy.values.trace import Given, Trace
+
+#: For some graphs, the types to assume for some keys of their results.
+Results = Mapping[Expression, dict[str, Type]]
+
+
+class Compiled(NamedTuple):
+    """A compiled graph, by the expression that its builder comes from."""
+
+    origin: Expression
+    compilation: Compilation | None
+    is_configured: bool = False
+
+
+class Program:
+    def __init__(self, checker: Checker) -> None:
+        self.checker, self._sources = checker, checker.sources
+        schemas = Schemas(checker)
+        steps = Steps(checker, schemas, self._value_of)
+        self._readers = Readers(checker, schemas, steps, self._value_of, self._subgraph)
+        self._graphs: dict[Expression, Graph | None] = {}
+        self._key_types: dict[Expression, dict[str, Type]] = {}
+        self._builders: dict[Expression, Builder] = {}
+        self.trace = self.trace_with({})
+
+    def trace_with(self, given: Given, results: Results | None = None) -> Trace:
+        return Trace(self.checker, partial(self._knows, results or {}), given)
+
+    # Graphs.
+
+    def graphs(self) -> list[Graph]:
+        """Each graph that the module makes, adds to or calls, with the module's calls of it."""
+        calls = self._sources.here.calls
+        for call in calls:
+            if call_of(call, "StateGraph") or agent_call(call):
+                self._graph_at(call)
+        added = {each.call.expr for built in self._builders.values() for each in built.additions}
+        foreign = defaultdict(list)
+        for call in calls:
+            is_unclaimed = method_name(call) in BUILDING and call not in added
+            if is_unclaimed and (origin := self._origin(receiver(call))):
+                foreign[origin].append(receiver(call))
+        for origin, starts in foreign.items():
+            self._graphs[origin] = self._read(origin, starts)
+        runs = defaultdict(list)
+        for call in calls:
+            is_a_run = method_name(call) in (*RUNNING, *THREADS)
+            if is_a_run and (compiled := self.compiled(receiver(call))):
+                runs[compiled.origin].append(self._run(call, compiled))
+        found = {origin: self._graph_at(origin) for origin in (*self._graphs, *runs)}
+        graphs = [self._with_runs(each, runs[origin]) for origin, each in found.items() if each]
+        classes = (each for each in self._sources.here.classes if each.info)
+        middleware = (each for each in classes if library_base(each.info, "AgentMiddleware"))
+        return graphs + [lone_middleware(self._readers, each) for each in middleware]
+
+    def compiled(self, expr: Expression) -> Compiled | None:
+        """The compiled graph that an expression is sure to be."""
+        values = [each for each in self._sources.follow(expr) if not is_none(each.expr)]
+        # After `graph = graph.compile()`, an attribute may seem to be either.
+        values = [each for each in values if not call_of(each.expr, "StateGraph")]
+        if len({each.expr for each in values}) != 1:
+            return None
+        value, frame = values[0]
+        with self._sources.within(frame):
+            if made := agent_call(value):
+                return Compiled(value, compilation(self._readers, made, position=None))
+            if method_name(value) in ("with_config", "with_retry"):
+                inner = self.compiled(receiver(value))
+                return inner and inner._replace(is_configured=True)
+            if isinstance(value, CallExpr) and method_name(value) == "compile":
+                origin = self._origin(receiver(value))
+                compiling = compilation(self._readers, Call(value, "compile"))
+                return Compiled(origin, compiling) if origin else None
+        held = library_instance(self.checker.known_type(expr), "CompiledStateGraph")
+        # Without the builder, the graph's other schemas are not known.
+        return Compiled(expr, None) if held and held.args[:1] == held.args[2:3] else None
+
+    def _origin(self, builder: Expression, depth: int = 500) -> Expression | None:
+        """The call of `StateGraph` that a builder comes from, or else a name that is one."""
+        while method_name(builder) in BUILDING:
+            builder = receiver(builder)
+        found = set()
+        for value, frame in self._sources.follow(builder):
+            with self._sources.within(frame):
+                if method_name(value) in BUILDING and depth:
+                    found.add(self._origin(value, 0))
+                elif not is_none(value) and method_name(value) != "compile":
+                    found.add(value)
+        only = found.pop() if len(found) == 1 else None
+        if only and call_of(only, "StateGraph"):
+            return only
+        if not library_instance(self.checker.known_type(only or builder), "StateGraph"):
+            return None
+        home = self._sources.home(only or builder)
+        return next(iter(home.mentions(home.symbol(only or builder))), only or builder)
+
+    def _graph_at(self, origin: Expression) -> Graph | None:
+        if origin not in self._graphs:
+            self._graphs[origin] = None  # A graph may be a node of itself.
+            with self._sources.within({}):
+                self._graphs[origin] = self._read(origin, [])
+        return self._graphs[origin]
+
+    def _read(self, origin: Expression, starts: list[Expression]) -> Graph | None:
+        if made := agent_call(origin):
+            return AgentReader(self._readers, made).graph()
+        held = self._class_of(origin)
+        if held is None:
+            return None
+        is_made = call_of(origin, "StateGraph") is not None
+        builder = Builder(self._sources, origin, [origin, *starts] if is_made else starts)
+        self._builders[origin] = builder
+        return GraphReader(self._readers, origin, held, builder).graph()
+
+    def _class_of(self, origin: Expression) -> Instance | None:
+        made = call_of(origin, "StateGraph")
+        named = self._readers.schemas.class_named(made.expr.callee) if made else None
+        held = named or get_proper_type(self.checker.known_type(origin))
+        return held if isinstance(held, Instance) else None
+
+    def _subgraph(self, action: Expression) -> Graph | None:
+        compiled = self.compiled(action)
+        return self._graph_at(compiled.origin) if compiled and compiled.compilation else None
+
+    def _run(self, expr: CallExpr, compiled: Compiled) -> Run:
+        call = Call(expr, method_name(expr) or "", receiver(expr))
+        held = self.checker.known_type(receiver(expr))
+        is_configured = compiled.is_configured
+        return read_run(
+            self._readers, call, held, compiled.compilation, is_configured=is_configured
+        )
+
+    def _with_runs(self, graph: Graph, runs: list[Run]) -> Graph:
+        places = [graph.where, *(each.where for each in runs)]
+        places += [each.where for step in graph.steps for each in step.exits]
+        around = [surroundings(home) for home in {*map(self._sources.home, places)}]
+        graph = graph._replace(
+            runs=runs,
+            passed_over_at=self._passed_over_at(graph),
+            has_brakes=any(each.has_brakes for each in around),
+            keys_read=frozenset[str]().union(*(each.keys_read for each in around)),
+            keys_given=frozenset[str]().union(*(each.keys_given for each in around)),
+        )
+        return graph._replace(misuse_of=partial(self._misuse_of, graph))
+
+    def _passed_over_at(self, graph: Graph) -> Expression | None:
+        """Where an earlier builder is compiled again, just after this one is wired in vain."""
+        builder = self._builders.get(graph.where) if isinstance(graph.where, Expression) else None
+        if builder is None or builder.compiles or builder.escape or builder.is_returned:
+            return None
+        if not builder.additions or self._sources.home(graph.where) is not self._sources.here:
+            return None
+        wired = builder.additions[-1].call.expr
+        later = [
+            (call, other)
+            for other in self._builders.values()
+            for call in other.compiles
+            if call.line > wired.line and call in self._sources.here.control
+        ]
+        if not later:
+            return None
+        call, other = min(later, key=lambda each: each[0].line)
+        return call if any(each.line < graph.where.line for each in other.compiles) else None
+
+    # Values.
+
+    def _value_of(self, expr: Expression) -> Known:
+        return Known(self.checker, partial(self._shape, self.checker.resolve(expr), expr))
+
+    def _shape(self, value: Expression, written: Expression | None = None) -> Shape:
+        if isinstance(value, nodes.TempNode):
+            return value.type
+        if is_none(value):
+            return NoneType()
+        shown = literals.display(self.checker, value, self._shape)
+        written = written or value
+        return shown or self.trace.evident(written) or self.checker.known_type(written)
+
+    def _knows(self, results: Results, expr: Expression) -> Type | None:
+        if isinstance(expr, CallExpr) and method_name(expr) in RUNNING:
+            return self._result(results, Call(expr, method_name(expr) or "", receiver(expr)))
+        if isinstance(expr, nodes.IndexExpr) and isinstance(expr.index, nodes.StrExpr):
+            return self._declared_messages(expr.base, expr.index.value)
+        return missing_model(self.checker, expr)
+
+    def _result(self, results: Results, call: Call) -> Type | None:
+        compiled = self.compiled(receiver(call.expr))
+        graph = compiled and self._graph_at(compiled.origin)
+        if compiled is None or graph is None:
+            return None
+        if compiled.origin not in self._key_types:
+            self._key_types[compiled.origin] = {}  # A node may call its own graph.
+            self._key_types[compiled.origin] = given_by.key_types(self.checker, graph)
+        types = self._key_types[compiled.origin] | results.get(compiled.origin, {})
+        return given_by.result(self.checker, graph, call, types)
+
+    def _declared_messages(self, state: Expression, key: str) -> Type | None:
+        """`state["messages"]`, where the annotation of `state` gives that key `add_messages`."""
+        home = self._sources.home(state)
+        parameter = state.node if isinstance(state, nodes.NameExpr) else None
+        if not isinstance(parameter, nodes.Var) or parameter not in home.parameters:
+            return None
+        declared = get_proper_type(self.checker.declared_type(parameter, home))
+        if not isinstance(declared, TypedDictType) or home.of(state) or home.is_changed(parameter):
+            return None
+        channel = self._readers.schemas.of(declared).channels.get(key)
+        if channel is None or channel.reducer is not Reducer.MESSAGES:
+            return None
+        is_lcels = channel.reducer_name.startswith("lcel.")
+        return self.checker.named(
+            "builtins.list", given_by.message_type(self.checker, is_lcels=is_lcels)
+        )
+
+    def in_steps(self, graph: Graph) -> tuple[Trace, list[nodes.Node]]:
+        """A trace that knows what the steps read from the state, and the code that does so."""
+        return self._reading(graph, given_by.key_types(self.checker, graph))
+
+    def _reading(self, graph: Graph, types: dict[str, Type]) -> tuple[Trace, list[nodes.Node]]:
+        given: dict[nodes.Context, Type] = {}
+        for step in graph.steps:
+            if step.sees is None or step.effects is None:
+                continue
+            for state in step.effects.handed_on if step.sees.attributes == DICT_ATTRIBUTES else ():
+                given[state] = plain_dict(self.checker)
+            for read in step.reads:
+                is_a_test = isinstance(read.where, nodes.ComparisonExpr)
+                is_own = read.key in step.effects.sets.writes
+                is_valid = step.sees.is_indexed == (read.how != "attribute")
+                if read.key in types and is_valid and not is_a_test and not is_own:
+                    given[read.where] = types[read.key]
+        around = (self._sources.home(each).control.function_around(each) for each in given)
+        functions = dict.fromkeys(filter(None, around))
+        return self.trace_with(given), [node for each in functions for node in code_of(each)]
+
+    def _misuse_of(self, graph: Graph, write: Write) -> str | None:
+        """What goes wrong in a step or a caller once a key holds what this write gives it."""
+        assert isinstance(write.value, Known) and isinstance(graph.where, Expression)
+        trace, code = self._reading(graph, {write.key: write.value.type})
+        trace = self.trace_with(trace.given, {graph.where: {write.key: write.value.type}})
+        for node in [*code, *(code_of(self._sources.here.module) if graph.runs else ())]:
+            if (problem := _first_problem(trace, node)) and not _first_problem(self.trace, node):
+                return f"line {problem.where.line} then fails: {problem.message}"
+        return None
+
+
+def code_of(body: nodes.Node) -> list[nodes.Node]:
+    """Every statement and expression of a function, a class or a module."""
+    return [*within(body, nested=True), *get_subexpressions(body)]
+
+
+def _first_problem(trace: Trace, node: nodes.Node) -> Problem | None:
+    found: Iterator[Problem] = misuses(trace, node)
+    if isinstance(node, CallExpr):
+        found = iter([*found, *argument_problems(trace, node)])
+    return next((each for each in found if not each.is_warning), None)

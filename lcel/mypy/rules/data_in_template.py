@@ -1,0 +1,72 @@
+"""Data is put into a template's text, where its braces are taken for variables.
+
+JSON and a parser's format instructions always have braces, so they are errors. A model's reply, a
+document or a key of the state may have some on any day, so they are warnings. Make the data a
+variable of the template.
+
+Bad:
+
+    import json
+
+    from langchain_core.prompts import PromptTemplate
+
+    record = {"tree": "oak"}
+    prompt = PromptTemplate.from_template(f"Given {json.dumps(record)}, answer {{question}}")
+    prompt.invoke({"question": "Which tree?"})
+
+Good:
+
+    import json
+
+    from langchain_core.prompts import PromptTemplate
+
+    record = {"tree": "oak"}
+    prompt = PromptTemplate.from_template("Given {record}, answer {question}")
+    prompt.invoke({"record": json.dumps(record), "question": "Which tree?"})
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+
+from lcel.mypy.algebra.shapes import as_row
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines import templates
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.statements import method_name
+from lcel.mypy.values.kinds import options
+from lcel.mypy.values.trace import Trace
+
+RAISES = ("KeyError", "ValueError")
+GIVING_JSON = ("get_format_instructions", "model_dump_json", "model_json_schema", "schema_json")
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    checker = trace.checker
+    parts = templates.parts_of(checker, node)
+    for text in parts.texts if parts else ():
+        pieces = literals.pieces(checker, text)
+        for data in pieces if len(pieces) > 1 else ():
+            if isinstance(data, str):
+                continue
+            has_braces = _has_braces(trace, data)
+            if has_braces or trace.type_of(data):
+                problem = "becomes part of a template, where its braces are taken for variables"
+                message = f'"{code(data)}" {problem}; make it a variable'
+                where = templates.place_of(checker, data, node)
+                yield Problem(where, message, is_warning=not has_braces)
+
+
+def _has_braces(trace: Trace, data: nodes.Expression) -> bool:
+    made = trace.checker.resolve(data)
+    if isinstance(made, nodes.CallExpr) and callee_name(made) == "json.dumps" and made.args:
+        dumped = trace.evident(made.args[0])
+        return dumped is None or _is_a_dict(trace, made.args[0])
+    return method_name(made) in GIVING_JSON or _is_a_dict(trace, data)
+
+
+def _is_a_dict(trace: Trace, data: nodes.Expression) -> bool:
+    held = trace.evident(data)
+    return held is not None and all(as_row(each) for each in options(held))

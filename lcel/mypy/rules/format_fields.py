@@ -1,0 +1,66 @@
+"""A prompt that is a plain string is not given the values that it has fields for.
+
+A field with no value raises. A value with no field is dropped, so the model never sees it: that is
+an error if the string has no field for any of them, and otherwise a warning. This is checked in
+modules that use LangChain.
+
+Bad:
+
+    from langchain_core.messages import SystemMessage
+
+    BRIEF = "You plan trips to {city}. Use these tools: {tools}."
+    message = SystemMessage(BRIEF.format(city="Oslo"))
+
+Good:
+
+    from langchain_core.messages import SystemMessage
+
+    BRIEF = "You plan trips to {city}. Use these tools: {tools}."
+    message = SystemMessage(BRIEF.format(city="Oslo", tools="a map"))
+"""
+
+import re
+from collections.abc import Iterator
+from string import Formatter
+
+from mypy import nodes
+
+from lcel.mypy.facts.phrases import lacking, listing
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call
+from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.values.trace import Trace
+
+RAISES = ("KeyError", "IndexError", "ValueError")
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if not isinstance(node, nodes.CallExpr) or method_name(node) != "format":
+        return
+    call = Call(node, "format")
+    if call.positional or not trace.sources.home(node).uses_a_library:
+        return
+    template = literals.text(trace.checker, receiver(node))
+    fields = None if template is None else _fields(template)
+    if fields is None or call.is_spread:
+        return
+    name, given = f'"{code(receiver(node))}"', call.keywords
+    unused = [key for key in given if key not in fields]
+    if missing := [each for each in fields if each not in given]:
+        braces = "" if missing[0].isidentifier() else "; for literal braces, write {{ and }}"
+        have = lacking(missing[0], given)
+        yield Problem(node, f"{name} has the field {missing[0]!r}, but is given {have}{braces}")
+    elif unused:
+        message = f"{name} has no field for {listing(unused)}, so that is dropped"
+        yield Problem(node, message, is_warning=len(unused) < len(given))
+
+
+def _fields(template: str) -> list[str] | None:
+    """The names that a string needs: `user`, of `{user.name}`."""
+    try:
+        found = [name for _, name, _, _ in Formatter().parse(template) if name is not None]
+    except ValueError:
+        return None
+    return [re.split(r"[.\[]", each)[0] for each in found]

@@ -1,0 +1,52 @@
+"""Something that cannot be run on one input stands where a step belongs.
+
+A step is a Runnable, a dict of steps, or a function that takes its input as the first argument. A
+node or a router may also take `config`, `runtime`, `store` and `writer`, and nothing else.
+
+Bad:
+
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        text: str
+
+    def greet(state, greeting):
+        return {"text": f"{greeting}, {state['text']}"}
+
+    builder = StateGraph(State).add_node(greet).add_edge(START, "greet")
+    builder.compile().invoke({"text": "Ann"})
+
+Good:
+
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        text: str
+
+    def greet(state, greeting="Hello"):
+        return {"text": f"{greeting}, {state['text']}"}
+
+    builder = StateGraph(State).add_node(greet).add_edge(START, "greet")
+    builder.compile().invoke({"text": "Ann"})
+"""
+
+from collections.abc import Iterator
+
+from lcel.mypy.facts.phrases import listing
+from lcel.mypy.facts.records import Graph, Problem
+
+RAISES = ("TypeError",)
+
+
+def check(graph: Graph) -> Iterator[Problem]:
+    for step in () if graph.agent else graph.steps:
+        yield from (problem for rule, problem in step.problems if rule == "not-a-step")
+        if step.unfilled is None:
+            yield Problem(step.where, f"{step.label} has no parameter for the state")
+        elif step.unfilled:
+            problem = f"also needs {listing(step.unfilled)}, which nothing gives"
+            yield Problem(step.where, f"{step.label} {problem}; use functools.partial")

@@ -1,0 +1,48 @@
+"""A stray comma makes a prompt's text a tuple.
+
+A template then shows the model the tuple's brackets and quotes, and most other things refuse it.
+
+Bad:
+
+    from langchain_core.prompts import PromptTemplate
+
+    rules = (
+        "Read the accounts. "
+        "End with a table.",
+    )
+    prompt = PromptTemplate.from_template("{rules} {question}").partial(rules=rules)
+    assert prompt.invoke({"question": "Is it sound?"}).to_string().startswith("Read")
+
+Good:
+
+    from langchain_core.prompts import PromptTemplate
+
+    rules = (
+        "Read the accounts. "
+        "End with a table."
+    )
+    prompt = PromptTemplate.from_template("{rules} {question}").partial(rules=rules)
+    assert prompt.invoke({"question": "Is it sound?"}).to_string().startswith("Read")
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.syntax import literals
+from lcel.mypy.values.arguments import is_a_text_in_a_tuple, is_librarys_call
+from lcel.mypy.values.trace import Trace
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if not isinstance(node, nodes.CallExpr):
+        return
+    for argument in node.args:
+        inside = literals.keyed(trace.checker, argument) or {}
+        for value in (argument, *inside.values()):
+            if is_a_text_in_a_tuple(trace, value) and is_librarys_call(trace, node):
+                written = trace.checker.resolve(value)
+                problem = f'makes this text a tuple, which "{code(node.callee)}" is given'
+                yield Problem(written, f"a stray comma {problem}", node)

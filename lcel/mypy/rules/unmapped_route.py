@@ -1,0 +1,73 @@
+"""A router gives an answer that its path map lacks.
+
+A router that serves several edges need only have each answer in one of their maps. If it is a
+closure, or also serves another graph, only a near miss is reported.
+
+Bad:
+
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        text: str
+
+    def choose(state):
+        return "web" if "today" in state["text"] else "archive"
+
+    builder = StateGraph(State)
+    builder.add_node("web", lambda state: {})
+    builder.add_node("archive", lambda state: {})
+    builder.add_conditional_edges(START, choose, {"web": "web", "files": "archive"})
+    builder.compile().invoke({"text": "Old news"})
+
+Good:
+
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        text: str
+
+    def choose(state):
+        return "web" if "today" in state["text"] else "archive"
+
+    builder = StateGraph(State)
+    builder.add_node("web", lambda state: {})
+    builder.add_node("archive", lambda state: {})
+    builder.add_conditional_edges(START, choose, {"web": "web", "archive": "archive"})
+    builder.compile().invoke({"text": "Old news"})
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lcel.mypy.facts.flow import answers
+from lcel.mypy.facts.phrases import lacking, suggestion
+from lcel.mypy.facts.records import GAP, Graph, Problem, Where
+
+RAISES = ("KeyError", "ValueError")
+
+
+def check(graph: Graph) -> Iterator[Problem]:
+    # For each place where an answer is written, what the routers that share it can be told.
+    understood: dict[Where, set[str]] = defaultdict(set)
+    for router in graph.routers:
+        for answer in answers(router):
+            understood[answer.where] |= {*(router.paths or [GAP])}
+    for router in graph.routers:
+        paths = router.paths
+        for answer in answers(router) if paths else ():
+            name, known = answer.name, understood[answer.where]
+            if (
+                answer.payload
+                or name is None
+                or name in known
+                or any(GAP in each for each in known)
+            ):
+                continue
+            if not router.has_settings or suggestion(name, known, likeness=0.8):
+                have = lacking(name, paths or ())
+                message = f'{router.step.label} gives "{name}", but its path map has {have}'
+                yield Problem(answer.where, message, router.step.where)

@@ -1,0 +1,79 @@
+"""A node does not get the context that it reads.
+
+The call gives none, or one of another class than the graph's `context_schema`, or the node's
+`Runtime[...]` names another class.
+
+Bad:
+
+    from dataclasses import dataclass
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+    from langgraph.runtime import Runtime
+
+    @dataclass
+    class Context:
+        user: str
+
+    class State(TypedDict):
+        text: str
+
+    def greet(state: State, runtime: Runtime[Context]):
+        return {"text": f"Hello, {runtime.context.user}"}
+
+    builder = StateGraph(State, context_schema=Context).add_node(greet).add_edge(START, "greet")
+    builder.compile().invoke({"text": ""})
+
+Good:
+
+    from dataclasses import dataclass
+    from typing import TypedDict
+
+    from langgraph.graph import START, StateGraph
+    from langgraph.runtime import Runtime
+
+    @dataclass
+    class Context:
+        user: str
+
+    class State(TypedDict):
+        text: str
+
+    def greet(state: State, runtime: Runtime[Context]):
+        return {"text": f"Hello, {runtime.context.user}"}
+
+    builder = StateGraph(State, context_schema=Context).add_node(greet).add_edge(START, "greet")
+    builder.compile().invoke({"text": ""}, context=Context("Ann"))
+"""
+
+from collections.abc import Iterator
+
+from lcel.mypy.facts.flow import Flow
+from lcel.mypy.facts.records import Graph, Problem, Run
+
+RAISES = ("AttributeError", "TypeError")
+
+
+def check(graph: Graph) -> Iterator[Problem]:
+    context = graph.context
+    for step in graph.steps:
+        if context and step.context and not context.fits(step.context):
+            problem = f'needs a context "{step.context}", but the graph\'s is "{context}"'
+            yield Problem(step.where, f"{step.label} {problem}")
+    for run in graph.runs:
+        if run.context is None:
+            yield from _left_out(graph, run)
+        elif context and run.context.kind != "dict" and not run.context.fits(context):
+            problem = f'needs a context "{context}", not "{run.context}"'
+            yield Problem(run.keywords["context"], f"{run.label} {problem}")
+
+
+def _left_out(graph: Graph, run: Run) -> Iterator[Problem]:
+    if not run.is_outermost or run.resumes:
+        return
+    sure = Flow(graph).sure_to_run()
+    for node in graph.nodes:
+        effects = node.step.effects
+        if node.is_sure and node.name in sure and effects and effects.needs_context:
+            problem = "reads the context, but the call gives none; pass context="
+            yield Problem(run.where, f"{node.step.label} {problem}")

@@ -1,0 +1,87 @@
+"""A key is written a value of another type than the state declares.
+
+Nothing checks a `TypedDict` as the graph runs, so this is a warning if every reader takes the value
+for what it is. It is an error if a reader then fails, if the key's reducer cannot join the two, or
+if the state is a pydantic model that cannot convert it. `Overwrite` goes past a reducer.
+
+Bad:
+
+    import operator
+    from typing import Annotated, TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        log: Annotated[list[str], operator.add]
+
+    def note(state):
+        return {"log": "seen"}
+
+    builder = StateGraph(State).add_node(note).add_edge(START, "note")
+    builder.compile().invoke({"log": []})
+
+Good:
+
+    import operator
+    from typing import Annotated, TypedDict
+
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        log: Annotated[list[str], operator.add]
+
+    def note(state):
+        return {"log": ["seen"]}
+
+    builder = StateGraph(State).add_node(note).add_edge(START, "note")
+    builder.compile().invoke({"log": []})
+"""
+
+from collections.abc import Iterator
+
+from lcel.mypy.facts.records import Channel, Graph, Problem, Reducer, Where, Write
+
+IS_A_TYPE_ERROR = True
+RAISES = ("TypeError", "ValidationError")
+
+
+def check(graph: Graph) -> Iterator[Problem]:
+    for writer, write, via in _writes(graph):
+        channel = graph.channels.get(write.key)
+        if channel is None or _may_take(graph, channel, write):
+            continue
+        consequence = _consequence(graph, channel, write)
+        message = f'{writer} writes "{write.value}" to key "{write.key}", which is "{channel.type}"'
+        if consequence:
+            yield Problem(write.where, f"{message}; {consequence}", via)
+        else:
+            yield Problem(write.where, message, via, is_warning=True)
+
+
+def _writes(graph: Graph) -> Iterator[tuple[str, Write, Where]]:
+    for step in (node.step for node in graph.nodes):
+        for way in step.exits:
+            yield from ((step.label, each, step.where) for each in way.update.writes.values())
+    for run in graph.runs:
+        writes = run.given.update.writes.values() if run.given else ()
+        yield from (("the input", each, run.where) for each in writes)
+
+
+def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
+    value = write.value
+    if channel.reducer in (Reducer.MESSAGES, Reducer.UNKNOWN) and not write.overwrites:
+        return True  # It may take something else than the key holds, as `add_messages` takes text.
+    if value.kind == "none":
+        return channel.reducer is not Reducer.ADD or write.overwrites
+    is_converted = value.kind in ("dict", "text", "number") and channel.type.kind in ("", "number")
+    return (graph.state.validates and is_converted) or value.fits(channel.type)
+
+
+def _consequence(graph: Graph, channel: Channel, write: Write) -> str | None:
+    kinds = write.value.kind, channel.type.kind
+    are_unlike = all(kinds) and kinds[0] != kinds[1]
+    if are_unlike and channel.reducer is not Reducer.NONE and not write.overwrites:
+        return "its reducer cannot join the two"
+    if are_unlike and graph.state.validates:
+        return "pydantic refuses that"
+    return graph.misuse_of(write)

@@ -1,0 +1,232 @@
+"""Whether a function can take what it is given, where the function or the value is a library's."""
+
+import sys
+from collections.abc import Iterator
+
+from mypy import nodes
+from mypy.argmap import map_actuals_to_formals
+from mypy.nodes import CallExpr, Expression, MemberExpr
+from mypy.server.subexpr import get_subexpressions
+from mypy.types import CallableType, FunctionLike, Instance, Type, get_proper_type
+
+from lcel.mypy.algebra.names import (
+    RUNNING,
+    is_library_class,
+    is_library_method,
+    library_instance,
+    library_name,
+)
+from lcel.mypy.algebra.shapes import ANY, arguments, is_unknown
+from lcel.mypy.facts.phrases import suggestion
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code, describe
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.statements import method_name, receiver, within
+from lcel.mypy.values.kinds import can_be, options
+from lcel.mypy.values.operations import misuses
+from lcel.mypy.values.trace import Trace, item_of
+
+#: A text with fewer words than this may well be meant as the one item of a tuple.
+FEWEST_WORDS = 4
+
+
+def is_librarys_call(trace: Trace, call: CallExpr) -> bool:
+    if isinstance(call.callee, MemberExpr) and call.callee.node is None:
+        owner = get_proper_type(trace.type_of(call.callee.expr))
+        made = getattr(call.callee.expr, "node", None)
+        info = owner.type if isinstance(owner, Instance) else made
+        return isinstance(info, nodes.TypeInfo) and is_library_method(info, call.callee.name)
+    return library_name(callee_name(call)) is not None
+
+
+def signatures(trace: Trace, call: CallExpr) -> list[CallableType]:
+    """The ways to call the function, or none if they are not known."""
+    callee, checker = call.callee, trace.checker
+    owner = trace.evident(callee.expr) if isinstance(callee, MemberExpr) else None
+    if owner and isinstance(callee, MemberExpr) and len(options(owner)) == 1:
+        held = get_proper_type(checker.member(options(owner)[0], callee.name).type)
+    else:
+        held = get_proper_type(checker.known_type(callee))
+    if not isinstance(held, FunctionLike) or _is_made_up(held):
+        return []
+    return held.items
+
+
+def _is_made_up(function: FunctionLike) -> bool:
+    """LangChain's models take aliases and convert values, which their fields do not show."""
+    if not function.is_type_obj() or not is_library_class(function.type_object()):
+        return False
+    constructor = function.type_object().get("__init__")
+    return constructor is None or constructor.plugin_generated
+
+
+def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Problem | None:
+    """An unknown keyword, or too many or too few arguments."""
+    if any(kind.is_star() for kind in call.arg_kinds) or any(map(_hides_keywords, ways)):
+        return None
+    if not ways or any(trace.checker.takes(each, call) for each in ways):
+        return None
+    name = f'"{code(call.callee)}"'
+    known = [each for way in ways for each in way.arg_names if each]
+    for keyword, value in zip(call.arg_names, call.args):
+        if keyword and keyword not in known and not any(each.is_kw_arg for each in ways):
+            return Problem(
+                value, f'{name} takes no keyword "{keyword}"{suggestion(keyword, known)}'
+            )
+    parameters = zip(ways[0].arg_names, ways[0].arg_kinds)
+    required = ", ".join(each or "_" for each, kind in parameters if kind.is_required())
+    return Problem(call, f"{name} is called with the wrong arguments: it needs ({required})")
+
+
+def _hides_keywords(signature: CallableType) -> bool:
+    """LangGraph takes its former keywords in a `**kwargs` that is declared to be empty."""
+    written: object = signature.definition
+    if signature.is_type_obj():
+        written = signature.type_object().get_method("__init__")
+    written = written.func if isinstance(written, nodes.Decorator) else written
+    declared = getattr(written, "type", None)
+    return any(each.unpack_kwargs for each in getattr(declared, "items", ()))
+
+
+def wrong_kinds(
+    trace: Trace, call: CallExpr, ways: list[CallableType], given: dict[Expression, Type]
+) -> Iterator[tuple[Expression, Type, Type]]:
+    """Each argument that no way to call the function takes, with its type and the wanted one."""
+    fitting = [each for each in ways if trace.checker.takes(each, call)]
+    for argument, held in given.items():
+        wanted = [_formal(call, each, argument) for each in fitting]
+        if wanted and not any(_takes(each, held) for each in wanted):
+            yield argument, held, wanted[0]
+
+
+def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
+    checker = trace.checker
+    given = " | ".join(describe(checker, each) for each in options(held) if not is_unknown(each))
+    problem = f'"{code(call.callee)}" needs "{describe(checker, wanted)}", but is given "{given}"'
+    if not library_instance(held, "BaseMessage"):
+        return problem
+    if any(arguments(each, "typing.Sequence") for each in options(wanted) if not _is_text(each)):
+        return f"{problem}; put it in a list, or give its text"
+    return f'{problem}; its text is ".text"'
+
+
+def _formal(call: CallExpr, signature: CallableType, argument: Expression) -> Type:
+    formals = map_actuals_to_formals(
+        call.arg_kinds, call.arg_names, signature.arg_kinds, signature.arg_names, lambda _: ANY
+    )
+    index = call.args.index(argument)
+    unpacked, keyword = signature.with_unpacked_kwargs(), call.arg_names[index]
+    if keyword and keyword in unpacked.arg_names and not unpacked.is_kw_arg:
+        return unpacked.arg_types[unpacked.arg_names.index(keyword)]
+    for actuals, kind, declared in zip(formals, signature.arg_kinds, signature.arg_types):
+        if index in actuals and kind != nodes.ARG_STAR2 and not call.arg_kinds[index].is_star():
+            return declared
+    return ANY
+
+
+def _takes(wanted: Type, held: Type) -> bool:
+    if not can_be(held, wanted):
+        return False
+    # A message can be looped over, and so can a list of them, but neither gives text.
+    wants_texts = _is_text(item_of(wanted) or ANY) and not _is_text(wanted)
+    is_no_text = library_instance(held, "BaseMessage") or not can_be(
+        item_of(held) or ANY, item_of(wanted) or ANY
+    )
+    return not (wants_texts and is_no_text)
+
+
+def _is_an_object(held: Type) -> bool:
+    return any(library_instance(held, name) for name in ("BaseMessage", "Document"))
+
+
+def _is_text(held: Type) -> bool:
+    held = get_proper_type(held)
+    return isinstance(held, Instance) and held.type.fullname == "builtins.str"
+
+
+def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    """A library's function is held against all that is evident, any other against traced values."""
+    is_librarys = is_librarys_call(trace, call)
+    judge = trace.evident if is_librarys else trace.type_of
+    typed = {each: judge(each) for each in call.args if not _is_a_steps_input(trace, call, each)}
+    given = {argument: held for argument, held in typed.items() if held}
+    if not given and not is_librarys:
+        return
+    ways = signatures(trace, call)
+    if is_librarys and (problem := wrong_shape(trace, call, ways)):
+        yield problem
+        return
+    for argument, held, wanted in wrong_kinds(trace, call, ways, given):
+        if is_librarys and is_a_text_in_a_tuple(trace, argument):
+            continue  # That has a rule of its own.
+        if is_librarys or _is_sure_to_mind(trace, call, ways[0]):
+            yield Problem(argument, mismatch(trace, call, held, wanted))
+        elif trace.helper(call):
+            is_harmless = not _fails_inside(trace, call)
+            yield Problem(argument, mismatch(trace, call, held, wanted), is_warning=is_harmless)
+
+
+def is_a_text_in_a_tuple(trace: Trace, value: Expression) -> bool:
+    match trace.checker.resolve(value):
+        case nodes.TupleExpr(items=[only]):
+            return len(literals.text_with_gaps(trace.checker, only).split()) >= FEWEST_WORDS
+    return False
+
+
+def _is_a_steps_input(trace: Trace, call: CallExpr, argument: Expression) -> bool:
+    """Whether it goes to a pipeline or a graph, whose own rules know better what will do."""
+    if method_name(call) not in RUNNING or argument is not call.args[0]:
+        return False
+    step = trace.type_of(receiver(call))
+    return not any(library_instance(step, each) for each in TAKING_AS_DECLARED)
+
+
+#: The classes whose declared input is all that there is to know.
+TAKING_AS_DECLARED = ("BaseLanguageModel", "BaseChatModel", "BaseRetriever", "BaseOutputParser")
+
+
+def _is_sure_to_mind(trace: Trace, call: CallExpr, signature: CallableType) -> bool:
+    """Python's own functions, and pydantic's models, refuse a value of the wrong kind."""
+    if signature.is_type_obj():
+        made = signature.type_object()
+        is_a_model = any(base.fullname.startswith("pydantic.") for base in made.mro)
+        given = (trace.type_of(each) for each in call.args)
+        return made.module_name == "builtins" or (
+            is_a_model and any(map(_is_an_object, filter(None, given)))
+        )
+    home = callee_name(call)
+    if not home and method_name(call):
+        owner = get_proper_type(trace.checker.known_type(receiver(call)))
+        home = owner.type.fullname if isinstance(owner, Instance) else ""
+    package, dot, _ = home.partition(".")
+    return bool(dot) and package in sys.stdlib_module_names and not _is_a_containers(call)
+
+
+def _is_a_containers(call: CallExpr) -> bool:
+    """`items.append(x)` takes anything, whatever mypy has inferred from the first item."""
+    return method_name(call) in (
+        "append",
+        "insert",
+        "add",
+        "get",
+        "setdefault",
+        "put",
+        "remove",
+        "index",
+    )
+
+
+def _fails_inside(trace: Trace, call: CallExpr) -> bool:
+    callee = trace.helper(call)
+    if callee is None:
+        return False
+    inside = trace.in_helper(callee, call)
+    if inside is trace:
+        return False
+    for node in (*within(callee.function, nested=True), *get_subexpressions(callee.function)):
+        found = [*misuses(inside, node)]
+        found += argument_problems(inside, node) if isinstance(node, CallExpr) else ()
+        if any(not each.is_warning for each in found):
+            return True
+    return False

@@ -1,0 +1,67 @@
+"""Reading a key of a dict whose keys are all known, such as a pipeline's or a graph's result."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, MemberExpr, StrExpr
+from mypy.types import Type, TypedDictType
+
+from lcel.mypy.facts.phrases import lacking
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.values.kinds import is_config, options
+from lcel.mypy.values.trace import Trace
+
+
+class KeyRead(NamedTuple):
+    """It `is_optional` if the code asks whether the key is there, or tries another beside it."""
+
+    owner: Expression
+    held: Type
+    key: str
+    is_optional: bool
+    is_changed: bool
+
+
+def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
+    """`owner["key"]`, `owner.get("key")` or `"key" in owner`, if the owner is traced."""
+    match node:
+        case nodes.IndexExpr(base=owner, index=StrExpr(value=key)):
+            pass
+        case CallExpr(callee=MemberExpr(name="get", expr=owner), args=[StrExpr(value=key), *_]):
+            pass
+        case nodes.ComparisonExpr(
+            operators=["in" | "not in"], operands=[StrExpr(value=key), owner]
+        ):
+            pass
+        case _:
+            return None
+    held = trace.type_of(owner)
+    if held is None:
+        return None
+    home = trace.sources.home(node)
+    is_tested = isinstance(node, nodes.IndexExpr) and key in home.keys_tested
+    around = home.control.parent(node)
+    has_another = isinstance(around, nodes.OpExpr) and around.op == "or"
+    is_optional = is_tested or has_another or isinstance(node, nodes.ComparisonExpr)
+    return KeyRead(owner, held, key, is_optional, owner in home.changed)
+
+
+def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    read = key_read_by(trace, node)
+    if read is None or read.is_changed or is_config(read.held):
+        return
+    # LangGraph has keys of its own, such as `__interrupt__`, and names a hook's node `Class.hook`.
+    if read.key.startswith("__") or "." in read.key:
+        return
+    rows = [each for each in options(read.held) if isinstance(each, TypedDictType)]
+    if len(rows) < len(options(read.held)) or any(read.key in each.items for each in rows):
+        return
+    if trace.is_in_a_helper and not isinstance(node, nodes.IndexExpr):
+        return  # It may serve other callers, whose results have that key.
+    if isinstance(node, nodes.IndexExpr) and read.is_optional:
+        return  # The test before it is reported.
+    have = lacking(read.key, (key for each in rows for key in each.items))
+    message = f'"{code(read.owner)}" has no key "{read.key}", but {have}'
+    yield Problem(node, message, is_warning=read.is_optional)

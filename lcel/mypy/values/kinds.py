@@ -1,0 +1,83 @@
+"""What kind of thing a type is, as the running program would find it."""
+
+from mypy.erasetype import erase_type
+from mypy.subtypes import is_subtype
+from mypy.types import (
+    FunctionLike,
+    Instance,
+    LiteralType,
+    NoneType,
+    ProperType,
+    TupleType,
+    Type,
+    TypedDictType,
+    TypeType,
+    TypeVarType,
+    get_proper_type,
+)
+
+from lcel.mypy.algebra.names import CONFIGS, is_library_class, library_instance
+from lcel.mypy.algebra.needs import is_twin
+from lcel.mypy.algebra.shapes import as_row, is_unknown, members
+
+
+def options(held: Type) -> list[ProperType]:
+    """The types that a value may have. That it may be None is not for this checker to say."""
+    found = (each for each in members(held) if isinstance(each, ProperType))
+    return [each for each in found if not isinstance(each, NoneType)]
+
+
+def is_config(held: Type) -> bool:
+    typed = (each for each in options(held) if isinstance(each, TypedDictType))
+    return any(each.fallback.type.fullname in CONFIGS for each in typed)
+
+
+def is_librarys(held: ProperType) -> bool:
+    """Whether it is a config, or an instance of one of the libraries' classes."""
+    instance = held.partial_fallback if isinstance(held, TupleType) else held
+    return is_config(held) or (isinstance(instance, Instance) and is_library_class(instance.type))
+
+
+def can_be(have: Type, need: Type) -> bool:
+    """Whether a value may be of the needed kind, whatever it holds."""
+    haves = [each for each in options(have) if not is_unknown(each)]
+    return not haves or any(_can_be(one, other) for one in haves for other in members(need))
+
+
+def _can_be(have: ProperType, need: object) -> bool:
+    if isinstance(need, TypeVarType):
+        return any(can_be(have, each) for each in need.values or [need.upper_bound])
+    if not isinstance(need, ProperType) or is_unknown(need):
+        return True
+    if isinstance(need, NoneType):
+        return False
+    if as_row(need):
+        return as_row(have) is not None
+    if isinstance(need, FunctionLike | TypeType):
+        return _is_callable(have)
+    one, other = _erased(have), _erased(need)
+    if _is_a_sequence(one) and _is_a_sequence(other):
+        return True  # Few functions mind a tuple for a list.
+    if isinstance(need, Instance) and need.type.is_protocol and need.type.get("__call__"):
+        return _is_callable(have)
+    # A declared class may be only a base of the real one.
+    is_declared = isinstance(one, Instance) and is_library_class(one.type)
+    is_related = is_subtype(one, other) or (is_declared and is_subtype(other, one))
+    are_messages = library_instance(one, "BaseMessage") and library_instance(other, "BaseMessage")
+    return bool(is_related or are_messages or is_twin(one, other))
+
+
+def _erased(held: ProperType) -> ProperType:
+    if isinstance(held, LiteralType):
+        return held.fallback
+    return held if isinstance(held, FunctionLike) else get_proper_type(erase_type(held))
+
+
+def _is_a_sequence(held: ProperType) -> bool:
+    return isinstance(held, Instance) and held.type.fullname in ("builtins.list", "builtins.tuple")
+
+
+def _is_callable(held: ProperType) -> bool:
+    if isinstance(held, Instance):
+        return held.type.get("__call__") is not None
+    return isinstance(held, FunctionLike | TypeType)

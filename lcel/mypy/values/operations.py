@@ -1,0 +1,230 @@
+"""Whether an operation on a traced value raises, and why."""
+
+from collections.abc import Iterator
+from types import GeneratorType
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, IndexExpr, MemberExpr
+from mypy.types import Instance, ProperType, TupleType, Type, TypedDictType
+
+from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
+from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
+from lcel.mypy.facts.phrases import suggestion
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code, describe
+from lcel.mypy.syntax.statements import is_pipe, method_name
+from lcel.mypy.values.kinds import options
+from lcel.mypy.values.trace import Trace, item_of
+
+#: A value that is declared as one of these is really of a subclass, and has what any of them has.
+FAMILIES = {
+    "BaseMessage": ("AIMessage", "AIMessageChunk", "ToolMessage", "ChatMessage"),
+    "PromptValue": ("StringPromptValue", "ChatPromptValue"),
+}
+HOMES = ("langchain_core.messages", "langchain_core.prompt_values", "lcel.llm")
+ARITHMETIC = ("+", "-", "*", "/", "//")
+
+
+def misuses(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    """What is wrong with one expression or statement."""
+    match node:
+        case MemberExpr():
+            yield from _attribute(trace, node)
+        case IndexExpr():
+            yield from _index(trace, node)
+        case nodes.OpExpr() if node.op in ARITHMETIC:
+            yield from _arithmetic(trace, node)
+        case nodes.ComparisonExpr(operators=[operator], operands=[left, right]):
+            yield from _comparison(trace, node, operator, left, right)
+        case nodes.AwaitExpr():
+            yield from _await(trace, node)
+        case CallExpr():
+            yield from _call(trace, node)
+        case nodes.ForStmt():
+            yield from _loop(trace, node.expr, node.index, node.is_async)
+        case nodes.GeneratorExpr() | nodes.DictionaryComprehension():
+            for looped, target, is_async in zip(node.sequences, node.indices, node.is_async):
+                yield from _loop(trace, looped, target, is_async)
+        case nodes.ExpressionStmt(expr=CallExpr() as call) if _is_pending(trace.type_of(call)):
+            yield Problem(call, f"{_named(call)} is never awaited, so it does not run; write await")
+
+
+def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
+    held = trace.type_of(read.expr)
+    home = trace.sources.home(read)
+    if held is None or read.name in home.attributes_set:
+        return
+    if _fails([_lacks(trace, read, each) for each in options(held)], held):
+        problem = f'which has no attribute "{read.name}"{_attribute_hint(held, read.name)}'
+        yield _problem(trace, read, read.expr, held, problem)
+
+
+def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
+    checker = trace.checker
+    if not checker.member(held, read.name).errors:
+        return False
+    if not isinstance(held, Instance):
+        return True
+    if held.type.module_name == "typing":  # Only its protocol is declared.
+        is_plain = held.type.name in ("Coroutine", "Iterator", "AsyncIterator", "Sequence")
+        return is_plain and not _is_of_a_generator(read.name) and not hasattr([], read.name)
+    for base, kinds in FAMILIES.items():
+        if library_instance(held, base):
+            family = (checker.defined(*(f"{home}.{kind}" for home in HOMES)) for kind in kinds)
+            return not any(each and each.get(read.name) for each in family)
+    is_a_base = held.type.is_abstract or held.type.name.startswith(("Base", "Runnable", "_"))
+    if is_library_class(held.type) and is_a_base:
+        return is_pipe(checker.resolve(read.expr)) and read.name not in SEQUENCES
+    return True
+
+
+SEQUENCES = ("first", "middle", "last", "steps", "mapper", "bound")
+
+
+def _is_of_a_generator(name: str) -> bool:
+    return hasattr(GeneratorType, name.removeprefix("a")) or hasattr(GeneratorType, name)
+
+
+def _attribute_hint(held: Type, name: str) -> str:
+    first = options(held)[0]
+    if _is_pending(held):
+        return "; await it first"
+    if library_instance(first, "BaseMessage") and hasattr(str, name):
+        return '; its text is ".text"'
+    if library_instance(first, "StateGraph"):
+        return "; compile it first"
+    if as_row(first):
+        return f'; write ["{name}"]'
+    if name == "content" and isinstance(first, Instance) and first.type.has_base("builtins.str"):
+        return "; it is the text already"
+    return suggestion(name, first.type.names) if isinstance(first, Instance) else ""
+
+
+def _index(trace: Trace, read: IndexExpr) -> Iterator[Problem]:
+    held = trace.type_of(read.base)
+    if held is None:
+        return
+    rows = [each for each in options(held) if isinstance(each, TypedDictType)]
+    if rows and not isinstance(read.index, nodes.IntExpr | nodes.UnaryExpr | nodes.SliceExpr):
+        return  # Which keys it has is another rule's matter.
+    if _fails([each is None for each in trace.results(read, read.base, held)], held):
+        is_message = library_instance(options(held)[0], "BaseMessage")
+        key = read.index.value if isinstance(read.index, nodes.StrExpr) else None
+        hint = "; await it first" if _is_pending(held) else ""
+        hint = f'; write ".{"content" if key in (None, "role") else key}"' if is_message else hint
+        wanted = f'["{key}"]' if key else "this index"
+        yield _problem(trace, read, read.base, held, f"which does not take {wanted}{hint}")
+
+
+def _arithmetic(trace: Trace, operation: nodes.OpExpr) -> Iterator[Problem]:
+    for operand, other in ((operation.left, operation.right), (operation.right, operation.left)):
+        held, beside = trace.type_of(operand), trace.evident(other)
+        if held is None or beside is None or len(options(beside)) > 1:
+            continue
+        if all(_is_a_list(each) for each in (*options(held), *options(beside))):
+            return
+        if _fails([each is None for each in trace.results(operation, operand, held)], held):
+            given = describe(trace.checker, beside)
+            problem = f'which does not take "{operation.op}" with "{given}"'
+            yield _problem(trace, operation, operand, held, problem)
+            return
+
+
+def _comparison(
+    trace: Trace, test: nodes.ComparisonExpr, operator: str, left: Expression, right: Expression
+) -> Iterator[Problem]:
+    """A message never equals a text, nor has one in it. Python says so in silence."""
+    pairs = {"==": [(left, right), (right, left)], "in": [(right, left)]}
+    for message, text in pairs.get({"!=": "==", "not in": "in"}.get(operator, operator), []):
+        held = library_instance(trace.type_of(message), "BaseMessage")
+        if held and isinstance(trace.checker.resolve(text), nodes.StrExpr):
+            problem = 'so this test always has the same answer; its text is ".text"'
+            yield _problem(trace, test, message, held, problem)
+
+
+def _await(trace: Trace, awaited: nodes.AwaitExpr) -> Iterator[Problem]:
+    held = trace.type_of(awaited.expr)
+    if held and _fails(
+        [bool(trace.checker.member(each, "__await__").errors) for each in options(held)], held
+    ):
+        method = method_name(awaited.expr) or ""
+        hint = (
+            f"; use a{method}" if method in ("invoke", "batch", "get_state", "update_state") else ""
+        )
+        yield _problem(trace, awaited, awaited.expr, held, f"which cannot be awaited{hint}")
+
+
+def _call(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    held = trace.type_of(call.callee)
+    instances = [each for each in options(held or ANY) if isinstance(each, Instance)]
+    if held is None or len(instances) < len(options(held)):
+        return
+    is_a_base = any(each.type.is_abstract or each.type.is_protocol for each in instances)
+    if is_a_base and not is_pipe(trace.checker.resolve(call.callee)):
+        return
+    if not any(each.type.get("__call__") or each.type.fallback_to_any for each in instances):
+        hint = '; write ".invoke(...)"' if library_instance(instances[0], "Runnable") else ""
+        yield _problem(trace, call, call.callee, held, f"which cannot be called{hint}")
+
+
+def _loop(
+    trace: Trace, looped: Expression, target: Expression, is_async: bool
+) -> Iterator[Problem]:
+    held = trace.type_of(looped)
+    if held is None:
+        return
+    wanted = "__aiter__" if is_async else "__iter__"
+    if _fails([not _can_loop(trace, each, wanted) for each in options(held)], held):
+        statement = "async for" if is_async else "for"
+        yield _problem(trace, looped, looped, held, f'which "{statement}" cannot go through')
+        return
+    match options(item_of(held) or ANY), target:
+        case [item], nodes.TupleExpr(items=names) if not _unpacks(item, names):
+            given = describe(trace.checker, item)
+            yield Problem(target, f'{_named(looped)} gives "{given}", and not {len(names)} values')
+
+
+def _can_loop(trace: Trace, held: ProperType, method: str) -> bool:
+    """A message can be looped over, as any pydantic model, but nobody wants its fields that way."""
+    return (
+        not library_instance(held, "BaseMessage") and not trace.checker.member(held, method).errors
+    )
+
+
+def _unpacks(item: ProperType, names: list[Expression]) -> bool:
+    if any(isinstance(each, nodes.StarExpr) for each in names):
+        return True
+    if isinstance(item, TupleType):
+        return len(item.items) == len(names)
+    return not (as_row(item) or library_instance(item, "BaseMessage"))
+
+
+def _fails(failures: list[bool], held: Type) -> bool:
+    """With `Any` among its types, a value is declared widely. It fails only if each other does."""
+    known = [fails for fails, each in zip(failures, options(held)) if not is_unknown(each)]
+    is_wide = len(known) < len(failures) or any(map(_is_of_a_library, options(held)))
+    return bool(known) and (all(known) if is_wide else any(known))
+
+
+def _is_of_a_library(held: ProperType) -> bool:
+    if isinstance(held, Instance):
+        return is_library_class(held.type) or held.type.fullname.startswith("pydantic.")
+    return isinstance(held, TypedDictType) and bool(library_name(held.fallback.type.fullname))
+
+
+def _is_pending(held: Type | None) -> bool:
+    return held is not None and any(arguments(each, "typing.Coroutine") for each in options(held))
+
+
+def _is_a_list(held: ProperType) -> bool:
+    return isinstance(held, Instance) and held.type.fullname in ("builtins.list", "typing.Sequence")
+
+
+def _problem(trace: Trace, where: nodes.Node, operand: Expression, held: Type, why: str) -> Problem:
+    known = [each for each in options(held) if not is_unknown(each)]
+    kind = " | ".join(describe(trace.checker, each) for each in known)
+    return Problem(where, f'{_named(operand)} is "{kind}", {why}')
+
+
+def _named(expr: Expression) -> str:
+    return f'"{code(expr)}"'

@@ -1,0 +1,35 @@
+"""A chat model from a package that is not installed, as in a fresh clone.
+
+Each provider's package is called `langchain_...`, and each of its chat models `Chat...`.
+"""
+
+from functools import lru_cache
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression
+from mypy.types import Instance
+
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.checker import Checker
+
+CHAT_MODEL = "langchain_core.language_models.chat_models.BaseChatModel"
+
+
+def missing_model(checker: Checker, expr: Expression) -> Instance | None:
+    match expr:
+        case CallExpr(callee=nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) as name):
+            is_one = name.name in _imported_models(checker.sources.home(expr))
+            base = checker.defined(CHAT_MODEL) if is_one else None
+            return Instance(base, []) if base else None
+    return None
+
+
+@lru_cache(maxsize=64)
+def _imported_models(home: Bindings) -> set[str]:
+    found = set()
+    for statement in home.statements:
+        if isinstance(statement, nodes.ImportFrom) and statement.id.startswith("langchain_"):
+            for name, alias in statement.names:
+                if name.removeprefix("Azure").startswith("Chat") and "History" not in name:
+                    found.add(alias or name)
+    return found

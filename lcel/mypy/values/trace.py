@@ -1,0 +1,358 @@
+"""The type that a value really has, if it comes from one of the libraries.
+
+mypy goes by annotations, and gives a name one type. This goes by where a value was made: through
+assignments, loops, attributes, helpers and generators, whatever they are declared to be. What does
+not come from a library has no type here, so nothing is ever said about it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import TypeAlias
+
+from mypy import nodes
+from mypy.literals import literal_hash
+from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, Var
+from mypy.server.subexpr import get_subexpressions
+from mypy.typeops import make_simplified_union
+from mypy.types import (
+    AnyType,
+    CallableType,
+    Instance,
+    TupleType,
+    Type,
+    TypeOfAny,
+    get_proper_type,
+)
+
+from lcel.mypy.algebra.names import is_library_class, library_base, library_instance, library_name
+from lcel.mypy.algebra.shapes import ANY, arguments, is_unknown
+from lcel.mypy.pipelines.rows import as_type, is_row, opened
+from lcel.mypy.pipelines.summary import is_vague
+from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.sources import Callee
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, returned_by
+from lcel.mypy.syntax.uses import TYPE_TESTS
+from lcel.mypy.values.kinds import is_config, is_librarys, options
+
+#: Python's functions that give back what they are given, or a part of it.
+PASSING = ("list", "next", "anext", "reversed", "sorted", "enumerate", "iter", "tuple")
+#: How many helpers deep a value is followed.
+DEEPEST = 4
+
+Given: TypeAlias = Mapping[nodes.Context, Type]
+#: What the libraries really give for an expression, where their annotations do not say.
+Knowledge: TypeAlias = Callable[[Expression], Type | None]
+
+
+class Trace:
+    """Follows values, some of whose types are `given`: parameters, and reads of a state."""
+
+    def __init__(self, checker: Checker, knows: Knowledge, given: Given, depth: int = 0) -> None:
+        self.checker, self.sources = checker, checker.sources
+        self.given, self._knows, self._depth = given, knows, depth
+        self._types: dict[Expression, Type | None] = {}
+        self._helpers: dict[object, Trace] = {}
+
+    @property
+    def is_in_a_helper(self) -> bool:
+        return self._depth > 0
+
+    def type_of(self, expr: Expression) -> Type | None:
+        if expr not in self._types:
+            self._types[expr] = None  # In case it is defined by itself.
+            with self.sources.within({}):
+                self._types[expr] = self._checked(expr)
+        return self._types[expr]
+
+    def evident(self, expr: Expression) -> Type | None:
+        """As `type_of`, and also of what the source spells out: a text, a dict, a function."""
+        if traced := self.type_of(expr):
+            return traced
+        if self._is_tested(expr):
+            return None
+        written = self.checker.resolve(expr)
+        if kind := DISPLAYS.get(type(written)):
+            count = {"builtins.dict": 2, "builtins.list": 1, "builtins.set": 1}.get(kind, 0)
+            return self.checker.named(kind, *[ANY] * count)
+        if isinstance(written, nodes.TupleExpr):
+            return self.checker.tuple_of([ANY] * len(written.items))
+        is_text = method_name(written) in ("format", "join") and isinstance(
+            self.checker.resolve(receiver(written)), nodes.StrExpr
+        )
+        if is_text:
+            return self.checker.named("builtins.str")
+        is_code = isinstance(getattr(written, "node", None), nodes.FuncDef | nodes.TypeInfo)
+        return self.checker.type_of(written) if is_code else None
+
+    def in_helper(self, callee: Callee, call: CallExpr) -> Trace:
+        """The trace of a function's body, for one call. It is this one if that gives it nothing."""
+        typed = {var: self.type_of(value) for var, value in callee.arguments(call).items()}
+        given = {var: held for var, held in typed.items() if held}
+        if not given or self._depth >= DEEPEST:
+            return self
+        key = frozenset(given.items())
+        if key not in self._helpers:
+            known: dict[nodes.Context, Type] = {**self.given}
+            known.update(given.items())
+            self._helpers[key] = Trace(self.checker, self._knows, known, self._depth + 1)
+        return self._helpers[key]
+
+    def helper(self, call: CallExpr) -> Callee | None:
+        """The user's function that a call runs, or the constructor of the user's class."""
+        made = getattr(call.callee, "node", None)
+        if isinstance(made, nodes.TypeInfo):
+            return self.sources.method(made, "__init__")
+        symbol = self.sources.symbol(call.callee)
+        return self.sources.as_callee(symbol)
+
+    def results(self, operation: Expression, operand: Expression, held: Type) -> list[Type | None]:
+        """What an operation gives for each type that its operand may have. None if it fails."""
+        found: list[Type | None] = []
+        for option in options(held):
+            trial = self.checker.trial(operation, None, self._parts(operation) | {operand: option})
+            found.append(None if trial.errors else trial.type)
+        return found
+
+    def _parts(self, operation: Expression) -> dict[Expression, Type]:
+        """Types for the other operands, so that only this operation is judged."""
+        match operation:
+            case nodes.IndexExpr(index=nodes.StrExpr() | nodes.IntExpr() | nodes.UnaryExpr()):
+                return {}
+            case nodes.IndexExpr(index=nodes.SliceExpr() as cut):
+                return dict.fromkeys(filter(None, (cut.begin_index, cut.end_index)), ANY)
+            case nodes.IndexExpr():
+                return {operation.index: ANY}
+            case nodes.OpExpr():
+                return {
+                    each: self.evident(each) or ANY for each in (operation.left, operation.right)
+                }
+            case CallExpr():
+                return {each: ANY for each in operation.args if not isinstance(each, nodes.StrExpr)}
+        return {}
+
+    def _checked(self, expr: Expression) -> Type | None:
+        if self._is_tested(expr):
+            return None
+        found = self.given.get(expr) or self._knows(expr) or self._derived(expr)
+        if found is None or all(map(is_unknown, options(found))):
+            return None
+        is_changed = expr in self.sources.home(expr).changed
+        if is_changed and is_row(get_proper_type(found)):
+            return as_type(self.checker, opened(get_proper_type(found)))
+        return found
+
+    def _derived(self, expr: Expression) -> Type | None:
+        match expr:
+            case NameExpr():
+                return self._of_variable(expr)
+            case MemberExpr() if owner := self.type_of(expr.expr):
+                if not self.sources.of(expr):
+                    return self._applied(expr, expr.expr, owner)
+                return self._of_variable(expr)
+            case MemberExpr():
+                return self._of_variable(expr)
+            case nodes.IndexExpr() if base := self.type_of(expr.base):
+                return self._applied(expr, expr.base, base)
+            case nodes.AwaitExpr() if pending := self.type_of(expr.expr):
+                return _argument(pending, "typing.Awaitable")
+            case nodes.OpExpr() if is_pipe(expr):
+                return library_instance(self.checker.known_type(expr), "Runnable")
+            case CallExpr():
+                return self._of_call(expr)
+            case nodes.ConditionalExpr() | nodes.OpExpr(op="or") | nodes.AssignmentExpr():
+                return self._agreed(each.expr for each in self.sources.alternatives(expr))
+        return None
+
+    def _applied(self, operation: Expression, operand: Expression, held: Type) -> Type | None:
+        found = [each for each in self.results(operation, operand, held) if each]
+        if not found:
+            return None
+        joined = make_simplified_union(found)
+        # The libraries declare an attribute widely, as `str | list` for a text. `Any` says so.
+        return joined if len(options(joined)) == 1 else make_simplified_union([joined, ANY])
+
+    # Names.
+
+    def _of_variable(self, ref: NameExpr | MemberExpr) -> Type | None:
+        home, variable = self.sources.home(ref), self.sources.symbol(ref)
+        if not isinstance(variable, Var):
+            is_a_property = isinstance(variable, nodes.Decorator) and variable.func.is_property
+            results = self.sources.alternatives(ref) if is_a_property else []
+            return self._agreed(each.expr for each in results) or self._as_declared(ref)
+        reaching = home.reaching(ref)
+        if variable in self.given and all(each.value is ref for each in reaching):
+            return self.given[variable]
+        if _is_declared_any(variable) and variable not in home.parameters:
+            return None
+        if len(reaching) == 1 and not reaching[0].block and reaching[0].value is not ref:
+            return self._unpacked(home, reaching[0], ref)
+        declared = None if variable.is_inferred else library_instance(variable.type, "Runnable")
+        if declared and not is_vague(declared):
+            return declared
+        values = [each.expr for each in self.sources.alternatives(ref)]
+        found = self._agreed(values)
+        # An argument that belies its parameter's annotation is blamed where it is given.
+        is_annotated = variable in home.parameters and not is_unknown(
+            get_proper_type(self.checker.declared_type(variable, home))
+        )
+        if found and (reaching or not is_annotated or library_instance(found, "Runnable")):
+            return found
+        is_assigned = any(each.value is not ref for each in reaching)
+        return self._as_declared(ref, runnables_only=is_assigned)
+
+    def _as_declared(self, expr: Expression, *, runnables_only: bool = False) -> Type | None:
+        """The annotation, if it names one of the libraries' classes."""
+        held = get_proper_type(self.checker.known_type(expr))
+        found = options(held)
+        if runnables_only:
+            return held if all(library_instance(each, "Runnable") for each in found) else None
+        return held if all(map(is_librarys, found)) else None
+
+    def _unpacked(self, home: Bindings, binding: Binding, use: Expression) -> Type | None:
+        """The type of a name that a loop, a pattern or an unpacking sets."""
+        if isinstance(home.control.parent(binding.value), nodes.MatchStmt):
+            return self.checker.recorded(use) if self._derived(binding.value) else None
+        path: list[int] = []
+        target: Expression = binding.target
+        setter = home.control.parent(target)
+        while isinstance(setter, nodes.TupleExpr | nodes.ListExpr):
+            if any(isinstance(each, nodes.StarExpr) for each in setter.items):
+                return None
+            path.insert(0, setter.items.index(target))
+            target, setter = setter, home.control.parent(setter)
+        held = self.type_of(binding.value)
+        if isinstance(setter, nodes.ForStmt | nodes.GeneratorExpr | nodes.DictionaryComprehension):
+            held = held and item_of(held)
+        elif not isinstance(setter, nodes.AssignmentStmt):
+            return None
+        for index in path:
+            whole = get_proper_type(held)
+            is_long_enough = isinstance(whole, TupleType) and index < len(whole.items)
+            held = whole.items[index] if isinstance(whole, TupleType) and is_long_enough else None
+        return held
+
+    def _agreed(self, values: Iterable[Expression]) -> Type | None:
+        """The one type of several values. Of models, some may be unknown: all answer alike."""
+        found = [self.type_of(each) for each in values if not is_none(each)]
+        known = [each for each in found if each]
+        if not known:
+            return None
+        if len(known) == len(found) and all(each == known[0] for each in known):
+            return known[0]
+        models = [library_instance(each, "BaseChatModel") for each in known]
+        if models[0] and all(models) and (base := library_base(models[0].type, "BaseChatModel")):
+            return Instance(base, [])
+        return None
+
+    def _is_tested(self, expr: Expression) -> bool:
+        """Whether the program asks what this is, and so expects other types too."""
+        key = literal_hash(expr)
+        return key is not None and key in _tested(self.sources.home(expr))
+
+    # Calls.
+
+    def _of_call(self, call: CallExpr) -> Type | None:
+        name = callee_name(call)
+        if name.removeprefix("builtins.") in PASSING and call.args:
+            held = self.type_of(call.args[0])
+            return held and self._applied(call, call.args[0], held)
+        if name == "asyncio.runners.run" and call.args:
+            pending = self.type_of(call.args[0])
+            return pending and _argument(pending, "typing.Awaitable")
+        made = getattr(call.callee, "node", None)
+        if library_name(name) or (isinstance(made, nodes.TypeInfo) and is_library_class(made)):
+            return self.checker.known_type(call)
+        is_worth_reading = not isinstance(made, nodes.TypeInfo) and self._may_give_one(call)
+        if is_worth_reading and (callee := self.helper(call)):
+            return self._returned(callee, call) or self._declared_result(call)
+        if isinstance(call.callee, MemberExpr):
+            return self._of_method(call, call.callee.expr)
+        return self._as_declared(call)
+
+    def _of_method(self, call: CallExpr, owner: Expression) -> Type | None:
+        held = self.type_of(owner)
+        if held is None:
+            return self._declared_result(call)
+        if not any(library_instance(each, "Runnable") for each in options(held)):
+            return self._applied(call, owner, held)
+        recorded = self.checker.recorded(call)
+        if recorded and self.checker.recorded(owner) == held:
+            return recorded
+        return self.checker.trial(call, None, {owner: held}).type
+
+    def _may_give_one(self, call: CallExpr) -> bool:
+        """False if a function is declared to give what is never a mistake for a library's value."""
+        symbol = self.sources.symbol(call.callee)
+        signature = getattr(getattr(symbol, "func", symbol), "type", None)
+        if not isinstance(signature, CallableType):
+            return True
+        result = _argument(signature.ret_type, "typing.Awaitable") or signature.ret_type
+        if library_instance(result, "Runnable") and not is_vague(result):
+            return False  # What it returns has been held against that.
+        names = [each.type.name for each in options(result) if isinstance(each, Instance)]
+        return bool(options(result)) and not any(each in ("bool", "int", "float") for each in names)
+
+    def _declared_result(self, call: CallExpr) -> Type | None:
+        """Settings that are made of a config come from a library too."""
+        held = get_proper_type(self.checker.known_type(call))
+        given = (self.type_of(each) for each in call.args)
+        if isinstance(held, Instance) and any(each and is_config(each) for each in given):
+            return None if held.type.module_name in ("builtins", "typing") else held
+        return self._as_declared(call)
+
+    def _returned(self, callee: Callee, call: CallExpr) -> Type | None:
+        function, inside = callee.function, self.in_helper(callee, call)
+        if function.is_generator:
+            control = self.sources.home(function).control
+            parts = get_subexpressions(function.body)
+            yields = [each for each in parts if isinstance(each, nodes.YieldExpr)]
+            own = [each.expr for each in yields if control.function_around(each) is function]
+            item = inside._agreed(filter(None, own))
+            stream = "typing.AsyncIterator" if function.is_coroutine else "typing.Iterator"
+            is_plain = not any(isinstance(each, nodes.YieldFromExpr) for each in parts)
+            return self.checker.named(stream, item) if item and is_plain else None
+        result = inside._agreed(filter(None, returned_by(function)))
+        if result and function.is_coroutine:
+            return self.checker.named("typing.Coroutine", ANY, ANY, result)
+        return result
+
+
+DISPLAYS: dict[type, str] = {
+    nodes.StrExpr: "builtins.str",
+    nodes.IntExpr: "builtins.int",
+    nodes.FloatExpr: "builtins.float",
+    nodes.DictExpr: "builtins.dict",
+    nodes.DictionaryComprehension: "builtins.dict",
+    nodes.ListExpr: "builtins.list",
+    nodes.ListComprehension: "builtins.list",
+    nodes.SetExpr: "builtins.set",
+}
+
+
+def item_of(held: Type) -> Type | None:
+    """What a loop takes from a value."""
+    if library_instance(held, "BaseMessage"):
+        return None
+    return _argument(held, "typing.Iterable") or _argument(held, "typing.AsyncIterable")
+
+
+def _argument(held: Type, base: str) -> Type | None:
+    found = arguments(get_proper_type(held), base)
+    return found[0] if found else None
+
+
+def _is_declared_any(variable: Var) -> bool:
+    declared = get_proper_type(variable.type)
+    is_any = isinstance(declared, AnyType) and declared.type_of_any == TypeOfAny.explicit
+    return is_any and not variable.is_inferred
+
+
+@lru_cache(maxsize=64)
+def _tested(home: Bindings) -> set[object]:
+    asked = [each.args[0] for each in home.calls if each.args and callee_name(each) in TYPE_TESTS]
+    asked += [each.subject for each in home.statements if isinstance(each, nodes.MatchStmt)]
+    return {literal_hash(each) for each in asked}

@@ -1,0 +1,21 @@
+"""add_edge is given what a function returns, which is a node's name."""
+
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
+
+
+class Post(TypedDict):
+    kind: str
+
+
+def next_step():
+    return "story"
+
+
+builder = StateGraph(Post)
+builder.add_node("assess", lambda state: {"kind": "tale"})
+builder.add_node("story", lambda state: {})
+builder.add_edge(START, "assess")
+builder.add_edge(["assess"], next_step())
+print(builder.compile().invoke({"kind": ""}))
