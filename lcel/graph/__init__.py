@@ -2,7 +2,7 @@
 
 from lcel.graph.builder import StateGraph
 from lcel.graph.compiled import CompiledStateGraph
-from lcel.graph.engine.frames import interrupt
+from lcel.graph.engine.asking import interrupt
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.runtime import (
     Runtime,

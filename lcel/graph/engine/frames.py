@@ -13,7 +13,7 @@ from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
 from lcel.concurrency.strands import current_strand
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.questions import Asked, Question
-from lcel.graph.engine.runtime import Runtime, inside_a_node
+from lcel.graph.engine.runtime import Runtime
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.subgraphs import SubgraphCall
 from lcel.graph.engine.threads import ThreadState
@@ -41,6 +41,8 @@ class RunState:
         self.frame = _frame_around(spec, scope)
         """`around`, if this is a subgraph."""
         self.root: RunState = self
+        self.refused: dict[str, ValueError] = {}
+        """Of the root: why a node has refused an answer, by the id of its question."""
         if self.frame is not None:
             parent = self.frame.run
             self.root = parent.root
@@ -162,13 +164,3 @@ def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
         return None if frame.has_ended_well and spec.checkpointer is not True else frame
     outer, given = frame.run.thread, scope.get("configurable", {}).get("thread_id")
     return frame if outer.saver is not None and (given is None or str(given) == outer.id) else None
-
-
-def interrupt(value: object) -> Any:
-    """Pause the graph and ask `value`. `Command(resume=answer)` runs the node again from its
-    start, and this call then returns `answer`. So do nothing before it that must happen once."""
-    frame = inside_a_node(current_frame, "interrupt")
-    id = frame.ask(value)
-    if id in frame.run.answers:
-        return frame.run.answers[id]
-    raise frame.pause(Interrupt(value, id))

@@ -10,6 +10,7 @@ from typing_extensions import is_typeddict
 from lcel.base.callbacks import as_manager
 from lcel.base.config import WATCHERS, Scope, merged, without_run_identity
 from lcel.concurrency.effects import Effect, Program, at_once
+from lcel.concurrency.outcomes import raise_first
 from lcel.graph.engine import mixing
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.frames import Frame, RunState
@@ -197,6 +198,9 @@ class Run:
         thread = self.state.thread
         if self.state.frame is None:
             mixing.require_a_way_to_pause(self.state, self._scope)
+        if refused := self.state.refused:
+            yield thread.wait(thread.withdraw, refused)
+            raise_first([*refused.values()])
         yield thread.wait(thread.settle)
         checkpoint = thread.checkpoint
         questions = tuple(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import blake2b
 from threading import Lock
 from typing import Any, Final, TypeVar
@@ -285,6 +285,13 @@ class ThreadState:
             self.journal.amend(calls={id: output})
         with self._noting:
             self.checkpoint = self.checkpoint._replace(calls={**self.checkpoint.calls, id: output})
+
+    def withdraw(self, ids: Collection[str]) -> None:
+        """Open the questions again whose answers a node has refused."""
+        assert self.journal is not None
+        self.journal.withdraw(ids)
+        answers = {id: each for id, each in self.checkpoint.answers.items() if id not in ids}
+        self.checkpoint = self.checkpoint._replace(answers=answers)
 
     def advance(self, results: Sequence[Result], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""

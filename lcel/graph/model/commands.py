@@ -89,6 +89,8 @@ class Interrupt(NamedTuple):
 
     value: Any
     id: str
+    response_schema: dict[str, Any] | None = None
+    """The JSON Schema of the answer, if `interrupt` was given its type."""
 
 
 # These two unwind a node. They are no `Exception`, so nothing retries them or falls back.

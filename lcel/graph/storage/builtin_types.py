@@ -52,7 +52,7 @@ def register() -> None:
     made_from(Success.unwrap, Success)
     made_from(Failure.failure, Failure)
     made_from(lambda overwrite: overwrite.value, Overwrite)
-    register_type(Interrupt, "lcel.Interrupt", dump=list, load=Interrupt._make)
+    register_type(Interrupt, "lcel.Interrupt", dump=list, load=lambda fields: Interrupt(*fields))
     for kind in (*vars(builtins).values(), OutputParserException):
         if isinstance(kind, type) and issubclass(kind, Exception):
             name = f"lcel.{kind.__name__}"

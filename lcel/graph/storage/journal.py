@@ -96,6 +96,8 @@ class Journal:
                 notes |= {id: self._note(each) for id, each in later.get("notes", {}).items()}
                 answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
                 calls |= {id: decode(each) for id, each in later.get("calls", {}).items()}
+                for id in later.get("withdrawn", ()):
+                    answers.pop(id, None)
             elif _is_a_lone_step(later) and later["parent"] == position:
                 id, node, *_ = record["tasks"][0]
                 result = Result(node, self._wrote(later, stored))
@@ -127,7 +129,7 @@ class Journal:
 
     def _note(self, data: Json) -> TaskProgress:
         decode = self._codec.decode
-        questions = [Interrupt(decode(value), id) for value, id in data.get("questions", ())]
+        questions = [Interrupt(*decode(fields)) for fields in data.get("questions", ())]
         result = Result(*decode(data["result"])) if "result" in data else None
         return TaskProgress(result, questions, data.get("error"))
 
@@ -147,7 +149,7 @@ class Journal:
         while True:
             for later in self._from(record["position"]):
                 for note in later.get("notes", {}).values():
-                    asked |= {id: value for value, id in note.get("questions", ())}
+                    asked |= {id: value for value, id, *_ in note.get("questions", ())}
             if "notes" not in record or record["parent"] is None:
                 return {id: self._codec.decode(value) for id, value in asked.items()}
             record = self._parent(record)  # An edit has carried its tasks on.
@@ -251,6 +253,10 @@ class Journal:
         """Add to what is known of the latest checkpoint's tasks."""
         self._hold.append(self._records, self._progress(notes, answers, calls), self._check)
 
+    def withdraw(self, ids: Collection[str]) -> None:
+        """Take back the answers to some questions."""
+        self._hold.append(self._records, {"withdrawn": list(ids)}, self._check)
+
     def _value(self, key: str, value: Any) -> Json:
         """Encode a key. Of a list, such as a chat, the unchanged messages and texts are reused."""
         where = f"The key {key!r}"
@@ -295,7 +301,9 @@ class Journal:
                 [*map(self._target, result.goto)],
                 [*map(self._target, result.routed)],
             ],
-            "questions": [[encode(value, "The interrupt"), id] for value, id in note.questions],
+            "questions": [
+                [encode(each, "The interrupt") for each in question] for question in note.questions
+            ],
             "error": note.error,
         }
         return {name: field for name, field in fields.items() if field}
