@@ -135,13 +135,25 @@ def _add(report: Report, given: dict[Path, Source], told: survey.Survey) -> None
             report.unchecked.append((_spot(place, given[path]), reason))
     for subject in set(told.subjects):
         if (path := Path(subject.place.file)) in given:
+            subject = subject._replace(text=_with_cells(subject.text, given[path]))
             report.subjects.append((_spot(subject.place, given[path]), subject))
     for finding in set(told.findings):
         place, path = finding.place, Path(finding.place.file)
         if path not in given or finding.rule in config.of(path.parent).ignore:
             continue
         if not commented[path].silence(finding.rule, place.line, place.end_line):
+            finding = finding._replace(message=_with_cells(finding.message, given[path]))
             report.findings.append((_spot(place, given[path]), finding))
+
+
+def _with_cells(message: str, source: Source) -> str:
+    """The plugin counts a notebook's lines straight through."""
+
+    def in_its_cell(mention: re.Match[str]) -> str:
+        origin = source.origin(int(mention[1]))
+        return f"line {origin.line} of cell {origin.cell}"
+
+    return re.sub(r"\bline (\d+)", in_its_cell, message) if source.origins else message
 
 
 def _slips(directive: comments.Directive) -> Iterator[str]:

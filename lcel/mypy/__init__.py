@@ -7,6 +7,7 @@ and `hooks`.
 from collections.abc import Callable
 from importlib.metadata import version
 
+from mypy.build import PRI_MED
 from mypy.nodes import MypyFile, TypeInfo
 from mypy.options import Options
 from mypy.plugin import (
@@ -32,6 +33,8 @@ from lcel.mypy.hooks import building, graphs, guard, markers, models, results, r
 from lcel.mypy.pipelines import rows, templates
 from lcel.mypy.pipelines.combinators import RULES
 from lcel.mypy.syntax import consulted
+from lcel.mypy.syntax.other_modules import is_surveying
+from lcel.mypy.values import providers
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.
@@ -69,6 +72,11 @@ class PipelinePlugin(Plugin):
     def report_config_data(self, ctx: ReportConfigContext) -> str | None:
         """mypy checks a module again if this is not what it was when the module was cached."""
         return consulted.fingerprint(ctx.path, self.options)
+
+    def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
+        """Or the type of a missing provider's model would hang on what other files import."""
+        needs_base = is_surveying(self.options) and providers.imports_a_provider(file)
+        return [(PRI_MED, providers.CHAT_MODELS, -1)] if needs_base else []
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
         is_due = fullname == "builtins.str" and not self._module_start.is_busy

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from mypy import nodes
@@ -10,26 +10,35 @@ from mypy.nodes import CallExpr, Expression
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance, NoneType, Type, TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.names import BUILDING, RUNNING, THREADS, library_base, library_instance
-from lcel.mypy.algebra.shapes import Shape
+from lcel.mypy.algebra.names import (
+    BUILDING,
+    CONFIGS,
+    RUNNING,
+    THREADS,
+    library_base,
+    library_instance,
+)
+from lcel.mypy.algebra.shapes import ANY, Shape
 from lcel.mypy.facts.agents import AgentReader, agent_call, lone_middleware
 from lcel.mypy.facts.builders import Builder
 from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
-from lcel.mypy.facts.records import Compilation, Graph, Problem, Reducer, Run, Write
+from lcel.mypy.facts.records import INTERRUPT, Compilation, Graph, Problem, Reducer, Run, Write
 from lcel.mypy.facts.runs import read_run
-from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas
+from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
 from lcel.mypy.facts.steps import Steps
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.facts.values import Known
-from lcel.mypy.pipelines.rows import plain_dict
+from lcel.mypy.pipelines.rows import is_row, plain_dict
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import method_name, receiver, within
+from lcel.mypy.values import chats
 from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
+from lcel.mypy.values.parsers import parsed_json
 from lcel.mypy.values.providers import missing_model
 from lcel.mypy.values.trace import Given, Trace
 
@@ -174,7 +183,11 @@ class Program:
             keys_read=frozenset[str]().union(*(each.keys_read for each in around)),
             keys_given=frozenset[str]().union(*(each.keys_given for each in around)),
         )
-        return graph._replace(misuse_of=partial(self._misuse_of, graph))
+        in_steps = cache(lambda: self.in_steps(graph)[0])
+        return graph._replace(
+            misuse_of=partial(self._misuse_of, graph),
+            faults_as_messages=lambda write: chats.faults_in_write(in_steps(), write.source),
+        )
 
     def _passed_over_at(self, graph: Graph) -> Expression | None:
         """Where an earlier builder is compiled again, just after this one is wired in vain."""
@@ -210,14 +223,54 @@ class Program:
         return shown or self.trace.evident(written) or self.checker.known_type(written)
 
     def _knows(self, results: Results, expr: Expression) -> Type | None:
-        if isinstance(expr, CallExpr) and method_name(expr) in RUNNING:
-            return self._result(results, Call(expr, method_name(expr) or "", receiver(expr)))
-        if isinstance(expr, nodes.IndexExpr) and isinstance(expr.index, nodes.StrExpr):
-            return self._declared_messages(expr.base, expr.index.value)
-        return missing_model(self.checker, expr)
+        match expr:
+            case CallExpr() if method_name(expr) in RUNNING:
+                return self._result(results, expr) or parsed_json(self.checker, expr)
+            case CallExpr() if method_name(expr) in ("values", "items"):
+                return self._updates_in(expr)
+            case nodes.MemberExpr(name="values"):
+                return self._saved_state(results, expr.expr)
+            case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
+                return self._declared_messages(expr.base, key)
+        found = (
+            knows(self.checker, expr) for knows in (missing_model, parsed_json, chats.made_chat)
+        )
+        return next(filter(None, found), None)
 
-    def _result(self, results: Results, call: Call) -> Type | None:
-        compiled = self.compiled(receiver(call.expr))
+    def _saved_state(self, results: Results, snapshot: Expression) -> Type | None:
+        made = self.checker.resolve(snapshot)
+        if isinstance(made, nodes.AwaitExpr) and method_name(made.expr) == "aget_state":
+            made = made.expr
+        elif method_name(made) != "get_state":
+            return None
+        return self._result(results, made) if isinstance(made, CallExpr) else None
+
+    def _updates_in(self, call: CallExpr) -> Type | None:
+        """`chunk.values()` or `chunk.items()`, in a loop over a graph's stream of updates."""
+        chunk, home = receiver(call), self._sources.home(call)
+        streams = [self.checker.resolve(each.value) for each in home.reaching(chunk)]
+        if len(streams) != 1 or INTERRUPT in surroundings(home).keys_read:
+            return None
+        (stream,) = streams
+        is_a_chunk = is_row(get_proper_type(self.trace.type_of(chunk) or ANY))
+        if (
+            not is_a_chunk
+            or not isinstance(stream, CallExpr)
+            or not given_by.gives_updates(self.checker, stream)
+        ):
+            return None
+        compiled = self.compiled(receiver(stream))
+        graph = compiled and self._graph_at(compiled.origin)
+        if graph is None:
+            return None
+        item = given_by.update_of(self.checker, graph, [node.step for node in graph.nodes])
+        if method_name(call) == "items":
+            item = self.checker.tuple_of([ANY, item])
+        return self.checker.named("typing.Iterable", item)
+
+    def _result(self, results: Results, expr: CallExpr) -> Type | None:
+        call = Call(expr, method_name(expr) or "", receiver(expr))
+        compiled = self.compiled(receiver(expr))
         graph = compiled and self._graph_at(compiled.origin)
         if compiled is None or graph is None:
             return None
@@ -250,7 +303,10 @@ class Program:
 
     def _reading(self, graph: Graph, types: dict[str, Type]) -> tuple[Trace, list[nodes.Node]]:
         given: dict[nodes.Context, Type] = {}
+        config = self.checker.defined(CONFIGS[0 if graph.is_lcels else 1])
         for step in graph.steps:
+            if step.config and config and not step.config_annotation:
+                given[step.config] = instance_of(config)
             if step.sees is None or step.effects is None:
                 continue
             for state in step.effects.handed_on if step.sees.attributes == DICT_ATTRIBUTES else ():
@@ -261,9 +317,14 @@ class Program:
                 is_valid = step.sees.is_indexed == (read.how != "attribute")
                 if read.key in types and is_valid and not is_a_test and not is_own:
                     given[read.where] = types[read.key]
-        around = (self._sources.home(each).control.function_around(each) for each in given)
-        functions = dict.fromkeys(filter(None, around))
+        functions = dict.fromkeys(filter(None, map(self._function_with, given)))
         return self.trace_with(given), [node for each in functions for node in code_of(each)]
+
+    def _function_with(self, given: nodes.Context) -> nodes.FuncItem | None:
+        """The function around an expression, or the one that has a parameter."""
+        if isinstance(given, nodes.Var):
+            return self._sources.function_of(given)
+        return self._sources.home(given).control.function_around(given)
 
     def _misuse_of(self, graph: Graph, write: Write) -> str | None:
         """What goes wrong in a step or a caller once a key holds what this write gives it."""
@@ -272,7 +333,7 @@ class Program:
         trace = self.trace_with(trace.given, {graph.where: {write.key: write.value.type}})
         for node in [*code, *(code_of(self._sources.here.module) if graph.runs else ())]:
             if (problem := _first_problem(trace, node)) and not _first_problem(self.trace, node):
-                return f"line {problem.where.line} then fails: {problem.message}"
+                return f"where it is read, {problem.message}"
         return None
 
 

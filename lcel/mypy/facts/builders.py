@@ -41,6 +41,21 @@ class Builder:
             self._goes_on(start, {}, is_sure=True)
         self.additions.sort(key=lambda each: _end(each.call.expr))
 
+    def late_additions(self) -> list[CallExpr]:
+        """The calls that follow the only `compile`, in the same block."""
+        if len(self.compiles) != 1 or self.escape or self.is_returned:
+            return []
+        (compiling,) = self.compiles
+        if self._sources.home(compiling).control.loops_around(compiling):
+            return []
+        calls = (each.call.expr for each in self.additions)
+        return [each for each in calls if self._follows(each, compiling)]
+
+    def _follows(self, call: CallExpr, compiling: CallExpr) -> bool:
+        control = self._sources.home(compiling).control
+        is_beside = control.function_around(call) is control.function_around(compiling)
+        return call in control and is_beside and control.dominates(compiling, call)
+
     def _goes_on(self, expr: Expression, frame: Frame, is_sure: bool) -> None:
         if (expr, id(frame)) in self._seen:
             return

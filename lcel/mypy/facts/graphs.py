@@ -95,6 +95,7 @@ class GraphReader:
             routers=[*self._shown_to_routers(state, made)],
             obstacle=self._obstacle or (None if is_finished else self._origin),
             compilations=[compilation(self._readers, Call(each, "")) for each in builder.compiles],
+            late_additions=builder.late_additions(),
         )
 
     # Schemas.
@@ -318,8 +319,9 @@ def compilation(readers: Readers, call: Call, position: int | None = 0) -> Compi
         has_checkpointer = True
     elif not (saver or call.is_spread or is_set_later):
         has_checkpointer = False
+    stops = [each for _, each in breakpoints(checker, call)]
     return Compilation(
-        call.expr, has_checkpointer, [each for _, each in breakpoints(checker, call)]
+        call.expr, has_checkpointer, stops, readers.value_of(saver) if saver else None
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -12,6 +12,9 @@ from mypy.nodes import Context
 Where: TypeAlias = Context
 
 START, END = "__start__", "__end__"
+INTERRUPT = "__interrupt__"
+#: The label of a step that runs tools.
+A_TOOL = "a tool"
 #: In a name, it stands for a part that is computed.
 GAP = "\0"
 
@@ -28,12 +31,17 @@ class Problem(NamedTuple):
 # Values and keys.
 
 
+Kind: TypeAlias = Literal[
+    "none", "text", "number", "message", "list", "dict", "code", "pending", ""
+]
+
+
 class Value(Protocol):
     """What is known of a value. Its text is its type."""
 
     @property
-    def kind(self) -> Literal["none", "text", "number", "message", "list", "dict", "code", ""]:
-        """What it is sure to be. A function, a class and a Runnable are `code`."""
+    def kind(self) -> Kind:
+        """What it is sure to be. A function or a Runnable is `code`, and a coroutine `pending`."""
 
     def fits(self, declared: Value) -> bool:
         """False if it is sure not to be of that type."""
@@ -60,6 +68,7 @@ class Channel(NamedTuple):
     has_default: bool
     #: Whether its reducer is a function that is known by name, and not a marker or a lambda.
     has_plain_reducer: bool = False
+    where: Where | None = None
 
 
 class Schema(NamedTuple):
@@ -103,6 +112,10 @@ class Write(NamedTuple):
     overwrites: bool = False
     #: Whether it is made only if the key is missing, as by `setdefault`.
     is_a_default: bool = False
+    #: The code that gives the value.
+    source: Where | None = None
+    #: Whether it is a list that is written out item by item.
+    is_spelt_out: bool = False
 
 
 class Update(NamedTuple):
@@ -181,6 +194,11 @@ class Step(NamedTuple):
     #: The tools that it offers to a model, and those that it can run as a `ToolNode`.
     offers: Mapping[str, Where] = {}
     tools: frozenset[str] | None = None
+    #: Where it calls a model, if it is sure to offer that no tools and to call nothing else.
+    bare_model: Where | None = None
+    #: Its parameter `config`, and the annotation of that if it is not a config's.
+    config: Where | None = None
+    config_annotation: Value | None = None
     subgraph: Graph | None = None
     #: The parameters that nothing will fill, or None if it has none for the state.
     unfilled: Sequence[str] | None = ()
@@ -239,6 +257,7 @@ class Compilation(NamedTuple):
     #: None if that cannot be seen.
     has_checkpointer: bool | None
     breakpoints: Sequence[Target] = ()
+    checkpointer: Value | None = None
 
 
 class Run(NamedTuple):
@@ -308,6 +327,8 @@ class Graph(NamedTuple):
     runs: Sequence[Run] = ()
     #: If nothing is done with it once it is wired, the call that compiles another in its place.
     passed_over_at: Where | None = None
+    #: The calls that add to its builder after that is compiled for the last time.
+    late_additions: Sequence[Where] = ()
     #: Whether its module stops it from outside, or means it to run into the recursion limit.
     has_brakes: bool = False
     #: The keys that the modules of its steps look for in any dict, and those that they put in one.
@@ -315,6 +336,8 @@ class Graph(NamedTuple):
     keys_given: frozenset[str] = frozenset()
     #: What goes wrong where a key is read, once it holds what this write gives it.
     misuse_of: Callable[[Write], str | None] = lambda write: None
+    #: What goes wrong when `add_messages` is given what this write gives.
+    faults_as_messages: Callable[[Write], Iterable[Problem]] = lambda write: ()
     agent: Agent | None = None
 
     @property

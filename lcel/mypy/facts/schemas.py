@@ -118,7 +118,9 @@ class Schemas:
         if field and is_object:
             has_default |= _is_a_default(field.rvalue)
         value = Known.of(self._checker, held)
-        return Channel(value, declared.reducer, declared.name, has_default, declared.is_plain)
+        return Channel(
+            value, declared.reducer, declared.name, has_default, declared.is_plain, field
+        )
 
     def _field(self, info: TypeInfo, key: str) -> AssignmentStmt | None:
         """The line that declares a key, in a class or in one of its bases."""

@@ -6,28 +6,27 @@ from typing import NamedTuple
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Instance, Type, get_proper_type
+from mypy.types import AnyType, CallableType, Instance, NoneType, Type, TypeOfAny, get_proper_type
 
 from lcel.mypy.algebra.names import RUNNING, library_instance, library_name
-from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, literal_text, members
+from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, literal_text, members
 from lcel.mypy.facts.effects import Exits, ValueOf, effects_of
-from lcel.mypy.facts.records import END, Exit, Problem, Schema, Step, Target, Update, Write
+from lcel.mypy.facts.records import A_TOOL, END, Exit, Problem, Schema, Step, Target, Update, Write
 from lcel.mypy.facts.schemas import UNSEEN, Schemas, is_unseen
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import functions
 from lcel.mypy.pipelines.combinators import any_step
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import label
-from lcel.mypy.syntax.calls import Call, call_of
+from lcel.mypy.syntax.calls import Call, call_of, last_step
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.syntax.sources import DEEPEST, Callee
-from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
+from lcel.mypy.syntax.sources import Callee
+from lcel.mypy.syntax.statements import method_name, receiver
 
 #: The parameters that a graph fills by their names.
 SUPPLIED = ("config", "runtime", "store", "writer", "previous", "error")
-A_TOOL = "a tool"
 TAKING_ANY_STATE = ("CompiledStateGraph", "Pregel", "ToolNode", "RunnableCallable")
 
 
@@ -60,6 +59,8 @@ class Steps:
         signature = function.type if isinstance(function.type, CallableType) else None
         declared = self._declared(variable, function)
         names = self._schema_named(declared)
+        later = (each.variable for each in callee.parameters[1:])
+        config = next((each for each in later if each.name == "config"), None)
         step = Step(
             name,
             where,
@@ -70,6 +71,9 @@ class Steps:
             context=self._context(signature),
             declared_targets=self._declared_targets(signature, function),
             offers=self._offers(function),
+            bare_model=self._bare_model(function),
+            config=config,
+            config_annotation=self._config_annotation(config, function),
             unfilled=_unfilled(callee),
         )
         return Reading(step, names, function)
@@ -96,7 +100,7 @@ class Steps:
         """A step that runs tools. They answer in `messages`, and may write more by `Command`."""
         items = elements(self._sources, listed)
         names = [self._tool_name(each.expr) for each in items.found]
-        answer = Write("messages", where, self._unknown())
+        answer = Write("messages", where, Known.of(self._checker, Each(ANY)))
         exits = [Exit(where, self._unknown(), Update(where, {"messages": answer}))]
         is_open = not items.is_complete
         for tool, _ in items.found:
@@ -117,7 +121,9 @@ class Steps:
             reading, *others = self.read(inner)
             if not others and not wrapped.argument("afunc", 1):
                 # The graph does not look inside it for an annotation.
-                step = reading.step._replace(where=action, picks_keys=False, declared_targets=())
+                step = reading.step._replace(
+                    where=action, picks_keys=False, declared_targets=(), config_annotation=None
+                )
                 return Reading(step, None, reading.function)
         made = call_of(value, "ToolNode")
         listed = made.argument("tools", 0) if made and not made.argument("messages_key") else None
@@ -187,12 +193,10 @@ class Steps:
     def _context(self, signature: CallableType | None) -> Known | None:
         parameter = signature.argument_by_name("runtime") if signature else None
         runtime = get_proper_type(parameter.typ) if parameter else None
-        match getattr(getattr(runtime, "partial_fallback", runtime), "args", ()):
-            case [wanted] if library_instance(
-                getattr(runtime, "partial_fallback", runtime), "Runtime"
-            ):
-                return Known.of(self._checker, wanted)
-        return None
+        held = library_instance(getattr(runtime, "partial_fallback", runtime), "Runtime")
+        wanted = get_proper_type(held.args[0]) if held and held.args else NoneType()
+        # A bare `Runtime` is a `Runtime[None]`, and asks for nothing.
+        return None if isinstance(wanted, NoneType) else Known.of(self._checker, wanted)
 
     def _declared_targets(self, signature: CallableType | None, where: FuncItem) -> list[Target]:
         results = _results(signature.ret_type) if signature else []
@@ -206,26 +210,42 @@ class Steps:
         """The tools that are bound to the models which a function calls."""
         found = {}
         for call in get_subexpressions(function.body):
-            if method_name(call) in RUNNING:
-                for listed in self._bound_tools(receiver(call)):
-                    for tool, _ in elements(self._sources, listed).found:
-                        found[self._tool_name(tool) or ""] = tool
+            if method_name(call) not in RUNNING:
+                continue
+            model = last_step(self._sources, receiver(call))
+            if isinstance(model, CallExpr) and method_name(model) == "bind_tools":
+                listed = Call(model, "bind_tools").argument("tools", 0)
+                for tool, _ in elements(self._sources, listed).found if listed else ():
+                    found[self._tool_name(tool) or ""] = tool
         found.pop("", None)
         return found
 
-    def _bound_tools(self, step: Expression) -> Iterator[Expression]:
-        for _ in range(DEEPEST):
-            if isinstance(step, CallExpr) and method_name(step) == "bind_tools":
-                yield from filter(None, [Call(step, "bind_tools").argument("tools", 0)])
-                return
-            if isinstance(step, nodes.OpExpr) and is_pipe(step):
-                step = step.right
-            elif (method_name(step) or "").startswith("with_"):
-                step = receiver(step)
-            elif len(values := self._sources.alternatives(step)) == 1:
-                step = values[0].expr
-            else:
-                return
+    def _bare_model(self, function: FuncItem) -> Expression | None:
+        """A function's only run, if that is of a model as its constructor made it."""
+        runs = [each for each in get_subexpressions(function.body) if method_name(each) in RUNNING]
+        if len(runs) != 1:
+            return None
+        (run,) = runs
+        model = last_step(self._sources, receiver(run))
+        if not isinstance(model, CallExpr) or not isinstance(run, CallExpr):
+            return None
+        keywords = {*model.arg_names, *run.arg_names}
+        is_made = isinstance(model.callee, nodes.NameExpr) and not self._sources.function(
+            model.callee
+        )
+        if not is_made or keywords & {"tools", "model_kwargs"}:
+            return None
+        value = self._value_of(model)
+        is_a_model = isinstance(value, Known) and library_instance(value.type, "BaseChatModel")
+        return run if is_a_model else None
+
+    def _config_annotation(self, config: nodes.Var | None, function: FuncItem) -> Known | None:
+        declared = get_proper_type(self._declared(config, function))
+        if isinstance(declared, AnyType):
+            is_other = declared.type_of_any == TypeOfAny.explicit
+        else:
+            is_other = any(isinstance(each, Instance) for each in members(declared))
+        return Known.of(self._checker, declared) if is_other else None
 
     def _tool_name(self, tool: Expression) -> str | None:
         """The name of a function of the user's that serves as a tool."""

@@ -213,7 +213,14 @@ class Updates:
         inner = inner or (literals.keyed(self._checker, given) or {}).get(OVERWRITE)
         if wrapper or inner:
             return Write(key, where, self._value_of(inner or value), overwrites=True)
-        return Write(key, where, self._value_of(value), repeats_key=self._holds(key, value))
+        return Write(
+            key,
+            where,
+            self._value_of(value),
+            repeats_key=self._holds(key, value),
+            source=value,
+            is_spelt_out=literals.items(self._checker, value) is not None,
+        )
 
     def _holds(self, key: str, value: Expression, depth: int = 8) -> bool:
         """Whether a value is sure to hold all that the state has under a key."""

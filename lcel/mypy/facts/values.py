@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
 
 from mypy.types import FunctionLike, Instance, NoneType, TupleType, Type
 
@@ -18,12 +17,12 @@ from lcel.mypy.algebra.shapes import (
     members,
     part,
 )
-from lcel.mypy.facts.records import Value
+from lcel.mypy.facts.records import Kind, Value
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.pipelines.wording import describe
 from lcel.mypy.syntax.checker import Checker
 
-Kind = Literal["none", "text", "number", "message", "list", "dict", "code", ""]
+NUMBERS = ("builtins.int", "builtins.float", "builtins.bool")
 
 
 class Known:
@@ -88,7 +87,4 @@ def kind_of(shape: Shape) -> Kind:
     is_a_record = isinstance(shape, TupleType) and shape.partial_fallback.type.is_named_tuple
     if isinstance(shape, Each) or (arguments(shape, "typing.Sequence") and not is_a_record):
         return "list"
-    return ""
-
-
-NUMBERS = ("builtins.int", "builtins.float", "builtins.bool")
+    return "pending" if arguments(shape, "typing.Coroutine") else ""

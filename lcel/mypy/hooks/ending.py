@@ -24,7 +24,9 @@ def check_module(checker: Checker) -> None:
     contained(checker, module, lambda: graphs.extend(program.graphs()))
     for graph in graphs:
         contained(checker, graph.where, partial(ending.check_graph, graph))
-    contained(checker, module, lambda: ending.check_code(program.trace, code_of(module), module))
+    # A test puts its own objects in place of the libraries', so its values are not what they seem.
+    code = [] if checker.bindings.has_tests else code_of(module)
+    contained(checker, module, lambda: ending.check_code(program.trace, code, module))
     if checker.is_surveying():
         contained(checker, module, lambda: surveying.lost_calls(program))
 

@@ -6,13 +6,12 @@ from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_t
 
 from lcel.mypy.algebra.names import is_ours
 from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.facts.records import INTERRUPT
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.hooks import running
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
-
-INTERRUPT = "__interrupt__"
 
 
 def called(ctx: MethodSigContext) -> CallableType:

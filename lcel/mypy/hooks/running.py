@@ -28,6 +28,7 @@ from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.values.kinds import options
 
 
 class Mode(NamedTuple):
@@ -108,7 +109,9 @@ class _Run:
         declared = self.declared.arg_types[0]
         trial = self.checker.trial(argument, declared)
         is_missing = any(isinstance(each, NoneType) for each in members(trial.type))
-        return not is_missing and (bool(trial.errors) or not is_subtype(trial.type, declared))
+        # A union may be declared too widely, as the result of `add_messages` is.
+        may_fit = any(is_subtype(each, declared) for each in options(trial.type))
+        return not is_missing and (bool(trial.errors) or not may_fit)
 
     def _is_a_pipeline(self) -> bool:
         """False for one of LangChain's models, retrievers or graphs, called on its own."""

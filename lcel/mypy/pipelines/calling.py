@@ -3,14 +3,18 @@
 from mypy import nodes
 from mypy.nodes import Expression
 
-from lcel.mypy.algebra.names import CONFIGS, RUNNING
+from lcel.mypy.algebra.names import CONFIGS, RUNNING, library_name
 from lcel.mypy.facts.phrases import lacks_setting, suggestion
 from lcel.mypy.pipelines.summary import Demands
 from lcel.mypy.pipelines.walk import Walk
 from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
+
+#: A function with such a parameter may be a node or a tool of another module's graph.
+OF_STEPS = ("state", "config", "runtime")
 
 
 def meets(walk: Walk, call: Call, demands: Demands) -> None:
@@ -48,19 +52,36 @@ def settings(checker: Checker, config: Expression | None) -> list[str] | None:
 
 
 def is_outermost(checker: Checker, expr: Expression) -> bool:
-    """Whether a call is sure to be made outside any run, whose config it would inherit.
+    """Whether a call is made outside any run, whose config it would inherit.
 
     It is if it stands among the module's own statements, or in a function that only they call.
+    To `lcel check`, a function that nothing in its module uses is as good, unless it may be a step.
     """
     home = checker.bindings
     seen: set[nodes.FuncItem | None] = set()
     pending = [expr]
     while pending:
         function = home.control.function_around(pending.pop())
+        if function in seen:
+            continue
+        seen.add(function)
+        if function is None:
+            continue
         calls = home.calls_of(function) if isinstance(function, nodes.FuncDef) else []
-        if function and (not calls or function.name in RUNNING):
+        if function.name in RUNNING:
             return False
-        if function not in seen:
-            seen.add(function)
-            pending += calls
-    return None in seen
+        if not calls and not (checker.is_surveying() and _is_an_entry(home, function)):
+            return False
+        pending += calls
+    return True
+
+
+def _is_an_entry(home: Bindings, function: nodes.FuncItem) -> bool:
+    if not isinstance(function, nodes.FuncDef) or home.uses_of(function):
+        return False
+    if any(each.variable.name in OF_STEPS for each in function.arguments):
+        return False
+    around = home.control.parent(function)
+    decorators = around.decorators if isinstance(around, nodes.Decorator) else []
+    named = (getattr(each, "callee", each) for each in decorators)
+    return not any(library_name(getattr(each, "fullname", "")) for each in named)

@@ -50,7 +50,7 @@ def parts_of(checker: Checker, node: nodes.Node) -> "Reader | None":
     if call is None or (call.owner or call.name) not in CLASSES:
         return None
     reader = Reader(checker)
-    reader.prompt(call)
+    reader.variables = reader.prompt(call)
     return reader
 
 
@@ -89,6 +89,9 @@ class Reader:
         self._checker = checker
         self.texts: list[Expression] = []
         self.roles: list[Expression] = []
+        #: The contents of the message objects, which are no templates.
+        self.fixed: list[Expression] = []
+        self.variables = UNREAD
 
     def prompt(self, call: Call) -> Row:
         position = 1 if call.name == ".from_messages" else None
@@ -113,6 +116,7 @@ class Reader:
             return self._text(message) if self._is_text(message) else UNREAD
         call = Call(message, library_name(callee_name(message)) or "")
         if call.name.endswith("Message"):
+            self.fixed += filter(None, [call.argument("content", 0)])
             return NOTHING
         if call.name == "MessagesPlaceholder" and not call.is_spread:
             name = literals.text(checker, call.argument("variable_name", 0))

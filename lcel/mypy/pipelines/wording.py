@@ -1,6 +1,7 @@
 """Messages, in the words of the program that is being checked."""
 
 from json import dumps
+from textwrap import shorten
 
 from mypy import nodes
 from mypy.nodes import Expression
@@ -23,6 +24,8 @@ from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.pipelines.rows import as_type, is_row
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.redefinitions import plain
+
+LONGEST_TYPE = 70
 
 
 def label(step: Expression, *, taking: bool = False) -> str:
@@ -48,6 +51,8 @@ def code(expr: Expression) -> str:
             return plain(expr.name)
         case nodes.StrExpr():
             return "'...'"
+        case nodes.OpExpr(op="|"):
+            return f"{code(expr.left)} | {code(expr.right)}"
         case nodes.AwaitExpr():
             return f"await {code(expr.expr)}"
         case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
@@ -86,6 +91,11 @@ def describe(checker: Checker, shape: Shape) -> str:
         case Both(parts):
             return " and ".join(describe(checker, each) for each in parts)
     return checker.text(shape if isinstance(shape, Type) else as_type(checker, shape))
+
+
+def briefly(described: str) -> str:
+    """Some of the libraries' types would fill several lines."""
+    return shorten(described, LONGEST_TYPE, placeholder=" ...")
 
 
 def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str:

@@ -2,7 +2,8 @@
 
 `invoke`, `batch` and `stream` cannot run an `async def`. If only some routes of a graph lead to
 one, it is a warning. An agent's middleware needs each hook in the form in which the agent is
-called, except that an async call can run a sync `before_` or `after_` hook.
+called, except that an async call can run a sync `before_` or `after_` hook. LangGraph's
+`SqliteSaver` and `PostgresSaver` serve only sync calls.
 
 Bad:
 
@@ -31,10 +32,15 @@ from lcel.mypy.facts.flow import Flow
 from lcel.mypy.facts.records import Agent, Graph, Problem, Run
 
 RAISES = ("TypeError", "NotImplementedError")
+SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
 
 
 def check(graph: Graph) -> Iterator[Problem]:
     runs = [each for each in graph.runs if "_state" not in each.method]
+    for run in graph.runs:
+        saver = str(run.compilation.checkpointer) if run.compilation else ""
+        if saver in SYNC_SAVERS and run.method.startswith("a") and not graph.is_lcels:
+            yield Problem(run.where, f"a {saver} cannot serve {run.method}; use Async{saver}")
     for run in runs:
         if graph.agent:
             yield from _in_middleware(graph.agent, run)

@@ -1,6 +1,7 @@
 """A graph that has no checkpointer is asked to resume, or for the state of a thread.
 
-Without a checkpointer, a graph keeps nothing from one call to the next.
+Without a checkpointer, a graph keeps nothing from one call to the next, whatever `thread_id` it is
+given.
 
 Bad:
 
@@ -32,15 +33,26 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import Graph, Problem
+from lcel.mypy.facts.records import Graph, Problem, Run
 
 RAISES = ("ValueError", "RuntimeError")
+REMEDY = "write compile(checkpointer=InMemorySaver())"
 
 
 def check(graph: Graph) -> Iterator[Problem]:
     for run in graph.runs:
         is_unsaved = run.compilation and run.compilation.has_checkpointer is False
         if is_unsaved and run.resumes and run.is_outermost:
-            remedy = "write compile(checkpointer=InMemorySaver())"
-            problem = f"has no checkpointer, so it keeps no thread; {remedy}"
+            problem = f"has no checkpointer, so it keeps no thread; {REMEDY}"
             yield Problem(run.where, f"{run.label} {problem}")
+        elif is_unsaved and run.is_outermost and _expects_memory(graph, run):
+            problem = 'is given a "thread_id", but has no checkpointer, so it forgets each chat'
+            yield Problem(run.where, f"{run.label} {problem}; {REMEDY}")
+
+
+def _expects_memory(graph: Graph, run: Run) -> bool:
+    """Whether a call names a thread, and gives only the next message of its chat."""
+    if "thread_id" not in (run.settings or ()) or "thread_id" in graph.keys_read:
+        return False
+    write = run.given.update.writes.get("messages") if run.given else None
+    return write is not None and write.is_spelt_out

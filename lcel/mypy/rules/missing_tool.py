@@ -1,4 +1,4 @@
-"""A model is offered a tool that the `ToolNode` after it cannot run.
+"""A model is offered a tool that the `ToolNode` after it cannot run, or is offered none.
 
 The model then gets an error in place of the tool's answer. It is not reported if the module
 compares something with the tool's name, as it does to handle that call by itself.
@@ -66,14 +66,18 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.flow import Flow
+from lcel.mypy.facts.flow import Flow, choices
 from lcel.mypy.facts.phrases import listing
-from lcel.mypy.facts.records import Graph, Problem
+from lcel.mypy.facts.records import A_TOOL, Graph, Problem
 
 
 def check(graph: Graph) -> Iterator[Problem]:
     flow = Flow(graph)
     for node in graph.nodes:
+        if node.step.bare_model and _is_routed_to_tools(graph, flow, node.name):
+            problem = "calls a model that has no tools, so the ToolNode after it never runs"
+            message = f"{node.step.label} {problem}; call the result of bind_tools"
+            yield Problem(node.step.bare_model, message, node.step.where)
         if not node.step.offers:
             continue
         after = [each.step for name in flow.after(node.name) for each in flow.nodes.get(name, [])]
@@ -87,3 +91,11 @@ def check(graph: Graph) -> Iterator[Problem]:
                 have = f"only {listing(sorted(known))}" if known else "none"
                 problem = f'offers the tool "{name}", but the ToolNode after it has {have}'
                 yield Problem(where, f"{node.step.label} {problem}", node.step.where)
+
+
+def _is_routed_to_tools(graph: Graph, flow: Flow, name: str) -> bool:
+    """Whether a router after the node may choose a `ToolNode`, for which no code writes calls."""
+    routers = (each for each in graph.routers if each.source.name == name)
+    chosen = [flow.node(target.name or "") for each in routers for target in choices(each)]
+    runs_tools = any(node and node.step.label == A_TOOL for node in chosen)
+    return runs_tools and "tool_calls" not in graph.keys_given

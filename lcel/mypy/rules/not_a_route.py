@@ -41,7 +41,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import GAP, Graph, Problem
+from lcel.mypy.facts.records import GAP, Exit, Graph, Problem, Router
 
 RAISES = ("TypeError", "ValueError", "KeyError", "InvalidUpdateError")
 
@@ -49,16 +49,16 @@ RAISES = ("TypeError", "ValueError", "KeyError", "InvalidUpdateError")
 def check(graph: Graph) -> Iterator[Problem]:
     for router in graph.routers:
         step = router.step
-        may_map_none = any(GAP in key for key in router.paths or ())
         for way in step.exits:
             # A chain of conditions may well cover every case, and never reach the end.
             if way.is_implicit and len(step.exits) > 1:
                 continue
-            kind = way.value.kind
-            if (
-                kind in ("dict", "message")
-                or way.is_command
-                or (kind == "none" and not may_map_none)
-            ):
+            if _is_no_route(router, way):
                 problem = f'gives "{way.value}", but a router gives the name of a node'
                 yield Problem(way.where, f"{step.label} {problem}", step.where)
+
+
+def _is_no_route(router: Router, way: Exit) -> bool:
+    if way.value.kind in ("none", "number"):
+        return not any(GAP in key for key in router.paths or ())  # A path map may have any keys.
+    return way.is_command or way.value.kind in ("dict", "message")

@@ -2,6 +2,7 @@
 
 A step is a Runnable, a dict of steps, or a function that takes its input as the first argument. A
 node or a router may also take `config`, `runtime`, `store` and `writer`, and nothing else.
+LangGraph fills in `config` only if it is annotated as a `RunnableConfig`, or not at all.
 
 Bad:
 
@@ -50,3 +51,6 @@ def check(graph: Graph) -> Iterator[Problem]:
         elif step.unfilled:
             problem = f"also needs {listing(step.unfilled)}, which nothing gives"
             yield Problem(step.where, f"{step.label} {problem}; use functools.partial")
+        if step.config_annotation and not graph.is_lcels:
+            problem = f'gets no config, since that is annotated as "{step.config_annotation}"'
+            yield Problem(step.where, f"{step.label} {problem}; write RunnableConfig")

@@ -1,6 +1,6 @@
 """A builder is wired and never used, and an earlier one is compiled again in its place.
 
-The line has most likely been copied.
+The line has most likely been copied. Nor does it help to add to a builder after it is compiled.
 
 Bad:
 
@@ -43,6 +43,8 @@ from lcel.mypy.facts.records import Graph, Problem
 
 
 def check(graph: Graph) -> Iterator[Problem]:
+    for call in graph.late_additions[:1]:
+        yield Problem(call, "the builder is compiled already, so this changes nothing")
     if graph.passed_over_at:
         unused = f"the one of line {graph.where.line} is never used"
         yield Problem(graph.passed_over_at, f"this compiles an earlier builder again, and {unused}")

@@ -43,14 +43,18 @@ from lcel.mypy.facts.records import Channel, Graph, Problem, Reducer, Where, Wri
 
 IS_A_TYPE_ERROR = True
 RAISES = ("TypeError", "ValidationError")
+INPUT = "the input"
 
 
 def check(graph: Graph) -> Iterator[Problem]:
     for writer, write, via in _writes(graph):
         channel = graph.channels.get(write.key)
+        if channel and write.value.kind == "pending":
+            message = f'{writer} writes a coroutine to key "{write.key}"; await it first'
+            yield Problem(write.where, message, via)
         if channel is None or _may_take(graph, channel, write):
             continue
-        consequence = _consequence(graph, channel, write)
+        consequence = _consequence(graph, channel, write, is_an_input=writer == INPUT)
         message = f'{writer} writes "{write.value}" to key "{write.key}", which is "{channel.type}"'
         if consequence:
             yield Problem(write.where, f"{message}; {consequence}", via)
@@ -64,7 +68,7 @@ def _writes(graph: Graph) -> Iterator[tuple[str, Write, Where]]:
             yield from ((step.label, each, step.where) for each in way.update.writes.values())
     for run in graph.runs:
         writes = run.given.update.writes.values() if run.given else ()
-        yield from (("the input", each, run.where) for each in writes)
+        yield from ((INPUT, each, run.where) for each in writes)
 
 
 def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
@@ -77,11 +81,18 @@ def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
     return (graph.state.validates and is_converted) or value.fits(channel.type)
 
 
-def _consequence(graph: Graph, channel: Channel, write: Write) -> str | None:
+def _consequence(graph: Graph, channel: Channel, write: Write, *, is_an_input: bool) -> str | None:
     kinds = write.value.kind, channel.type.kind
     are_unlike = all(kinds) and kinds[0] != kinds[1]
     if are_unlike and channel.reducer is not Reducer.NONE and not write.overwrites:
         return "its reducer cannot join the two"
     if are_unlike and graph.state.validates:
         return "pydantic refuses that"
-    return graph.misuse_of(write)
+    if is_an_input and any(node.step.may_write(write.key) for node in graph.nodes):
+        return None  # It may only hold the place until a node writes the key.
+    if misuse := graph.misuse_of(write):
+        return misuse
+    # If the declared type would make a reader fail, that reader knows it for a message.
+    if kinds == ("message", "text") and not graph.misuse_of(write._replace(value=channel.type)):
+        return 'what reads it gets all its fields; its text is ".text"'
+    return None

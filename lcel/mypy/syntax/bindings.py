@@ -140,6 +140,11 @@ class Bindings:
             return True
         return any(method_name(each) in ("invoke", "ainvoke") for each in self.calls)
 
+    @cached_property
+    def has_tests(self) -> bool:
+        has_a_test = any(each.name.startswith("test_") for each in self.functions)
+        return has_a_test and any(isinstance(each, nodes.AssertStmt) for each in self.statements)
+
     def is_changed(self, var: nodes.SymbolNode | None) -> bool:
         return var in self._changed_variables
 
@@ -231,7 +236,7 @@ class Bindings:
     def calls_of(self, function: FuncDef) -> list[CallExpr]:
         """This module's calls of a function, or none if it also hands the function on."""
         found = []
-        for use in self._uses_of(function):
+        for use in self.uses_of(function):
             call = self.control.parent(use)
             if isinstance(call, CallExpr) and call.callee is use:
                 found.append(call)
@@ -239,7 +244,7 @@ class Bindings:
                 return []
         return [] if function.is_decorated else found
 
-    def _uses_of(self, function: FuncDef) -> Sequence[Expression]:
+    def uses_of(self, function: FuncDef) -> Sequence[Expression]:
         if not function.info:
             return self._by_name.get(function.fullname) or self.mentions(function)
         if function.name == "__init__":

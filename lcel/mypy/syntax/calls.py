@@ -8,6 +8,8 @@ from mypy.types import FunctionLike, Instance, TypeType, get_proper_type
 
 from lcel.mypy.algebra.names import is_library_method, library_base, library_name
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.sources import DEEPEST, Sources
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
 
 
 class Call(NamedTuple):
@@ -57,6 +59,20 @@ def call_of(expr: Expression | None, name: str) -> Call | None:
     """The expression, if it calls the libraries' class or function of this name."""
     is_one = isinstance(expr, CallExpr) and library_name(callee_name(expr)) == name
     return Call(expr, name) if isinstance(expr, CallExpr) and is_one else None
+
+
+def last_step(sources: Sources, step: Expression) -> Expression:
+    """What gives a pipeline's output: behind its name, at its end, and inside its wrappers."""
+    for _ in range(DEEPEST):
+        if isinstance(step, nodes.OpExpr) and is_pipe(step):
+            step = step.right
+        elif method_name(step) in ("with_config", "with_retry", "with_fallbacks"):
+            step = receiver(step)
+        elif len(values := sources.alternatives(step)) == 1:
+            step = values[0].expr
+        else:
+            break
+    return step
 
 
 def library_call(checker: Checker, expr: Expression) -> Call | None:

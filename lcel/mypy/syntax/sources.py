@@ -251,6 +251,12 @@ class Sources:
         same = home.functions_named(function.fullname) if home else []
         return same[0] if len(same) == 1 else None
 
+    def function_of(self, parameter: Var) -> FuncDef | None:
+        homes = filter(None, self._loaded.values())
+        return next(
+            (each.parameters[parameter] for each in homes if parameter in each.parameters), None
+        )
+
     def method(self, info: TypeInfo, name: str) -> Callee | None:
         found = info.get(name)
         return self.as_callee(found.node) if found else None

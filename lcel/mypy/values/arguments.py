@@ -13,22 +13,30 @@ from lcel.mypy.algebra.names import (
     RUNNING,
     is_library_class,
     is_library_method,
+    is_ours,
     library_instance,
     library_name,
 )
-from lcel.mypy.algebra.shapes import ANY, arguments, is_unknown
+from lcel.mypy.algebra.shapes import ANY, is_unknown, literal_text
 from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
-from lcel.mypy.pipelines.wording import code, describe
+from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.statements import method_name, receiver, within
-from lcel.mypy.values.kinds import can_be, options
+from lcel.mypy.values.kinds import can_be, is_a_model, item_of, options
 from lcel.mypy.values.operations import misuses
-from lcel.mypy.values.trace import Trace, item_of
+from lcel.mypy.values.trace import Trace
 
 #: A text with fewer words than this may well be meant as the one item of a tuple.
 FEWEST_WORDS = 4
+#: The parameters that take more than their annotations say, in some of the classes that have them.
+TAKING_MORE: dict[str, tuple[str, int | None]] = {
+    "bind_tools": ("tool_choice", None),
+    "ToolMessage": ("content", 0),
+    **dict.fromkeys(("put", "aput"), ("value", 2)),
+    **dict.fromkeys(RUNNING, ("context", None)),
+}
 
 
 def is_librarys_call(trace: Trace, call: CallExpr) -> bool:
@@ -103,11 +111,12 @@ def wrong_kinds(
 def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
     checker = trace.checker
     given = " | ".join(describe(checker, each) for each in options(held) if not is_unknown(each))
-    problem = f'"{code(call.callee)}" needs "{describe(checker, wanted)}", but is given "{given}"'
+    needed = briefly(describe(checker, wanted))
+    problem = f'"{code(call.callee)}" needs "{needed}", but is given "{given}"'
     if not library_instance(held, "BaseMessage"):
         return problem
-    if any(arguments(each, "typing.Sequence") for each in options(wanted) if not _is_text(each)):
-        return f"{problem}; put it in a list, or give its text"
+    if any(can_be(held, item) for item in map(item_of, options(wanted)) if item):
+        return f"{problem}; put it in a list"
     return f'{problem}; its text is ".text"'
 
 
@@ -149,14 +158,18 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     """A library's function is held against all that is evident, any other against traced values."""
     is_librarys = is_librarys_call(trace, call)
     judge = trace.evident if is_librarys else trace.type_of
-    typed = {each: judge(each) for each in call.args if not _is_a_steps_input(trace, call, each)}
+    judged = [each for each in call.args if not _may_be_anything(trace, call, each)]
+    typed = {each: judge(each) for each in judged}
     given = {argument: held for argument, held in typed.items() if held}
-    if not given and not is_librarys:
+    if not given and not is_librarys and callee_name(call) not in SERIALISING:
         return
     ways = signatures(trace, call)
-    if is_librarys and (problem := wrong_shape(trace, call, ways)):
+    if is_librarys and (problem := wrong_shape(trace, call, ways) or _lacks_a_field(call)):
         yield problem
         return
+    if is_librarys:
+        yield from _wrong_choices(trace, call, ways)
+    yield from _unserialisable(trace, call)
     for argument, held, wanted in wrong_kinds(trace, call, ways, given):
         if is_librarys and is_a_text_in_a_tuple(trace, argument):
             continue  # That has a rule of its own.
@@ -172,6 +185,65 @@ def is_a_text_in_a_tuple(trace: Trace, value: Expression) -> bool:
         case nodes.TupleExpr(items=[only]):
             return len(literals.text_with_gaps(trace.checker, only).split()) >= FEWEST_WORDS
     return False
+
+
+def _lacks_a_field(call: CallExpr) -> Problem | None:
+    """A message's constructor takes any keywords, and leaves it to pydantic to miss a field."""
+    made = getattr(call.callee, "node", None)
+    written = Call(call, "")
+    if not isinstance(made, nodes.TypeInfo) or written.is_spread or is_ours(made):
+        return None
+    name = library_name(made.fullname) or ""
+    given = {*written.keywords}
+    if written.positional or "content_blocks" in given:
+        given.add("content")
+    for field in REQUIRED_FIELDS.get(name, ()):
+        if field not in given:
+            return Problem(call, f'"{name}" needs the keyword "{field}"')
+    return None
+
+
+REQUIRED_FIELDS = {
+    **dict.fromkeys(("AIMessage", "HumanMessage", "SystemMessage"), ("content",)),
+    "ToolMessage": ("content", "tool_call_id"),
+}
+
+
+def _wrong_choices(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Iterator[Problem]:
+    """A text that nearly is one of the few that a parameter takes."""
+    fitting = [each for each in ways if trace.checker.takes(each, call)]
+    for argument in call.args:
+        if not isinstance(argument, nodes.StrExpr):
+            continue
+        wanted = [each for way in fitting for each in options(_formal(call, way, argument))]
+        if any(_is_text(each) or is_unknown(each) for each in wanted):
+            continue
+        choices = [*filter(None, map(literal_text, wanted))]
+        if argument.value not in choices and (near := suggestion(argument.value, choices)):
+            yield Problem(argument, f'"{code(call.callee)}" does not take "{argument.value}"{near}')
+
+
+SERIALISING = ("json.dump", "json.dumps")
+
+
+def _unserialisable(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    """`json` is declared to take anything, but knows no pydantic model unless it is told how."""
+    is_told = {"default", "cls"} & {*call.arg_names} or Call(call, "").is_spread
+    if callee_name(call) not in SERIALISING or is_told or not call.args:
+        return
+    inside = literals.keyed(trace.checker, call.args[0]) or {}
+    for value in (call.args[0], *inside.values()):
+        held = trace.type_of(value) or ANY
+        if is_a_model(held) or is_a_model(item_of(held) or ANY):
+            problem = f'is "{describe(trace.checker, held)}", which JSON cannot hold'
+            yield Problem(value, f'"{code(value)}" {problem}')
+
+
+def _may_be_anything(trace: Trace, call: CallExpr, argument: Expression) -> bool:
+    loose = TAKING_MORE.get(getattr(call.callee, "name", ""))
+    if loose and argument is Call(call, "").argument(*loose):
+        return True
+    return _is_a_steps_input(trace, call, argument)
 
 
 def _is_a_steps_input(trace: Trace, call: CallExpr, argument: Expression) -> bool:
@@ -190,13 +262,13 @@ def _is_sure_to_mind(trace: Trace, call: CallExpr, signature: CallableType) -> b
     """Python's own functions, and pydantic's models, refuse a value of the wrong kind."""
     if signature.is_type_obj():
         made = signature.type_object()
-        is_a_model = any(base.fullname.startswith("pydantic.") for base in made.mro)
-        given = (trace.type_of(each) for each in call.args)
-        return made.module_name == "builtins" or (
-            is_a_model and any(map(_is_an_object, filter(None, given)))
-        )
+        given = filter(None, map(trace.type_of, call.args))
+        is_validated = is_a_model(signature.ret_type) and any(map(_is_an_object, given))
+        return made.module_name == "builtins" or is_validated
     home = callee_name(call)
     if not home and method_name(call):
+        if len(trace.sources.of(receiver(call))) > 1:
+            return False  # mypy gives a name its first type, as `f` is a file of text or of bytes.
         owner = get_proper_type(trace.checker.known_type(receiver(call)))
         home = owner.type.fullname if isinstance(owner, Instance) else ""
     package, dot, _ = home.partition(".")
@@ -205,16 +277,10 @@ def _is_sure_to_mind(trace: Trace, call: CallExpr, signature: CallableType) -> b
 
 def _is_a_containers(call: CallExpr) -> bool:
     """`items.append(x)` takes anything, whatever mypy has inferred from the first item."""
-    return method_name(call) in (
-        "append",
-        "insert",
-        "add",
-        "get",
-        "setdefault",
-        "put",
-        "remove",
-        "index",
-    )
+    return method_name(call) in OF_CONTAINERS
+
+
+OF_CONTAINERS = ("append", "extend", "insert", "add", "get", "setdefault", "put", "remove", "index")
 
 
 def _fails_inside(trace: Trace, call: CallExpr) -> bool:

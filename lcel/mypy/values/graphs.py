@@ -1,17 +1,21 @@
 """What a graph gives: to its nodes, to its caller, and in each way of streaming."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from mypy.types import Instance, Type, get_proper_type
+from mypy.nodes import CallExpr
+from mypy.types import Instance, Type, UninhabitedType, get_proper_type
 
-from lcel.mypy.algebra.names import MESSAGES
-from lcel.mypy.algebra.shapes import ANY, Row
-from lcel.mypy.facts.records import GAP, Graph, Reducer, Schema, Write
+from lcel.mypy.algebra.names import MESSAGES, library_instance
+from lcel.mypy.algebra.shapes import ANY, Row, is_unknown
+from lcel.mypy.facts.records import GAP, Channel, Graph, Reducer, Schema, Step, Value, Write
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import method_name
+from lcel.mypy.values.kinds import in_common, is_a_model
 
 #: With one of these, a call gives something else than it does by default.
 RESHAPING = ("output_keys", "version")
@@ -27,23 +31,47 @@ def key_types(checker: Checker, graph: Graph) -> dict[str, Type]:
     writes: dict[str, list[Write]] = {key: [] for key in graph.channels}
     for write in _writes(graph):
         writes.get(write.key, []).append(write)
-    found: dict[str, Type] = {}
-    for key, channel in graph.channels.items():
-        assert isinstance(channel.type, Known)
-        written = [each.value for each in writes[key] if each.value.kind != "none"]
-        are_as_declared = all(each.kind and each.fits(channel.type) for each in written)
-        if channel.reducer is Reducer.MESSAGES:
-            message = message_type(checker, is_lcels=graph.is_lcels)
-            found[key] = checker.named("builtins.list", message)
-        elif graph.is_lcels:  # Its signatures promise as much.
-            found[key] = channel.type.type
-        elif channel.reducer is Reducer.UNKNOWN or not (written and are_as_declared):
-            continue
-        elif channel.type.kind in ("text", "number", "message"):
-            found[key] = channel.type.type
-        elif channel.type.kind == "list":
-            found[key] = checker.named("builtins.list", ANY)
-    return found
+    found = {key: _held(checker, graph, graph.channels[key], writes[key]) for key in writes}
+    return {key: held for key, held in found.items() if held}
+
+
+def _held(checker: Checker, graph: Graph, channel: Channel, writes: list[Write]) -> Type | None:
+    declared = _known(channel.type)
+    if channel.reducer is Reducer.MESSAGES:
+        return checker.named("builtins.list", message_type(checker, is_lcels=graph.is_lcels))
+    if graph.is_lcels:  # Its signatures promise as much.
+        return declared.type
+    written = [_known(each.value) for each in writes if each.value.kind != "none"]
+    if channel.reducer is Reducer.UNKNOWN or not written:
+        return None
+    if not all(each.fits(declared) for each in written):
+        return None
+    if declared.kind == "list":
+        item = _item_held(declared, written)
+        are_lists = all(each.kind == "list" for each in written)
+        return checker.named("builtins.list", item or ANY) if item or are_lists else None
+    common = in_common([each.type for each in written])
+    if common and is_a_model(common):
+        return common
+    is_plain = declared.kind in ("text", "number", "message")
+    return declared.type if is_plain and all(each.kind for each in written) else None
+
+
+def _item_held(declared: Known, written: list[Known]) -> Type | None:
+    """The class of the models in a list, if all writes show it, or some and the annotation."""
+    items = [each.item for each in written if each.item.shape != UninhabitedType()]
+    seen = [each.type for each in items if not is_unknown(get_proper_type(each.type))]
+    common = in_common([*seen, declared.item.type])
+    if not common and len(seen) == len(items) and declared.item.kind != "message":
+        # Its caller may be out of sight, and give a chat as dicts.
+        common = in_common(seen)
+        common = None if library_instance(common, "BaseMessage") else common
+    return common if seen and common and is_a_model(common) else None
+
+
+def _known(value: Value) -> Known:
+    assert isinstance(value, Known)
+    return value
 
 
 def _writes(graph: Graph) -> Iterator[Write]:
@@ -57,6 +85,8 @@ def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
     """What a call of a compiled graph gives."""
     if call.is_spread or any(call.argument(each) for each in RESHAPING):
         return None
+    if call.name in ("get_state", "aget_state"):  # Of which only `values` is asked about.
+        return _state(checker, graph, None, types)
     if call.name in ("invoke", "ainvoke") and not call.argument("stream_mode"):
         state = _state(checker, graph, graph.output, types)
         is_async = call.name == "ainvoke"
@@ -65,6 +95,13 @@ def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
         stream = "typing.AsyncIterator" if call.name == "astream" else "typing.Iterator"
         return checker.named(stream, _chunk(checker, graph, call, types))
     return None
+
+
+def gives_updates(checker: Checker, stream: CallExpr) -> bool:
+    """Whether a call, if it is of a graph, streams `{node: update}`."""
+    given = Call(stream, "").argument("stream_mode")
+    mode = literals.text(checker, given) if given else "updates"
+    return method_name(stream) in ("stream", "astream") and mode == "updates"
 
 
 def _chunk(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -> Type:
@@ -106,8 +143,30 @@ def _state(checker: Checker, graph: Graph, schema: Schema | None, types: dict[st
 
 def _updates(checker: Checker, graph: Graph) -> Type:
     """`{node: update}`"""
-    names = [node.name for node in graph.nodes]
-    is_open = graph.obstacle is not None or any(GAP in name for name in names)
-    return get_proper_type(
-        as_type(checker, Row(dict.fromkeys(names, ANY), rest=ANY if is_open else None))
-    )
+    steps: dict[str, list[Step]] = defaultdict(list)
+    for node in graph.nodes:
+        steps[node.name].append(node.step)
+    fields = {name: update_of(checker, graph, each) for name, each in steps.items()}
+    is_open = graph.obstacle is not None or any(GAP in name for name in steps)
+    return as_type(checker, Row(fields, rest=ANY if is_open else None))
+
+
+def update_of(checker: Checker, graph: Graph, steps: list[Step]) -> Type:
+    """What a stream shows of the update of one of these steps: the values as they were written."""
+    updates = [way.update for step in steps for way in step.exits]
+    if graph.agent or graph.obstacle or any(each.is_open or each.has_state for each in updates):
+        return ANY
+    written: dict[str, list[Known]] = defaultdict(list)
+    for update in updates:
+        for key, write in update.writes.items():
+            written[key].append(_known(write.value))
+    fields = {key: _as_written(checker, values) for key, values in written.items()}
+    return as_type(checker, Row(fields)) if fields else ANY
+
+
+def _as_written(checker: Checker, values: list[Known]) -> Type:
+    if all(each.kind == "list" for each in values):
+        item = in_common([each.item.type for each in values])
+        return checker.named("builtins.list", item or ANY)
+    is_plain = values[0].kind in ("text", "message")
+    return (in_common([each.type for each in values]) if is_plain else None) or ANY

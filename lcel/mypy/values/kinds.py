@@ -1,6 +1,9 @@
 """What kind of thing a type is, as the running program would find it."""
 
+from collections.abc import Sequence
+
 from mypy.erasetype import erase_type
+from mypy.nodes import TypeInfo
 from mypy.subtypes import is_subtype
 from mypy.types import (
     FunctionLike,
@@ -16,9 +19,17 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import CONFIGS, is_library_class, library_instance
+from lcel.mypy.algebra.names import CONFIGS, is_library_class, library_base, library_instance
 from lcel.mypy.algebra.needs import is_twin
-from lcel.mypy.algebra.shapes import as_row, is_unknown, members
+from lcel.mypy.algebra.shapes import arguments, as_row, is_unknown, members
+from lcel.mypy.syntax.checker import Checker
+
+#: A value that is declared as one of these is really of a subclass, and has what any of them has.
+FAMILIES = {
+    "BaseMessage": ("AIMessage", "AIMessageChunk", "ToolMessage"),
+    "PromptValue": ("StringPromptValue", "ChatPromptValue"),
+}
+HOMES = ("langchain_core.messages", "langchain_core.prompt_values", "lcel.llm")
 
 
 def options(held: Type) -> list[ProperType]:
@@ -36,6 +47,46 @@ def is_librarys(held: ProperType) -> bool:
     """Whether it is a config, or an instance of one of the libraries' classes."""
     instance = held.partial_fallback if isinstance(held, TupleType) else held
     return is_config(held) or (isinstance(instance, Instance) and is_library_class(instance.type))
+
+
+def is_a_model(held: Type) -> bool:
+    """Whether it is an instance of a pydantic model, as messages and documents are too."""
+    held = get_proper_type(held)
+    bases = held.type.mro if isinstance(held, Instance) else []
+    return any(base.fullname.startswith("pydantic.") for base in bases)
+
+
+def item_of(held: Type) -> Type | None:
+    """What a loop takes from a value."""
+    if library_instance(held, "BaseMessage"):
+        return None
+    return argument_of(held, "typing.Iterable") or argument_of(held, "typing.AsyncIterable")
+
+
+def argument_of(held: Type, base: str) -> Type | None:
+    """The first type argument that a type gives to a base."""
+    found = arguments(get_proper_type(held), base)
+    return found[0] if found else None
+
+
+def in_common(types: Sequence[Type | None]) -> Type | None:
+    """The one type that all are. Messages of several classes are messages."""
+    first = types[0] if types else None
+    if first is None or all(each == first for each in types):
+        return first
+    message = library_instance(first, "BaseMessage")
+    if message and all(library_instance(each, "BaseMessage") for each in types):
+        return Instance(library_base(message.type, "BaseMessage") or message.type, [])
+    return None
+
+
+def relatives(checker: Checker, held: Type) -> list[TypeInfo]:
+    """The classes that a value may really have, if it is of one of the `FAMILIES`."""
+    for base, kinds in FAMILIES.items():
+        if library_instance(held, base):
+            found = (checker.defined(*(f"{home}.{kind}" for home in HOMES)) for kind in kinds)
+            return [*filter(None, found)]
+    return []
 
 
 def can_be(have: Type, need: Type) -> bool:

@@ -1,6 +1,6 @@
 """Whether an operation on a traced value raises, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import GeneratorType
 
 from mypy import nodes
@@ -11,17 +11,13 @@ from lcel.mypy.algebra.names import is_library_class, library_instance, library_
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
-from lcel.mypy.pipelines.wording import code, describe
+from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax.statements import is_pipe, method_name
-from lcel.mypy.values.kinds import options
-from lcel.mypy.values.trace import Trace, item_of
+from lcel.mypy.values.kinds import item_of, options, relatives
+from lcel.mypy.values.trace import Trace
+from lcel.mypy.values.versions import is_for_an_older_version
 
-#: A value that is declared as one of these is really of a subclass, and has what any of them has.
-FAMILIES = {
-    "BaseMessage": ("AIMessage", "AIMessageChunk", "ToolMessage", "ChatMessage"),
-    "PromptValue": ("StringPromptValue", "ChatPromptValue"),
-}
-HOMES = ("langchain_core.messages", "langchain_core.prompt_values", "lcel.llm")
+WITH_ASYNC_TWINS = ("invoke", "batch", "get_state", "update_state")
 ARITHMETIC = ("+", "-", "*", "/", "//")
 
 
@@ -56,7 +52,8 @@ def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
         return
     if _fails([_lacks(trace, read, each) for each in options(held)], held):
         problem = f'which has no attribute "{read.name}"{_attribute_hint(held, read.name)}'
-        yield _problem(trace, read, read.expr, held, problem)
+        is_warning = is_for_an_older_version(home, read.name)
+        yield _problem(trace, read, read.expr, held, problem)._replace(is_warning=is_warning)
 
 
 def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
@@ -68,17 +65,25 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
     if held.type.module_name == "typing":  # Only its protocol is declared.
         is_plain = held.type.name in ("Coroutine", "Iterator", "AsyncIterator", "Sequence")
         return is_plain and not _is_of_a_generator(read.name) and not hasattr([], read.name)
-    for base, kinds in FAMILIES.items():
-        if library_instance(held, base):
-            family = (checker.defined(*(f"{home}.{kind}" for home in HOMES)) for kind in kinds)
-            return not any(each and each.get(read.name) for each in family)
+    if family := relatives(checker, held):
+        return not any(each.get(read.name) for each in family)
     is_a_base = held.type.is_abstract or held.type.name.startswith(("Base", "Runnable", "_"))
     if is_library_class(held.type) and is_a_base:
-        return is_pipe(checker.resolve(read.expr)) and read.name not in SEQUENCES
+        own = _subclass_attributes(trace, read.expr, held)
+        return own is not None and read.name not in own
     return True
 
 
-SEQUENCES = ("first", "middle", "last", "steps", "mapper", "bound")
+def _subclass_attributes(trace: Trace, value: Expression, held: Instance) -> Collection[str] | None:
+    """What a value has beyond the base that it is declared as, if the way it is made tells."""
+    made = trace.checker.resolve(value)
+    if is_pipe(made) or method_name(made) == "with_structured_output":
+        return ("first", "middle", "last", "steps", "mapper", "bound")
+    if library_instance(held, "BaseTool") and isinstance(
+        trace.sources.symbol(made), nodes.Decorator
+    ):
+        return ("func", "coroutine")
+    return None
 
 
 def _is_of_a_generator(name: str) -> bool:
@@ -93,8 +98,8 @@ def _attribute_hint(held: Type, name: str) -> str:
         return '; its text is ".text"'
     if library_instance(first, "StateGraph"):
         return "; compile it first"
-    if as_row(first):
-        return f'; write ["{name}"]'
+    if row := as_row(first):
+        return f'; write ["{name}"]' if row.rest or name in row.fields else ""
     if name == "content" and isinstance(first, Instance) and first.type.has_base("builtins.str"):
         return "; it is the text already"
     return suggestion(name, first.type.names) if isinstance(first, Instance) else ""
@@ -108,12 +113,21 @@ def _index(trace: Trace, read: IndexExpr) -> Iterator[Problem]:
     if rows and not isinstance(read.index, nodes.IntExpr | nodes.UnaryExpr | nodes.SliceExpr):
         return  # Which keys it has is another rule's matter.
     if _fails([each is None for each in trace.results(read, read.base, held)], held):
-        is_message = library_instance(options(held)[0], "BaseMessage")
-        key = read.index.value if isinstance(read.index, nodes.StrExpr) else None
-        hint = "; await it first" if _is_pending(held) else ""
-        hint = f'; write ".{"content" if key in (None, "role") else key}"' if is_message else hint
+        key = read.index.value if isinstance(read.index, nodes.StrExpr) else ""
         wanted = f'["{key}"]' if key else "this index"
-        yield _problem(trace, read, read.base, held, f"which does not take {wanted}{hint}")
+        problem = f"which does not take {wanted}{_index_hint(held, key)}"
+        yield _problem(trace, read, read.base, held, problem)
+
+
+def _index_hint(held: Type, key: str) -> str:
+    first = options(held)[0]
+    if _is_pending(held):
+        return "; await it first"
+    if key == "role" and library_instance(first, "BaseMessage"):
+        return '; write ".type"'
+    if isinstance(first, Instance) and first.type.get(key):
+        return f'; write ".{key}"'
+    return ""
 
 
 def _arithmetic(trace: Trace, operation: nodes.OpExpr) -> Iterator[Problem]:
@@ -144,27 +158,34 @@ def _comparison(
 
 def _await(trace: Trace, awaited: nodes.AwaitExpr) -> Iterator[Problem]:
     held = trace.type_of(awaited.expr)
-    if held and _fails(
-        [bool(trace.checker.member(each, "__await__").errors) for each in options(held)], held
-    ):
-        method = method_name(awaited.expr) or ""
-        hint = (
-            f"; use a{method}" if method in ("invoke", "batch", "get_state", "update_state") else ""
-        )
+    callee = getattr(awaited.expr, "callee", None)
+    # The annotation of a callback, such as a hook's `handler`, often leaves out the `Awaitable`.
+    if held is None or isinstance(getattr(callee, "node", None), nodes.Var):
+        return
+    failures = [bool(trace.checker.member(each, "__await__").errors) for each in options(held)]
+    if _fails(failures, held):
+        method = method_name(awaited.expr)
+        hint = f"; use a{method}" if method in WITH_ASYNC_TWINS else ""
         yield _problem(trace, awaited, awaited.expr, held, f"which cannot be awaited{hint}")
 
 
 def _call(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     held = trace.type_of(call.callee)
-    instances = [each for each in options(held or ANY) if isinstance(each, Instance)]
-    if held is None or len(instances) < len(options(held)):
+    if held is None or not all(map(_cannot_be_called, options(held))):
         return
-    is_a_base = any(each.type.is_abstract or each.type.is_protocol for each in instances)
-    if is_a_base and not is_pipe(trace.checker.resolve(call.callee)):
-        return
-    if not any(each.type.get("__call__") or each.type.fallback_to_any for each in instances):
-        hint = '; write ".invoke(...)"' if library_instance(instances[0], "Runnable") else ""
-        yield _problem(trace, call, call.callee, held, f"which cannot be called{hint}")
+    hint = '; write ".invoke(...)"' if library_instance(held, "Runnable") else ""
+    problem = _problem(trace, call, call.callee, held, f"which cannot be called{hint}")
+    is_warning = bool(hint) and is_for_an_older_version(trace.sources.home(call), "__call__")
+    yield problem._replace(is_warning=is_warning)
+
+
+def _cannot_be_called(held: ProperType) -> bool:
+    if not isinstance(held, Instance):
+        return isinstance(held, TypedDictType)
+    if held.type.get("__call__") or held.type.fallback_to_any:
+        return False
+    is_a_base = held.type.is_abstract or held.type.is_protocol
+    return not is_a_base or library_instance(held, "Runnable") is not None
 
 
 def _loop(
@@ -222,7 +243,7 @@ def _is_a_list(held: ProperType) -> bool:
 
 def _problem(trace: Trace, where: nodes.Node, operand: Expression, held: Type, why: str) -> Problem:
     known = [each for each in options(held) if not is_unknown(each)]
-    kind = " | ".join(describe(trace.checker, each) for each in known)
+    kind = briefly(" | ".join(describe(trace.checker, each) for each in known))
     return Problem(where, f'{_named(operand)} is "{kind}", {why}')
 
 

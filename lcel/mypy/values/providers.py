@@ -11,15 +11,23 @@ from mypy.types import Instance
 
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.other_modules import is_users
 
-CHAT_MODEL = "langchain_core.language_models.chat_models.BaseChatModel"
+CHAT_MODELS = "langchain_core.language_models.chat_models"
+
+
+def imports_a_provider(module: nodes.MypyFile) -> bool:
+    imported = (each.id for each in module.imports if isinstance(each, nodes.ImportFrom))
+    return is_users(module) and any(each.startswith("langchain_") for each in imported)
 
 
 def missing_model(checker: Checker, expr: Expression) -> Instance | None:
     match expr:
         case CallExpr(callee=nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) as name):
-            is_one = name.name in _imported_models(checker.sources.home(expr))
-            base = checker.defined(CHAT_MODEL) if is_one else None
+            is_one = checker.is_surveying() and name.name in _imported_models(
+                checker.sources.home(expr)
+            )
+            base = checker.defined(f"{CHAT_MODELS}.BaseChatModel") if is_one else None
             return Instance(base, []) if base else None
     return None
 

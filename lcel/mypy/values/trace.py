@@ -8,11 +8,9 @@ not come from a library has no type here, so nothing is ever said about it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import TypeAlias
 
 from mypy import nodes
-from mypy.literals import literal_hash
 from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, Var
 from mypy.server.subexpr import get_subexpressions
 from mypy.typeops import make_simplified_union
@@ -26,17 +24,33 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import is_library_class, library_base, library_instance, library_name
-from lcel.mypy.algebra.shapes import ANY, arguments, is_unknown
+from lcel.mypy.algebra.names import (
+    is_library_class,
+    is_library_method,
+    library_base,
+    library_instance,
+    library_name,
+)
+from lcel.mypy.algebra.shapes import ANY, is_unknown
 from lcel.mypy.pipelines.rows import as_type, is_row, opened
 from lcel.mypy.pipelines.summary import is_vague
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.sources import Callee
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, returned_by
-from lcel.mypy.syntax.uses import TYPE_TESTS
-from lcel.mypy.values.kinds import is_config, is_librarys, options
+from lcel.mypy.values.kinds import (
+    argument_of,
+    in_common,
+    is_a_model,
+    is_config,
+    is_librarys,
+    item_of,
+    options,
+    relatives,
+)
+from lcel.mypy.values.type_tests import is_doubted, proven_message
 
 #: Python's functions that give back what they are given, or a part of it.
 PASSING = ("list", "next", "anext", "reversed", "sorted", "enumerate", "iter", "tuple")
@@ -72,7 +86,7 @@ class Trace:
         """As `type_of`, and also of what the source spells out: a text, a dict, a function."""
         if traced := self.type_of(expr):
             return traced
-        if self._is_tested(expr):
+        if is_doubted(self.sources.home(expr), expr):
             return None
         written = self.checker.resolve(expr)
         if kind := DISPLAYS.get(type(written)):
@@ -85,7 +99,7 @@ class Trace:
         )
         if is_text:
             return self.checker.named("builtins.str")
-        is_code = isinstance(getattr(written, "node", None), nodes.FuncDef | nodes.TypeInfo)
+        is_code = isinstance(getattr(written, "node", None), DEFINITIONS)
         return self.checker.type_of(written) if is_code else None
 
     def in_helper(self, callee: Callee, call: CallExpr) -> Trace:
@@ -135,13 +149,13 @@ class Trace:
         return {}
 
     def _checked(self, expr: Expression) -> Type | None:
-        if self._is_tested(expr):
-            return None
+        home = self.sources.home(expr)
+        if is_doubted(home, expr):
+            return proven_message(home, expr)
         found = self.given.get(expr) or self._knows(expr) or self._derived(expr)
         if found is None or all(map(is_unknown, options(found))):
             return None
-        is_changed = expr in self.sources.home(expr).changed
-        if is_changed and is_row(get_proper_type(found)):
+        if expr in home.changed and is_row(get_proper_type(found)):
             return as_type(self.checker, opened(get_proper_type(found)))
         return found
 
@@ -151,21 +165,34 @@ class Trace:
                 return self._of_variable(expr)
             case MemberExpr() if owner := self.type_of(expr.expr):
                 if not self.sources.of(expr):
-                    return self._applied(expr, expr.expr, owner)
+                    return self._attribute(expr, owner)
                 return self._of_variable(expr)
             case MemberExpr():
                 return self._of_variable(expr)
             case nodes.IndexExpr() if base := self.type_of(expr.base):
                 return self._applied(expr, expr.base, base)
             case nodes.AwaitExpr() if pending := self.type_of(expr.expr):
-                return _argument(pending, "typing.Awaitable")
+                return argument_of(pending, "typing.Awaitable")
             case nodes.OpExpr() if is_pipe(expr):
                 return library_instance(self.checker.known_type(expr), "Runnable")
+            case nodes.OpExpr(op="+"):
+                return self._of_sum(expr)
+            case nodes.ListExpr() if expr not in self.sources.home(expr).changed:
+                return self._of_list(expr)
+            case nodes.ListComprehension():
+                return self._list_of([self.type_of(expr.generator.left_expr)])
             case CallExpr():
                 return self._of_call(expr)
             case nodes.ConditionalExpr() | nodes.OpExpr(op="or") | nodes.AssignmentExpr():
                 return self._agreed(each.expr for each in self.sources.alternatives(expr))
         return None
+
+    def _attribute(self, read: MemberExpr, owner: Type) -> Type | None:
+        """A message of which only the base is known has `tool_calls` as an `AIMessage` has."""
+        found = self._applied(read, read.expr, owner)
+        for relative in relatives(self.checker, owner):
+            found = found or self._applied(read, read.expr, Instance(relative, []))
+        return found
 
     def _applied(self, operation: Expression, operand: Expression, held: Type) -> Type | None:
         found = [each for each in self.results(operation, operand, held) if each]
@@ -194,7 +221,8 @@ class Trace:
         if declared and not is_vague(declared):
             return declared
         values = [each.expr for each in self.sources.alternatives(ref)]
-        found = self._agreed(values)
+        is_a_list = any(isinstance(each, nodes.ListExpr) for each in values)
+        found = self._of_list(ref) if is_a_list else self._agreed(values)
         # An argument that belies its parameter's annotation is blamed where it is given.
         is_annotated = variable in home.parameters and not is_unknown(
             get_proper_type(self.checker.declared_type(variable, home))
@@ -241,17 +269,33 @@ class Trace:
         known = [each for each in found if each]
         if not known:
             return None
-        if len(known) == len(found) and all(each == known[0] for each in known):
-            return known[0]
+        if common := in_common(found):
+            return common
         models = [library_instance(each, "BaseChatModel") for each in known]
         if models[0] and all(models) and (base := library_base(models[0].type, "BaseChatModel")):
             return Instance(base, [])
         return None
 
-    def _is_tested(self, expr: Expression) -> bool:
-        """Whether the program asks what this is, and so expects other types too."""
-        key = literal_hash(expr)
-        return key is not None and key in _tested(self.sources.home(expr))
+    # Lists.
+
+    def _of_list(self, listed: Expression) -> Type | None:
+        """A list that is put together from the libraries' values, with what is appended to it."""
+        items = elements(self.sources, listed)
+        if not items.is_complete:
+            return None
+        return self._list_of([self.type_of(each.expr) for each in items.found])
+
+    def _list_of(self, items: list[Type | None]) -> Type | None:
+        item = in_common(items)
+        return self.checker.named("builtins.list", item) if item and is_a_model(item) else None
+
+    def _of_sum(self, total: nodes.OpExpr) -> Type | None:
+        left, right = self.type_of(total.left), self.type_of(total.right)
+        if left and library_instance(left, "BaseMessage"):
+            return self._applied(total, total.left, left)  # With a list, it makes a template.
+        if left and right:
+            return self._list_of([item_of(left), item_of(right)])
+        return None
 
     # Calls.
 
@@ -262,9 +306,9 @@ class Trace:
             return held and self._applied(call, call.args[0], held)
         if name == "asyncio.runners.run" and call.args:
             pending = self.type_of(call.args[0])
-            return pending and _argument(pending, "typing.Awaitable")
+            return pending and argument_of(pending, "typing.Awaitable")
         made = getattr(call.callee, "node", None)
-        if library_name(name) or (isinstance(made, nodes.TypeInfo) and is_library_class(made)):
+        if library_name(name) or _makes_a_librarys(call):
             return self.checker.known_type(call)
         is_worth_reading = not isinstance(made, nodes.TypeInfo) and self._may_give_one(call)
         if is_worth_reading and (callee := self.helper(call)):
@@ -290,7 +334,7 @@ class Trace:
         signature = getattr(getattr(symbol, "func", symbol), "type", None)
         if not isinstance(signature, CallableType):
             return True
-        result = _argument(signature.ret_type, "typing.Awaitable") or signature.ret_type
+        result = argument_of(signature.ret_type, "typing.Awaitable") or signature.ret_type
         if library_instance(result, "Runnable") and not is_vague(result):
             return False  # What it returns has been held against that.
         names = [each.type.name for each in options(result) if isinstance(each, Instance)]
@@ -321,6 +365,17 @@ class Trace:
         return result
 
 
+def _makes_a_librarys(call: CallExpr) -> bool:
+    """Whether it calls one of the libraries' classes, or a class method that they wrote."""
+    match call.callee:
+        case nodes.RefExpr(node=nodes.TypeInfo() as made):
+            return is_library_class(made)
+        case MemberExpr(expr=nodes.RefExpr(node=nodes.TypeInfo() as owner), name=method):
+            return is_library_method(owner, method)
+    return False
+
+
+DEFINITIONS = (nodes.FuncDef, nodes.TypeInfo, nodes.TypeAlias)
 DISPLAYS: dict[type, str] = {
     nodes.StrExpr: "builtins.str",
     nodes.IntExpr: "builtins.int",
@@ -333,26 +388,7 @@ DISPLAYS: dict[type, str] = {
 }
 
 
-def item_of(held: Type) -> Type | None:
-    """What a loop takes from a value."""
-    if library_instance(held, "BaseMessage"):
-        return None
-    return _argument(held, "typing.Iterable") or _argument(held, "typing.AsyncIterable")
-
-
-def _argument(held: Type, base: str) -> Type | None:
-    found = arguments(get_proper_type(held), base)
-    return found[0] if found else None
-
-
 def _is_declared_any(variable: Var) -> bool:
     declared = get_proper_type(variable.type)
     is_any = isinstance(declared, AnyType) and declared.type_of_any == TypeOfAny.explicit
     return is_any and not variable.is_inferred
-
-
-@lru_cache(maxsize=64)
-def _tested(home: Bindings) -> set[object]:
-    asked = [each.args[0] for each in home.calls if each.args and callee_name(each) in TYPE_TESTS]
-    asked += [each.subject for each in home.statements if isinstance(each, nodes.MatchStmt)]
-    return {literal_hash(each) for each in asked}

@@ -1,0 +1,54 @@
+"""A method's result is dropped, as if the call had changed its step.
+
+`bind_tools`, `with_structured_output`, `partial` and their kin make a new step, and leave the old
+one as it is. A `Command` does nothing unless it is returned.
+
+Bad:
+
+    from langchain_core.prompts import PromptTemplate
+
+    prompt = PromptTemplate.from_template("In {language}: {question}")
+    prompt.partial(language="French")
+    prompt.invoke({"question": "Why?"})
+
+Good:
+
+    from langchain_core.prompts import PromptTemplate
+
+    prompt = PromptTemplate.from_template("In {language}: {question}")
+    prompt = prompt.partial(language="French")
+    prompt.invoke({"question": "Why?"})
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+
+from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.syntax.calls import call_of
+from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.values.trace import Trace
+
+MAKING_A_STEP = {"bind", "bind_tools", "partial", "with_structured_output"}
+MAKING_A_STEP |= {"with_config", "with_fallbacks", "with_retry"}
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if not isinstance(node, nodes.ExpressionStmt) or not isinstance(node.expr, nodes.CallExpr):
+        return
+    call = node.expr
+    if trace.sources.home(node).control.expected_errors(node):
+        return  # It is there to raise.
+    if call_of(call, "Command"):
+        yield Problem(call, "this Command does nothing; return it")
+    elif method_name(call) in MAKING_A_STEP and _is_of_a_step(trace, call):
+        problem = f'leaves "{code(receiver(call))}" as it is, and its result is dropped'
+        yield Problem(call, f'"{method_name(call)}" {problem}; assign it')
+
+
+def _is_of_a_step(trace: Trace, call: nodes.CallExpr) -> bool:
+    """The user's own method, as of a fake model, may well change its object."""
+    is_a_step = library_instance(trace.type_of(receiver(call)), "Runnable") is not None
+    return is_a_step and trace.helper(call) is None

@@ -1,0 +1,160 @@
+"""What goes wrong when a value is made into messages, for a model or by `add_messages`."""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+from mypy.nodes import Expression
+from mypy.types import Instance, ProperType, Type
+
+from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
+from lcel.mypy.algebra.shapes import ANY, arguments, as_row
+from lcel.mypy.facts.phrases import lacking, listing
+from lcel.mypy.facts.records import Problem, Where
+from lcel.mypy.pipelines.summary import runnable_arguments
+from lcel.mypy.pipelines.wording import code, describe
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.collections import elements
+from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.values.graphs import message_type
+from lcel.mypy.values.kinds import is_a_model, item_of, options
+from lcel.mypy.values.trace import Trace
+
+USUAL_ROLES = ("system", "human", "user", "ai", "assistant", "tool")
+GIVING_A_CHAT = ("add_messages", "filter_messages", "merge_message_runs", "trim_messages")
+ROLES = (*USUAL_ROLES, "developer", "function", "remove")
+
+
+def items_of(trace: Trace, chat: Expression) -> list[Expression]:
+    """Those that can be seen. A pair such as `("user", text)` is one message, and not a list."""
+    if isinstance(trace.checker.resolve(chat), nodes.TupleExpr):
+        return []
+    return [each.expr for each in elements(trace.sources, chat).found]
+
+
+def made_chat(checker: Checker, expr: Expression) -> Type | None:
+    """Given messages, these give a list of them. Their overloads leave mypy in doubt."""
+    if not isinstance(expr, nodes.CallExpr) or library_name(callee_name(expr)) not in GIVING_A_CHAT:
+        return None
+    if not expr.args or expr.arg_names[0] not in (None, "messages"):
+        return None
+    message = message_type(checker, is_lcels=callee_name(expr).startswith("lcel."))
+    return checker.named("builtins.list", message)
+
+
+def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
+    """In what a model is given, or in the content of a new message."""
+    if library_name(callee_name(call)) in ("AIMessage", "HumanMessage", "SystemMessage"):
+        yield from _in_text(trace, Call(call, "").argument("content", 0))
+    elif method_name(call) in ("invoke", "ainvoke", "stream", "astream"):
+        given = Call(call, "").argument("input", 0)
+        if given and _takes_a_chat(trace, receiver(call), given):
+            yield from faults_in_list(trace, given)
+            yield from _in_text(trace, given)
+
+
+def _takes_a_chat(trace: Trace, step: Expression, given: Expression) -> bool:
+    held = trace.type_of(step)
+    if held is None:  # Whatever it is, it is given some messages.
+        items = map(trace.type_of, items_of(trace, given))
+        return any(library_instance(each, "BaseMessage") for each in items)
+    runnable = library_instance(held, "Runnable")
+    taken = runnable_arguments(runnable)[0] if runnable else ANY
+    return any(library_instance(each, "PromptValue") for each in options(taken))
+
+
+def _in_text(trace: Trace, text: Expression | None) -> Iterator[Problem]:
+    pieces = literals.pieces(trace.checker, text) if text else []
+    if not any(isinstance(each, str) for each in pieces):
+        return
+    for piece in pieces:
+        if isinstance(piece, Expression) and library_instance(trace.type_of(piece), "BaseMessage"):
+            problem = "is a message, so the model is shown all its fields"
+            yield Problem(piece, f'"{code(piece)}" {problem}; its text is ".text"')
+
+
+def faults_in_write(trace: Trace, given: Where | None) -> Iterator[Problem]:
+    """`add_messages` takes a list of messages, or one alone."""
+    if not isinstance(given, Expression):
+        return
+    yield from faults_in_list(trace, given)
+    for item in items_of(trace, given) or [given]:
+        if item is given:
+            yield from faults_in_message(trace, item)
+        if _is_a_replys_text(trace, item):
+            problem = "is a reply's text, which add_messages takes for the user's"
+            yield Problem(item, f'"{code(item)}" {problem}; write the reply itself')
+
+
+def faults_in_list(trace: Trace, chat: Expression) -> Iterator[Problem]:
+    for item in items_of(trace, chat):
+        if _is_a_chat(trace, item):
+            problem = f"is a list inside the list of messages; write *{code(item)}"
+            yield Problem(item, f'"{code(item)}" {problem}')
+        else:
+            yield from faults_in_message(trace, item)
+
+
+def faults_in_message(trace: Trace, given: Expression) -> Iterator[Problem]:
+    checker = trace.checker
+    fields = literals.keyed(checker, given)
+    if fields is not None:
+        yield from _in_dict(trace, given, fields)
+    elif isinstance(pair := checker.resolve(given), nodes.TupleExpr) and len(pair.items) == 2:
+        yield from _in_pair(trace, *pair.items)
+    elif (held := trace.type_of(given)) and all(map(_is_no_message, options(held))):
+        kind = describe(checker, held)
+        yield Problem(given, f'"{code(given)}" is "{kind}", and no message can be made of that')
+
+
+def _in_dict(
+    trace: Trace, given: Expression, fields: dict[str | None, Expression]
+) -> Iterator[Problem]:
+    if None in fields or "lc" in fields:
+        return  # It has further keys, or is a message that LangChain has serialised.
+    role = fields.get("role") or fields.get("type")
+    if role and "content" in fields:
+        yield from _in_pair(trace, role, fields["content"])
+        return
+    wanted = "content" if role else "role"
+    have = lacking(wanted, filter(None, fields))
+    yield Problem(given, f'a message needs key "{wanted}", but this dict has {have}')
+
+
+def _in_pair(trace: Trace, role: Expression, content: Expression) -> Iterator[Problem]:
+    name = literals.text(trace.checker, role)
+    if name is not None and name not in ROLES:
+        yield Problem(role, f'"{name}" is no role; write one of {listing(USUAL_ROLES)}')
+    elif name is not None and (held := trace.type_of(content)) and is_a_model(held):
+        kind = describe(trace.checker, held)
+        yield Problem(content, f'a message\'s content is text, but "{code(content)}" is "{kind}"')
+    elif name is not None:
+        yield from _in_text(trace, content)
+
+
+def _is_a_replys_text(trace: Trace, item: Expression) -> bool:
+    match trace.checker.resolve(item):
+        case nodes.MemberExpr(name="content" | "text", expr=reply):
+            return library_instance(trace.type_of(reply), "AIMessage") is not None
+    return False
+
+
+def _is_a_chat(trace: Trace, item: Expression) -> bool:
+    """Whether an item is itself a list of messages."""
+    held = item_of(trace.type_of(item) or ANY)
+    if library_instance(held, "BaseMessage"):
+        return True
+    inner = items_of(trace, item)
+    return bool(inner) and literals.keyed(trace.checker, inner[0]) is not None
+
+
+def _is_no_message(held: ProperType) -> bool:
+    """A structured output, a document, a graph's result, or a reply that was never awaited."""
+    if row := as_row(held):
+        return row.rest is None and "content" not in row.fields
+    if arguments(held, "typing.Coroutine"):
+        return True
+    if not isinstance(held, Instance) or library_instance(held, "BaseMessage"):
+        return False
+    return is_a_model(held) or (is_library_class(held.type) and not held.type.is_abstract)

@@ -1,0 +1,1 @@
+"""Bugs that people committed and later mended in public repositories, and their scorer."""
