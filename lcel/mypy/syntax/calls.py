@@ -68,6 +68,8 @@ def last_step(sources: Sources, step: Expression) -> Expression:
             step = step.right
         elif method_name(step) in ("with_config", "with_retry", "with_fallbacks"):
             step = receiver(step)
+        elif method_name(step) == "bind_tools":
+            break  # Even if it is the user's own, as a scripted model's is.
         elif len(values := sources.alternatives(step)) == 1:
             step = values[0].expr
         else:

@@ -173,6 +173,8 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     for argument, held, wanted in wrong_kinds(trace, call, ways, given):
         if is_librarys and is_a_text_in_a_tuple(trace, argument):
             continue  # That has a rule of its own.
+        if method_name(call) == "extend" and item_of(held):
+            continue  # A list takes any items, as with `append`.
         if is_librarys or _is_sure_to_mind(trace, call, ways[0]):
             yield Problem(argument, mismatch(trace, call, held, wanted))
         elif trace.helper(call):
@@ -280,7 +282,7 @@ def _is_a_containers(call: CallExpr) -> bool:
     return method_name(call) in OF_CONTAINERS
 
 
-OF_CONTAINERS = ("append", "extend", "insert", "add", "get", "setdefault", "put", "remove", "index")
+OF_CONTAINERS = ("append", "insert", "add", "get", "setdefault", "put", "remove", "index")
 
 
 def _fails_inside(trace: Trace, call: CallExpr) -> bool:
