@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
@@ -27,18 +27,19 @@ from lcel.mypy.facts.runs import read_run
 from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
 from lcel.mypy.facts.steps import Steps
 from lcel.mypy.facts.surroundings import surroundings
-from lcel.mypy.facts.values import Known
+from lcel.mypy.facts.values import Known, kind_of
 from lcel.mypy.pipelines.rows import is_row, plain_dict
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.sources import Frame
 from lcel.mypy.syntax.statements import method_name, receiver, within
 from lcel.mypy.values import chats
 from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
-from lcel.mypy.values.parsers import parsed_json
+from lcel.mypy.values.outputs import parsed_json, tool_result
 from lcel.mypy.values.providers import missing_model
 from lcel.mypy.values.trace import Given, Trace
 
@@ -85,15 +86,33 @@ class Program:
         for origin, starts in foreign.items():
             self._graphs[origin] = self._read(origin, starts)
         runs = defaultdict(list)
-        for call in calls:
-            is_a_run = method_name(call) in (*RUNNING, *THREADS)
-            if is_a_run and (compiled := self.compiled(receiver(call))):
-                runs[compiled.origin].append(self._run(call, compiled))
+        for call, frame in self._possible_runs():
+            with self._sources.within(frame):
+                if compiled := self.compiled(receiver(call)):
+                    runs[compiled.origin].append(self._run(call, compiled))
         found = {origin: self._graph_at(origin) for origin in (*self._graphs, *runs)}
         graphs = [self._with_runs(each, runs[origin]) for origin, each in found.items() if each]
         classes = (each for each in self._sources.here.classes if each.info)
         middleware = (each for each in classes if library_base(each.info, "AgentMiddleware"))
         return graphs + [lone_middleware(self._readers, each) for each in middleware]
+
+    def _possible_runs(self) -> Iterator[tuple[CallExpr, Frame]]:
+        """The module's calls of `invoke` and its kin, and those on what it hands to a helper."""
+        sources = self._sources
+        for call in sources.here.calls:
+            if _is_a_run(call):
+                yield call, {}
+                continue
+            is_given_a_name = any(isinstance(each, nodes.RefExpr) for each in call.args)
+            callee = self.trace.helper(call) if is_given_a_name else None
+            if callee is None or not self.checker.is_surveying():
+                continue
+            home = sources.home(callee.function)
+            for parameter in callee.arguments(call):
+                for use in home.mentions(parameter):
+                    inner = home.control.parent(home.control.parent(use) or use)
+                    if _is_a_run(inner) and receiver(inner) is use and not self._has_builder(use):
+                        yield inner, sources.called(callee, call)
 
     def compiled(self, expr: Expression) -> Compiled | None:
         """The compiled graph that an expression is sure to be."""
@@ -116,6 +135,10 @@ class Program:
         held = library_instance(self.checker.known_type(expr), "CompiledStateGraph")
         # Without the builder, the graph's other schemas are not known.
         return Compiled(expr, None) if held and held.args[:1] == held.args[2:3] else None
+
+    def _has_builder(self, expr: Expression) -> bool:
+        compiled = self.compiled(expr)
+        return compiled is not None and compiled.compilation is not None
 
     def _origin(self, builder: Expression, depth: int = 500) -> Expression | None:
         """The call of `StateGraph` that a builder comes from, or else a name that is one."""
@@ -219,23 +242,43 @@ class Program:
         if is_none(value):
             return NoneType()
         shown = literals.display(self.checker, value, self._shape)
+        if self._is_a_replys_content(value):
+            return self.checker.named("builtins.str")
         written = written or value
         return shown or self.trace.evident(written) or self.checker.known_type(written)
+
+    def _is_a_replys_content(self, value: Expression) -> bool:
+        """It is declared to be a text or a list of blocks. A program that minds tests which."""
+        if not isinstance(value, nodes.MemberExpr) or value.name != "content":
+            return False
+        made = self.checker.resolve(value.expr)
+        made = made.expr if isinstance(made, nodes.AwaitExpr) else made
+        held = self.trace.type_of(value.expr)
+        return (
+            method_name(made) in RUNNING
+            if held is None
+            else kind_of(get_proper_type(held)) == "message"
+        )
 
     def _knows(self, results: Results, expr: Expression) -> Type | None:
         match expr:
             case CallExpr() if method_name(expr) in RUNNING:
-                return self._result(results, expr) or parsed_json(self.checker, expr)
+                return self._result(results, expr) or self._declared_too_widely(expr)
             case CallExpr() if method_name(expr) in ("values", "items"):
                 return self._updates_in(expr)
             case nodes.MemberExpr(name="values"):
                 return self._saved_state(results, expr.expr)
             case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
                 return self._declared_messages(expr.base, key)
-        found = (
-            knows(self.checker, expr) for knows in (missing_model, parsed_json, chats.made_chat)
-        )
-        return next(filter(None, found), None)
+            case CallExpr(args=[nodes.StrExpr(value=key), *_]) if method_name(expr) == "get":
+                return self._declared_messages(receiver(expr), key)
+        return self._declared_too_widely(expr)
+
+    def _declared_too_widely(self, expr: Expression) -> Type | None:
+        for knows in (missing_model, parsed_json, tool_result, chats.made_chat):
+            if found := knows(self.checker, expr):
+                return found
+        return None
 
     def _saved_state(self, results: Results, snapshot: Expression) -> Type | None:
         made = self.checker.resolve(snapshot)
@@ -335,6 +378,10 @@ class Program:
             if (problem := _first_problem(trace, node)) and not _first_problem(self.trace, node):
                 return f"where it is read, {problem.message}"
         return None
+
+
+def _is_a_run(node: nodes.Node | None) -> TypeGuard[CallExpr]:
+    return isinstance(node, CallExpr) and method_name(node) in (*RUNNING, *THREADS)
 
 
 def code_of(body: nodes.Node) -> list[nodes.Node]:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
-from mypy.types import FunctionLike, get_proper_type
+from mypy.types import FunctionLike, Type, get_proper_type
 
 from lcel.mypy.algebra.names import AGENT_MAKERS, library_name
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.graphs import Readers, compilation, distinct
-from lcel.mypy.facts.middleware import NODE_HOOKS, Middleware
+from lcel.mypy.facts.middleware import Middleware
 from lcel.mypy.facts.records import (
+    STRUCTURED,
     Agent,
     Channel,
     Exit,
@@ -85,7 +86,7 @@ class AgentReader:
         schema = self._readers.schemas.of(instance_of(info)) if info else UNSEEN
         if not self._call.argument("response_format"):
             return schema
-        answer = {"structured_response": self._readers.schemas.loose_channel()}
+        answer = {STRUCTURED: self._readers.schemas.loose_channel()}
         return schema._replace(channels={**answer, **schema.channels})
 
     def _joined(self, own: Schema, schemas: list[Schema]) -> Schema:
@@ -100,15 +101,21 @@ class AgentReader:
         signatures = maker.items if isinstance(maker, FunctionLike) else []
         return [name for each in signatures for name in each.arg_names if name]
 
+    def _structured_response(self, written: Expression) -> Type:
+        """An instance of a pydantic model, which may be named inside a strategy."""
+        strategy = call_of(written, "ToolStrategy") or call_of(written, "ProviderStrategy")
+        schema = strategy.argument("schema", 0) if strategy else written
+        held = self._readers.schemas.class_named(schema) if schema else None
+        return held if held and self._readers.schemas.of(held).validates else ANY
+
     def _nodes(self, state: Schema, hooks: list[Hook]) -> Iterator[Node]:
         call, steps = self._call, self._readers.steps
         unknown = Known.of(self._checker, ANY)
-        keys = (
-            ["messages", "structured_response"]
-            if call.argument("response_format")
-            else ["messages"]
-        )
-        writes = {key: Write(key, call.expr, unknown) for key in keys if key in state.channels}
+        writes = {"messages": Write("messages", call.expr, unknown)}
+        if written := call.argument("response_format"):
+            answer = Known.of(self._checker, self._structured_response(written))
+            writes[STRUCTURED] = Write(STRUCTURED, call.expr, answer)
+        writes = {key: each for key, each in writes.items() if key in state.channels}
         reply = Exit(call.expr, unknown, Update(call.expr, writes))
         model = Step("the model", call.expr, None, state, declared_exits=[reply])
         yield Node("model" if call.name == "create_agent" else "agent", call.expr, model, True)
@@ -117,7 +124,7 @@ class AgentReader:
             listed = made.argument("tools", 0) if made else None
             yield Node("tools", tools, steps.tools(listed or tools, tools), is_sure=False)
         for hook in hooks:
-            if hook.name.endswith(NODE_HOOKS):
+            if hook.is_a_node:
                 yield Node(f"{hook.middleware}.{hook.name}", hook.step.where, hook.step, False)
         for keyword in ("prompt", "pre_model_hook", "post_model_hook"):
             if action := call.argument(keyword):

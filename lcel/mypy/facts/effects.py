@@ -16,8 +16,9 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
+from lcel.mypy.syntax.control import Control
 from lcel.mypy.syntax.sources import Callee, Sources
-from lcel.mypy.syntax.statements import returned_by, within
+from lcel.mypy.syntax.statements import always_leaves, returned_by, within
 from lcel.mypy.syntax.uses import Use, uses_of
 
 ABSENCE_ERRORS = {"AttributeError", "KeyError", "LookupError"}
@@ -117,11 +118,18 @@ class Exits:
             return [each._replace(is_repeated=not is_filtered) for each in inner]
         items = elements(self._sources, named if isinstance(named, nodes.NameExpr) else listed)
         found = [] if items.is_complete else [Target(named, None)]
+        has_one_start = len(self._sources.follow(named)) == 1
         for item, frame in items.found:
             with self._sources.within(frame):
                 inner = self.targets(item)
-            is_alone = items.is_exact and len(inner) == 1
-            found += [each._replace(is_sure=is_alone) for each in inner]
+            control = self._sources.home(item).control
+            is_sure = (
+                len(inner) == 1 and has_one_start and _may_join_any_other(control, item, listed)
+            )
+            is_looped = is_sure and len(control.loops_around(item)) > len(
+                control.loops_around(listed)
+            )
+            found += [each._replace(is_sure=is_sure, is_repeated=is_looped) for each in inner]
         return found
 
     def _target(self, value: Expression, where: Expression) -> Target:
@@ -136,6 +144,26 @@ class Exits:
         """Whether a value is written in a function, or in place, and so is no shared constant."""
         control = self._sources.home(value).control
         return control.function_around(value) is not None or control.is_inside(value, use)
+
+
+def _may_join_any_other(control: Control, item: Expression, listed: Expression) -> bool:
+    """Whether an item goes into a list under no condition that may rule out another's."""
+    for arm in control.arms_around(item):
+        branch = control.parent(arm)
+        if control.is_inside(listed, arm) or isinstance(branch, nodes.ForStmt):
+            continue
+        if (
+            not isinstance(branch, nodes.IfStmt)
+            or branch.else_body
+            or always_leaves(branch.body[0])
+        ):
+            return False
+        if any(isinstance(each, nodes.BreakStmt) for each in within(arm)):
+            return False
+        test = branch.expr[0]
+        if not isinstance(test, nodes.ComparisonExpr) or test.operators != ["in"]:
+            return False
+    return True
 
 
 def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Read]:

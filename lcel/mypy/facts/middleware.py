@@ -5,7 +5,7 @@ from mypy.nodes import CallExpr, Expression, TypeInfo
 
 from lcel.mypy.algebra.names import library_base, library_name
 from lcel.mypy.facts.graphs import Readers
-from lcel.mypy.facts.records import Hook, Schema, Target, Where
+from lcel.mypy.facts.records import NODE_HOOKS, Hook, Schema, Target, Where
 from lcel.mypy.facts.schemas import UNSEEN
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
@@ -13,7 +13,6 @@ from lcel.mypy.syntax.collections import Elements, elements
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.sources import Callee
 
-NODE_HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
 
 

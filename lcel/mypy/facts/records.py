@@ -13,6 +13,8 @@ Where: TypeAlias = Context
 
 START, END = "__start__", "__end__"
 INTERRUPT = "__interrupt__"
+STRUCTURED = "structured_response"
+NODE_HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 #: The label of a step that runs tools.
 A_TOOL = "a tool"
 #: In a name, it stands for a part that is computed.
@@ -138,7 +140,7 @@ class Target(NamedTuple):
     payload: Update | None = None
     #: Whether it stands for one task for each item of a list.
     is_repeated: bool = False
-    #: Whether it is sure to be in its list, and so starts together with the others that are.
+    #: Whether it can be in its list with any other of which that holds, so that both start.
     is_sure: bool = False
 
 
@@ -292,6 +294,10 @@ class Hook(NamedTuple):
     #: None if that cannot be seen.
     can_jump_to: Sequence[str] | None
     where: Where
+
+    @property
+    def is_a_node(self) -> bool:
+        return self.name.endswith(NODE_HOOKS)
 
 
 class Agent(NamedTuple):

@@ -94,7 +94,7 @@ class Schemas:
 
     def _schema(self, info: TypeInfo) -> Schema:
         held = instance_of(info)
-        types = held.items if isinstance(held, TypedDictType) else _fields(info)
+        types = held.items if isinstance(held, TypedDictType) else fields_of(info)
         validates = any(base.fullname.startswith("pydantic.") for base in info.mro)
         is_object = validates or any("dataclass" in base.metadata for base in info.mro)
         channels = {key: self._channel(info, key, types[key], is_object) for key in types}
@@ -228,7 +228,7 @@ def is_unseen(annotation: Type) -> bool:
     return isinstance(held, Instance) and held.type.fallback_to_any
 
 
-def _fields(info: TypeInfo) -> dict[str, Type]:
+def fields_of(info: TypeInfo) -> dict[str, Type]:
     """The annotated names of a class and of its bases."""
     found = {}
     for base in reversed(info.mro):

@@ -116,6 +116,10 @@ class Steps:
         return Step(A_TOOL, where, None, None, declared_exits=exits, tools=tools)
 
     def _one(self, action: Expression, value: Expression) -> Reading:
+        if method_name(value) in ("with_config", "with_retry", "with_fallbacks"):
+            reading, *others = self.read(receiver(value))
+            if not others and (reading.function or reading.step.label == A_TOOL):
+                return reading._replace(step=reading.step._replace(where=action))
         wrapped = call_of(value, "RunnableLambda")
         if wrapped and (inner := wrapped.argument("func", 0)):
             reading, *others = self.read(inner)

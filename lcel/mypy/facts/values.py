@@ -45,8 +45,9 @@ class Known:
 
     @property
     def kind(self) -> Kind:
-        first, *others = map(kind_of, members(self.shape))
-        return first if all(each == first for each in others) else ""
+        kinds = {kind_of(each) for each in members(self.shape)}
+        first, *others = kinds - {"none"} or kinds
+        return "" if others else first
 
     def __str__(self) -> str:
         return describe(self._checker, self.shape)

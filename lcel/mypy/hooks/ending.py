@@ -46,7 +46,9 @@ class _Ending:
                 continue
             for problem in rule.check(graph):
                 # What lies in another module's graph has been told when that module was checked.
-                if is_own or problem.where in here or problem.via in here:
+                # Only its calls are new, and `lcel check` can place what they cause anywhere.
+                is_new = problem.where in here or problem.via in here
+                if is_own or is_new or self._checker.is_surveying():
                     self._report(rule, problem, hooked)
         if is_own:
             self.check_code(*self._program.in_steps(graph), hooked)

@@ -5,13 +5,14 @@ from string import Formatter
 from mypy import nodes
 from mypy.nodes import Expression
 
-from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.names import FORMATTING, library_name
 from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
 from lcel.mypy.facts.records import GAP
 from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name, library_call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
 
 CLASSES = ("PromptTemplate", "ChatPromptTemplate")
 MAKERS = ("from_template", "from_messages")
@@ -52,6 +53,24 @@ def parts_of(checker: Checker, node: nodes.Node) -> "Reader | None":
     reader = Reader(checker)
     reader.variables = reader.prompt(call)
     return reader
+
+
+def filled_by(
+    checker: Checker, call: nodes.CallExpr
+) -> "tuple[Reader | None, dict[str | None, Expression]]":
+    """The prompt that a call runs first, if it can be seen, and the values that it is given."""
+    given: dict[str | None, Expression] = {}
+    if method_name(call) in FORMATTING:
+        given = dict(zip(call.arg_names, call.args))
+    elif method_name(call) in ("invoke", "ainvoke", "stream", "astream"):
+        argument = Call(call, "").argument("input", 0)
+        given = (literals.keyed(checker, argument) if argument else None) or {}
+    if not given:
+        return None, {}
+    step = checker.resolve(receiver(call))
+    while isinstance(step, nodes.OpExpr) and is_pipe(step):
+        step = checker.resolve(step.left)
+    return parts_of(checker, step), given
 
 
 def place_of(checker: Checker, part: Expression, prompt: nodes.Node) -> nodes.Node:

@@ -47,3 +47,5 @@ def check(graph: Graph) -> Iterator[Problem]:
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if isinstance(node, nodes.CallExpr):
         yield from chats.faults_in_call(trace, node)
+    elif isinstance(node, nodes.DictExpr):
+        yield from chats.faults_in_dict(trace, node)

@@ -44,6 +44,10 @@ RAISES = ("TypeError",)
 
 
 def check(graph: Graph) -> Iterator[Problem]:
+    for hook in graph.agent.hooks if graph.agent else ():
+        if hook.is_a_node and hook.step.config and hook.step.config_annotation:
+            problem = 'is given "state" and "runtime", and no "config"'
+            yield Problem(hook.where, f"{hook.step.label} {problem}", hook.step.where)
     for step in () if graph.agent else graph.steps:
         yield from (problem for rule, problem in step.problems if rule == "not-a-step")
         if step.unfilled is None:

@@ -53,4 +53,4 @@ def _is_no_update(way: Exit) -> bool:
     if way.value.kind != "list":
         return way.value.kind in PLAIN
     is_sent = any(each.payload for each in way.targets)
-    return is_sent or way.value.item.kind in PLAIN
+    return is_sent or way.value.item.kind in (*PLAIN, "dict")

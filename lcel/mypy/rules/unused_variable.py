@@ -22,25 +22,20 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
-from mypy.nodes import Expression
 
-from lcel.mypy.algebra.names import FORMATTING
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines import templates
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import Call
-from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
+from lcel.mypy.syntax.statements import receiver
 from lcel.mypy.values.trace import Trace
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     checker = trace.checker
-    given = _given(checker, node) if isinstance(node, nodes.CallExpr) else {}
-    if not given or not isinstance(node, nodes.CallExpr):
+    if not isinstance(node, nodes.CallExpr):
         return
-    prompt = templates.parts_of(checker, _first_step(checker, receiver(node)))
+    prompt, given = templates.filled_by(checker, node)
     if prompt is None or prompt.variables.rest:
         return
     texts = [literals.text_with_gaps(checker, each) for each in (*prompt.texts, *prompt.fixed)]
@@ -54,19 +49,3 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
             yield Problem(value, f"{problem}: {remedy}", node)
         elif not is_incomplete:  # Or it is a slip, which another rule reports.
             yield Problem(value, problem, node, is_warning=True)
-
-
-def _given(checker: Checker, call: nodes.CallExpr) -> dict[str | None, Expression]:
-    if method_name(call) in FORMATTING:
-        return dict(zip(call.arg_names, call.args))
-    if method_name(call) in ("invoke", "ainvoke", "stream", "astream"):
-        argument = Call(call, "").argument("input", 0)
-        return (literals.keyed(checker, argument) if argument else None) or {}
-    return {}
-
-
-def _first_step(checker: Checker, step: Expression) -> Expression:
-    step = checker.resolve(step)
-    while isinstance(step, nodes.OpExpr) and is_pipe(step):
-        step = checker.resolve(step.left)
-    return step

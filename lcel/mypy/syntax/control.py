@@ -135,6 +135,12 @@ class Control:
         links = self._links_in_function(node)
         return [b for a, b in links if isinstance(b, nodes.TryStmt) and a is b.body]
 
+    def is_in_a_handler(self, node: Node) -> bool:
+        links = self._links_in_function(node)
+        return any(
+            isinstance(outer, nodes.TryStmt) and inner in outer.handlers for inner, outer in links
+        )
+
     def expected_errors(self, node: Node) -> set[str]:
         """The exceptions that the code around it names, and so means to be raised.
 

@@ -27,6 +27,9 @@ def separate(module: MypyFile) -> None:
     """Give each definition at the top level a name of its own."""
     # A name that comes from `import *` cannot be renamed, so the module's own must come first.
     module.defs.sort(key=lambda statement: isinstance(statement, nodes.ImportAll))
+    for statement in within(module, nested=True):
+        if isinstance(statement, nodes.FuncDef):
+            _drop_late_annotations(statement)
     imported: dict[str, str] = {}
     defined = [_defined_anew(statement, imported) for statement in module.defs]
     totals = Counter(name for names in defined for name in names)
@@ -46,6 +49,16 @@ def separate(module: MypyFile) -> None:
         waiting.add(statement, names, current)
         _rename_definitions(statement, current)
     waiting.settle_all()
+
+
+def _drop_late_annotations(function: nodes.FuncDef) -> None:
+    """mypy does not see `x: T = ...` as an assignment to an `x` that the function has already."""
+    known = {argument.variable.name for argument in function.arguments}
+    for statement in within(function.body):
+        assigned = _assigned_by(statement)
+        if isinstance(statement, nodes.AssignmentStmt) and assigned & known:
+            statement.type = statement.unanalyzed_type = None
+        known |= assigned
 
 
 class _Waiting:

@@ -114,6 +114,11 @@ def is_pipe(expr: Expression) -> bool:
     return isinstance(expr, nodes.OpExpr) and expr.op == "|"
 
 
+def is_f_string(expr: Expression) -> bool:
+    """mypy reads one as a `join` or a `format` of a literal text."""
+    return method_name(expr) in ("format", "join") and isinstance(receiver(expr), nodes.StrExpr)
+
+
 def method_name(expr: Expression) -> str | None:
     """`name`, in `receiver.name(...)`."""
     callee = expr.callee if isinstance(expr, nodes.CallExpr) else None

@@ -10,6 +10,7 @@ from lcel.mypy.algebra.names import is_library_class, library_instance, library_
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row
 from lcel.mypy.facts.phrases import lacking, listing
 from lcel.mypy.facts.records import Problem, Where
+from lcel.mypy.pipelines import templates
 from lcel.mypy.pipelines.summary import runnable_arguments
 from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
@@ -18,7 +19,7 @@ from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values.graphs import message_type
-from lcel.mypy.values.kinds import is_a_model, item_of, options
+from lcel.mypy.values.kinds import in_common, is_a_model, item_of, options
 from lcel.mypy.values.trace import Trace
 
 USUAL_ROLES = ("system", "human", "user", "ai", "assistant", "tool")
@@ -52,6 +53,32 @@ def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
         if given and _takes_a_chat(trace, receiver(call), given):
             yield from faults_in_list(trace, given)
             yield from _in_text(trace, given)
+        yield from _in_variables(trace, call)
+    elif method_name(call) == "append" and call.args and _is_a_history(trace, receiver(call)):
+        yield from _said_by_the_user(trace, call.args[0])
+
+
+def faults_in_dict(trace: Trace, written: nodes.DictExpr) -> Iterator[Problem]:
+    """Whichever graph it is for, `{"messages": [...]}` holds no lists."""
+    chat = (literals.keyed(trace.checker, written) or {}).get("messages")
+    for item in items_of(trace, chat) if chat else ():
+        if library_instance(item_of(trace.type_of(item) or ANY), "BaseMessage"):
+            yield _nested(item)
+
+
+def _is_a_history(trace: Trace, listed: Expression) -> bool:
+    """Whether a list has messages, or is declared to."""
+    held = trace.type_of(listed) or trace.checker.known_type(listed)
+    return library_instance(in_common(options(item_of(held) or ANY)), "BaseMessage") is not None
+
+
+def _in_variables(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
+    """A message that is put where a template has `{text}`."""
+    prompt, given = templates.filled_by(trace.checker, call)
+    for key, value in given.items():
+        is_text = prompt is not None and prompt.variables.fields.get(key or "") == ANY
+        if is_text and library_instance(trace.type_of(value), "BaseMessage"):
+            yield _shown_whole(value)
 
 
 def _takes_a_chat(trace: Trace, step: Expression, given: Expression) -> bool:
@@ -70,8 +97,16 @@ def _in_text(trace: Trace, text: Expression | None) -> Iterator[Problem]:
         return
     for piece in pieces:
         if isinstance(piece, Expression) and library_instance(trace.type_of(piece), "BaseMessage"):
-            problem = "is a message, so the model is shown all its fields"
-            yield Problem(piece, f'"{code(piece)}" {problem}; its text is ".text"')
+            yield _shown_whole(piece)
+
+
+def _shown_whole(message: Expression) -> Problem:
+    problem = "is a message, so the model is shown all its fields"
+    return Problem(message, f'"{code(message)}" {problem}; its text is ".text"')
+
+
+def _nested(chat: Expression) -> Problem:
+    return Problem(chat, f'"{code(chat)}" is a list inside a list of messages; write *{code(chat)}')
 
 
 def faults_in_write(trace: Trace, given: Where | None) -> Iterator[Problem]:
@@ -82,16 +117,13 @@ def faults_in_write(trace: Trace, given: Where | None) -> Iterator[Problem]:
     for item in items_of(trace, given) or [given]:
         if item is given:
             yield from faults_in_message(trace, item)
-        if _is_a_replys_text(trace, item):
-            problem = "is a reply's text, which add_messages takes for the user's"
-            yield Problem(item, f'"{code(item)}" {problem}; write the reply itself')
+        yield from _said_by_the_user(trace, item)
 
 
 def faults_in_list(trace: Trace, chat: Expression) -> Iterator[Problem]:
     for item in items_of(trace, chat):
         if _is_a_chat(trace, item):
-            problem = f"is a list inside the list of messages; write *{code(item)}"
-            yield Problem(item, f'"{code(item)}" {problem}')
+            yield _nested(item)
         else:
             yield from faults_in_message(trace, item)
 
@@ -133,11 +165,13 @@ def _in_pair(trace: Trace, role: Expression, content: Expression) -> Iterator[Pr
         yield from _in_text(trace, content)
 
 
-def _is_a_replys_text(trace: Trace, item: Expression) -> bool:
+def _said_by_the_user(trace: Trace, item: Expression) -> Iterator[Problem]:
+    """In a chat, a bare text is the user's."""
     match trace.checker.resolve(item):
         case nodes.MemberExpr(name="content" | "text", expr=reply):
-            return library_instance(trace.type_of(reply), "AIMessage") is not None
-    return False
+            if library_instance(trace.type_of(reply), "AIMessage"):
+                problem = "is a reply's text, which a chat takes for the user's"
+                yield Problem(item, f'"{code(item)}" {problem}; add the reply itself')
 
 
 def _is_a_chat(trace: Trace, item: Expression) -> bool:

@@ -8,7 +8,17 @@ from mypy.types import Instance, Type, UninhabitedType, get_proper_type
 
 from lcel.mypy.algebra.names import MESSAGES, library_instance
 from lcel.mypy.algebra.shapes import ANY, Row, is_unknown
-from lcel.mypy.facts.records import GAP, Channel, Graph, Reducer, Schema, Step, Value, Write
+from lcel.mypy.facts.records import (
+    GAP,
+    STRUCTURED,
+    Channel,
+    Graph,
+    Reducer,
+    Schema,
+    Step,
+    Value,
+    Write,
+)
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax import literals
@@ -32,6 +42,8 @@ def key_types(checker: Checker, graph: Graph) -> dict[str, Type]:
     for write in _writes(graph):
         writes.get(write.key, []).append(write)
     found = {key: _held(checker, graph, graph.channels[key], writes[key]) for key in writes}
+    if graph.agent and len(writes.get(STRUCTURED, ())) == 1:
+        found[STRUCTURED] = _known(writes[STRUCTURED][0].value).type
     return {key: held for key, held in found.items() if held}
 
 

@@ -5,12 +5,13 @@ from types import GeneratorType
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, IndexExpr, MemberExpr
-from mypy.types import Instance, ProperType, TupleType, Type, TypedDictType
+from mypy.types import Instance, ProperType, TupleType, Type, TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
+from lcel.mypy.algebra.names import RUNNING, is_library_class, library_instance, library_name
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
+from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax.statements import is_pipe, method_name
 from lcel.mypy.values.kinds import item_of, options, relatives
@@ -18,6 +19,9 @@ from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.versions import is_for_an_older_version
 
 WITH_ASYNC_TWINS = ("invoke", "batch", "get_state", "update_state")
+#: To read one of these is to take a value for a step, a prompt or a message.
+LIBRARIES_ATTRIBUTES = {*RUNNING, "bind_tools", "format_messages", "with_structured_output"}
+LIBRARIES_ATTRIBUTES |= {"content", "page_content", "tool_calls"}
 ARITHMETIC = ("+", "-", "*", "/", "//")
 
 
@@ -30,8 +34,10 @@ def misuses(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
             yield from _index(trace, node)
         case nodes.OpExpr() if node.op in ARITHMETIC:
             yield from _arithmetic(trace, node)
-        case nodes.ComparisonExpr(operators=[operator], operands=[left, right]):
-            yield from _comparison(trace, node, operator, left, right)
+        case nodes.OperatorAssignmentStmt(op="+"):
+            yield from _added_to_a_text(trace, node)
+        case nodes.AssignmentStmt(lvalues=[nodes.TupleExpr(items=names)]):
+            yield from _unpacking(trace, node.rvalue, names)
         case nodes.AwaitExpr():
             yield from _await(trace, node)
         case CallExpr():
@@ -46,7 +52,8 @@ def misuses(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
 
 
 def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
-    held = trace.type_of(read.expr)
+    is_ours = read.name in LIBRARIES_ATTRIBUTES and read.node is None
+    held = trace.type_of(read.expr) or (_plain_value(trace, read.expr) if is_ours else None)
     home = trace.sources.home(read)
     if held is None or read.name in home.attributes_set:
         return
@@ -54,6 +61,12 @@ def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
         problem = f'which has no attribute "{read.name}"{_attribute_hint(held, read.name)}'
         is_warning = is_for_an_older_version(home, read.name)
         yield _problem(trace, read, read.expr, held, problem)._replace(is_warning=is_warning)
+
+
+def _plain_value(trace: Trace, owner: Expression) -> Type | None:
+    """A text, a dict or a function, which the source shows to be no step and no message."""
+    is_a_class = isinstance(getattr(owner, "node", None), nodes.TypeInfo | nodes.TypeAlias)
+    return None if is_a_class else trace.evident(owner)
 
 
 def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
@@ -144,16 +157,18 @@ def _arithmetic(trace: Trace, operation: nodes.OpExpr) -> Iterator[Problem]:
             return
 
 
-def _comparison(
-    trace: Trace, test: nodes.ComparisonExpr, operator: str, left: Expression, right: Expression
-) -> Iterator[Problem]:
-    """A message never equals a text, nor has one in it. Python says so in silence."""
-    pairs = {"==": [(left, right), (right, left)], "in": [(right, left)]}
-    for message, text in pairs.get({"!=": "==", "not in": "in"}.get(operator, operator), []):
-        held = library_instance(trace.type_of(message), "BaseMessage")
-        if held and isinstance(trace.checker.resolve(text), nodes.StrExpr):
-            problem = 'so this test always has the same answer; its text is ".text"'
-            yield _problem(trace, test, message, held, problem)
+def _added_to_a_text(trace: Trace, statement: nodes.OperatorAssignmentStmt) -> Iterator[Problem]:
+    held = trace.type_of(statement.rvalue)
+    is_a_text = kind_of(get_proper_type(trace.checker.known_type(statement.lvalue))) == "text"
+    if held and is_a_text and library_instance(held, "BaseMessage"):
+        problem = 'which cannot be added to a text; its text is ".text"'
+        yield _problem(trace, statement.rvalue, statement.rvalue, held, problem)
+
+
+def _unpacking(trace: Trace, value: Expression, names: list[Expression]) -> Iterator[Problem]:
+    held = trace.type_of(value)
+    if held and not any(_unpacks(each, names) for each in options(held)):
+        yield _problem(trace, value, value, held, f"and not {len(names)} values")
 
 
 def _await(trace: Trace, awaited: nodes.AwaitExpr) -> Iterator[Problem]:

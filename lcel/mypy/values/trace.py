@@ -18,6 +18,7 @@ from mypy.types import (
     AnyType,
     CallableType,
     Instance,
+    ProperType,
     TupleType,
     Type,
     TypeOfAny,
@@ -33,13 +34,13 @@ from lcel.mypy.algebra.names import (
 )
 from lcel.mypy.algebra.shapes import ANY, is_unknown
 from lcel.mypy.pipelines.rows import as_type, is_row, opened
-from lcel.mypy.pipelines.summary import is_vague
+from lcel.mypy.pipelines.summary import is_vague, runnable_arguments
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.sources import Callee
-from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, returned_by
+from lcel.mypy.syntax.statements import is_f_string, is_pipe, method_name, receiver, returned_by
 from lcel.mypy.values.kinds import (
     argument_of,
     in_common,
@@ -54,6 +55,7 @@ from lcel.mypy.values.type_tests import is_doubted, proven_message
 
 #: Python's functions that give back what they are given, or a part of it.
 PASSING = ("list", "next", "anext", "reversed", "sorted", "enumerate", "iter", "tuple")
+LISTED = ("BaseMessage", "Document")
 #: How many helpers deep a value is followed.
 DEEPEST = 4
 
@@ -81,6 +83,10 @@ class Trace:
             with self.sources.within({}):
                 self._types[expr] = self._checked(expr)
         return self._types[expr]
+
+    def despite_doubts(self, expr: Expression) -> Type | None:
+        """The type of a name, even if the program asks what it is."""
+        return self._derived(expr)
 
     def evident(self, expr: Expression) -> Type | None:
         """As `type_of`, and also of what the source spells out: a text, a dict, a function."""
@@ -173,6 +179,10 @@ class Trace:
                 return self._applied(expr, expr.base, base)
             case nodes.AwaitExpr() if pending := self.type_of(expr.expr):
                 return argument_of(pending, "typing.Awaitable")
+            case nodes.AwaitExpr(expr=CallExpr() as call) if callee_name(call).startswith(
+                "asyncio."
+            ):
+                return self._as_declared(expr)
             case nodes.OpExpr() if is_pipe(expr):
                 return library_instance(self.checker.known_type(expr), "Runnable")
             case nodes.OpExpr(op="+"):
@@ -238,7 +248,7 @@ class Trace:
         found = options(held)
         if runnables_only:
             return held if all(library_instance(each, "Runnable") for each in found) else None
-        return held if all(map(is_librarys, found)) else None
+        return held if all(map(_is_or_lists_librarys, found)) else None
 
     def _unpacked(self, home: Bindings, binding: Binding, use: Expression) -> Type | None:
         """The type of a name that a loop, a pattern or an unpacking sets."""
@@ -265,16 +275,21 @@ class Trace:
 
     def _agreed(self, values: Iterable[Expression]) -> Type | None:
         """The one type of several values. Of models, some may be unknown: all answer alike."""
-        found = [self.type_of(each) for each in values if not is_none(each)]
+        found = [self.type_of(each) for each in values if not self._is_a_stopgap(each)]
         known = [each for each in found if each]
         if not known:
             return None
         if common := in_common(found):
             return common
-        models = [library_instance(each, "BaseChatModel") for each in known]
-        if models[0] and all(models) and (base := library_base(models[0].type, "BaseChatModel")):
-            return Instance(base, [])
-        return None
+        step = _common_step(known)
+        is_sure = len(known) == len(found) or library_instance(step, "BaseChatModel")
+        return step if is_sure else None
+
+    def _is_a_stopgap(self, value: Expression) -> bool:
+        """None, or a text or a dict that is written out for the case that something raises."""
+        if not isinstance(value, nodes.StrExpr | nodes.DictExpr) and not is_f_string(value):
+            return is_none(value)
+        return self.sources.home(value).control.is_in_a_handler(value)
 
     # Lists.
 
@@ -363,6 +378,24 @@ class Trace:
         if result and function.is_coroutine:
             return self.checker.named("typing.Coroutine", ANY, ANY, result)
         return result
+
+
+def _is_or_lists_librarys(held: ProperType) -> bool:
+    item = argument_of(held, "typing.Sequence") or ANY
+    is_a_list = isinstance(held, Instance) and any(library_instance(item, each) for each in LISTED)
+    return is_a_list or is_librarys(held)
+
+
+def _common_step(steps: list[Type]) -> Type | None:
+    """What some chat models have in common. Some may have tools bound, and so be no models."""
+    runnables = [library_instance(each, "Runnable") for each in steps]
+    outputs = [runnable_arguments(each)[1] if each else None for each in runnables]
+    if not library_instance(in_common(outputs), "BaseMessage"):
+        return None
+    for step in filter(None, runnables):
+        if model := library_base(step.type, "BaseChatModel"):
+            return Instance(model, [])
+    return steps[0]
 
 
 def _makes_a_librarys(call: CallExpr) -> bool:

@@ -64,17 +64,17 @@ def _passed_tests(home: Bindings, expr: Expression) -> Iterator[Expression]:
     for inner, outer in pairwise(home.control.upwards(expr)):
         match outer:
             case nodes.IfStmt() if inner is outer.body[0]:
-                yield from _conjuncts(outer.expr[0])
+                yield from conjuncts(outer.expr[0])
             case nodes.ConditionalExpr() if inner is outer.if_expr:
-                yield from _conjuncts(outer.cond)
+                yield from conjuncts(outer.cond)
             case nodes.OpExpr(op="and") if inner is outer.right:
-                yield from _conjuncts(outer.left)
+                yield from conjuncts(outer.left)
             case nodes.GeneratorExpr() if inner is outer.left_expr:
                 for condition in outer.condlists[-1]:
-                    yield from _conjuncts(condition)
+                    yield from conjuncts(condition)
 
 
-def _conjuncts(condition: Expression) -> list[Expression]:
+def conjuncts(condition: Expression) -> list[Expression]:
     if isinstance(condition, nodes.OpExpr) and condition.op == "and":
-        return _conjuncts(condition.left) + _conjuncts(condition.right)
+        return conjuncts(condition.left) + conjuncts(condition.right)
     return [condition]

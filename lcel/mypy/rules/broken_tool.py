@@ -1,0 +1,90 @@
+"""A function is made a tool, but cannot serve as one.
+
+It has no docstring to tell the model what it is for, or its `args_schema` has other fields than it
+has parameters, or it returns a `Command` with no `ToolMessage` to answer the call.
+
+Bad:
+
+    from langchain_core.tools import tool
+
+    @tool
+    def price(symbol: str) -> str:
+        return "10"
+
+Good:
+
+    from langchain_core.tools import tool
+
+    @tool
+    def price(symbol: str) -> str:
+        "Give the price of a share."
+        return "10"
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.facts.schemas import fields_of
+from lcel.mypy.pipelines.functions import INJECTED
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, call_of, callee_name
+from lcel.mypy.syntax.redefinitions import plain
+from lcel.mypy.syntax.statements import returned_by
+from lcel.mypy.values.outputs import tool_decorator
+from lcel.mypy.values.trace import Trace
+
+RAISES = ("ValueError", "TypeError")
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if not isinstance(node, nodes.Decorator) or not (decorator := tool_decorator(node)):
+        return
+    function, name = node.func, f'the tool "{plain(node.name)}"'
+    is_described = decorator.argument("description") or decorator.argument("args_schema")
+    if not (is_described or decorator.is_spread or _has_a_docstring(function)):
+        yield Problem(function, f"{name} needs a docstring")
+    if mismatch := _unlike_its_schema(function, decorator):
+        yield Problem(function, f"{name} {mismatch}")
+    for returned in filter(None, returned_by(function)):
+        if _leaves_the_call_unanswered(trace, returned):
+            yield Problem(returned, f'{name} must answer its call; add a ToolMessage to "messages"')
+
+
+def _has_a_docstring(function: nodes.FuncDef) -> bool:
+    match function.body.body:
+        case [nodes.ExpressionStmt(expr=nodes.StrExpr()), *_]:
+            return True
+    return False
+
+
+def _unlike_its_schema(function: nodes.FuncDef, decorator: Call) -> str | None:
+    schema = getattr(decorator.argument("args_schema"), "node", None)
+    if not isinstance(schema, nodes.TypeInfo) or schema.fallback_to_any:
+        return None
+    if any(each.kind.is_star() for each in function.arguments):
+        return None
+    fields = fields_of(schema)
+    parameters = {each.variable.name: each for each in function.arguments}
+    for name, parameter in parameters.items():
+        is_injected = name in (*INJECTED, "callbacks", "self") or "Inject" in str(
+            parameter.type_annotation
+        )
+        if parameter.kind.is_required() and name not in fields and not is_injected:
+            return f'needs "{name}", which its args_schema lacks'
+    for name in fields:
+        if name not in parameters and name != "model_config":
+            return f'takes no "{name}", which its args_schema has'
+    return None
+
+
+def _leaves_the_call_unanswered(trace: Trace, returned: nodes.Expression) -> bool:
+    command = call_of(returned, "Command")
+    if command is None or command.is_spread or command.argument("graph"):
+        return False
+    if callee_name(command.expr).startswith("lcel."):
+        return False
+    update = command.argument("update")
+    keys = literals.keyed(trace.checker, update) if update else {}
+    return keys is not None and not any(key is None or "message" in key for key in keys)

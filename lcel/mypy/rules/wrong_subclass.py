@@ -1,0 +1,100 @@
+"""A subclass of one of LangChain's tools, models, retrievers or parsers breaks its rules.
+
+They are pydantic models. So a field is given its default with an annotation, and only declared
+fields can be set. Nor can a class be made while it lacks a method that its base leaves abstract.
+
+Bad:
+
+    from langchain_core.tools import BaseTool
+
+    class Echo(BaseTool):
+        name = "echo"
+        description = "Say it again."
+
+        def _run(self, text):
+            return text
+
+Good:
+
+    from langchain_core.tools import BaseTool
+
+    class Echo(BaseTool):
+        name: str = "echo"
+        description: str = "Say it again."
+
+        def _run(self, text):
+            return text
+"""
+
+from collections.abc import Iterator
+
+from mypy import nodes
+from mypy.nodes import TypeInfo
+
+from lcel.mypy.algebra.names import is_library_class, library_name
+from lcel.mypy.facts.phrases import listing
+from lcel.mypy.facts.records import Problem
+from lcel.mypy.syntax.redefinitions import plain
+from lcel.mypy.values.trace import Trace
+
+RAISES = ("PydanticUserError", "TypeError", "ValueError")
+#: The bases that refuse an attribute which they have no field for.
+STRICT = ("BaseTool", "BaseRetriever", "BaseLanguageModel", "BaseOutputParser")
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if isinstance(node, nodes.ClassDef) and _is_strict(node.info):
+        yield from _unannotated_fields(node)
+    elif isinstance(node, nodes.AssignmentStmt):
+        yield from _undeclared_field(trace, node.lvalues[0])
+    elif isinstance(node, nodes.CallExpr):
+        yield from _abstract(node)
+
+
+def _is_strict(info: TypeInfo | None) -> bool:
+    if not info or info.fallback_to_any:
+        return False
+    return any(library_name(base.fullname) in STRICT for base in info.mro[1:]) and any(
+        base.fullname == "pydantic.main.BaseModel" for base in info.mro
+    )
+
+
+def _unannotated_fields(definition: nodes.ClassDef) -> Iterator[Problem]:
+    for statement in definition.defs.body:
+        if not isinstance(statement, nodes.AssignmentStmt) or statement.unanalyzed_type:
+            continue
+        name = getattr(statement.lvalues[0], "name", "_")
+        inherited = (
+            base.names[name].node for base in definition.info.mro[1:] if name in base.names
+        )
+        field = next(inherited, None)
+        if isinstance(field, nodes.Var) and not field.is_classvar and not _is_no_field(name):
+            yield Problem(statement, f'the field "{name}" needs an annotation, as in its base')
+
+
+def _is_no_field(name: str) -> bool:
+    return name.startswith(("_", "model_config"))
+
+
+def _undeclared_field(trace: Trace, target: nodes.Expression) -> Iterator[Problem]:
+    if not isinstance(target, nodes.MemberExpr) or _is_no_field(target.name):
+        return
+    info = trace.sources.home(target).owner(target.expr)
+    if info is None or not _is_strict(info) or getattr(target.expr, "name", "") != "self":
+        return
+    own = [base for base in info.mro if not library_name(base.fullname)]
+    users = [base for base in own if is_library_class(base)]
+    if any(base.names.keys() & {"Config", "model_config", "__setattr__"} for base in users):
+        return  # It may allow any.
+    symbols = [base.names[target.name] for base in info.mro if target.name in base.names]
+    if all(each.implicit for each in symbols):
+        problem = f'"{plain(info.name)}" has no field "{target.name}"'
+        yield Problem(target, f"{problem}; declare it in the class")
+
+
+def _abstract(call: nodes.CallExpr) -> Iterator[Problem]:
+    made = getattr(call.callee, "node", None)
+    if not isinstance(made, TypeInfo) or not is_library_class(made) or made.fallback_to_any:
+        return
+    if missing := [name for name, _ in made.abstract_attributes]:
+        yield Problem(call, f'"{plain(made.name)}" cannot be made, as it lacks {listing(missing)}')

@@ -1,0 +1,55 @@
+"""What a tool and a `JsonOutputParser` give, though both are declared to give `Any`."""
+
+from mypy.nodes import CallExpr, Decorator, Expression
+from mypy.types import CallableType, TupleType, Type, UnionType, get_proper_type
+
+from lcel.mypy.algebra.shapes import ANY, is_unknown
+from lcel.mypy.pipelines.functions import awaited
+from lcel.mypy.pipelines.rows import as_type, plain_dict
+from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call, call_of, last_step
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import method_name, receiver
+
+
+def parsed_json(checker: Checker, expr: Expression) -> Type | None:
+    method = method_name(expr)
+    if not isinstance(expr, CallExpr) or method not in ("invoke", "ainvoke", "parse"):
+        return None
+    if not call_of(last_step(checker.sources, receiver(expr)), "JsonOutputParser"):
+        return None
+    parsed = UnionType([plain_dict(checker), checker.named("builtins.list", ANY), ANY])
+    return _given_by(checker, expr, parsed)
+
+
+def tool_result(checker: Checker, expr: Expression) -> Type | None:
+    """Given its arguments, and no tool call, a tool gives what its function does."""
+    if not isinstance(expr, CallExpr) or method_name(expr) not in ("invoke", "ainvoke"):
+        return None
+    given = literals.keyed(checker, expr.args[0]) if expr.args else None
+    if given is None or given.keys() & {None, "args"}:
+        return None
+    function = checker.sources.definition(checker.sources.symbol(receiver(expr)))
+    made = function and checker.sources.home(function).control.parent(function)
+    decorator = tool_decorator(made) if isinstance(made, Decorator) else None
+    if decorator is None or function is None or not isinstance(function.type, CallableType):
+        return None
+    result = get_proper_type(as_type(checker, awaited(function.type.ret_type)))
+    if decorator.argument("response_format"):  # The artifact is only for a message.
+        result = get_proper_type(result.items[0] if isinstance(result, TupleType) else ANY)
+    return None if is_unknown(result) else _given_by(checker, expr, result)
+
+
+def tool_decorator(decorated: Decorator) -> Call | None:
+    """`@tool` or `@tool(...)`, as a call, if that is all that decorates a function."""
+    match decorated.original_decorators:
+        case [CallExpr() as call]:
+            return call_of(call, "tool")
+        case [name]:
+            return call_of(CallExpr(name, [], [], []), "tool")
+    return None
+
+
+def _given_by(checker: Checker, call: CallExpr, output: Type) -> Type:
+    is_async = method_name(call) == "ainvoke"
+    return checker.named("typing.Coroutine", ANY, ANY, output) if is_async else output
