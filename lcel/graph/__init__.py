@@ -27,10 +27,12 @@ from lcel.graph.model.retries import RetryPolicy
 from lcel.graph.model.state import RemainingSteps
 from lcel.graph.storage import builtin_types
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
-from lcel.graph.storage.encoding import StorageError, register_type
-from lcel.graph.storage.records import ThreadConflictError
-from lcel.graph.storage.savers import InMemorySaver, MemorySaver, Saver, SqliteSaver
-from lcel.graph.storage.sqlite_store import InMemoryStore, SqliteStore
+from lcel.graph.storage.encoding import StorageError, decode_value, encode_value, register_type
+from lcel.graph.storage.holds import ThreadConflictError
+from lcel.graph.storage.memory import InMemorySaver, MemorySaver
+from lcel.graph.storage.postgres import PostgresSaver, PostgresStore
+from lcel.graph.storage.savers import Saver
+from lcel.graph.storage.sqlite import InMemoryStore, SqliteSaver, SqliteStore
 from lcel.graph.storage.stores import BaseStore, Item
 from lcel.graph.tools import ToolNode, tools_condition
 
@@ -53,6 +55,8 @@ __all__ = [
     "MemorySaver",
     "MessagesState",
     "Overwrite",
+    "PostgresSaver",
+    "PostgresStore",
     "RemainingSteps",
     "RetryPolicy",
     "Runtime",
@@ -67,6 +71,8 @@ __all__ = [
     "ThreadConflictError",
     "ToolNode",
     "add_messages",
+    "decode_value",
+    "encode_value",
     "get_config",
     "get_runtime",
     "get_store",

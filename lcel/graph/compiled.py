@@ -18,7 +18,6 @@ from lcel.base.config import (
     resolve_config,
 )
 from lcel.concurrency.effects import adrive, drive
-from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import END, BufferedStream, closed
 from lcel.core.compiled import CompiledStep
 from lcel.graph.engine import history
@@ -31,6 +30,7 @@ from lcel.graph.model.commands import START, Command
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
+from lcel.graph.storage.waiting import in_turn
 from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, from_values
 from lcel.runtime.redirects import redirected
@@ -146,7 +146,7 @@ class CompiledStateGraph(
 
     def get_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot[StateT]:
         """The thread's latest checkpoint, or the one that `config` names."""
-        (thread := self._thread(config)).open()
+        (thread := self._thread(config)).read()
         snapshot = history.latest(thread)
         if not subgraphs:
             return snapshot
@@ -165,7 +165,7 @@ class CompiledStateGraph(
         limit: int | None = None,
     ) -> Iterator[StateSnapshot[StateT]]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
-        (thread := self._thread(before or config)).open()
+        (thread := self._thread(before or config)).read()
         found = islice(history.history(thread), 1 if before else 0, None)
         wanted = (filter or {}).items()
         return islice((each for each in found if wanted <= (each.metadata or {}).items()), limit)
@@ -182,13 +182,15 @@ class CompiledStateGraph(
     async def aget_state(
         self, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot[StateT]:
-        return await in_thread(lambda: self.get_state(config, subgraphs=subgraphs))
+        return await in_turn(self.checkpointer, lambda: self.get_state(config, subgraphs=subgraphs))
 
     async def aget_state_history(
         self, config: Address, **options: Any
     ) -> AsyncIterator[StateSnapshot[StateT]]:
-        snapshots = await in_thread(lambda: self.get_state_history(config, **options))
-        while (snapshot := await in_thread(next, snapshots, END)) is not END:
+        snapshots = await in_turn(
+            self.checkpointer, lambda: self.get_state_history(config, **options)
+        )
+        while (snapshot := await in_turn(self.checkpointer, next, snapshots, END)) is not END:
             yield snapshot
 
     async def aupdate_state(
@@ -308,8 +310,9 @@ class _Ending:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, *_: object) -> None:
-        if wait := self._run.end():
+    def __exit__(self, kind: object, *_: object) -> None:
+        # The garbage collector may close a stream while its thread has the saver's locks.
+        if wait := self._run.end(may_wait=kind is not GeneratorExit):
             wait.run()
 
     async def __aenter__(self) -> None:

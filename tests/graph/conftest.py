@@ -1,6 +1,9 @@
+import os
+from uuid import uuid4
+
 import pytest
 
-from lcel.graph import InMemorySaver, SqliteSaver
+from lcel.graph import InMemorySaver, PostgresSaver, SqliteSaver
 from tests.graph.support import ThreeMethods
 
 
@@ -10,8 +13,38 @@ def sqlite(tmp_path):
         yield opened
 
 
-@pytest.fixture(params=["memory", "sqlite", "three methods"])
+@pytest.fixture
+def postgres_url():
+    """The address of an empty schema."""
+    url = os.environ.get("LCEL_POSTGRES_URL") or pytest.skip("LCEL_POSTGRES_URL names no server")
+    import psycopg
+
+    schema = f"test_{uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE SCHEMA {schema}")
+        options = f"-c search_path={schema}"
+        yield psycopg.conninfo.make_conninfo(url, options=options, application_name=schema)
+        admin.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def postgres(postgres_url):
+    with PostgresSaver.from_conn_string(postgres_url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def in_memory():
+    return InMemorySaver()
+
+
+@pytest.fixture(params=["in_memory", "sqlite", "postgres"])
+def built_in(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["in_memory", "sqlite", "postgres", "three methods"])
 def saver(request):
-    if request.param == "sqlite":
-        return request.getfixturevalue("sqlite")
-    return InMemorySaver() if request.param == "memory" else ThreeMethods()
+    if request.param == "three methods":
+        return ThreeMethods()
+    return request.getfixturevalue(request.param)

@@ -49,3 +49,11 @@ class ThreeMethods:
 
     def delete_thread(self, thread_id):
         self.rows = {key: record for key, record in self.rows.items() if key[0] != thread_id}
+
+
+class Elsewhere:
+    """The records of `saver` without its holds, as on another machine with a saver of one's own."""
+
+    def __init__(self, saver):
+        self.append, self.records = saver.append, saver.records
+        self.delete_thread = saver.delete_thread

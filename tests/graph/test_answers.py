@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableLambda as TheirLambda
 
 from lcel import RunnableLambda
 from lcel.concurrency.threads import ContextThreadPoolExecutor
-from lcel.graph import START, Command, InMemorySaver, interrupt
+from lcel.graph import START, Command, InMemorySaver, ThreadConflictError, interrupt
 from tests.graph.support import ONE, Box, State, asks, in_a_row, line, says
 from tests.support import PATIENCE, call, modes, run
 
@@ -38,7 +38,7 @@ def test_no_answer_is_taken_while_one_is_acted_on(saver):
     def pay(state):
         answer = interrupt("a?")
         for again in ("yes", {first.id: "yes"}, {second.id: "yes"}):
-            with pytest.raises(ValueError, match="still being acted on"):
+            with pytest.raises(ThreadConflictError, match="Another run has"):
                 contextless(app.invoke, Command(resume=again), ONE)
         return {"log": [answer]}
 

@@ -50,7 +50,7 @@ def store(request, tmp_path):
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1e9, time=lambda: clock.now, monotonic=lambda: clock.now)
-    monkeypatch.setattr("lcel.graph.storage.sqlite_store.time", clock)
+    monkeypatch.setattr("lcel.graph.storage.sql_store.time", clock)
     monkeypatch.setattr("lcel.graph.storage.caches.time", clock)
     return clock
 

@@ -21,7 +21,7 @@ from lcel.graph import (
     interrupt,
 )
 from lcel.llm import AIMessage, BaseMessage, HumanMessage
-from tests.graph.support import ONE, asks, in_a_row, line, says
+from tests.graph.support import ONE, Elsewhere, asks, in_a_row, line, says
 from tests.graph.support import State as Log
 from tests.support import PATIENCE, call, modes, retrying
 
@@ -258,15 +258,16 @@ def test_a_join_remembers_across_a_pause_who_has_arrived(saver):
     assert graph.compile(saver).invoke(Command(resume="b"), ONE) == {"log": ["a", "b", "c"]}
 
 
-def test_two_runs_on_one_thread_cannot_overwrite_each_other(saver):
+def test_two_runs_that_no_hold_keeps_apart_cannot_overwrite_each_other(saver):
     def slow(state):
         if state["log"] == ["first"]:
-            rival = threading.Thread(target=app.invoke, args=({"log": ["second"]}, ONE))
+            rival = threading.Thread(target=elsewhere.invoke, args=({"log": ["second"]}, ONE))
             rival.start()
             rival.join()
         return {"log": ["done"]}
 
     app = line(slow=slow).compile(saver)
+    elsewhere = line(slow=slow).compile(Elsewhere(saver))
     with pytest.raises(ThreadConflictError, match="'one'"):
         app.invoke({"log": ["first"]}, ONE)
     assert app.get_state(ONE).values == {"log": ["first", "second", "done"]}

@@ -149,7 +149,7 @@ class Frame:
         past = None if root.asked is None else Past(question.recall, root.is_former)
         turn = self.turns.take("question", self.caller(current_scope()), question.mark, past)
         self.require_clarity()
-        return question.id_at(turn.line, turn.number)
+        return question.id_at(turn.line, turn.number, self.run.thread.is_outdated)
 
 
 current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)

@@ -60,7 +60,7 @@ def history(thread: ThreadState) -> Iterator[StateSnapshot]:
     journal, start = thread.journal, thread.saved
     if journal is not None and start is not None:
         yield latest(thread)
-        for position in journal.positions():
+        for position in journal.lineage.positions():
             if position < start.position:
                 yield _snapshot(thread, journal.load(position), is_past=True)
 
@@ -98,6 +98,17 @@ def edit(
     thread: ThreadState, update: object, as_node: str | None, scope: Scope
 ) -> Program[RunnableConfig]:
     """Add a checkpoint with `update`, as if `as_node` had written it."""
+    try:
+        yield from thread.held()
+        return (yield from _edited(thread, update, as_node, scope))
+    finally:
+        if wait := thread.end():
+            yield wait
+
+
+def _edited(
+    thread: ThreadState, update: object, as_node: str | None, scope: Scope
+) -> Program[RunnableConfig]:
     yield thread.wait(thread.open)
     checkpoint = thread.branched()
     as_node = as_node or (None if thread.saved else START)
@@ -129,6 +140,8 @@ def _amended(
     tasks = [_taken(old, task) for task in fresh]
     notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
     edited = checkpoint._replace(values=values, tasks=tasks, notes=notes)
+    if result.writes:
+        edited = yield from thread.wait(thread.edited, edited)
     yield thread.wait(thread.move, edited, "update", [result])
 
 

@@ -1,7 +1,7 @@
 """The id of a question. It begins with a hash of its turn, and ends with one of its call site.
 
-So a question whose value has changed keeps its answer, but another question that comes to take
-its turn does not get that.
+So a question that has the time of day in it keeps its answer, but another question that comes to
+take its turn does not get that. Nor does one whose value has changed after an edit of the state.
 """
 
 from __future__ import annotations
@@ -48,12 +48,14 @@ class Question:
         marks = self._asked.at(self._hash_of(line, number)).values()
         return self.mark() if self.mark() in marks else next(iter(marks), None)
 
-    def id_at(self, line: Line, number: int) -> str:
+    def id_at(self, line: Line, number: int, is_outdated: Callable[[str], bool]) -> str:
         turn = self._hash_of(line, number)
         earlier = self._asked.at(turn)
         for id, mark in earlier.items():
             if mark == self.mark():
                 return id
-        if turn in earlier:
-            return turn  # Format 1 kept no call site.
-        return turn[:_TURN] + outline(call_site())[_TURN:]
+        # Format 1 kept no call site.
+        id = turn if turn in earlier else turn[:_TURN] + outline(call_site())[_TURN:]
+        while is_outdated(id):
+            id = turn[:_TURN] + outline(id)[_TURN:]
+        return id

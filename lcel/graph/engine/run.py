@@ -85,6 +85,7 @@ class Run:
         durable.set(self._is_durable or durable.get())
         yield from share_connections(thread.saver, self.state.runtime.store)
         tasks = Tasks(self.state, scope)
+        yield from thread.held()
         yield thread.wait(thread.begin, accepted, self._defaults(input))
         resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if resuming:
@@ -115,9 +116,9 @@ class Run:
             yield thread.wait(thread.settle)
         return self._finish(thread.checkpoint.values)
 
-    def end(self) -> Effect[None] | None:
+    def end(self, may_wait: bool = True) -> Effect[None] | None:
         """However the call has ended. It gives what there is still to wait for."""
-        return self.state.thread.end() if hasattr(self.state, "thread") else None
+        return self.state.thread.end(may_wait) if hasattr(self.state, "thread") else None
 
     def _entered(self, frame: Frame, input: Value) -> Program[Value]:
         """Find a subgraph's thread, and give the input to begin that with."""

@@ -41,7 +41,7 @@ class SubgraphCall:
         return self._mark_in(self._around.journal_inside(self._label(line, number)))
 
     def _mark_in(self, journal: Journal) -> str | None:
-        latest = next(journal.positions(), None)
+        latest = next(journal.lineage.positions(), None)
         return None if latest is None else self._mark(journal.input_before(latest))
 
     # With `checkpointer=True`. Each call brings another input, so only its place can tell.
@@ -64,7 +64,7 @@ class SubgraphCall:
         journals, latest = {}, {}
         for number in count():
             journal = self._around.journal_inside(_numbered(self._task.node, number))
-            if (position := next(journal.positions(), None)) is None:
+            if (position := next(journal.lineage.positions(), None)) is None:
                 break
             journals[number], latest[number] = journal, journal.metadata(position)
         taken = Line("former memory", ())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import blake2b
 from threading import Lock
@@ -9,17 +10,19 @@ from typing import Any, Final, TypeVar
 
 from lcel.base.config import Scope
 from lcel.concurrency.cancel import Cancelled, current_token
-from lcel.concurrency.effects import Effect, at_once
+from lcel.concurrency.effects import Effect, Program, at_once
 from lcel.graph.engine.answers import addressed
 from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.model.commands import START, Command, Overwrite, Send
+from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.copies import detached
 from lcel.graph.model.state import Result, Values
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
 from lcel.graph.storage.encoding import StorageError
-from lcel.graph.storage.journal import Journal, Saved
-from lcel.graph.storage.records import FORMER_LIFE, Hold
+from lcel.graph.storage.holds import Hold
+from lcel.graph.storage.journal import Journal, Saved, overwrites
+from lcel.graph.storage.lineage import FORGOTTEN_CALLER
+from lcel.graph.storage.records import FORMER_LIFE
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.waiting import storing
 
@@ -121,15 +124,40 @@ class ThreadState:
         """A call of one of the methods below. Only a saver makes them block."""
         return at_once(method, *args) if self.saver is None else storing(self.saver, method, *args)
 
+    def held(self) -> Program[None]:
+        """Keep other runs off the thread until `end`. A subgraph has the hold of its caller."""
+        if self.saver is not None and self.id is not None and self._around is None:
+            self._hold = Hold(self.saver, self.id)
+            # An async stream that is dropped after its event loop is never closed.
+            weakref.finalize(self, self._hold.close_soon).atexit = False
+            yield from self._hold.taken(self.wait)
+
+    def read(self) -> None:
+        """Open the thread only to look at it."""
+        try:
+            self._look()
+        except StorageError:  # It may have been pruned or deleted between two of its records.
+            self._look()
+
+    def _look(self) -> None:
+        assert self.saver is not None and self.id is not None
+        self._hold = Hold(self.saver, self.id)
+        self._hold.look()
+        self._load()
+
     def open(self) -> None:
-        if self.saver is None or self.id is None:
-            return
-        self._hold = self._hold or Hold(self.saver, self.id)
+        """Once it is held."""
+        if self.saver is not None:
+            self._load()
+        if self.journal is not None and self.saved is not None:
+            self.journal.watch(self.saved)
+
+    def _load(self) -> None:
         self.journal = journal = self._journal(self.namespace)
-        self.serial = journal.end
-        position = latest = next(journal.positions(), None)
+        self.serial, positions = journal.end, journal.lineage.positions
+        position = latest = next(positions(), None)
         if self._wanted is not None:
-            position = next((p for p in journal.positions() if id_of(p) == self._wanted), None)
+            position = next((p for p in positions() if id_of(p) == self._wanted), None)
             if position is None:
                 raise ValueError(f"The thread {self.id!r} has no checkpoint {self._wanted!r}.")
         if position is not None:
@@ -138,13 +166,21 @@ class ThreadState:
             for key in SUBGRAPH_KEYS & self.saved.metadata.keys() if self.path else ():
                 self.metadata.setdefault(key, self.saved.metadata[key])
 
-    def move(self, checkpoint: Checkpoint, source: str, results: Sequence[Result] = ()) -> None:
+    def move(
+        self,
+        checkpoint: Checkpoint,
+        source: str,
+        results: Sequence[Result] = (),
+        altered: Sequence[str] = (),
+    ) -> None:
         """Go to `checkpoint`, whose values are the last one's after `results`."""
         self.checkpoint, self.is_past = checkpoint, False
         self.serial += 1
         if self.journal is not None:
             metadata = {**self.metadata, "source": source}
-            self.saved = self.journal.save(checkpoint, self.saved, results, self.touched, metadata)
+            self.saved = self.journal.save(
+                checkpoint, self.saved, results, self.touched, metadata, altered
+            )
             self.serial = self.journal.end
         self.touched.clear()
 
@@ -154,7 +190,20 @@ class ThreadState:
         if not self.is_past:
             return checkpoint
         tasks = scheduled([task[2:] for task in checkpoint.tasks], self.serial)
-        return checkpoint._replace(tasks=tasks, notes={}, answers={}, calls={})
+        return checkpoint._replace(
+            tasks=tasks, notes={}, answers={}, calls={}, outdated=frozenset()
+        )
+
+    def edited(self, checkpoint: Checkpoint, answered_now: Collection[str] = ()) -> Checkpoint:
+        """`checkpoint` with new values, which may make other questions of those it has asked."""
+        if self.journal is None or self.saved is None or self.is_past:
+            return checkpoint
+        asked = self.journal.lineage.questions(self.saved.position)
+        return checkpoint._replace(outdated=frozenset(asked).difference(answered_now))
+
+    def is_outdated(self, question: str) -> bool:
+        around = self._around
+        return question in self.checkpoint.outdated or bool(around and around.is_outdated(question))
 
     # Beginning a run.
 
@@ -195,7 +244,7 @@ class ThreadState:
 
     def _check_subgraph_config(self) -> None:
         if (inner := self._asked_for) is not None:
-            inner.open()
+            inner.read()
             caller = inner.path[0].partition(":")
             tasks = (t for t in self.checkpoint.pending() if caller[2].split(":")[0] in ("", t.id))
             if inner.is_past or not any(task.node == caller[0] for task in tasks):
@@ -209,24 +258,25 @@ class ThreadState:
         around, journal = self._around, self.journal
         if not (around and around.saved and journal and self.saved):
             return
-        outer = around._journal_as_it_is_now()
+        outer = around._journal_as_it_is_now().lineage
         earlier = (f"{around.namespace}|{id}" for id in outer.tasks_before(around.saved.position))
-        callers: set[str] = set()
-        for position in journal.positions():
+        callers = {FORGOTTEN_CALLER}
+        for position in journal.lineage.positions():
             caller = journal.metadata(position)["caller"]
             while caller not in callers and (one := next(earlier, None)):
                 callers.add(one)
             if caller in callers:
-                self.saved = (
-                    self.saved if position == self.saved.position else journal.load(position)
-                )
+                if position != self.saved.position:
+                    self.saved = journal.load(position)
+                    journal.watch(self.saved)
                 self.checkpoint = self.saved.checkpoint
                 return
         self.saved, self.checkpoint = None, Checkpoint(self.spec.keys.initial())
 
     def _journal_as_it_is_now(self) -> Journal:
         assert self.saver is not None and self.id is not None
-        return Journal(Hold(self.saver, self.id), self.namespace, self.stop_if_given_up)
+        (hold := Hold(self.saver, self.id)).look()
+        return Journal(hold, self.namespace, self.stop_if_given_up)
 
     def _resume(self, command: Command) -> None:
         result = self.spec.result(START, Command(update=command.update, goto=command.goto))
@@ -257,6 +307,8 @@ class ThreadState:
                 values=self.spec.keys.merged(checkpoint.values, [result]),
                 tasks=[*checkpoint.tasks, *scheduled(more, self.serial, len(planned))],
             )
+            if result.writes:
+                checkpoint = self.edited(checkpoint, answers)
             self.move(checkpoint, "fork" if self.is_past else "update", [result])
         elif answers:
             self.journal.amend(notes, answers)
@@ -297,13 +349,17 @@ class ThreadState:
         """Take the superstep, now that all its tasks have finished."""
         if len(results) > 1:  # Each has been checked, but only on its own.
             self.spec.state.check(self.spec.keys, self.checkpoint.values, results)
+        altered = []
+        if self.path and self.journal is not None and self.saved is not None:
+            altered = self.journal.altered(self.saved, self.checkpoint.values)
         after = superstep(self.spec.wiring, self.checkpoint, results, self.serial)
-        self.move(after, source, results)
+        self.move(after, source, results, altered)
         self.is_taken_up, self.asked = False, None
         if self.path:
             self.written += [
                 write for each in results if each.node != START for write in each.writes
             ]
+            self.written += overwrites(after.values, altered)
 
     # Ending a run.
 
@@ -325,22 +381,28 @@ class ThreadState:
                 "cannot be saved. Leave the state as it is, and return the change as an update."
             )
         if changed:
-            writes = [(key, Overwrite(checkpoint.values[key])) for key in changed]
+            writes = overwrites(checkpoint.values, changed)
             self.move(self.branched(), "update", [Result(START, writes)])
             self.written += writes
         self.confirm()
 
     def confirm(self) -> None:
+        """After the last write. The thread is free before a reader hears that it has paused."""
         if self._hold is not None:
             self._hold.confirm()
+            if self._around is None:
+                self._hold.close()
 
-    def end(self) -> Effect[None] | None:
-        """If work that was given up is in the middle of a write, the wait for that."""
+    def end(self, may_wait: bool = True) -> Effect[None] | None:
+        """However the run has ended. It gives the wait for its last write, if it needs one."""
         self._is_over = True
         hold = self._hold
-        if self.path or hold is None or not hold.writing.locked():
+        if self._around is not None or hold is None or not hold.is_open:
             return None
-        return self.wait(hold.wait)
+        if may_wait:
+            return self.wait(hold.close)
+        hold.close_soon()
+        return None
 
 
 def label_of(spec: GraphSpec, task: Task) -> str:

@@ -28,6 +28,7 @@ from typing_extensions import is_typeddict
 
 from lcel.base.signatures import Unknown, type_hints
 from lcel.concurrency.locations import locate
+from lcel.graph.model.chats import Chat, WithChats, chats_of, with_chats
 from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target, adopted
 from lcel.graph.model.copies import ATOMS, own_copy
 from lcel.graph.model.messages import add_messages, identified
@@ -253,6 +254,7 @@ class Keys(dict[str, Key]):
         merged = {**values}
         writers: dict[str, str] = {}
         overwritten: tuple[str, ...] = ()
+        chats: dict[str, Chat] = {}
         for writer, writes, _, _ in results:
             for name, value in writes:
                 reducer = self[name].reducer
@@ -262,6 +264,7 @@ class Keys(dict[str, Key]):
                     overwritten, value = (*overwritten, name), value.value
                     if reducer is not None:
                         merged[name], writers[name] = copy(value), writer
+                        chats.pop(name, None)
                         continue
                 elif reducer is not None and name in overwritten:
                     continue  # An overwrite wins, whichever task comes first.
@@ -271,18 +274,35 @@ class Keys(dict[str, Key]):
                         "superstep. To keep both, give it a reducer: Annotated[list, operator.add]."
                     )
                 if reducer is not None and name in merged:
-                    old = merged[name]
-                    if reducer not in _PURE and name not in writers:
-                        old = own_copy(old)  # The reducer may change it in place.
                     try:
-                        value = reducer(old, value)
+                        if reducer is add_messages:
+                            if name not in chats:
+                                chats[name] = Chat.of(merged[name], chats_of(values).get(name))
+                            chats[name].add(value)
+                        else:
+                            value = _reduced(reducer, merged[name], value, name in writers)
                     except Exception as error:
                         locate(error, f"the reducer of {name!r}, on what {writer!r} wrote")
                         raise
                 elif reducer is not None and reducer not in _PURE:
                     value = own_copy(value)  # It is the old value of the next write.
+                elif reducer is operator.add and type(value) is list:
+                    value = value[:]
                 merged[name], writers[name] = value, writer
-        return merged
+        if not chats and type(values) is not WithChats:
+            return merged
+        merged.update({name: chat.as_list() for name, chat in chats.items()})
+        return with_chats(merged, {**chats_of(values), **chats})
+
+
+def _reduced(reducer: Callable[[Any, Any], Any], old: Any, new: Any, is_ours: bool) -> Any:
+    """`old` `is_ours` if an earlier write of this superstep has made it."""
+    if is_ours and reducer is operator.add and type(old) is type(new) is list:
+        old += new  # A copy for each of many `Send`s would take quadratic time.
+        return old
+    if not is_ours and reducer not in _PURE:
+        old = own_copy(old)  # The reducer may change it in place.
+    return reducer(old, new)
 
 
 def _identified(value: Any) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import sys
 from collections.abc import Callable
@@ -146,6 +147,20 @@ class Codec(NamedTuple):
             f"The stored data has a value of the type {name!r}, which this program has not "
             "registered. Call register_type for it, or import the library that it comes from."
         )
+
+
+def encode_value(value: object) -> str:
+    """`value` as the JSON text that the built-in stores keep. It may raise `StorageError`.
+
+    >>> encode_value({"size": (2, 3)})
+    '{"size": {"$": "tuple", "v": [2, 3]}}'
+    """
+    return json.dumps(Codec().encode(value, "The value"))
+
+
+def decode_value(text: str | bytes) -> Any:
+    """The value that `encode_value` gave `text` for."""
+    return Codec().decode(json.loads(text))
 
 
 _PLAIN: Final = frozenset({str, bool, type(None)})

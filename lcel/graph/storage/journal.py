@@ -1,9 +1,4 @@
-"""A thread's checkpoints as a saver's records, and back.
-
-A record either is a checkpoint, or adds notes, answers and tool calls to the latest one. A
-checkpoint holds a patch to its parent's values, or now and then the whole, so that both writing
-and reading stay in proportion to the state.
-"""
+"""A thread's checkpoints as a saver's records, and back."""
 
 from __future__ import annotations
 
@@ -11,22 +6,21 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime
-from itertools import takewhile
 from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Interrupt, Overwrite, Target
 from lcel.graph.model.state import Result, Values, Writes
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
-from lcel.graph.storage.encoding import MESSAGES, TAG, Codec, Json, StorageError
+from lcel.graph.storage.encoding import Codec, Json, StorageError
 from lcel.graph.storage.fingerprints import outline
+from lcel.graph.storage.holds import Hold
+from lcel.graph.storage.lineage import Lineage
 from lcel.graph.storage.patches import is_identical, patch, patched
-from lcel.graph.storage.records import Hold
-from lcel.graph.storage.savers import codec_for
+from lcel.graph.storage.shadows import Shadow
 
 _LEAST_CHAIN: Final = 16_000
 """How many characters of patches may always follow a whole state."""
 
-_IMMUTABLE: Final = frozenset({str, *MESSAGES})
 _KEEPING_NOTHING: Final = Codec(keep=lambda value: None)
 
 
@@ -49,10 +43,11 @@ class Journal:
 
     def __init__(self, hold: Hold, namespace: str, check: Callable[[], None]) -> None:
         self._hold, self._check = hold, check
-        self._codec = codec_for(hold.saver, hold.thread)
+        own_codec = getattr(hold.saver, "_codec_for_thread", None)
+        self._codec: Codec = Codec() if own_codec is None else own_codec(hold.thread)
         self._records = hold.records(namespace)
-        self._read = self._records.end
-        self._items: dict[str, tuple[list[object], list[Json]]] = {}
+        self.lineage = Lineage(self._records)
+        self._shadows: dict[str, Shadow] = {}
 
     @property
     def end(self) -> int:
@@ -61,71 +56,35 @@ class Journal:
 
     # Reading what was there when it was opened.
 
-    def positions(self) -> Iterator[int]:
-        """Those of the checkpoints, newest first."""
-        return (at for at in reversed(range(self._read)) if "tasks" in self._records[at])
-
     def metadata(self, position: int) -> Json:
         return self._records[position]["metadata"]
 
-    def tasks_before(self, position: int) -> Iterator[str]:
-        """The ids of the tasks that led to a checkpoint, newest first. A fork starts its afresh."""
-        is_fork = True
-        for at in self.positions():
-            if at == position:
-                record = self._records[at]
-                yield from () if is_fork else (task[0] for task in record["tasks"])
-                if (position := record["parent"]) is None:
-                    return
-                is_fork = False
-            else:
-                is_fork = True
-
     def load(self, position: int) -> Saved:
-        chain = [record := self._records[position]]
-        while "values" not in chain[-1]:
-            chain.append(self._parent(chain[-1]))
-        sizes = [len(self._records.text(each["position"])) for each in chain]
-        stored = chain.pop()["values"]
-        for each in reversed(chain):
-            stored = patched(stored, each["patch"])
-        decode = self._codec.decode
-        notes, answers, calls = dict[str, TaskProgress](), dict[str, Any](), dict[str, Any]()
-        for later in self._from(position):
-            if "tasks" not in later or later["position"] == position:
-                notes |= {id: self._note(each) for id, each in later.get("notes", {}).items()}
-                answers |= {id: decode(each) for id, each in later.get("answers", {}).items()}
-                calls |= {id: decode(each) for id, each in later.get("calls", {}).items()}
-                for id in later.get("withdrawn", ()):
-                    answers.pop(id, None)
-            elif _is_a_lone_step(later) and later["parent"] == position:
-                id, node, *_ = record["tasks"][0]
-                result = Result(node, self._wrote(later, stored))
-                notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
+        record, decode = self._records[position], self._codec.decode
+        stored, (whole, *patches) = self.lineage.stored(position)
+        progress = self.lineage.progress(position)
+        notes = {id: self._note(each) for id, each in progress.get("notes", {}).items()}
+        later = self.lineage.following(position)
+        if later and _is_a_lone_step(later) and later["parent"] == position:
+            id, node, *_ = record["tasks"][0]
+            result = Result(node, self._wrote(later, stored))
+            notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
         checkpoint = Checkpoint(
-            {key: decode(each) for key, each in stored.items()},
+            self._decoded(stored),
             [Task(id, node, decode(to), router) for id, node, to, router in record["tasks"]],
             record["step"],
             record["ran"],
             frozenset(map(tuple, record.get("arrived", ()))),
             notes,
-            answers,
-            calls,
+            self._decoded(progress.get("answers", {})),
+            self._decoded(progress.get("calls", {})),
+            frozenset(progress.get("outdated", ())),
         )
         about = record["parent"], record["metadata"], record["time"]
-        return Saved(checkpoint, position, *about, stored, _allowance(sizes[-1]) - sum(sizes[:-1]))
+        return Saved(checkpoint, position, *about, stored, _allowance(whole) - sum(patches))
 
-    def _parent(self, record: Json) -> Json:
-        if not record["parent"] < record["position"]:
-            raise StorageError(f"The thread {self._hold.thread!r} is damaged: it has a loop.")
-        return self._records[record["parent"]]
-
-    def _from(self, position: int) -> Iterator[Json]:
-        """A checkpoint's record, those that add to it, and then the next checkpoint's."""
-        for at in range(position, self._read):
-            yield (record := self._records[at])
-            if "tasks" in record and at > position:
-                return
+    def _decoded(self, row: Mapping[str, Json]) -> dict[str, Any]:
+        return {key: self._codec.decode(each) for key, each in row.items()}
 
     def _note(self, data: Json) -> TaskProgress:
         decode = self._codec.decode
@@ -144,25 +103,10 @@ class Journal:
 
     def questions(self, position: int) -> dict[str, Any]:
         """Every one that the tasks of the latest checkpoint have asked, by its id."""
-        asked: dict[str, Json] = {}
-        record = self._records[position]
-        while True:
-            for later in self._from(record["position"]):
-                for note in later.get("notes", {}).values():
-                    asked |= {id: value for value, id, *_ in note.get("questions", ())}
-            if "notes" not in record or record["parent"] is None:
-                return {id: self._codec.decode(value) for id, value in asked.items()}
-            record = self._parent(record)  # An edit has carried its tasks on.
-
-    def _since_the_input(self, position: int) -> list[Json]:
-        """The checkpoints from the last input up to the one at `position`."""
-        chain = [self._records[position]]
-        while chain[-1]["metadata"]["source"] != "input" and chain[-1]["parent"] is not None:
-            chain.append(self._parent(chain[-1]))
-        return chain[::-1]
+        return self._decoded(self.lineage.questions(position))
 
     def input_before(self, position: int) -> object:
-        first = self._since_the_input(position)[0]
+        first = self.lineage.since_the_input(position)[0]
         if first["metadata"]["source"] != "input":
             return None
         [(_, _, send, _)] = first["tasks"]
@@ -170,8 +114,14 @@ class Journal:
 
     def writes_before(self, position: int) -> Writes:
         """All that led to a checkpoint since the last input, without that input itself."""
-        _, *steps = self._since_the_input(position)
-        return [write for record in steps[1:] for write in self._writes_of(record)]
+        _, *steps = self.lineage.since_the_input(position)
+        return [write for record in steps[1:] for write in self._all_writes_of(record)]
+
+    def _all_writes_of(self, record: Json) -> Writes:
+        if "altered" not in record:
+            return self._writes_of(record)
+        values = self.load(record["position"]).checkpoint.values
+        return [*self._writes_of(record), *overwrites(values, record["altered"])]
 
     def _writes_of(self, record: Json) -> Writes:
         if "wrote" in record and all(len(each) == 2 for each in record["wrote"]):
@@ -188,6 +138,18 @@ class Journal:
             if key not in before.stored or not is_identical(before.stored[key], after.stored[key])
         ]
 
+    # Changes in place.
+
+    def watch(self, saved: Saved) -> None:
+        """Before anything can change the values that were loaded."""
+        values = saved.checkpoint.values
+        self._shadows = {key: Shadow(values[key], saved.stored[key]) for key in values}
+
+    def altered(self, saved: Saved, values: Values) -> list[str]:
+        """`changed`, as far as the shadows tell. It is quick enough for every superstep."""
+        suspects = [key for key, shadow in self._shadows.items() if shadow.has_changed()]
+        return self.changed(saved, {key: values[key] for key in suspects if key in values})
+
     def changed(self, saved: Saved, values: Values) -> list[str]:
         """The keys whose values are no longer what `saved` has stored."""
 
@@ -200,7 +162,7 @@ class Journal:
 
         changed = [key for key, value in values.items() if differs(key, value)]
         for key in changed:
-            self._items.pop(key, None)
+            self._shadows.pop(key, None)
         return changed
 
     # Writing. Each method encodes all that it has before it writes, and writes once.
@@ -212,17 +174,17 @@ class Journal:
         results: Sequence[Result],
         touched: Collection[str],
         metadata: dict[str, Any],
+        altered: Sequence[str] = (),
     ) -> Saved:
-        """Add a checkpoint. It differs from `parent` in the keys that are written or `touched`."""
+        """Add a checkpoint. The keys that are written or `touched` are sure to be looked at."""
         writes = [write for result in results for write in result.writes]
         written = {key for key, _ in writes}.union(touched)
         old = parent.stored if parent else {}
-        stored = {}
-        for key, value in checkpoint.values.items():
-            is_as_before = key in old and key not in written and not _is_resized(old[key], value)
-            stored[key] = old[key] if is_as_before else self._value(key, value)
+        stored = {
+            key: self._value(key, value, key in written) for key, value in checkpoint.values.items()
+        }
         base = parent if parent and parent.allowance > 0 else None
-        above, now = parent.position if parent else None, datetime.now(UTC).isoformat()
+        above, now = parent.position if parent else None, _now()
         record = {
             "parent": above,
             "step": checkpoint.step,
@@ -236,6 +198,10 @@ class Journal:
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
             **self._progress(checkpoint.notes, checkpoint.answers, checkpoint.calls),
         }
+        if checkpoint.outdated:
+            record["outdated"] = dict.fromkeys(sorted(checkpoint.outdated), True)
+        if altered:
+            record["altered"] = altered
         # The results of several tasks are in their notes.
         if len(results) == 1 or (results and metadata["source"] != "loop"):
             with suppress(StorageError):  # A reducer may take what could not be stored itself.
@@ -251,24 +217,17 @@ class Journal:
         calls: Mapping[str, Any] = {},
     ) -> None:
         """Add to what is known of the latest checkpoint's tasks."""
-        self._hold.append(self._records, self._progress(notes, answers, calls), self._check)
+        record = {"time": _now(), **self._progress(notes, answers, calls)}
+        self._hold.append(self._records, record, self._check)
 
     def withdraw(self, ids: Collection[str]) -> None:
         """Take back the answers to some questions."""
-        self._hold.append(self._records, {"withdrawn": list(ids)}, self._check)
+        self._hold.append(self._records, {"time": _now(), "withdrawn": list(ids)}, self._check)
 
-    def _value(self, key: str, value: Any) -> Json:
-        """Encode a key. Of a list, such as a chat, the unchanged messages and texts are reused."""
-        where = f"The key {key!r}"
-        if type(value) is not list:
-            return self._codec.encode(value, where)
-        olds, encoded = self._items.get(key, ([], []))
-        changed = (n for n, (a, b) in enumerate(zip(olds, value)) if a is not b)
-        kept = next(changed, min(len(olds), len(value)))
-        encoded = encoded[:kept] + self._codec.encode(value[kept:], where)
-        lasting = takewhile(lambda item: type(item) in _IMMUTABLE, value[kept:])
-        self._items[key] = [*olds[:kept], *lasting], encoded
-        return encoded
+    def _value(self, key: str, value: Any, is_written: bool) -> Json:
+        if key not in self._shadows:
+            self._shadows[key] = Shadow(None, None)
+        return self._shadows[key].follow(value, is_written, self._codec, f"The key {key!r}")
 
     def _encoded_writes(self, writes: Writes, values: Values) -> Iterator[Json]:
         for key, value in writes:
@@ -313,12 +272,12 @@ def _allowance(size_of_whole: int) -> int:
     return max(2 * size_of_whole, _LEAST_CHAIN)
 
 
-def _is_resized(stored: Json, value: object) -> bool:
-    """The commonest change in place, which is seen at no cost. `Journal.changed` sees the rest."""
-    if isinstance(value, list | dict) and isinstance(stored, list | dict):
-        is_tagged = isinstance(stored, dict) and TAG in stored
-        return not is_tagged and len(stored) != len(value)
-    return False
+def _now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def overwrites(values: Values, keys: Sequence[str]) -> Writes:
+    return [(key, Overwrite(values[key])) for key in keys]
 
 
 def _is_a_lone_step(record: Json) -> bool:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import compress, count
+from operator import is_not
+
 from lcel.graph.storage.encoding import Json
 
 
@@ -37,10 +41,13 @@ def patched(old: Json, change: Json) -> Json:
 
 def _shared(old: list[Json], new: list[Json]) -> int:
     """How many items both begin with."""
-    differing = (
-        n for n, (a, b) in enumerate(zip(old, new)) if a is not b and not is_identical(a, b)
-    )
+    differing = (n for n in unshared(old, new) if not is_identical(old[n], new[n]))
     return next(differing, min(len(old), len(new)))
+
+
+def unshared(old: list[Json], new: list[Json]) -> Iterator[int]:
+    """The places at which two lists have different objects. It spends no Python on the others."""
+    return compress(count(), map(is_not, old, new))
 
 
 def is_identical(a: Json, b: Json) -> bool:

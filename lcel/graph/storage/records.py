@@ -1,19 +1,17 @@
-"""A namespace's records, as one run reads them and adds to them.
+"""A namespace's records, as they are read.
 
 A saver only refuses a position that is taken, and a deletion frees them all. So each record names
-the *life* of its thread, which is drawn when the thread is first written. A run looks at the life
-before each write, and at its end. If a deletion overtakes a write, that one record is void, which
-shows in that it is neither at position 0 nor after another of its life.
+the *life* of its thread, which is drawn when the thread is first written. If a deletion overtakes
+a write, that one record is void, which shows in that it is neither the first nor after another of
+its life. The first is at position 0, or has been marked by pruning.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
-from threading import Lock
-from typing import Final
-from uuid import uuid4
+from collections.abc import Iterator
+from typing import Final, NamedTuple
 
 from lcel.graph.storage.encoding import Json, StorageError
 from lcel.graph.storage.savers import Saver
@@ -21,11 +19,13 @@ from lcel.graph.storage.savers import Saver
 FORMER_LIFE: Final = ""
 """The life of every thread that was begun in format 1, whose records name none."""
 
-_HEAD: Final = re.compile(r'\{"position":(\d+),"life":"(\w*)"')
+_HEAD: Final = re.compile(r'\{"position":(\d+),"life":"(\w*)"(,"first":true)?')
 
 
-class ThreadConflictError(RuntimeError):
-    """Another run has written to the thread since this one read it, or it has been deleted."""
+class _Head(NamedTuple):
+    position: int
+    life: str
+    is_first: bool
 
 
 class Records:
@@ -36,6 +36,7 @@ class Records:
         self._unread = iter(saver.records(thread, namespace))
         self._texts: dict[int, str] = {}
         self._lives: dict[int, str] = {}
+        self._first = 0
         self.life = self._present_life() if life is None else life
         """`None` if the thread is empty."""
         self.end = self._after_the_newest()
@@ -46,7 +47,9 @@ class Records:
         text = next(self._unread, None)
         if text is None:
             return None
-        position, life = _head(text)
+        position, life, is_first = _head(text)
+        if is_first:
+            self._first = position
         self._texts[position], self._lives[position] = text, life
         return position
 
@@ -54,7 +57,7 @@ class Records:
         seen = set()
         while (position := self._fetch()) is not None:
             life = self._lives[position]
-            if position == 0 or life in seen:
+            if position == self._first or life in seen:
                 return life
             seen.add(life)
         return None
@@ -80,76 +83,31 @@ class Records:
     def __getitem__(self, position: int) -> Json:
         return _parsed(self.text(position))
 
+    def checkpoints(self, before: int) -> Iterator[int]:
+        """The positions of the checkpoints, newest first."""
+        for position in reversed(range(before)):
+            if position < self._first:
+                return
+            if "tasks" in self[position]:
+                yield position
 
-class Hold:
-    """A run's use of a thread, which its subgraphs share. All its writes go through here."""
-
-    def __init__(self, saver: Saver, thread: str) -> None:
-        self.saver, self.thread = saver, thread
-        self.writing, self._last_written = Lock(), ""
-        self._root = Records(saver, thread, "")
-        self.life = uuid4().hex[:16] if self._root.life is None else self._root.life
-
-    def records(self, namespace: str) -> Records:
-        if not namespace:
-            return self._root
-        with self.writing:  # An attempt that has just been given up may be in its last write.
-            return Records(self.saver, self.thread, namespace, self.life)
-
-    def append(self, records: Records, record: dict[str, Json], check: Callable[[], None]) -> int:
-        """Add `record`, unless `check` raises when its turn has come. Give its size."""
-        with self.writing:
-            check()
-            if self._present().end != self._root.end:
-                raise self._conflict()
-            self._last_written = records.namespace
-            return self._insert(records, record)
-
-    def confirm(self) -> None:
-        """Raise if the thread was deleted during the last write."""
-        with self.writing:
-            self._present()
-
-    def _present(self) -> Records:
-        """The outermost graph's records as they are now, which must be of the same life."""
-        now = Records(self.saver, self.thread, "")
-        if now.life == self.life or (now.life is None and self._root.end == 0):
-            return now
-        if now.life is None and any(self.saver.records(self.thread, self._last_written)):
-            self.saver.delete_thread(self.thread)  # All that it holds is the void record.
-        raise self._conflict()
-
-    def wait(self) -> None:
-        """Until a write that has begun is over."""
-        with self.writing:
-            pass
-
-    def _insert(self, records: Records, record: dict[str, Json]) -> int:
-        while True:
-            position = records.end
-            whole = {"position": position, "life": self.life, **record}
-            text = json.dumps(whole, separators=(",", ":"))
-            if self.saver.append(self.thread, records.namespace, position, text):
-                records.end += 1
-                return len(text)
-            now = Records(self.saver, self.thread, records.namespace, self.life)
-            if not now.is_void(position) or self._present().life is None:
-                raise self._conflict()
-            records.end += 1
-
-    def _conflict(self) -> ThreadConflictError:
-        return ThreadConflictError(
-            f"Another run has written to the thread {self.thread!r}, or it has been deleted, so "
-            "this one stops. Give each run its own thread_id, or run them one after the other."
-        )
+    def last_written(self) -> str | None:
+        """The time of the newest record that has one. In format 1, only checkpoints do."""
+        times = (self[position].get("time") for position in reversed(range(self.end)))
+        return next(filter(None, times), None)
 
 
-def _head(text: str) -> tuple[int, str]:
-    """A record's position and life. If they stand in front, the rest need not be parsed."""
+def as_text(position: int, life: str, record: dict[str, Json]) -> str:
+    """What a saver is given. It is ASCII, with no control characters."""
+    return json.dumps({"position": position, "life": life, **record}, separators=(",", ":"))
+
+
+def _head(text: str) -> _Head:
+    """If it stands in front, the rest need not be parsed."""
     if head := _HEAD.match(text):
-        return int(head[1]), head[2]
+        return _Head(int(head[1]), head[2], bool(head[3]))
     record = _parsed(text)
-    return record["position"], record.get("life", FORMER_LIFE)
+    return _Head(record["position"], record.get("life", FORMER_LIFE), "first" in record)
 
 
 def _parsed(text: str) -> Json:

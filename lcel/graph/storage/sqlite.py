@@ -1,25 +1,43 @@
-"""The SQLite file that savers and stores share: opening it, and its format version."""
+"""The saver and the store in a SQLite file, which they may share."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from threading import Lock
-from typing import Any, Final, Self, TypeAlias
+from typing import Any, Final, Self
 from weakref import WeakValueDictionary
 
 from lcel.concurrency.effects import Program
 from lcel.graph.storage.encoding import StorageError
+from lcel.graph.storage.locks import Locks, locks_beside, locks_in_process
+from lcel.graph.storage.sql import INDEXED_DEPTHS, PATIENCE, Parameters, Sql, Statement
+from lcel.graph.storage.sql_saver import SqlSaver
+from lcel.graph.storage.sql_store import UNDER, SqlStore
+from lcel.graph.storage.stores import TTLConfig
 from lcel.graph.storage.waiting import storing
 
 APPLICATION: Final = int.from_bytes(b"lcel")
 VERSION: Final = 2
-PATIENCE: Final = 30.0
-"""Seconds to wait for another process's write."""
+
+
+def _labels(namespace: str, depth: int) -> str:
+    """SQL for the first labels of a namespace. A path comes twice, so that they stay JSON."""
+    paths = ", ".join(f"'$[{n}]'" for n in (0, *range(depth)))
+    return f"json_extract({namespace}, {paths})"
+
+
+_VERSION_2: Final = (
+    *(f"CREATE INDEX items_{n} ON items ({_labels('namespace', n)})" for n in INDEXED_DEPTHS),
+    f"PRAGMA user_version = {VERSION}",
+)
+"""Version 2 has the tables of version 1, and reads its rows as they are. The new number keeps an
+older lcel from misreading what is written from now on."""
 
 _TABLES: Final = (
     """CREATE TABLE records (
@@ -30,10 +48,8 @@ _TABLES: Final = (
         created REAL NOT NULL, updated REAL NOT NULL, lifetime REAL, expires REAL,
         PRIMARY KEY (namespace, key))""",
     f"PRAGMA application_id = {APPLICATION}",
-    f"PRAGMA user_version = {VERSION}",
+    *_VERSION_2,
 )
-
-Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 
 durable: Final = ContextVar("lcel.graph.durable", default=False)
 """Whether this run's commits wait for the disk, even on a connection that was set not to."""
@@ -47,7 +63,7 @@ _locks: Final = WeakValueDictionary[int, Any]()
 _sharing: Final = Lock()
 
 
-class Database:
+class Database(Sql):
     """A connection that threads take turns at. Open it with `check_same_thread=False`.
 
     Its settings stay as its owner chose them.
@@ -67,7 +83,7 @@ class Database:
             self._lock = _locks.setdefault(id(conn), Lock())
         with self._turn():
             is_new = _is_empty(conn)
-        self._may_be_old = not is_new
+            self._is_old = not is_new and _version(conn) < VERSION
         if is_new:
             with self._turn(writes=True):
                 for statement in _TABLES if _is_empty(conn) else ():  # Another process may win.
@@ -81,6 +97,7 @@ class Database:
             if _is_empty(connection):
                 _use_a_write_ahead_log(connection)
             connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA wal_autocheckpoint = 200")
             with closing(cls(connection, **options)) as opened:
                 opened._is_private = True
@@ -122,18 +139,74 @@ class Database:
 
     def _rows(self, query: str, parameters: Parameters) -> list[Any]:
         with self._turn():
-            return selected(self._connection, query, parameters).fetchall()
+            return selected(self._connection, _named(query), parameters).fetchall()
 
-    def _change(self, statement: str, parameters: Parameters) -> int:
-        """Commit one statement, and count the rows that it changed."""
+    def _commit(self, statements: Sequence[Statement], only_if: Statement | None = None) -> int:
+        conn, count = self._connection, 0
         with self._turn(writes=True):
-            count = self._connection.execute(statement, parameters).rowcount
-            # Version 2 has the tables of version 1, and reads its rows as they are. The new
-            # number keeps an older lcel from misreading what is written from now on.
-            if self._may_be_old and _version(self._connection) < VERSION:
-                self._connection.execute(f"PRAGMA user_version = {VERSION}")
-        self._may_be_old = False
+            if only_if is not None and not conn.execute(_named(only_if[0]), only_if[1]).fetchall():
+                return 0
+            for statement, parameters in statements:
+                count += conn.execute(_named(statement), parameters).rowcount
+            if self._is_old and _version(conn) < VERSION:
+                for statement in _VERSION_2:
+                    conn.execute(statement)
+        self._is_old = False
         return count
+
+
+def _named(statement: str) -> str:
+    return statement.format(records="records", items="items")
+
+
+class SqliteSaver(Database, SqlSaver):
+    """Checkpoints in a SQLite file, which threads and processes may share."""
+
+    def __init__(self, conn: sqlite3.Connection) -> None:
+        super().__init__(conn)
+        [(_, _, file), *_] = self._rows("PRAGMA database_list", {})
+        self._file = file and os.path.realpath(file)
+
+    def _locks_for_runs(self) -> Locks:
+        return locks_beside(self._file) if self._file else locks_in_process(self._connection)
+
+    def _scrub(self) -> None:
+        """Empty the write-ahead log, unless someone is reading it."""
+        if self._is_private:
+            with self._lock:
+                self._connection.execute("PRAGMA busy_timeout = 0")
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                self._connection.execute(f"PRAGMA busy_timeout = {PATIENCE * 1000:.0f}")
+
+
+class SqliteStore(Database, SqlStore):
+    """A store in a SQLite file. An expired item is never seen; sweeping frees its space."""
+
+    def __init__(self, conn: sqlite3.Connection, *, ttl: TTLConfig | None = None) -> None:
+        SqlStore.__init__(self, ttl)
+        Database.__init__(self, conn)
+
+    def _is_read_only(self, error: Exception) -> bool:
+        return getattr(error, "sqlite_errorname", None) == "SQLITE_READONLY"
+
+    def _indexed_under(self, depth: int) -> str:
+        if self._is_old:
+            return UNDER
+        return f"{_labels('namespace', depth)} = {_labels(':prefix', depth)}"
+
+    def close(self) -> None:
+        self.stop_ttl_sweeper()
+        super().close()
+
+
+class InMemoryStore(SqliteStore):
+    """A store that lasts as long as the process."""
+
+    _is_private = True
+
+    def __init__(self, *, ttl: TTLConfig | None = None) -> None:
+        weakref.finalize(self, (connection := connect(":memory:")).close)
+        super().__init__(connection, ttl=ttl)
 
 
 def share_connections(*storages: object) -> Program[None]:
@@ -185,7 +258,9 @@ def _on_the_disk(conn: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def selected(conn: sqlite3.Connection, query: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+def selected(
+    conn: sqlite3.Connection, query: str, parameters: Parameters | tuple[()] = ()
+) -> sqlite3.Cursor:
     """Rows as tuples, whatever the connection's owner has asked for."""
     cursor = conn.execute(query, parameters)
     cursor.row_factory = None

@@ -1,4 +1,4 @@
-"""How async runs wait for a saver: on a few threads that they share, and always to the end."""
+"""How async runs wait for a saver or a store: on a few threads that they share."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from typing import Any, Final, TypeVar
 from weakref import WeakValueDictionary
 
 from lcel.concurrency.effects import Effect
+from lcel.concurrency.offload import result_of
 from lcel.concurrency.outcomes import Outcome, attach_or_log, capture, errors_of, unwrap
-from lcel.concurrency.pool import pool
+from lcel.concurrency.pool import after_fork, pool
 
 T = TypeVar("T")
 
@@ -26,11 +27,21 @@ def storing(saver: object, function: Callable[..., T], *args: object) -> Effect[
     return Effect(function, partial(_to_the_end, saver, function), *args)
 
 
+def queued(storage: object, call: Callable[[], object]) -> Future[Outcome]:
+    """Make `call` on one of the threads of a saver or a store, when its turn comes."""
+    return _queues.setdefault(id(storage), _Queue()).submit(call)
+
+
+async def in_turn(storage: object, function: Callable[..., T], *args: object) -> T:
+    """A call that a cancellation need not wait for. If it has not begun then, it never does."""
+    result: T = await result_of(queued(storage, partial(copy_context().run, function, *args)))
+    return result
+
+
 async def _to_the_end(saver: object, function: Callable[..., object], *args: object) -> Any:
     import asyncio
 
-    queue = _queues.setdefault(id(saver), _Queue())
-    job = asyncio.wrap_future(queue.submit(partial(copy_context().run, function, *args)))
+    job = asyncio.wrap_future(queued(saver, partial(copy_context().run, function, *args)))
     cancelled = None
     while not job.done():
         try:
@@ -66,8 +77,10 @@ class _Queue:
                     self._workers -= 1
                     return
                 job, call = self._calls.popleft()
-            job.set_result(capture(call))
+            if job.set_running_or_notify_cancel():
+                job.set_result(capture(call))
 
 
 _queues: Final = WeakValueDictionary[int, _Queue]()
 """By the `id` of a saver, for as long as it has calls."""
+after_fork(_queues.clear)

@@ -1,42 +1,48 @@
-"""The store, in a SQLite file or in memory."""
+"""The store, in any SQL database."""
 
 from __future__ import annotations
 
 import json
-import operator
-import sqlite3
 import time
-import weakref
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, takewhile
 from threading import Event, Thread
 from types import EllipsisType
 from typing import Any, Final
 
 from lcel.concurrency.outcomes import logger
-from lcel.graph.storage.encoding import Codec
-from lcel.graph.storage.sqlite import Database, connect, selected
+from lcel.graph.storage.encoding import Codec, decode_value
+from lcel.graph.storage.filters import matches
+from lcel.graph.storage.sql import INDEXED_DEPTHS, Sql, page_sizes
 from lcel.graph.storage.stores import BaseStore, Item, Namespace, TTLConfig
 
-_CODEC: Final = Codec()
-_ALIVE: Final = "(expires IS NULL OR expires > :now)"
+_ALIVE: Final = "({items}.expires IS NULL OR {items}.expires > :now)"
 _ITEMS: Final = (
-    f"SELECT namespace, key, value, created, updated, lifetime FROM items WHERE {_ALIVE}"
+    "SELECT namespace, key, value, created, updated, lifetime, rowid FROM {items} WHERE " + _ALIVE
 )
+UNDER: Final = "namespace > :start AND namespace < :start || '~'"
+"""As JSON, a longer namespace begins with the shorter one's text, without its "]"."""
 
 
-class SqliteStore(Database, BaseStore):
-    """A store in a SQLite file. An expired item is never seen; sweeping frees its space."""
+class SqlStore(Sql, BaseStore):
+    """An expired item is never seen; sweeping frees its space."""
 
-    def __init__(self, conn: sqlite3.Connection, *, ttl: TTLConfig | None = None) -> None:
+    def __init__(self, ttl: TTLConfig | None) -> None:
         self._ttl = ttl or {}
         if unknown := self._ttl.keys() - TTLConfig.__optional_keys__:
             raise ValueError(f"ttl has {unknown}. Its keys are {[*TTLConfig.__annotations__]}.")
         _seconds(self._ttl.get("default_ttl"))
-        super().__init__(conn)
         self._sweeper: tuple[Thread, Event] | None = None
+
+    @abstractmethod
+    def _is_read_only(self, error: Exception) -> bool:
+        """Whether a write has failed because this is a backup or a replica."""
+
+    @abstractmethod
+    def _indexed_under(self, depth: int) -> str:
+        """The condition that a namespace begins with `:prefix`, as an index has it."""
 
     def get(
         self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None
@@ -59,18 +65,18 @@ class SqliteStore(Database, BaseStore):
                 f"{namespace!r}. Write put(('notes',), {key!r}, {{'text': ...}})."
             )
         lifetime = _seconds(self._ttl.get("default_ttl") if ttl is ... else ttl)
-        text = json.dumps(_CODEC.encode(dict(value), f"The item {key!r}"))
+        text = json.dumps(Codec().encode(dict(value), f"The item {key!r}"))
         self._change(
-            f"""INSERT INTO items
+            f"""INSERT INTO {{items}} (namespace, key, value, created, updated, lifetime, expires)
             VALUES (:namespace, :key, :value, :now, :now, :lifetime, :now + :lifetime)
             ON CONFLICT (namespace, key) DO UPDATE SET value = :value, updated = :now,
-                created = CASE WHEN {_ALIVE} THEN created ELSE :now END,
+                created = CASE WHEN {_ALIVE} THEN {{items}}.created ELSE :now END,
                 lifetime = :lifetime, expires = :now + :lifetime""",
             {**_place(namespace, key), "value": text, "lifetime": lifetime},
         )
 
     def delete(self, namespace: Namespace, key: str) -> None:
-        statement = "DELETE FROM items WHERE namespace = :namespace AND key = :key"
+        statement = "DELETE FROM {items} WHERE namespace = :namespace AND key = :key"
         self._change(statement, _place(namespace, key))
 
     def search(
@@ -83,13 +89,26 @@ class SqliteStore(Database, BaseStore):
         offset: int = 0,
         refresh_ttl: bool | None = None,
     ) -> list[Item]:
-        # As JSON, a longer namespace begins with the shorter one's text, without its "]".
-        query = f"{_ITEMS} AND namespace > :start AND namespace < :start || '~' ORDER BY rowid"
-        given = {"start": _text(namespace_prefix)[:-1], "now": time.time()}
-        with self._turn(), closing(selected(self._connection, query, given)) as rows:
-            found = (row for row in rows if not filter or _matches(_value(row[2]), filter))
-            page = list(islice(found, offset, offset + limit))
-        return self._read(page, refresh_ttl)
+        found = self._oldest_first(namespace_prefix, 0 if filter else offset, limit)
+        if filter:
+            fitting = (row for row in found if matches(decode_value(row[2]), filter))
+            found = islice(fitting, offset, None)
+        return self._read([*islice(found, limit)], refresh_ttl)
+
+    def _oldest_first(self, prefix: Namespace, offset: int, wanted: int) -> Iterator[Any]:
+        given = {"prefix": _text(prefix), "start": _text(prefix)[:-1], "now": time.time()}
+        if len(prefix) in INDEXED_DEPTHS:
+            under = self._indexed_under(len(prefix))
+        else:
+            under = UNDER if prefix else "1 = 1"
+        query = f"{_ITEMS} AND {under} AND rowid > :after ORDER BY rowid LIMIT :size OFFSET :offset"
+        after = 0
+        for size in page_sizes(wanted):
+            page = self._rows(query, {**given, "after": after, "size": size, "offset": offset})
+            yield from page
+            if len(page) < size:
+                return
+            after, offset = page[-1][-1], 0
 
     def list_namespaces(
         self,
@@ -101,8 +120,10 @@ class SqliteStore(Database, BaseStore):
         offset: int = 0,
     ) -> list[Namespace]:
         _text(prefix), _text(suffix)
-        query = f"SELECT DISTINCT namespace FROM items WHERE {_ALIVE}"
-        used = (tuple(json.loads(text)) for (text,) in self._rows(query, {"now": time.time()}))
+        start = _text([*takewhile("*".__ne__, prefix)])[:-1]
+        query = f"SELECT DISTINCT namespace FROM {{items}} WHERE {_ALIVE} AND {UNDER}"
+        rows = self._rows(query, {"start": start, "now": time.time()})
+        used = (tuple(json.loads(text)) for (text,) in rows)
         fitting = (n for n in used if _begins(n, prefix) and _begins(n[::-1], suffix[::-1]))
         return sorted({namespace[:max_depth] for namespace in fitting})[offset : offset + limit]
 
@@ -110,29 +131,27 @@ class SqliteStore(Database, BaseStore):
         if self._ttl.get("refresh_on_read", True) if refresh is None else refresh:
             for namespace, key, *_ in (row for row in rows if row[5] is not None):
                 self._renew(namespace, key)
-        return [
-            Item(tuple(json.loads(namespace)), key, _value(value), _time(created), _time(updated))
-            for namespace, key, value, created, updated, _ in rows
-        ]
+        return [*map(_item, rows)]
 
     def _renew(self, namespace: str, key: str) -> None:
         try:
             self._change(
-                "UPDATE items SET expires = ? + lifetime WHERE namespace = ? AND key = ?",
-                (time.time(), namespace, key),
+                """UPDATE {items} SET expires = :now + lifetime
+                WHERE namespace = :namespace AND key = :key""",
+                {"namespace": namespace, "key": key, "now": time.time()},
             )
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_READONLY":  # A backup is only there to be read.
+        except Exception as error:
+            if not self._is_read_only(error):  # A backup is only there to be read.
                 raise
 
     # Sweeping.
 
     def sweep_ttl(self) -> int:
         """Delete the expired items, and count them."""
-        return self._change(f"DELETE FROM items WHERE NOT {_ALIVE}", {"now": time.time()})
+        return self._change(f"DELETE FROM {{items}} WHERE NOT {_ALIVE}", {"now": time.time()})
 
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> None:
-        """Sweep on a thread, by default every 5 minutes, until stopped or the file is closed."""
+        """Sweep on a thread, by default every 5 minutes, until stopped or the store is closed."""
         minutes = sweep_interval_minutes or self._ttl.get("sweep_interval_minutes", 5)
         seconds, stop = _seconds(minutes), Event()
 
@@ -140,7 +159,7 @@ class SqliteStore(Database, BaseStore):
             while not stop.wait(seconds):
                 try:
                     self.sweep_ttl()
-                except sqlite3.OperationalError:
+                except Exception:
                     logger.warning("A sweep of the store failed.", exc_info=True)
 
         self.stop_ttl_sweeper()
@@ -152,20 +171,6 @@ class SqliteStore(Database, BaseStore):
             (thread, stop), self._sweeper = self._sweeper, None
             stop.set()
             thread.join()
-
-    def close(self) -> None:
-        self.stop_ttl_sweeper()
-        super().close()
-
-
-class InMemoryStore(SqliteStore):
-    """A store that lasts as long as the process."""
-
-    _is_private = True
-
-    def __init__(self, *, ttl: TTLConfig | None = None) -> None:
-        weakref.finalize(self, (connection := connect(":memory:")).close)
-        super().__init__(connection, ttl=ttl)
 
 
 def _text(namespace: object) -> str:
@@ -191,8 +196,10 @@ def _seconds(minutes: object) -> float | None:
     return minutes * 60
 
 
-def _value(text: str) -> Any:
-    return _CODEC.decode(json.loads(text))
+def _item(row: Any) -> Item:
+    namespace, key, value, created, updated, *_ = row
+    labels = tuple(json.loads(namespace))
+    return Item(labels, key, decode_value(value), _time(created), _time(updated))
 
 
 def _time(seconds: float) -> datetime:
@@ -201,38 +208,3 @@ def _time(seconds: float) -> datetime:
 
 def _begins(namespace: Sequence[str], pattern: Sequence[str]) -> bool:
     return len(namespace) >= len(pattern) and all(p in ("*", n) for n, p in zip(namespace, pattern))
-
-
-_TESTS: Final[dict[str, Callable[[Any, Any], Any]]] = {
-    "$eq": operator.eq,
-    "$ne": operator.ne,
-    "$gt": operator.gt,
-    "$gte": operator.ge,
-    "$lt": operator.lt,
-    "$lte": operator.le,
-}
-
-
-def _matches(value: object, wanted: object) -> bool:
-    if not isinstance(wanted, Mapping):
-        return value == wanted
-    return all(_meets(value, key, each) for key, each in wanted.items())
-
-
-def _under(value: dict[str, Any], key: str) -> object:
-    """A key that the dict lacks may be a path with dots, such as "author.town"."""
-    first, dot, rest = str(key).partition(".")
-    if key not in value and dot and isinstance(inner := value.get(first), dict):
-        return _under(inner, rest)
-    return value.get(key)
-
-
-def _meets(value: object, key: str, wanted: object) -> bool:
-    if not str(key).startswith("$"):
-        return isinstance(value, dict) and _matches(_under(value, key), wanted)
-    if key not in _TESTS:
-        raise ValueError(f"A filter has the test {key!r}. Use one of {list(_TESTS)}.")
-    try:
-        return bool(_TESTS[key](value, wanted))
-    except TypeError:  # The key is missing, or holds something else than is asked about.
-        return False

@@ -1,0 +1,210 @@
+"""Talking to Postgres: its tables, its dialect, and trying again when a connection is lost."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Final, TypeAlias, TypeVar
+
+from psycopg import ClientCursor, Connection, OperationalError
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.errors import ProgramLimitExceeded
+from psycopg.rows import tuple_row
+from psycopg_pool import ConnectionPool, PoolClosed
+
+from lcel.graph.storage.encoding import StorageError
+from lcel.graph.storage.postgres_locks import AdvisoryLocks
+from lcel.graph.storage.sql import INDEXED_DEPTHS, PATIENCE, Parameters, Statement
+from lcel.graph.storage.waiting import THREADS
+
+T = TypeVar("T")
+Cursor: TypeAlias = ClientCursor[Any]
+"""It prepares no statement, which PgBouncer would lose, and sends several in one round trip."""
+
+VERSION: Final = 1
+_LCEL: Final = int.from_bytes(b"lcel")
+
+
+def _labels(namespace: str, depth: int) -> str:
+    """SQL for a namespace's text up to the end of a label. Postgres's JSON refuses some labels."""
+    escape = r"\\\\(\\\\|[^\\])"  # The column has each of JSON's backslashes twice.
+    label = rf'[^"]*"([^"\\]|{escape})*"'
+    return f"substring({namespace} from $$^(({label}){{{depth}}})$$)"
+
+
+_TABLES: Final = (
+    "CREATE TABLE lcel_format (version integer NOT NULL)",
+    f"INSERT INTO lcel_format VALUES ({VERSION})",
+    """CREATE TABLE lcel_records (
+        thread text COLLATE "C", namespace text COLLATE "C", position bigint,
+        record text NOT NULL, PRIMARY KEY (thread, namespace, position))""",
+    """CREATE TABLE lcel_items (
+        namespace text COLLATE "C", key text COLLATE "C", value text NOT NULL,
+        created float8 NOT NULL, updated float8 NOT NULL, lifetime float8, expires float8,
+        rowid bigint GENERATED ALWAYS AS IDENTITY UNIQUE, PRIMARY KEY (namespace, key))""",
+    *(f"CREATE INDEX ON lcel_items (({_labels('namespace', n)}), rowid)" for n in INDEXED_DEPTHS),
+)
+
+_NAMES: Final = frozenset({"thread", "namespace", "key", "prefix", "start"})
+"""The parameters and columns that hold users' text. Postgres has no room for a NUL or half of a
+surrogate pair, so they are stored with Python's escapes."""
+
+_IN_TURN: Final = f"SELECT pg_advisory_xact_lock({_LCEL}, hashtext(:thread))"
+
+_TIMEOUTS: Final = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+"""Without these, a server whose machine has gone would be waited for for hours."""
+
+_PASSING: Final = ("08", "40", "57P", "53300", "25P03")
+"""The SQLSTATEs of a lost connection, a transaction to repeat, a restart, and a full server."""
+
+
+@contextmanager
+def pool_for(address: str) -> Iterator[ConnectionPool[Any]]:
+    address = make_conninfo("", **(_TIMEOUTS | conninfo_to_dict(address)))
+    Connection.connect(address).close()  # The pool would only log a wrong address or password.
+    settings = {"autocommit": True}
+    with ConnectionPool(
+        address, kwargs=settings, min_size=1, max_size=THREADS, open=False, reconnect_timeout=2
+    ) as pool:
+        yield pool
+
+
+class Server:
+    def __init__(self, pool: ConnectionPool[Any], owner: str) -> None:
+        if not isinstance(pool, ConnectionPool):
+            raise TypeError(
+                f"Got a {type(pool).__name__}, but this needs a psycopg_pool.ConnectionPool, which "
+                f"serves async runs too. Or write: with {owner}.from_conn_string(url) as opened:"
+            )
+        self._pool = pool
+        self.losses = 0
+        """It goes up whenever a statement has to be sent again."""
+        self.locks = AdvisoryLocks(self._connect, self._patiently)
+
+    def _connect(self) -> Connection[Any]:
+        """One beside the pool, which could run dry if each saver kept one of its connections."""
+        address, settings = (_called(each) for each in (self._pool.conninfo, self._pool.kwargs))
+        return Connection.connect(address, **{**(settings or {}), "autocommit": True})
+
+    def make_tables(self) -> None:
+        def make(cursor: Cursor) -> list[Any]:
+            with cursor.connection.transaction():
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                cursor.execute(f"SELECT pg_advisory_xact_lock({_LCEL})")  # Workers start at once.
+                cursor.execute(
+                    """SELECT 1 FROM pg_tables
+                    WHERE tablename = 'lcel_format' AND schemaname = current_schema()"""
+                )
+                if not cursor.fetchall():
+                    cursor.execute(";".join(_TABLES))
+                return cursor.execute("SELECT version FROM lcel_format").fetchall()
+
+        versions = [version for (version,) in self._with_a_cursor(make)]
+        if versions != [VERSION]:
+            raise StorageError(
+                f"The table lcel_format has the versions {versions}, and this lcel reads "
+                f"{VERSION}. The database was left untouched. Upgrade lcel."
+            )
+
+    def indexed_under(self, depth: int) -> str:
+        condition = f"{_labels('namespace', depth)} = {_labels(':prefix', depth)}"
+        return condition.replace("{", "{{").replace("}", "}}")
+
+    def rows(self, query: str, parameters: Parameters) -> list[Any]:
+        def fetch(cursor: Cursor) -> list[Any]:
+            rows = cursor.execute(_bound(cursor, query, parameters)).fetchall()
+            result = cursor.pgresult
+            assert result is not None
+            columns = [(result.fname(n) or b"").decode() for n in range(result.nfields)]
+            if _NAMES.isdisjoint(columns):
+                return rows
+            return [tuple(map(_unescaped, columns, row)) for row in rows]
+
+        return self._with_a_cursor(fetch)
+
+    def commit(self, statements: Sequence[Statement], only_if: Statement | None) -> int:
+        first = statements[0][1]
+        in_turn = [(_IN_TURN, first)] if "thread" in first else []
+
+        def change(cursor: Cursor) -> int:
+            if only_if is None:
+                return sum(_counts(cursor, [*in_turn, *statements])[len(in_turn) :])
+            with cursor.connection.transaction():
+                if not _counts(cursor, [*in_turn, only_if])[-1]:
+                    return 0
+                return sum(_counts(cursor, statements))
+
+        try:
+            return self._with_a_cursor(change)
+        except ProgramLimitExceeded as error:
+            raise StorageError(
+                "An id and its namespace, or a namespace and its key, are too long for an index "
+                "of Postgres. Keep the two together under 2,500 bytes."
+            ) from error
+
+    def _with_a_cursor(self, work: Callable[[Cursor], T]) -> T:
+        def attempt() -> T:
+            # A pool that has failed to connect tries less and less often, unless it is asked anew.
+            with self._pool.connection(timeout=1) as connection:
+                return work(ClientCursor(connection, row_factory=tuple_row))
+
+        losses = self.losses
+        result = self._patiently(attempt)
+        if self.losses != losses:
+            self.locks.restore()
+        return result
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        deadline, pause = time.monotonic() + PATIENCE, 0.001
+        while True:
+            try:
+                return attempt()
+            except OperationalError as error:
+                is_passing = error.sqlstate is None or error.sqlstate.startswith(_PASSING)
+                if not is_passing or isinstance(error, PoolClosed) or time.monotonic() > deadline:
+                    raise
+            self.losses += 1
+            time.sleep(pause)
+            pause = min(2 * pause, 0.25)
+
+
+def _called(setting: Any) -> Any:
+    """A pool's address may be a function, for a password that changes."""
+    return setting() if callable(setting) else setting
+
+
+def _counts(cursor: Cursor, statements: Sequence[Statement]) -> list[int]:
+    """Statements that are sent together are one transaction."""
+    cursor.execute(";".join(_bound(cursor, *each) for each in statements))
+    counts = [cursor.rowcount]
+    while cursor.nextset():
+        counts.append(cursor.rowcount)
+    return counts
+
+
+def _bound(cursor: Cursor, statement: str, parameters: Parameters) -> str:
+    escaped = {name: _escaped(name, value) for name, value in parameters.items()}
+    return cursor.mogrify(_in_our_dialect(statement), escaped)
+
+
+@cache
+def _in_our_dialect(statement: str) -> str:
+    named = statement.format(records="lcel_records", items="lcel_items")
+    return re.sub(r":(\w+)", r"%(\1)s", named)
+
+
+def _escaped(name: str, value: Any) -> object:
+    return value.encode("unicode_escape").decode() if name in _NAMES else value
+
+
+def _unescaped(name: str, value: Any) -> object:
+    return value.encode().decode("unicode_escape") if name in _NAMES else value

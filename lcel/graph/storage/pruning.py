@@ -1,0 +1,133 @@
+"""What is left of a thread without its past. It stays JSON, so no type need be registered.
+
+Of the outermost graph, that is the latest checkpoint. A subgraph keeps the calls that the kept
+tasks around it have made, since those go on from there, and with `checkpointer=True` also the
+checkpoint that it remembers from before them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Final, NamedTuple
+
+from lcel.graph.storage.encoding import Json
+from lcel.graph.storage.holds import Hold
+from lcel.graph.storage.lineage import FORGOTTEN_CALLER, Lineage
+from lcel.graph.storage.records import Records, as_text
+
+_OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
+"""The label of a subgraph that remembers nothing has its task's id."""
+
+_OF_THE_STATE: Final = ("step", "time", "metadata", "tasks", "ran", "arrived")
+
+
+class Row(NamedTuple):
+    namespace: str
+    position: int
+    record: str
+
+
+class _Tasks(NamedTuple):
+    """Those of a graph, by the names that its subgraphs have for their callers."""
+
+    waiting: set[str]
+    """They will run again."""
+    kept: set[str]
+    forgotten: set[str]
+    """They led to the first checkpoint that is kept."""
+
+
+def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
+    """Each namespace's are in order."""
+    root = hold.records("")
+    latest = next(root.checkpoints(root.end))
+    rows = [_row(hold, "", latest, _folded(root, latest))]
+    tasks = {"": _tasks(root, [latest], latest)}
+    for namespace in sorted(filter(None, namespaces), key=len):
+        around = tasks.get(namespace.rpartition("|")[0])
+        if around is None:
+            continue
+        records = hold.records(namespace)
+        memory, calls = _checkpoints_to_keep(records, around)
+        if calls or memory is not None:
+            tasks[namespace] = _tasks(records, calls, memory)
+            rows += (_row(hold, namespace, *each) for each in _rewritten(records, memory, calls))
+    return rows
+
+
+def _row(hold: Hold, namespace: str, position: int, record: Json) -> Row:
+    body = {key: part for key, part in record.items() if key not in ("position", "life")}
+    return Row(namespace, position, as_text(position, hold.life, body))
+
+
+def _folded(records: Records, position: int) -> Json:
+    """The latest checkpoint, and all that has been added to it, as a first record."""
+    lineage = Lineage(records)
+    record = _standing_alone(records, position) | {"time": records.last_written()}
+    if record["tasks"]:
+        record |= lineage.progress(position)
+        record["asked"] = lineage.questions(position)
+    return record
+
+
+def _standing_alone(records: Records, position: int) -> Json:
+    old = records[position]
+    state = {key: old[key] for key in _OF_THE_STATE if key in old}
+    values, _ = Lineage(records).stored(position)
+    return {"first": True, "parent": None, **state, "values": values}
+
+
+def _tasks(records: Records, kept: list[int], first: int | None) -> _Tasks:
+    def names(ids: Iterable[str]) -> set[str]:
+        return {f"{records.namespace}|{id}" for id in ids}
+
+    def ids_at(position: int) -> list[str]:
+        return [task[0] for task in records[position]["tasks"]]
+
+    lineage = Lineage(records)
+    waiting, forgotten = [], []
+    if kept:
+        notes = lineage.progress(kept[-1]).get("notes", {})
+        waiting = [id for id in ids_at(kept[-1]) if "result" not in notes.get(id, ())]
+    if first is not None:
+        forgotten = [*ids_at(first), *lineage.tasks_before(first)]
+    all_kept = (id for position in kept for id in ids_at(position))
+    return _Tasks(names(waiting), names(all_kept), {FORGOTTEN_CALLER, *names(forgotten)})
+
+
+def _checkpoints_to_keep(records: Records, around: _Tasks) -> tuple[int | None, list[int]]:
+    """Of a subgraph: the one that it remembers, and those of its calls since, oldest first."""
+    remembers = not _OF_ONE_TASK.match(records.namespace.rpartition("|")[2])
+    callers = around.kept if remembers else around.waiting
+    calls: list[int] = []
+    for position in records.checkpoints(records.end):
+        caller = records[position]["metadata"]["caller"]
+        if caller in callers:
+            calls.append(position)
+        elif not remembers:
+            break
+        elif caller in around.forgotten:
+            return position, calls[::-1]
+    return None, calls[::-1]
+
+
+def _rewritten(
+    records: Records, memory: int | None, calls: list[int]
+) -> Iterator[tuple[int, Json]]:
+    """A subgraph's records. They keep the newest position, so that no task id is used again."""
+    start = calls[0] if calls else records.end
+    if memory is not None:
+        record = _standing_alone(records, memory)
+        record["metadata"] |= {"caller": FORGOTTEN_CALLER}
+        record["tasks"] = []  # Its next call begins anew.
+        yield start - 1, record
+    for position in range(start, records.end):
+        record = records[position]
+        if "tasks" in record and (record["parent"] is None or record["parent"] < start):
+            record.pop("patch", None)
+            record["values"], _ = Lineage(records).stored(position)
+            record["parent"] = None if memory is None else start - 1
+        if position == start and memory is None:
+            record = {"first": True, **record}
+        yield position, record

@@ -1,0 +1,90 @@
+"""What the built-in savers do beyond the protocol: listing threads, and pruning them."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import datetime
+from itertools import islice
+from typing import Final, NamedTuple
+
+from lcel.concurrency.effects import blocking, drive
+from lcel.graph.storage.holds import Hold, ThreadConflictError
+from lcel.graph.storage.pruning import Row, rows_to_keep
+from lcel.graph.storage.records import Records
+from lcel.graph.storage.savers import Saver
+
+_PAGE: Final = 200
+
+
+class ThreadInfo(NamedTuple):
+    thread_id: str
+    updated_at: datetime
+    """When a run or an edit last wrote to it."""
+
+
+class BuiltInSaver(Saver):
+    def list_threads(
+        self, *, after: str | None = None, limit: int | None = None
+    ) -> Iterator[ThreadInfo]:
+        """The threads, by id. They are fetched as they are read, and may be deleted meanwhile.
+
+        For the next page, give the last id of this one as `after`.
+        """
+        if limit is not None and limit < 0:
+            raise ValueError(f"Got limit={limit!r}, but that is a number of threads, or None.")
+        return islice(self._threads(after or ""), limit)
+
+    def _threads(self, after: str) -> Iterator[ThreadInfo]:
+        while page := self._threads_after(after, _PAGE):
+            for after in page:
+                if time := Records(self, after, "").last_written():
+                    yield ThreadInfo(after, datetime.fromisoformat(time))
+
+    def prune(self, thread_ids: Iterable[str]) -> None:
+        """Forget the past of some threads. Each keeps its latest state, and any pause.
+
+        If a run has one of them, this prunes the others and raises `ThreadConflictError`.
+        """
+        if isinstance(thread_ids, str):
+            raise TypeError(f"prune takes a list of ids. Write prune([{thread_ids!r}]).")
+        busy = []
+        for each in thread_ids:
+            if isinstance(each, ThreadInfo):
+                raise TypeError(f"prune takes ids, but got {each}. Pass its thread_id.")
+            try:
+                self._prune(str(each))
+            except ThreadConflictError:
+                busy.append(each)
+        self._scrub()
+        if busy:
+            raise ThreadConflictError(f"The threads {busy} are in use, so they were not pruned.")
+
+    def _prune(self, thread_id: str) -> None:
+        with closing(hold := Hold(self, thread_id)):
+            drive(hold.taken(blocking))
+            root = hold.records("")
+            if root.end == 0:
+                return
+            newest = Row("", root.end - 1, root.text(root.end - 1))
+            rows = rows_to_keep(hold, self._namespaces(thread_id))
+            if not self._replace(thread_id, newest, rows):
+                # It may have been deleted, or the server may have lost our first try's reply.
+                texts = [row.record for row in rows if not row.namespace]
+                if [*islice(self.records(thread_id, ""), 2)] not in ([], texts):
+                    raise hold.conflict()
+
+    def _scrub(self) -> None:
+        """Remove the traces of what was pruned, where that takes a further step."""
+
+    @abstractmethod
+    def _threads_after(self, after: str, count: int) -> list[str]:
+        """The next ids, in order."""
+
+    @abstractmethod
+    def _namespaces(self, thread_id: str) -> list[str]: ...
+
+    @abstractmethod
+    def _replace(self, thread_id: str, newest: Row, rows: Sequence[Row]) -> bool:
+        """In one go, make `rows` all that the thread has, if `newest` is still its newest."""
