@@ -1,5 +1,6 @@
 """The programs in `cases/`, under each checker and at run time."""
 
+import gc
 import runpy
 import warnings
 from importlib.metadata import version
@@ -82,4 +83,7 @@ def test_a_case_raises_only_if_it_has_a_bug(case):
             return
         with pytest.raises(Exception) as raised:
             runpy.run_path(str(case), run_name="__main__")
-    assert not isinstance(raised.value, ImportError | NameError | SyntaxError)
+        kind = raised.type
+        del raised
+        gc.collect()  # A bad program may leave a coroutine that warns as it is collected.
+    assert not issubclass(kind, ImportError | NameError | SyntaxError)

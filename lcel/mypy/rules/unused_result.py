@@ -9,7 +9,7 @@ Bad:
 
     prompt = PromptTemplate.from_template("In {language}: {question}")
     prompt.partial(language="French")
-    prompt.invoke({"question": "Why?"})
+    assert prompt.input_variables == ["question"]
 
 Good:
 
@@ -17,7 +17,7 @@ Good:
 
     prompt = PromptTemplate.from_template("In {language}: {question}")
     prompt = prompt.partial(language="French")
-    prompt.invoke({"question": "Why?"})
+    assert prompt.input_variables == ["question"]
 """
 
 from collections.abc import Iterator
@@ -50,5 +50,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
 
 def _is_of_a_step(trace: Trace, call: nodes.CallExpr) -> bool:
     """The user's own method, as of a fake model, may well change its object."""
+    if not isinstance(receiver(call), nodes.RefExpr):
+        return False  # Nothing holds the step, so nobody can expect it to have changed.
     is_a_step = library_instance(trace.type_of(receiver(call)), "Runnable") is not None
     return is_a_step and trace.helper(call) is None
