@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from typing import Any, Protocol, TypeAlias, overload
+from typing import Any, Concatenate, Never, Protocol, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
@@ -28,6 +28,14 @@ T3 = TypeVar("T3", default=Any)
 T4 = TypeVar("T4", default=Any)
 T5 = TypeVar("T5", default=Any)
 T6 = TypeVar("T6", default=Any)
+
+
+# Beside a generator in a union, this lets an override give any iterator, and callers still close
+# the stream. pyright then leaves no trace of it in the type of a chunk.
+if MYPY:  # noqa: SIM108
+    Overridden = Any
+else:
+    Overridden = TypeVar("Overridden", default=Never)
 
 
 class Invocable(Protocol[A_contra, B_co]):
@@ -80,4 +88,10 @@ else:
     )
 """A `Step` in a place where nothing before it says what `A` is."""
 
-AnyStep: TypeAlias = Invocable[Any, Any] | Row | Callable[..., Any]
+if MYPY:
+    AnyFunction: TypeAlias = Callable[..., Any]
+else:
+    AnyFunction: TypeAlias = Callable[[Any], Any] | Callable[Concatenate[Any, ...], Any]
+"""A function of an input, and perhaps of more. Given `...`, pyright finds a lambda unknown."""
+
+AnyStep: TypeAlias = Invocable[Any, Any] | Row | AnyFunction

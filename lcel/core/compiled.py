@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextvars import copy_context
 from functools import partial
 from typing import Any, ClassVar, Final
@@ -28,7 +28,7 @@ from lcel.concurrency.contexts import (
 from lcel.concurrency.locations import Name, next_call, shorten_traceback
 from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
-from lcel.core.aliases import Input, Output
+from lcel.core.aliases import Input, Output, Overridden
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.serializable import RunnableSerializable
 from lcel.core.shapes import call, chosen, digest, shape
@@ -108,27 +108,27 @@ class CompiledStep(Runnable[Input, Output]):
 
     def stream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Iterator[Output]:
+    ) -> Generator[Output] | Overridden:
         step, scope = self._operations(), resolve_config(config, self._inherited())
         return stream_in_context(context_for(scope), step.transform, iter((input,)), scope, kwargs)
 
     def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Output]:
+    ) -> AsyncGenerator[Output] | Overridden:
         step, scope = self._operations(), resolve_config(config, self._inherited())
         chunks = BufferedStream((input,))
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def transform(
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Iterator[Output]:
+    ) -> Generator[Output] | Overridden:
         step, scope = self._operations(), resolve_config(config, self._inherited())
         chunks = pull_in_context(copy_context(), iter(input))
         return stream_in_context(context_for(scope), step.transform, chunks, scope, kwargs)
 
     def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Output]:
+    ) -> AsyncGenerator[Output] | Overridden:
         step, scope = self._operations(), resolve_config(config, self._inherited())
         chunks = APullsInContext(copy_context(), aiter(input))
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import (
+    AsyncGenerator,
     AsyncIterator,
     Awaitable,
     Callable,
+    Generator,
     Iterable,
     Iterator,
     Mapping,
@@ -57,6 +59,7 @@ from lcel.core.aliases import (
     Input,
     Invocable,
     Output,
+    Overridden,
     Row,
     Step,
     Unguessed,
@@ -118,31 +121,37 @@ class Runnable(ABC, Generic[Input, Output]):
         """`invoke` for async code. Sync work runs on a thread, and never blocks the loop."""
         return await run_in_executor(None, partial(self.invoke, input, config, **kwargs))
 
-    def stream(
+    def stream(  # type: ignore[return]
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Iterator[Output]:
+    ) -> Generator[Output] | Overridden:
         """Yield chunks that add up to the output. Nothing runs until the first is asked for."""
         yield self.invoke(input, config, **kwargs)
 
-    async def astream(
+    def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Output]:
-        yield await self.ainvoke(input, config, **kwargs)
+    ) -> AsyncGenerator[Output] | Overridden:
+        async def whole() -> AsyncGenerator[Output]:
+            yield await self.ainvoke(input, config, **kwargs)
 
-    def transform(
+        return whole()
+
+    def transform(  # type: ignore[return]
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Iterator[Output]:
+    ) -> Generator[Output] | Overridden:
         """`stream`, for an input that itself comes in chunks."""
         for whole in sum_chunks(input):
             yield from self.stream(whole, config, **kwargs)
 
-    async def atransform(
+    def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Output]:
-        for whole in await asum_chunks(input):
-            async with closed(self.astream(whole, config, **kwargs)) as chunks:
-                async for chunk in chunks:
-                    yield chunk
+    ) -> AsyncGenerator[Output] | Overridden:
+        async def streamed() -> AsyncGenerator[Output]:
+            for whole in await asum_chunks(input):
+                async with closed(self.astream(whole, config, **kwargs)) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+
+        return streamed()
 
     # fmt: off
     @overload
@@ -190,16 +199,16 @@ class Runnable(ABC, Generic[Input, Output]):
     def batch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: Literal[False] = False, **kwargs: Any,
-    ) -> Iterator[tuple[int, Output]]: ...
+    ) -> Generator[tuple[int, Output]]: ...
     @overload
     def batch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: bool, **kwargs: Any,
-    ) -> Iterator[tuple[int, Output | Exception]]: ...
+    ) -> Generator[tuple[int, Output | Exception]]: ...
     def batch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: bool = False, **kwargs: Any,
-    ) -> Iterator[tuple[int, Any]]:
+    ) -> Generator[tuple[int, Any]]:
         """Yield `(index, output)` as each input finishes. `inputs` may be endless."""
         return self._batches(config, kwargs, return_exceptions).as_completed(inputs)
 
@@ -207,16 +216,16 @@ class Runnable(ABC, Generic[Input, Output]):
     def abatch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: Literal[False] = False, **kwargs: Any,
-    ) -> AsyncIterator[tuple[int, Output]]: ...
+    ) -> AsyncGenerator[tuple[int, Output]]: ...
     @overload
     def abatch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: bool, **kwargs: Any,
-    ) -> AsyncIterator[tuple[int, Output | Exception]]: ...
+    ) -> AsyncGenerator[tuple[int, Output | Exception]]: ...
     def abatch_as_completed(
         self, inputs: Iterable[Input], config: Configs = None, *,
         return_exceptions: bool = False, **kwargs: Any,
-    ) -> AsyncIterator[tuple[int, Any]]:
+    ) -> AsyncGenerator[tuple[int, Any]]:
         return self._batches(config, kwargs, return_exceptions).aas_completed(inputs)
     # fmt: on
 
@@ -514,7 +523,7 @@ class Runnable(ABC, Generic[Input, Output]):
         include_names: Names = None, include_types: Names = None, include_tags: Names = None,
         exclude_names: Names = None, exclude_types: Names = None, exclude_tags: Names = None,
         **kwargs: Any,
-    ) -> AsyncIterator[fluent.observe.schema.StreamEvent]:
+    ) -> AsyncGenerator[fluent.observe.schema.StreamEvent]:
         """Stream the step, and yield an event as each run in it starts, streams and ends.
 
         A run is reported if it matches any `include_*` that is given, and no `exclude_*`.
@@ -531,19 +540,19 @@ class Runnable(ABC, Generic[Input, Output]):
     def astream_log(
         self, input: Input, config: RunnableConfig | None = None, *, diff: Literal[False],
         **kwargs: Any,
-    ) -> AsyncIterator[fluent.observe.RunLog]: ...
+    ) -> AsyncGenerator[fluent.observe.RunLog]: ...
     @overload
     def astream_log(
         self, input: Input, config: RunnableConfig | None = None, *, diff: bool = True,
         **kwargs: Any,
-    ) -> AsyncIterator[fluent.observe.RunLogPatch]: ...
+    ) -> AsyncGenerator[fluent.observe.RunLogPatch]: ...
     def astream_log(
         self, input: Input, config: RunnableConfig | None = None, *, diff: bool = True,
         with_streamed_output_list: bool = True,
         include_names: Names = None, include_types: Names = None, include_tags: Names = None,
         exclude_names: Names = None, exclude_types: Names = None, exclude_tags: Names = None,
         **kwargs: Any,
-    ) -> AsyncIterator[fluent.observe.RunLogPatch]:
+    ) -> AsyncGenerator[fluent.observe.RunLogPatch]:
         """Stream the step, and yield JSON Patches of its state, or without `diff` each state.
 
         It takes the filters of `astream_events`, which choose the entries of `state["logs"]`.

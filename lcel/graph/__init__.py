@@ -3,6 +3,7 @@
 from lcel.graph.builder import StateGraph
 from lcel.graph.compiled import CompiledStateGraph
 from lcel.graph.engine.asking import interrupt
+from lcel.graph.engine.buffers import StreamMode
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.runtime import (
     Runtime,
@@ -67,6 +68,7 @@ __all__ = [
     "StateGraph",
     "StateSnapshot",
     "StorageError",
+    "StreamMode",
     "StreamWriter",
     "ThreadConflictError",
     "ToolNode",

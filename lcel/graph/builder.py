@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Generic, Self, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
-from lcel.core.aliases import Invocable
-from lcel.graph.compiled import CompiledStateGraph, ContextT, InputT, OutputT, StateT
+from lcel.core.aliases import AnyFunction, Invocable
+from lcel.graph.compiled import CompiledStateGraph
 from lcel.graph.engine.actions import Action
 from lcel.graph.engine.origins import origin_of
 from lcel.graph.engine.spec import GraphSpec, Node, Router, known, plain
@@ -17,18 +17,18 @@ from lcel.graph.model.commands import END, INTERRUPT, START
 from lcel.graph.model.retries import RetryPolicy
 from lcel.graph.model.state import Keys, Schema
 from lcel.graph.model.superstep import Join, Wiring
+from lcel.graph.signatures import ContextT, InputT, OutputT, Row, StateT
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
 
-NodeLike: TypeAlias = Callable[..., object] | Invocable[Any, object]
+NodeLike: TypeAlias = AnyFunction | Invocable[Any, object]
 """A function of the state, or a Runnable. The plugin checks what it reads and writes."""
 
 Paths: TypeAlias = Mapping[Any, str] | Sequence[str] | None
 
 S = TypeVar("S")
 C = TypeVar("C", default=Any)
-Row = TypeVar("Row", bound=Mapping[str, object])
 
 
 class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):

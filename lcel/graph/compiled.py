@@ -1,12 +1,16 @@
 """A graph as a Runnable."""
 
+# The overloads for a `TypedDict` state come before those for any state, which mypy finds unsafe.
+# mypy: disable-error-code="overload-overlap"
+
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator, Mapping
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack, overload
 
-from typing_extensions import TypeVar
+from typing_extensions import TypedDict
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import (
@@ -19,14 +23,22 @@ from lcel.base.config import (
 )
 from lcel.concurrency.effects import adrive, drive
 from lcel.concurrency.streams import END, BufferedStream, closed
-from lcel.core.compiled import CompiledStep
 from lcel.graph.engine import history
-from lcel.graph.engine.buffers import StreamMode
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
 from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec, graphs_in
 from lcel.graph.engine.threads import ThreadState
-from lcel.graph.model.commands import START, Command
+from lcel.graph.model.commands import START
+from lcel.graph.signatures import (
+    ContextT,
+    DictGraph,
+    GraphCalls,
+    InputT,
+    NoValues,
+    OutputT,
+    Row,
+    StateT,
+)
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
@@ -39,26 +51,21 @@ from lcel.runtime.runs import reported
 if TYPE_CHECKING:
     from lcel.describe import Graph
 
-StateT = TypeVar("StateT", default=Any)
-ContextT = TypeVar("ContextT", default=Any)
-InputT = TypeVar("InputT", default=StateT)
-OutputT = TypeVar("OutputT", default=StateT)
-
-T = TypeVar("T")
-GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
-"""Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
-
 Address: TypeAlias = Mapping[str, Any]
 """A config that names a thread, and perhaps one of its checkpoints."""
 
-Modes: TypeAlias = StreamMode | Sequence[StreamMode]
+
+class HistoryOptions(TypedDict, total=False):
+    filter: Mapping[str, Any] | None
+    before: Address | None
+    limit: int | None
 
 
-class CompiledStateGraph(
-    CompiledStep[GraphInput[InputT], OutputT], Generic[StateT, ContextT, InputT, OutputT]
-):
-    """What `StateGraph.compile` gives. Its calls also take `context`, `interrupt_before` and
-    `interrupt_after`. After a pause, the output has the open questions under "__interrupt__"."""
+class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
+    """What `StateGraph.compile` gives.
+
+    After a pause, the output has the open questions under "__interrupt__".
+    """
 
     context_schema: type | None
     checkpointer: Saver | bool | None
@@ -90,35 +97,6 @@ class CompiledStateGraph(
 
     # Running.
 
-    def stream(
-        self,
-        input: GraphInput[InputT],
-        config: RunnableConfig | None = None,
-        *,
-        stream_mode: Modes = "updates",
-        subgraphs: bool = False,
-        **kwargs: Any,
-    ) -> Iterator[Any]:
-        """Yield the run's progress. Each superstep starts only once the last one's has been read.
-
-        With several modes a chunk is `(mode, chunk)`. With `subgraphs`, a namespace comes first.
-        As a step in a pipe, a graph gives no progress, only its output.
-        """
-        return super().stream(input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs)
-
-    def astream(
-        self,
-        input: GraphInput[InputT],
-        config: RunnableConfig | None = None,
-        *,
-        stream_mode: Modes = "updates",
-        subgraphs: bool = False,
-        **kwargs: Any,
-    ) -> AsyncIterator[Any]:
-        return super().astream(
-            input, config, stream_mode=stream_mode, subgraphs=subgraphs, **kwargs
-        )
-
     def with_config(
         self, config: RunnableConfig | None = None, **kwargs: Unpack[RunnableConfig]
     ) -> Self:
@@ -144,7 +122,15 @@ class CompiledStateGraph(
 
     # Threads.
 
-    def get_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot[StateT]:
+    @overload
+    def get_state(
+        self: DictGraph[Row], config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot[Row | NoValues]: ...
+    @overload
+    def get_state(
+        self, config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot[dict[str, Any]]: ...
+    def get_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot:
         """The thread's latest checkpoint, or the one that `config` names."""
         (thread := self._thread(config)).read()
         snapshot = history.latest(thread)
@@ -156,6 +142,16 @@ class CompiledStateGraph(
         )
         return snapshot._replace(tasks=tuple(tasks))
 
+    @overload
+    def get_state_history(
+        self: DictGraph[Row],
+        config: Address,
+        **options: Unpack[HistoryOptions],
+    ) -> Iterator[StateSnapshot[Row]]: ...
+    @overload
+    def get_state_history(
+        self, config: Address, **options: Unpack[HistoryOptions]
+    ) -> Iterator[StateSnapshot[dict[str, Any]]]: ...
     def get_state_history(
         self,
         config: Address,
@@ -163,7 +159,7 @@ class CompiledStateGraph(
         filter: Mapping[str, Any] | None = None,
         before: Address | None = None,
         limit: int | None = None,
-    ) -> Iterator[StateSnapshot[StateT]]:
+    ) -> Iterator[StateSnapshot]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
         (thread := self._thread(before or config)).read()
         found = islice(history.history(thread), 1 if before else 0, None)
@@ -179,14 +175,31 @@ class CompiledStateGraph(
         """
         return drive(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
+    @overload
+    async def aget_state(
+        self: DictGraph[Row], config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot[Row | NoValues]: ...
+    @overload
     async def aget_state(
         self, config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[StateT]:
-        return await in_turn(self.checkpointer, lambda: self.get_state(config, subgraphs=subgraphs))
+    ) -> StateSnapshot[dict[str, Any]]: ...
+    async def aget_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot:
+        read = partial(self.get_state, config, subgraphs=subgraphs)
+        return await in_turn(self.checkpointer, read)
 
+    @overload
+    def aget_state_history(
+        self: DictGraph[Row],
+        config: Address,
+        **options: Unpack[HistoryOptions],
+    ) -> AsyncGenerator[StateSnapshot[Row]]: ...
+    @overload
+    def aget_state_history(
+        self, config: Address, **options: Unpack[HistoryOptions]
+    ) -> AsyncGenerator[StateSnapshot[dict[str, Any]]]: ...
     async def aget_state_history(
-        self, config: Address, **options: Any
-    ) -> AsyncIterator[StateSnapshot[StateT]]:
+        self, config: Address, **options: Unpack[HistoryOptions]
+    ) -> AsyncGenerator[StateSnapshot]:
         snapshots = await in_turn(
             self.checkpointer, lambda: self.get_state_history(config, **options)
         )
@@ -251,11 +264,17 @@ class CompiledStateGraph(
                 found = [(name, graph), *((f"{name}|{path}", each) for path, each in deeper)]
                 yield from (pair for pair in found if namespace in (None, pair[0]))
 
-    async def aget_subgraphs(self, **options: Any) -> AsyncIterator[tuple[str, CompiledStateGraph]]:
-        for pair in self.get_subgraphs(**options):
+    async def aget_subgraphs(
+        self, *, namespace: str | None = None, recurse: bool = False
+    ) -> AsyncIterator[tuple[str, CompiledStateGraph]]:
+        for pair in self.get_subgraphs(namespace=namespace, recurse=recurse):
             yield pair
 
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    def __eq__(self, other: object) -> bool:
+        return other is self
+
+    def __hash__(self) -> int:
+        return id(self)
 
     def __repr__(self) -> str:
         return f"<{self.get_name()}: {', '.join(vars(self)['nodes'])}>"

@@ -6,6 +6,7 @@
 'TRANSLATE: HEJ'
 """
 
+from lcel.llm.chat_model import ChatModel, ModelInput
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.conversions import (
     convert_to_messages,
@@ -20,12 +21,15 @@ from lcel.llm.messages import (
     AnyMessage,
     BaseMessage,
     HumanMessage,
+    InvalidToolCall,
     RemoveMessage,
     SystemMessage,
     ToolCall,
     ToolMessage,
+    UsageMetadata,
 )
 from lcel.llm.models import ChatOpenAI
+from lcel.llm.outputs import ChatGeneration, Generation, LLMResult
 from lcel.llm.parsers import (
     BaseOutputParser,
     JsonOutputParser,
@@ -35,6 +39,7 @@ from lcel.llm.parsers import (
 )
 from lcel.llm.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
 from lcel.llm.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from lcel.llm.scripted import ScriptedChatModel
 from lcel.llm.tools import StructuredTool, tool
 from lcel.llm.turns import RunnableWithMessageHistory
 
@@ -45,25 +50,33 @@ __all__ = [
     "BaseChatMessageHistory",
     "BaseMessage",
     "BaseOutputParser",
+    "ChatGeneration",
+    "ChatModel",
     "ChatOpenAI",
     "ChatPromptTemplate",
     "ChatPromptValue",
+    "Generation",
     "HumanMessage",
     "InMemoryChatMessageHistory",
+    "InvalidToolCall",
     "JsonOutputParser",
+    "LLMResult",
     "MessagesPlaceholder",
+    "ModelInput",
     "OutputParserException",
     "PromptTemplate",
     "PromptValue",
     "PydanticOutputParser",
     "RemoveMessage",
     "RunnableWithMessageHistory",
+    "ScriptedChatModel",
     "StrOutputParser",
     "StringPromptValue",
     "StructuredTool",
     "SystemMessage",
     "ToolCall",
     "ToolMessage",
+    "UsageMetadata",
     "convert_to_messages",
     "convert_to_openai_messages",
     "get_buffer_string",

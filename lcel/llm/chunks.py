@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, groupby
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from lcel.base.chunks import JOINS
 from lcel.base.frozen import frozen
@@ -25,7 +25,7 @@ class AIMessageChunk(AIMessage):
     """
 
     __slots__ = ()
-    type = "AIMessageChunk"
+    type: Literal["AIMessageChunk"] = "AIMessageChunk"  # type: ignore[assignment]
 
     def __init__(
         self,

@@ -262,10 +262,6 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
-AnyMessage: TypeAlias = BaseMessage | Any
-"""For a list that also holds LangChain's messages. What is read from it is a `BaseMessage`."""
-
-
 def restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
     return kind(**arguments)
 
@@ -274,21 +270,21 @@ class SystemMessage(BaseMessage):
     """Instructions for the model."""
 
     __slots__ = ()
-    type = "system"
+    type: Literal["system"] = "system"
 
 
 class HumanMessage(BaseMessage):
     """What the user says."""
 
     __slots__ = ()
-    type = "human"
+    type: Literal["human"] = "human"
 
 
 class AIMessage(BaseMessage):
     """What the model says, and the tools that it wants to have run."""
 
     __slots__ = ()
-    type = "ai"
+    type: Literal["ai"] = "ai"
 
     def __init__(
         self,
@@ -345,7 +341,7 @@ class ToolMessage(BaseMessage):
     """The answer to the tool call `tool_call_id`. `artifact` is kept, but not sent to a model."""
 
     __slots__ = ()
-    type = "tool"
+    type: Literal["tool"] = "tool"
 
     def __init__(
         self,
@@ -380,8 +376,9 @@ class ToolMessage(BaseMessage):
         return str(self["tool_call_id"])
 
     @property
-    def status(self) -> str:
-        return str(self.get("status", "success"))
+    def status(self) -> Literal["success", "error"]:
+        status: Literal["success", "error"] = self.get("status", "success")
+        return status
 
     @property
     def artifact(self) -> Any:
@@ -392,10 +389,14 @@ class RemoveMessage(BaseMessage):
     """Asks `add_messages` to remove the message that has this `id`."""
 
     __slots__ = ()
-    type = "remove"
+    type: Literal["remove"] = "remove"
 
     def __init__(self, id: str) -> None:
         super().__init__("", id=id)
 
     def _arguments(self) -> dict[str, Any]:
         return {"id": self.id}
+
+
+AnyMessage: TypeAlias = SystemMessage | HumanMessage | AIMessage | ToolMessage | RemoveMessage
+"""A message of one of the built-in classes. Comparing its `type` tells a type checker which."""

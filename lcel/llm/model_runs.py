@@ -16,7 +16,7 @@ from lcel.llm import foreign
 from lcel.llm.chunks import AIMessageChunk, whole
 from lcel.llm.conversions import as_messages, get_buffer_string
 from lcel.llm.messages import AIMessage, BaseMessage
-from lcel.llm.outputs import Generation, LLMResult
+from lcel.llm.outputs import ChatGeneration, LLMResult
 from lcel.runtime.dispatch import CallbackEvent, RunKind
 from lcel.runtime.operations import Keywords, Operations, Value, ainvoking, chunk_by_chunk, invoking
 from lcel.runtime.redirects import redirected
@@ -27,6 +27,8 @@ Chat = Sequence[BaseMessage]
 
 class Source(Protocol):
     """Where replies come from, whole or in chunks."""
+
+    provider: str
 
     def reply(self, chat: Chat, settings: Keywords, /) -> AIMessage: ...
     def areply(self, chat: Chat, settings: Keywords, /) -> Awaitable[AIMessage]: ...
@@ -67,8 +69,8 @@ def answering(
             handlers = tuple(map(foreign.for_model_run, listening))
             about = {
                 **manager.metadata,
-                "ls_provider": "openai",
-                "ls_model_name": settings["model"],
+                "ls_provider": source.provider,
+                "ls_model_name": settings.get("model", source.provider),
             }
             scope = {**scope, "callbacks": manager._replace(handlers=handlers, metadata=about)}
         if streaming or any(hasattr(each, "tap_output_aiter") for each in manager.handlers):
@@ -109,12 +111,12 @@ class _ModelRun(RunKind):
 
     def chunk(self, chunk: Value) -> CallbackEvent:
         return CallbackEvent(
-            "on_llm_new_token", (chunk.text,), {"chunk": Generation(chunk.text, chunk)}
+            "on_llm_new_token", (chunk.text,), {"chunk": ChatGeneration(chunk.text, chunk)}
         )
 
     def end(self, output: Value) -> CallbackEvent:
         reply = whole(output or AIMessage(""))
-        return CallbackEvent("on_llm_end", (LLMResult([[Generation(reply.text, reply)]]),))
+        return CallbackEvent("on_llm_end", (LLMResult([[ChatGeneration(reply.text, reply)]]),))
 
     def error(self, error: BaseException) -> CallbackEvent:
         return CallbackEvent("on_llm_error", (error,))

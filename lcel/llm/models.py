@@ -3,43 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, overload
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from lcel.base.config import RunnableConfig
 from lcel.core.compiled import SerializableStep
-from lcel.core.runnable import Runnable
 from lcel.core.shapes import FrozenDict, shape
-from lcel.llm import requests
-from lcel.llm.chunks import AIMessageChunk
-from lcel.llm.conversions import MessageLike
+from lcel.llm.chat_model import ChatModel, ModelInput
 from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import answering
-from lcel.llm.parsers import JsonOutputParser, PydanticOutputParser
-from lcel.llm.prompt_values import PromptValue
 from lcel.runtime.operations import Keywords, Operations
-
-T = TypeVar("T")
-
-ModelInput: TypeAlias = PromptValue | str | Sequence[MessageLike]
 
 _SENT = (
     *("model", "temperature", "top_p", "seed", "stop", "extra_body"),
     *("max_tokens", "max_completion_tokens"),
 )
-
-
-class ChatModel(Runnable[ModelInput, AIMessage]):
-    """The type of a step whose chunks can be added up."""
-
-    if TYPE_CHECKING:
-
-        def stream(
-            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
-        ) -> Iterator[AIMessageChunk]: ...
-        def astream(
-            self, input: ModelInput, config: RunnableConfig | None = None, **kwargs: Any
-        ) -> AsyncIterator[AIMessageChunk]: ...
 
 
 class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
@@ -109,34 +86,6 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
             extra_body=extra_body and FrozenDict(extra_body),
             name=name,
         )
-
-    def bind_tools(
-        self,
-        tools: Sequence[object],
-        *,
-        tool_choice: object = None,
-        strict: bool | None = None,
-        **kwargs: Any,
-    ) -> ChatModel:
-        """This model, told about `tools`: tools, functions, pydantic models or JSON Schemas.
-
-        `tool_choice` is "auto", "none", "required", or the name of the tool that it must call.
-        With `strict`, a server that is able to makes the arguments fit their schema.
-        """
-        return cast(
-            "ChatModel", self.bind(**requests.offering(tools, tool_choice, strict), **kwargs)
-        )
-
-    @overload
-    def with_structured_output(self, schema: type[T]) -> Runnable[ModelInput, T]: ...
-    @overload
-    def with_structured_output(self, schema: Mapping[str, Any]) -> Runnable[ModelInput, Any]: ...
-    def with_structured_output(self, schema: Any) -> Runnable[ModelInput, Any]:
-        """Ask for JSON that fits a pydantic model, a `TypedDict` or a JSON Schema, and parse it."""
-        asking = self.bind(response_format=requests.response_format(schema))
-        if isinstance(schema, Mapping):
-            return asking | JsonOutputParser()
-        return asking | PydanticOutputParser(pydantic_object=schema)
 
     def _settings(self, kwargs: Keywords) -> dict[str, Any]:
         given = {key: value for key, value in shape(self).items() if key in _SENT}

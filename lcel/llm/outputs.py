@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lcel.llm.messages import AIMessage
 
 
 class Generation(NamedTuple):
@@ -12,8 +14,17 @@ class Generation(NamedTuple):
     message: Any = None
 
 
+class ChatGeneration(Generation):
+    """What handlers get of a chat model: its reply, or as `chunk=` with a token, a piece of it."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+        message: AIMessage
+
+
 class LLMResult(NamedTuple):
     """What `on_llm_end` gets. The reply is `generations[0][0].message`."""
 
-    generations: list[list[Generation]]
+    generations: list[list[ChatGeneration]]
     llm_output: dict[str, Any] | None = None

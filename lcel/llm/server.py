@@ -70,6 +70,8 @@ class Key:
 class Server:
     """Closing a stream closes its HTTP response."""
 
+    provider = "openai"
+
     def __init__(
         self, key: Any, base_url: str | None, timeout: float | None, retries: int, usage: bool
     ) -> None:

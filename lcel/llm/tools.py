@@ -22,7 +22,7 @@ from lcel.base.frozen import frozen
 from lcel.base.interop import export_value, their
 from lcel.concurrency.offload import in_thread
 from lcel.core.compiled import SerializableStep
-from lcel.core.runnable import is_runnable
+from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import call, children, shape
 from lcel.llm import json_slips
 from lcel.llm.hidden import Hidden, hidden_by, hidden_fields
@@ -140,25 +140,39 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         assert function is not None
         return function(*args, **kwargs)
 
+    def bind(self, **kwargs: Any) -> Runnable[str | Mapping[str, Any], Any]:
+        self._refuse(kwargs)
+        return super().bind()
+
+    def _refuse(self, kwargs: Keywords) -> None:
+        if kwargs:
+            key = min(kwargs)
+            raise TypeError(
+                f"The tool {self.name} got the keyword {key!r}, but a tool takes its arguments "
+                "from its input alone. Put it there, or to fix it and hide it from the model, "
+                f"write tool(functools.partial(function, {key}=...))."
+            )
+
     def _build(self) -> Operations:
-        def start(function: Function, value: Value, scope: Scope) -> Value:
+        def start(function: Function, value: Value, scope: Scope, kwargs: Keywords) -> Value:
+            self._refuse(kwargs)
             given, call_id = _opened(value)
             config = partial(with_defaults, without_run_identity(scope))
             try:
                 if call_id is not None and isinstance(given, str) and given.lstrip()[:1] == "{":
                     given = frozen(json_slips.whole(given))
-                args, kwargs = self._arguments.checked(given, config, call_id)
+                args, named = self._arguments.checked(given, config, call_id)
             except ValueError as error:
                 vars(error)["tool_call_id"] = call_id  # It tells these from the function's errors.
                 raise
-            return function(*args, **kwargs)
+            return function(*args, **named)
 
         def running(function: Function, waits: bool) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-                return self._answer(start(function, value, scope), value, scope)
+                return self._answer(start(function, value, scope, kwargs), value, scope)
 
             async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-                return self._answer(await start(function, value, scope), value, scope)
+                return self._answer(await start(function, value, scope, kwargs), value, scope)
 
             if waits:
                 return from_values(invoke, ainvoke)

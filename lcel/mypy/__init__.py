@@ -63,7 +63,7 @@ class PipelinePlugin(Plugin):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self._module_start = markers.ModuleStart()
+        self._module_start = markers.ModuleStart(self.lookup_fully_qualified)
 
     def set_modules(self, modules: dict[str, MypyFile]) -> None:
         super().set_modules(modules)

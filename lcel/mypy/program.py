@@ -22,6 +22,7 @@ from lcel.mypy.algebra.shapes import ANY, Shape
 from lcel.mypy.facts.agents import AgentReader, agent_call, lone_middleware
 from lcel.mypy.facts.builders import Builder
 from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
+from lcel.mypy.facts.inside import Inside
 from lcel.mypy.facts.records import INTERRUPT, Compilation, Graph, Problem, Reducer, Run, Write
 from lcel.mypy.facts.runs import read_run
 from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
@@ -207,9 +208,12 @@ class Program:
             keys_given=frozenset[str]().union(*(each.keys_given for each in around)),
         )
         in_steps = cache(lambda: self.in_steps(graph)[0])
+        inside = Inside(self.checker, graph)
         return graph._replace(
             misuse_of=partial(self._misuse_of, graph),
             faults_as_messages=lambda write: chats.faults_in_write(in_steps(), write.source),
+            questions=inside.questions,
+            lacking_in_context=inside.lacking_in_context,
         )
 
     def _passed_over_at(self, graph: Graph) -> Expression | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Collection, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 from uuid import UUID
@@ -47,7 +47,7 @@ class RunStreamer(RunTracker, ABC, Generic[T]):
 
     def read(
         self, step: Runnable, input: object, config: RunnableConfig | None, kwargs: dict[str, Any]
-    ) -> AsyncIterator[T]:
+    ) -> AsyncGenerator[T]:
         others = resolve_config(config, current_scope()).get("callbacks", [])
         handlers = exported(merged({"callbacks": others}, {"callbacks": [self]}))
         chunks = step.astream(input, {**(config or {}), **handlers}, **kwargs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator, Sequence
 from contextvars import Context, copy_context
 from functools import partial
 from typing import NamedTuple
@@ -154,7 +154,7 @@ class Call(NamedTuple):
 
 def run_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
-) -> Iterator[tuple[int, Value]]:
+) -> Generator[tuple[int, Value]]:
     """Calls are drawn on the consumer's thread, one for each worker that is free."""
     numbered, context = enumerate(calls), (token := new_token()).context()
 
@@ -170,7 +170,7 @@ def run_as_completed(
         job = next(numbered, None)
         return job and partial(context.copy().run, run, *job)
 
-    def results() -> Iterator[tuple[int, Value]]:
+    def results() -> Generator[tuple[int, Value]]:
         this_call = next_call()
         try:
             with token:
@@ -184,7 +184,7 @@ def run_as_completed(
 
 async def arun_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
-) -> AsyncIterator[tuple[int, Value]]:
+) -> AsyncGenerator[tuple[int, Value]]:
     numbered = enumerate(calls)
 
     async def worker() -> AsyncIterator[tuple[int, Value]]:

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import (
+    AsyncGenerator,
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sized,
+)
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
@@ -63,11 +71,11 @@ class Batches(NamedTuple):
             shorten_traceback(error, this_call)
             raise
 
-    def as_completed(self, inputs: Iterable[Value]) -> Iterator[tuple[int, Value]]:
+    def as_completed(self, inputs: Iterable[Value]) -> Generator[tuple[int, Value]]:
         calls, _, scope = self._calls(inputs)
         return run_as_completed(calls, limit_of(scope), self.return_exceptions)
 
-    def aas_completed(self, inputs: Iterable[Value]) -> AsyncIterator[tuple[int, Value]]:
+    def aas_completed(self, inputs: Iterable[Value]) -> AsyncGenerator[tuple[int, Value]]:
         calls, step, scope = self._calls(inputs)
         if isinstance(inputs, Sized):
             limit = min(async_limit_of(scope, step.needs_thread, len(inputs)), len(inputs))

@@ -50,13 +50,16 @@ class Command(Generic[Name]):
         self,
         *,
         update: Any = None,
-        goto: Name | Send | Sequence[Name | Send] = (),
+        goto: Name | Send | Sequence[Name | Send] | None = None,
         resume: Any = None,
         graph: str | None = None,
     ) -> None:
         if graph not in (None, self.PARENT):
             raise ValueError(f"Got graph={graph!r}. Write graph=Command.PARENT, or leave it out.")
-        self.update, self.goto, self.resume, self.graph = update, goto, resume, graph
+        self.update: Any = update
+        self.goto: Name | Send | Sequence[Name | Send] = () if goto is None else goto
+        self.resume: Any = resume
+        self.graph: str | None = graph
 
     def _given(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}

@@ -24,14 +24,14 @@ REMOVE_ALL_MESSAGES: Final = "__remove_all__"
 _FINISHED: Final = frozenset({AIMessage, HumanMessage, ToolMessage})
 
 
-def add_messages(left: Any, right: Any) -> list[BaseMessage]:
+def add_messages(left: Any, right: Any) -> list[AnyMessage]:
     """The reducer for a chat. A new message is appended, and one with a known id replaces.
 
     >>> from lcel.llm import AIMessage
     >>> [m.content for m in add_messages([AIMessage("a", id="1")], [AIMessage("b", id="1"), "c"])]
     ['b', 'c']
     """
-    chat = {message.id: message for message in identified(left)}
+    chat: dict[str | None, Any] = {message.id: message for message in identified(left)}
     known = set(chat)
     for message in identified(right):
         if message.type != "remove":

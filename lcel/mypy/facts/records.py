@@ -279,10 +279,27 @@ class Run(NamedTuple):
     keywords: Mapping[str, Where]
     known_keywords: Sequence[str]
     context: Value | None
+    #: What it gives to the one question that waits, in `Command(resume=...)`.
+    answer: Value | None
     #: The nodes that it names, in a breakpoint or `as_node`, by keyword.
     names: Sequence[tuple[str, Target]]
     #: The keys that the code around it looks for, in any dict.
     keys_read: frozenset[str]
+
+
+class Question(NamedTuple):
+    """A call of `interrupt`: the type of its `answer`, and whether it `takes` a value for one."""
+
+    answer: Value
+    takes: Callable[[Value], bool]
+
+
+class ContextRead(NamedTuple):
+    """`get_runtime().context.name`, in a step or in what it calls."""
+
+    step: Step
+    name: str
+    where: Where
 
 
 class Hook(NamedTuple):
@@ -345,6 +362,9 @@ class Graph(NamedTuple):
     #: What goes wrong when `add_messages` is given what this write gives.
     faults_as_messages: Callable[[Write], Iterable[Problem]] = lambda write: ()
     agent: Agent | None = None
+    #: All that it may ask, or None if that cannot be seen.
+    questions: Callable[[], Sequence[Question] | None] = lambda: None
+    lacking_in_context: Callable[[], Iterable[ContextRead]] = tuple
 
     @property
     def steps(self) -> list[Step]:

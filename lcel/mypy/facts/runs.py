@@ -1,13 +1,15 @@
 """A `Run`, from a call of a compiled graph."""
 
-from mypy.nodes import Expression
+from mypy.nodes import DictExpr, Expression, StrExpr
 from mypy.types import FunctionLike, Type, get_proper_type
 
 from lcel.mypy.algebra.names import THREADS
 from lcel.mypy.facts.effects import Exits
 from lcel.mypy.facts.graphs import Readers, breakpoints
-from lcel.mypy.facts.records import Compilation, Exit, Run, Target
+from lcel.mypy.facts.inside import may_be_addressed
+from lcel.mypy.facts.records import Compilation, Exit, Run, Target, Value
 from lcel.mypy.facts.surroundings import keys_read_beside
+from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
@@ -44,6 +46,7 @@ def read_run(
         keywords=call.keywords,
         known_keywords=_keywords(checker, call, held),
         context=readers.value_of(context) if context else None,
+        answer=_answer(readers, command),
         names=names,
         keys_read=keys_read_beside(checker.sources.home(call.expr), call.expr),
     )
@@ -55,6 +58,16 @@ def _given(readers: Readers, given: Expression) -> Exit:
     if others:
         return exits.unknown(given)._replace(update=exits.updates.update(given))
     return first._replace(where=given)
+
+
+def _answer(readers: Readers, command: Call | None) -> Value | None:
+    checker, resume = readers.checker, command.argument("resume") if command else None
+    if resume is None:
+        return None
+    answer = readers.value_of(resume)
+    if isinstance(written := checker.resolve(resume), StrExpr | DictExpr):
+        answer = Known.of(checker, literals.value(checker, written))  # This keeps which text it is.
+    return None if may_be_addressed(answer) else answer
 
 
 def _keywords(checker: Checker, call: Call, held: Type) -> list[str]:

@@ -35,6 +35,10 @@ class Known:
     def of(cls, checker: Checker, shape: Shape) -> "Known":
         return cls(checker, lambda: shape)
 
+    def like(self, shape: Shape) -> "Known":
+        """Another value in the same program."""
+        return Known.of(self._checker, shape)
+
     @cached_property
     def shape(self) -> Shape:
         return self._find()

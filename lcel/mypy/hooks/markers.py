@@ -17,7 +17,7 @@ from mypy.types import CallableType, Instance, NoneType, Type
 
 from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
 from lcel.mypy.hooks import ending
-from lcel.mypy.syntax import redefinitions
+from lcel.mypy.syntax import redefinitions, twins
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.other_modules import is_surveying, is_users
@@ -34,13 +34,15 @@ WITH_HEADS = (nodes.AssertStmt, nodes.ForStmt, nodes.IfStmt, nodes.WithStmt)
 class ModuleStart:
     """A hook on the annotation `str`. The first one that mypy reads in a module is `__name__`'s."""
 
-    def __init__(self) -> None:
-        self.is_busy = False
+    def __init__(self, lookup: twins.Lookup) -> None:
+        self.is_busy: bool = False
+        self._lookup = lookup
 
     def __call__(self, ctx: AnalyzeTypeContext) -> Type:
         module = module_being_read(ctx)
         if ctx.type.line < 0 and "__name__" not in module.names and is_users(module):
             _prepare(module, is_surveyed=is_surveying(ctx.api.options))
+            twins.promote(module, self._lookup)
         self.is_busy = True  # So that mypy reads the annotation as it always does.
         try:
             return ctx.api.analyze_type(ctx.type)

@@ -7,6 +7,7 @@ from mypy.plugin import MethodSigContext
 from mypy.subtypes import is_subtype
 from mypy.typeops import make_simplified_union
 from mypy.types import (
+    AnyType,
     CallableType,
     Instance,
     NoneType,
@@ -16,7 +17,7 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import is_library_method, is_ours
+from lcel.mypy.algebra.names import is_ours
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
 from lcel.mypy.hooks.building import report
@@ -51,6 +52,11 @@ MODES = {
     "abatch": Mode(True, 2),
     "batch_as_completed": Mode(True, 2),
     "abatch_as_completed": Mode(True, 2),
+}
+
+_ITERATORS = {
+    "typing.Generator": "typing.Iterator",
+    "typing.AsyncGenerator": "typing.AsyncIterator",
 }
 
 
@@ -98,7 +104,7 @@ class _Run:
         report(self.walk, self.call.expr)
         return self.declared.copy_modified(
             arg_types=[first, *others],
-            ret_type=self._closable(self._returns(output)),
+            ret_type=self._replaceable(self._returns(output)),
             name=f"{self.call.name} of {self.held.type.name}",
         )
 
@@ -118,19 +124,19 @@ class _Run:
         info = self.held.type
         return bool(self.summary) or is_ours(info) or info.name.startswith(("Runnable", "Router"))
 
-    def _closable(self, result: Type) -> Type:
-        """lcel's streams can be closed. Were that declared, a subclass's would have to be too."""
-        info, stream = self.held.type, get_proper_type(result)
-        is_own = is_ours(info) and is_library_method(info, self.call.name)
-        if (
-            is_own
-            and isinstance(stream, Instance)
-            and self.call.expr not in self.checker.bindings.replaced
-        ):
-            if stream.type.fullname == "typing.Iterator":
-                return self.checker.named("typing.Generator", *stream.args, NoneType(), NoneType())
-            if stream.type.fullname == "typing.AsyncIterator":
-                return self.checker.named("typing.AsyncGenerator", *stream.args, NoneType())
+    def _result(self) -> Type:
+        """What the method is declared to give, less the `Any` that lets it be overridden."""
+        match members(self.declared.ret_type):
+            case [Instance() as stream, AnyType()] if "Generator" in stream.type.name:
+                return stream
+        return self.declared.ret_type
+
+    def _replaceable(self, result: Type) -> Type:
+        """A variable that holds a stream may get any iterator later."""
+        stream = get_proper_type(result)
+        if isinstance(stream, Instance) and self.call.expr in self.checker.bindings.replaced:
+            kind = _ITERATORS.get(stream.type.fullname)
+            return self.checker.named(kind, stream.args[0]) if kind else result
         return result
 
     def _is_a_named_config(self, config: Expression | None, declared: Type) -> bool:
@@ -167,7 +173,7 @@ class _Run:
         return value
 
     def _returns(self, output: Shape) -> Type:
-        declared, depth = self.declared.ret_type, self.mode.depth
+        declared, depth = self._result(), self.mode.depth
         if depth is None:
             return declared
         error = self.checker.named("builtins.Exception")
@@ -175,14 +181,14 @@ class _Run:
         asked = isinstance(flag, NameExpr) and flag.name == "True"
         # A class's own signature may say more than its type arguments: a model streams chunks.
         known = self._as_used(output, depth) if self.summary or isinstance(output, Row) else None
-        result = known or self._as_twin(_inside(declared, depth), depth)
-        if asked or error in members(_inside(declared, depth)):
+        result = known or self._as_twin(inside(declared, depth), depth)
+        if asked or error in members(inside(declared, depth)):
             result = make_simplified_union([result, error])
         return replaced_inside(declared, depth, result)
 
     def _as_twin(self, output: Type, depth: int) -> Type:
         """LangChain's message where ours is declared, since it passes for ours at run time."""
-        wanted = members(_inside(self.checker.expected(self.call.expr) or ANY, depth))
+        wanted = members(inside(self.checker.expected(self.call.expr) or ANY, depth))
         twins = (each for each in wanted if is_twin(get_proper_type(output), each))
         return next(
             (each for each in twins if isinstance(each, Instance) and is_ours(each.type)), output
@@ -191,7 +197,7 @@ class _Run:
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
         call, bindings = self.call.expr, self.checker.bindings
-        for expected in members(_inside(self.checker.expected(call) or ANY, depth)):
+        for expected in members(inside(self.checker.expected(call) or ANY, depth)):
             # A list of rows is no list of dicts to mypy, though each row is a dict.
             is_dict = isinstance(expected, TypedDictType) or (depth and _is_plain_dict(expected))
             rows = is_dict and as_row(output)
@@ -207,10 +213,10 @@ def _is_plain_dict(shape: Shape) -> bool:
     return isinstance(shape, Instance) and shape.type.fullname == "builtins.dict"
 
 
-def _inside(wrapper: Type, depth: int) -> Type:
+def inside(wrapper: Type, depth: int) -> Type:
     """The type that `wrapper` holds `depth` levels down."""
     held = _held(wrapper)
-    return wrapper if depth == 0 else _inside(held[1][held[0]], depth - 1) if held else ANY
+    return wrapper if depth == 0 else inside(held[1][held[0]], depth - 1) if held else ANY
 
 
 def replaced_inside(wrapper: Type, depth: int, inner: Type) -> Type:

@@ -1,7 +1,7 @@
 """A node does not get the context that it reads.
 
 The call gives none, or one of another class than the graph's `context_schema`, or the node's
-`Runtime[...]` names another class.
+`Runtime[...]` names another class, or it reads from `get_runtime()` what that class lacks.
 
 Bad:
 
@@ -60,6 +60,9 @@ def check(graph: Graph) -> Iterator[Problem]:
         if context and step.context and not context.fits(step.context):
             problem = f'needs a context "{step.context}", but the graph\'s is "{context}"'
             yield Problem(step.where, f"{step.label} {problem}")
+    for read in graph.lacking_in_context():
+        problem = f'reads "{read.name}" from the context, but "{context}" has no such attribute'
+        yield Problem(read.where, f"{read.step.label} {problem}", read.step.where)
     for run in graph.runs:
         if run.context is None:
             yield from _left_out(graph, run)
