@@ -89,6 +89,8 @@ def kind_of(shape: Shape) -> Kind:
         return "text"
     if isinstance(held, Instance) and held.type.fullname in NUMBERS:
         return "number"
+    if isinstance(held, Instance) and held.type.has_base("builtins.bytes"):
+        return ""  # To mypy it is a sequence of numbers.
     is_a_record = isinstance(shape, TupleType) and shape.partial_fallback.type.is_named_tuple
     if isinstance(shape, Each) or (arguments(shape, "typing.Sequence") and not is_a_record):
         return "list"

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from mypy import nodes
+from mypy.meet import is_overlapping_types
 from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, OpExpr, TempNode, Var
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import (
@@ -83,7 +84,14 @@ class Checker(Mypy):
     def known_type(self, expr: Expression) -> Type:
         """As `type_of`, and with names narrowed as mypy found them, if it has been there."""
         recorded = self.recorded(expr) or ANY
-        return self.type_of(expr) if isinstance(get_proper_type(recorded), AnyType) else recorded
+        if isinstance(get_proper_type(recorded), AnyType):
+            return self.type_of(expr)
+        # mypy keeps a name's first type, even after a value of another type is assigned to it.
+        is_reused = isinstance(expr, NameExpr) and len(self.sources.of(expr)) > 1
+        value = self.sources.home(expr).value(expr) if is_reused else None
+        if value and not is_overlapping_types(self.known_type(value), recorded):
+            return self.known_type(value)
+        return recorded
 
     def member(self, owner: Type, name: str) -> TrialCheck:
         return self.trial(MemberExpr(TempNode(owner), name))

@@ -19,7 +19,13 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import CONFIGS, is_library_class, library_base, library_instance
+from lcel.mypy.algebra.names import (
+    CONFIGS,
+    is_library_class,
+    library_base,
+    library_instance,
+    library_name,
+)
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import arguments, as_row, is_unknown, members
 from lcel.mypy.syntax.checker import Checker
@@ -41,6 +47,11 @@ def options(held: Type) -> list[ProperType]:
 def is_config(held: Type) -> bool:
     typed = (each for each in options(held) if isinstance(each, TypedDictType))
     return any(each.fallback.type.fullname in CONFIGS for each in typed)
+
+
+def is_exactly(held: ProperType, name: str) -> bool:
+    """Whether it is the library's class of this name, and no subclass."""
+    return isinstance(held, Instance) and library_name(held.type.fullname) == name
 
 
 def is_librarys(held: ProperType) -> bool:

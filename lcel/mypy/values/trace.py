@@ -46,6 +46,7 @@ from lcel.mypy.values.kinds import (
     in_common,
     is_a_model,
     is_config,
+    is_exactly,
     is_librarys,
     item_of,
     options,
@@ -161,6 +162,8 @@ class Trace:
         found = self.given.get(expr) or self._knows(expr) or self._derived(expr)
         if found is None or all(map(is_unknown, options(found))):
             return None
+        if any(is_exactly(each, "BaseLLM") for each in options(found)):
+            return None  # Only an annotation says so, and people write it for a chat model too.
         if expr in home.changed and is_row(get_proper_type(found)):
             return as_type(self.checker, opened(get_proper_type(found)))
         return found
@@ -199,6 +202,8 @@ class Trace:
 
     def _attribute(self, read: MemberExpr, owner: Type) -> Type | None:
         """A message of which only the base is known has `tool_calls` as an `AIMessage` has."""
+        if read.name == "value" and any(library_instance(each, "Item") for each in options(owner)):
+            return None  # It is declared to be a dict, but a store keeps whatever it is given.
         found = self._applied(read, read.expr, owner)
         for relative in relatives(self.checker, owner):
             found = found or self._applied(read, read.expr, Instance(relative, []))

@@ -2,12 +2,13 @@ import json
 from typing import Annotated, TypedDict
 
 from langchain_core.documents import Document
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, trim_messages
 from langchain_core.output_parsers import JsonOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
 from langgraph.graph import add_messages
+from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
 
@@ -118,3 +119,11 @@ def any_items(model: BaseChatModel):
     chat = ["Hi"]
     chat.append(model.invoke(chat))
     chat.extend([AIMessage("Hello")])
+
+
+def stored_text(store: BaseStore):
+    return store.get(("prompts",), "triage").value + " Be brief."
+
+
+async def chat_model_declared_as_another(model: BaseLLM):
+    return (await model.ainvoke("Hi")).content
