@@ -41,7 +41,7 @@ from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
 from lcel.mypy.values.outputs import parsed_json, tool_result
-from lcel.mypy.values.providers import missing_model
+from lcel.mypy.values.providers import unknown_model
 from lcel.mypy.values.trace import Given, Trace
 
 #: For some graphs, the types to assume for some keys of their results.
@@ -279,7 +279,7 @@ class Program:
         return self._declared_too_widely(expr)
 
     def _declared_too_widely(self, expr: Expression) -> Type | None:
-        for knows in (missing_model, parsed_json, tool_result, chats.made_chat):
+        for knows in (unknown_model, parsed_json, tool_result, chats.made_chat):
             if found := knows(self.checker, expr):
                 return found
         return None

@@ -274,6 +274,8 @@ class Run(NamedTuple):
     resumes: bool
     #: Whether it is sure to be made outside any run, whose config it would inherit.
     is_outermost: bool
+    #: Whether it stands in a loop or a function.
+    may_repeat: bool
     #: The keys of its config and of that config's `configurable`, if all can be seen.
     settings: Sequence[str] | None
     keywords: Mapping[str, Where]

@@ -42,6 +42,7 @@ def read_run(
         given=_given(readers, given) if given else None,
         resumes=is_about_a_thread or bool(command and command.argument("resume")),
         is_outermost=not is_open and calling.is_outermost(checker, call.expr),
+        may_repeat=checker.sources.home(call.expr).control.may_repeat(call.expr),
         settings=None if is_open else calling.settings(checker, config),
         keywords=call.keywords,
         known_keywords=_keywords(checker, call, held),

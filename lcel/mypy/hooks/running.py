@@ -117,7 +117,9 @@ class _Run:
         is_missing = any(isinstance(each, NoneType) for each in members(trial.type))
         # A union may be declared too widely, as the result of `add_messages` is.
         may_fit = any(is_subtype(each, declared) for each in options(trial.type))
-        return not is_missing and (bool(trial.errors) or not may_fit)
+        # An error inside a call is about that call's own arguments.
+        has_wrong_items = bool(trial.errors) and not isinstance(argument, CallExpr)
+        return not is_missing and (has_wrong_items or not may_fit)
 
     def _is_a_pipeline(self) -> bool:
         """False for one of LangChain's models, retrievers or graphs, called on its own."""

@@ -47,7 +47,9 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(run.where, f"{run.label} {problem}")
         elif is_unsaved and run.is_outermost and _expects_memory(graph, run):
             problem = 'is given a "thread_id", but has no checkpointer, so it forgets each chat'
-            yield Problem(run.where, f"{run.label} {problem}; {REMEDY}")
+            is_the_only_turn = len(graph.runs) == 1 and not run.may_repeat
+            message = f"{run.label} {problem}; {REMEDY}"
+            yield Problem(run.where, message, is_warning=is_the_only_turn)
 
 
 def _expects_memory(graph: Graph, run: Run) -> bool:

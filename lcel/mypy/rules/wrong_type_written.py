@@ -92,7 +92,8 @@ def _consequence(graph: Graph, channel: Channel, write: Write, *, is_an_input: b
         return None  # It may only hold the place until a node writes the key.
     if misuse := graph.misuse_of(write):
         return misuse
-    # If the declared type would make a reader fail, that reader knows it for a message.
-    if kinds == ("message", "text") and not graph.misuse_of(write._replace(value=channel.type)):
-        return 'what reads it gets all its fields; its text is ".text"'
-    return None
+    if kinds != ("message", "text") or not graph.is_read(write.key):
+        return None
+    if graph.misuse_of(write._replace(value=channel.type)):
+        return None  # A text would make a reader fail, so that reader knows it for a message.
+    return 'what reads it gets all its fields; its text is ".text"'

@@ -130,6 +130,10 @@ class Control:
         found = [b for a, b in links if isinstance(b, nodes.ForStmt) and a is b.body]
         return found[::-1]
 
+    def may_repeat(self, node: Node) -> bool:
+        """Whether one run of the module may get here more than once."""
+        return self.function_around(node) is not None or self._comes_round(node)
+
     def tries_around(self, node: Node) -> list[nodes.TryStmt]:
         """The `try` statements whose handlers get what it raises, innermost first."""
         links = self._links_in_function(node)

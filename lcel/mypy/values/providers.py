@@ -1,4 +1,4 @@
-"""A chat model from a package that is not installed, as in a fresh clone.
+"""A chat model that mypy does not know for one, as when its provider's package is not installed.
 
 Each provider's package is called `langchain_...`, and each of its chat models `Chat...`.
 """
@@ -10,6 +10,7 @@ from mypy.nodes import CallExpr, Expression
 from mypy.types import Instance
 
 from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.other_modules import is_users
 
@@ -21,15 +22,19 @@ def imports_a_provider(module: nodes.MypyFile) -> bool:
     return is_users(module) and any(each.startswith("langchain_") for each in imported)
 
 
-def missing_model(checker: Checker, expr: Expression) -> Instance | None:
-    match expr:
-        case CallExpr(callee=nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) as name):
-            is_one = checker.is_surveying() and name.name in _imported_models(
-                checker.sources.home(expr)
-            )
-            base = checker.defined(f"{CHAT_MODELS}.BaseChatModel") if is_one else None
-            return Instance(base, []) if base else None
-    return None
+def unknown_model(checker: Checker, expr: Expression) -> Instance | None:
+    if not isinstance(expr, CallExpr) or not _makes_a_model(checker, expr):
+        return None
+    base = checker.defined(f"{CHAT_MODELS}.BaseChatModel")
+    return Instance(base, []) if base else None
+
+
+def _makes_a_model(checker: Checker, call: CallExpr) -> bool:
+    match call.callee:
+        case nodes.NameExpr(node=nodes.Var(is_suppressed_import=True), name=name):
+            return checker.is_surveying() and name in _imported_models(checker.sources.home(call))
+    # Given an unknown argument, mypy cannot choose among its overloads.
+    return call_of(call, "init_chat_model") is not None
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 import json
 from typing import Annotated, TypedDict
 
+from langchain.chat_models import init_chat_model
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, trim_messages
@@ -127,3 +128,20 @@ def stored_text(store: BaseStore):
 
 async def chat_model_declared_as_another(model: BaseLLM):
     return (await model.ainvoke("Hi")).content
+
+
+async def summarise(model: BaseChatModel, text):
+    return (await model.ainvoke(text)).score
+
+
+async def structured_but_declared_as_a_model(settings, texts):
+    model = init_chat_model(model=settings.model, tags=[]).with_structured_output(Verdict).with_retry()
+    return [summarise(model, text) for text in texts]
+
+
+def model_of_unknown_settings(settings):
+    return init_chat_model(settings.model, **settings.others).invoke("Hi").strip()  # error: misused-value
+
+
+def joined(model: BaseChatModel, old: list[BaseMessage], new):
+    model.bind_tools([search]).invoke(add_messages(old, new))
