@@ -2,8 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 
-from lcel.llm import ChatOpenAI
+from lcel.llm import AIMessage, AnyMessage, ChatModel, ChatOpenAI, ScriptedChatModel
 
 
 def parser_with_model_options(description: str | None) -> ArgumentParser:
@@ -13,8 +14,10 @@ def parser_with_model_options(description: str | None) -> ArgumentParser:
     return parser
 
 
-def real_model(options: Namespace) -> ChatOpenAI | None:
+def chosen_model(
+    options: Namespace, script: Callable[[list[AnyMessage]], str | AIMessage]
+) -> ChatModel:
     if options.url is None:
         print("(Using a scripted model. Pass --url and --model for a real one.)", file=sys.stderr)
-        return None
+        return ScriptedChatModel(script)
     return ChatOpenAI(model=options.model, base_url=options.url, temperature=0, max_tokens=300)

@@ -1,15 +1,14 @@
 """Answer a question from your own text files. The sources stream first, and then the answer."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from choose_model import parser_with_model_options, real_model
+from choose_model import chosen_model, parser_with_model_options
 
-from lcel import RunnableLambda, RunnableParallel, RunnablePassthrough
-from lcel.llm import AIMessageChunk, ChatPromptTemplate, ChatPromptValue, StrOutputParser
+from lcel import RunnableParallel, RunnablePassthrough
+from lcel.llm import AnyMessage, ChatPromptTemplate, StrOutputParser
 
 PROMPT = ChatPromptTemplate(
     [("system", "Answer from these notes alone.\n\n{notes}"), ("human", "{question}")]
@@ -41,10 +40,9 @@ def search(passages: list[Passage], question: str) -> list[Passage]:
     return [each for score, each in sorted(scored, key=lambda pair: -pair[0])[:3] if score]
 
 
-def scripted(prompt: ChatPromptValue) -> Iterator[AIMessageChunk]:
+def scripted(messages: list[AnyMessage]) -> str:
     """It quotes the best passage."""
-    best = prompt[0].text.split("\n\n")[1] or "The notes do not say."
-    yield from (AIMessageChunk(f"{word} ") for word in best.split())
+    return messages[0].text.split("\n\n")[1] or "The notes do not say."
 
 
 def main() -> None:
@@ -55,11 +53,10 @@ def main() -> None:
     paths: list[Path] = options.files or sorted(Path(__file__).parents[1].glob("*.md"))
     passages = [passage for path in paths for passage in passages_of(path)]
 
-    model = real_model(options) or RunnableLambda(scripted)
     answer = (
         RunnablePassthrough.assign(notes=lambda row: "\n\n".join(p.text for p in row["sources"]))
         | PROMPT
-        | model
+        | chosen_model(options, scripted)
         | StrOutputParser()
     )
     found = RunnableParallel(sources=partial(search, passages), question=RunnablePassthrough())

@@ -1,12 +1,11 @@
 """Let a model call tools until it has an answer, or until a step limit."""
 
-from collections.abc import Sequence
 from datetime import date
 
-from choose_model import parser_with_model_options, real_model
+from choose_model import chosen_model, parser_with_model_options
 
 from lcel import RunnableLambda
-from lcel.llm import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage, tool
+from lcel.llm import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage, tool
 
 
 @tool
@@ -33,16 +32,16 @@ def answer(call: ToolCall) -> ToolMessage:
     return message
 
 
-def scripted(messages: Sequence[BaseMessage]) -> AIMessage:
+def scripted(messages: list[AnyMessage]) -> str | AIMessage:
     """It works out the default question, whatever it is asked."""
     match [message.text for message in messages if message.type == "tool"]:
         case []:
             name, args = "days_between", {"start": "2026-01-01", "end": "2026-03-01"}
         case [days]:
             name, args = "multiply", {"a": days, "b": "24"}
-        case [*_, hours]:
-            return AIMessage(f"{float(hours):.0f} hours.")
-    return AIMessage("", tool_calls=[{"name": name, "args": args, "id": f"call-{len(messages)}"}])
+        case results:
+            return f"{float(results[-1]):.0f} hours."
+    return AIMessage("", tool_calls=[{"name": name, "args": args}])
 
 
 def main() -> None:
@@ -50,10 +49,9 @@ def main() -> None:
     parser.add_argument("question", nargs="?", default="Hours from 2026-01-01 to 2026-03-01?")
     parser.add_argument("--steps", type=int, default=5, help="the most calls of the model")
     options = parser.parse_args()
-    real = real_model(options)
-    model = real.bind_tools([*TOOLS.values()]) if real else RunnableLambda(scripted)
+    model = chosen_model(options, scripted).bind_tools([*TOOLS.values()])
 
-    messages: list[BaseMessage] = [HumanMessage(options.question)]
+    messages: list[AnyMessage] = [HumanMessage(options.question)]
     for _ in range(options.steps):
         reply = model.invoke(messages)
         if not (reply.tool_calls or reply.invalid_tool_calls):

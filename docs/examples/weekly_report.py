@@ -8,14 +8,13 @@ If it does not exist, it is made with sample data.
 """
 
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from choose_model import parser_with_model_options, real_model
+from choose_model import chosen_model, parser_with_model_options
 
-from lcel import Runnable, RunnableConfig, RunnableLambda
+from lcel import RunnableConfig
 from lcel.graph import (
     START,
     Command,
@@ -27,7 +26,7 @@ from lcel.graph import (
     get_runtime,
     interrupt,
 )
-from lcel.llm import AIMessage, BaseMessage, ToolMessage, tool
+from lcel.llm import AIMessage, AnyMessage, ChatModel, ToolMessage, tool
 
 TASK = "Gather this week's and last week's revenue and the notes. Then sum up the week."
 CLOSING_STEPS = 2
@@ -36,7 +35,7 @@ CLOSING_STEPS = 2
 
 class Context(NamedTuple):
     folder: Path
-    model: Runnable[Sequence[BaseMessage], AIMessage]
+    model: ChatModel
 
 
 class Report(MessagesState):
@@ -48,7 +47,7 @@ class Report(MessagesState):
 @tool
 def revenue(weeks_ago: int) -> dict[str, float]:
     """Revenue by region, for the latest week (0) or an earlier one."""
-    database = (get_runtime().context.folder / "sales.db").resolve().as_uri()
+    database = (get_runtime(Context).context.folder / "sales.db").resolve().as_uri()
     query = """SELECT region, sum(revenue) FROM sales
                WHERE week = (SELECT max(week) FROM sales) - ? GROUP BY region"""
     with closing(sqlite3.connect(f"{database}?mode=ro", uri=True)) as connection:
@@ -58,7 +57,7 @@ def revenue(weeks_ago: int) -> dict[str, float]:
 @tool
 def notes() -> list[str]:
     """Every line of the team's notes."""
-    paths = sorted(get_runtime().context.folder.glob("*.txt"))
+    paths = sorted(get_runtime(Context).context.folder.glob("*.txt"))
     return [line for p in paths for line in p.read_text("utf-8-sig").splitlines() if line.strip()]
 
 
@@ -76,7 +75,8 @@ def after_thinking(state: Report) -> Literal["gather", "judge"]:
 
 
 def gather(state: Report) -> dict[str, Any]:
-    reply, answers = state["messages"][-1], []
+    reply = state["messages"][-1]
+    answers: list[ToolMessage] = []
     for call in reply.tool_calls if isinstance(reply, AIMessage) else []:
         try:
             result = TOOLS[call["name"]].invoke(call["args"])
@@ -93,7 +93,8 @@ def judge(state: Report) -> dict[str, Any]:
     found = [m.artifact for m in state["messages"] if isinstance(m, ToolMessage)]
     weeks = {f["weeks_ago"]: f["result"] for f in found if isinstance(f["result"], dict)}
     lines = [line for f in found if isinstance(f["result"], list) for line in f["result"]]
-    now, before = (weeks[0], weeks[1]) if weeks.keys() >= {0, 1} else ({}, {})
+    now: dict[str, float] = weeks.get(0, {})
+    before: dict[str, float] = weeks.get(1, {}) if 0 in weeks else {}
     risks = [
         f"{region} is down from {was:g} to {now.get(region, 0):g}"
         for region, was in before.items()
@@ -108,7 +109,7 @@ def judge(state: Report) -> dict[str, Any]:
 
 
 def approve(state: Report, runtime: Runtime[Context]) -> dict[str, Any]:
-    if not interrupt(state["draft"]):
+    if not interrupt(state["draft"], bool):
         return {"outcome": "Discarded."}
     (path := runtime.context.folder / "report.md").write_text(state["draft"], "utf-8")
     return {"outcome": f"Published as {path}."}
@@ -119,14 +120,14 @@ graph.add_edge(START, "think").add_edge("gather", "think")
 graph.add_conditional_edges("think", after_thinking)
 
 
-def scripted(messages: Sequence[BaseMessage]) -> AIMessage:
+def scripted(messages: list[AnyMessage]) -> str | AIMessage:
     """It makes three lookups, one at a time."""
-    plan = [("revenue", {"weeks_ago": 0}), ("revenue", {"weeks_ago": 1}), ("notes", {})]
     results = [message.text for message in messages if message.type == "tool"]
-    if len(results) == len(plan):
-        return AIMessage(f"Revenue was {results[0]}, after {results[1]}.")
-    name, args = plan[len(results)]
-    return AIMessage("", tool_calls=[{"name": name, "args": args, "id": f"call-{len(results)}"}])
+    if len(results) < 2:
+        return AIMessage("", tool_calls=[{"name": "revenue", "args": {"weeks_ago": len(results)}}])
+    if len(results) == 2:
+        return AIMessage("", tool_calls=[{"name": "notes", "args": {}}])
+    return f"Revenue was {results[0]}, after {results[1]}."
 
 
 def make_sample(folder: Path) -> None:
@@ -146,8 +147,7 @@ def main() -> None:
     options = parser.parse_args()
     if not options.folder.exists():
         make_sample(options.folder)
-    real = real_model(options)
-    model = real.bind_tools([*TOOLS.values()]) if real else RunnableLambda(scripted)
+    model = chosen_model(options, scripted).bind_tools([*TOOLS.values()])
     context = Context(options.folder, model)
     config = RunnableConfig(configurable={"thread_id": "weekly"}, recursion_limit=options.steps)
 
@@ -159,7 +159,7 @@ def main() -> None:
             print(app.get_state(config).interrupts[0].value)
             print("To publish it, run this again with --answer yes.")
         elif app.get_state(config).interrupts:
-            answer = Command[str](resume=options.answer == "yes")
+            answer = Command(resume=options.answer == "yes")
             print(app.invoke(answer, config, context=context)["outcome"])
         else:
             raise SystemExit("No draft is waiting. Run this without --answer first.")

@@ -18,7 +18,8 @@ from lcel.concurrency.cancel import Cancelled, current_token
 from lcel.concurrency.locations import locate
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import BufferedStream, asum_chunks, closed
-from lcel.core.aliases import MYPY, T0, T1, Input, Invocable, Output, Unguessed
+from lcel.core._dialects import MYPY
+from lcel.core.aliases import T0, T1, Input, Invocable, Output, Unguessed
 from lcel.core.compiled import CompiledStep, operations
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import call, source

@@ -10,7 +10,8 @@ from typing import Any
 from returns.result import Failure
 from typing_extensions import TypedDict
 
-from lcel.core.aliases import AnyStep, Arm, Input, Output, Step
+from lcel.core._dialects import Arm
+from lcel.core.aliases import AnyStep, Input, Output, Step
 from lcel.core.coerce import coerced
 from lcel.core.compiled import SerializableStep, operations, part
 from lcel.core.runnable import Runnable

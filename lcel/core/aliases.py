@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from typing import Any, Concatenate, Never, Protocol, TypeAlias, overload
+from typing import Any, Protocol, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
 from lcel.base.config import RunnableConfig
-
-MYPY = False  # mypy takes this for true, and other checkers for false.
 
 Input = TypeVar("Input", contravariant=True, default=Any)
 Output = TypeVar("Output", covariant=True, default=Any)
@@ -28,14 +26,6 @@ T3 = TypeVar("T3", default=Any)
 T4 = TypeVar("T4", default=Any)
 T5 = TypeVar("T5", default=Any)
 T6 = TypeVar("T6", default=Any)
-
-
-# Beside a generator in a union, this lets an override give any iterator, and callers still close
-# the stream. pyright then leaves no trace of it in the type of a chunk.
-if MYPY:  # noqa: SIM108
-    Overridden = Any
-else:
-    Overridden = TypeVar("Overridden", default=Never)
 
 
 class Invocable(Protocol[A_contra, B_co]):
@@ -73,25 +63,11 @@ Step: TypeAlias = (
 )
 """Anything that can be a step from `A` to `B`."""
 
-if MYPY:
-    Arm: TypeAlias = Step[A, B]
-else:
-    Arm: TypeAlias = (
-        Invocable[A, B]
-        | Row
-        | Unguessed[A, Awaitable[B]]
-        | Unguessed[A, Invocable[A, B]]
-        | Unguessed[A, B]
-        | WithConfig[A, Any]
-        | Unguessed[Iterator[A], Iterator[B]]
-        | Unguessed[AsyncIterator[A], AsyncIterator[B]]
-    )
-"""A `Step` in a place where nothing before it says what `A` is."""
 
-if MYPY:
-    AnyFunction: TypeAlias = Callable[..., Any]
-else:
-    AnyFunction: TypeAlias = Callable[[Any], Any] | Callable[Concatenate[Any, ...], Any]
-"""A function of an input, and perhaps of more. Given `...`, pyright finds a lambda unknown."""
+class AnyFunction(Protocol):
+    """A function of an input, and perhaps of more. Given `...`, pyright finds a lambda unknown."""
+
+    def __call__(self, value: Any, /, *args: Any, **kwargs: Any) -> Any: ...
+
 
 AnyStep: TypeAlias = Invocable[Any, Any] | Row | AnyFunction

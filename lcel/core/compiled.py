@@ -28,7 +28,8 @@ from lcel.concurrency.contexts import (
 from lcel.concurrency.locations import Name, next_call, shorten_traceback
 from lcel.concurrency.streams import BufferedStream
 from lcel.core import fluent
-from lcel.core.aliases import Input, Output, Overridden
+from lcel.core._dialects import Overridden
+from lcel.core.aliases import Input, Output
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.serializable import RunnableSerializable
 from lcel.core.shapes import call, chosen, digest, shape

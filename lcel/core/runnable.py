@@ -46,6 +46,7 @@ from lcel.concurrency.contexts import (
 from lcel.concurrency.offload import run_in_executor
 from lcel.concurrency.streams import asum_chunks, closed, sum_chunks
 from lcel.core import fluent
+from lcel.core._dialects import Overridden
 from lcel.core.aliases import (
     T0,
     T1,
@@ -59,7 +60,6 @@ from lcel.core.aliases import (
     Input,
     Invocable,
     Output,
-    Overridden,
     Row,
     Step,
     Unguessed,
