@@ -22,7 +22,7 @@ def test_the_quickstart_runs_and_shows_the_bug(tmp_path):
 def test_retrieval_streams_its_sources_and_then_the_answer(tmp_path, server):
     (notes := tmp_path / "notes.txt").write_text("Owls hunt at night.\n\nBees dance.")
     command = EXAMPLES / "retrieval.py", "When do OWLS hunt?", notes
-    assert run_python(*command) == "Source: notes.txt, paragraph 1\nOwls hunt at night. \n"
+    assert run_python(*command) == "Source: notes.txt, paragraph 1\nOwls hunt at night.\n"
     server.script.append(says("At ", "night."))
     assert run_python(*command, "--url", server.url).endswith("paragraph 1\nAt night.\n")
 

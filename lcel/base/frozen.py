@@ -6,7 +6,7 @@ Handing out a copy would not do: an edit to that would be lost without a word.
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -23,7 +23,9 @@ class ReadOnlyDict(dict[K, V]):
     """Any copy of it is a plain dict."""
 
     __slots__ = ()
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    if not TYPE_CHECKING:  # They keep the signatures of the base class.
+        __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __copy__(self) -> dict[K, V]:
         return dict(self)
@@ -39,8 +41,10 @@ class ReadOnlyList(list[V]):
     """Any copy of it is a plain list."""
 
     __slots__ = ()
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = append = extend = _refuse
-    insert = remove = pop = clear = sort = reverse = _refuse
+
+    if not TYPE_CHECKING:  # They keep the signatures of the base class.
+        __setitem__ = __delitem__ = __iadd__ = __imul__ = append = extend = _refuse
+        insert = remove = pop = clear = sort = reverse = _refuse
 
     def __copy__(self) -> list[V]:
         return list(self)

@@ -39,8 +39,11 @@ class Turn:
     """One call on a line. `taken_at` is 0 once no retry may take it back."""
 
     def __init__(self, path: Path, line: Line, number: int, strand: object) -> None:
-        self.path, self.line, self.number, self.strand = path, line, number, strand
-        self.taken_at = tick()
+        self.path: Path = path
+        self.line: Line = line
+        self.number: int = number
+        self.strand: object = strand
+        self.taken_at: int = tick()
 
 
 class Place(NamedTuple):

@@ -29,7 +29,8 @@ class CancelToken:
     def __init__(self, parent: CancelToken | None) -> None:
         self._parent = parent
         self._listeners: set[Callable[[], object]] = set()
-        self.is_cancelled = self._is_given_up = False
+        self.is_cancelled: bool = False
+        self._is_given_up = False
 
     def __enter__(self) -> Self:
         if self._parent is not None:

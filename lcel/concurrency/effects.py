@@ -35,7 +35,9 @@ class Effect(Request[T]):
     def __init__(
         self, func: Callable[..., T], afunc: Callable[..., Awaitable[T]], *args: object
     ) -> None:
-        self.func, self.afunc, self.args = func, afunc, args
+        self.func: Callable[..., T] = func
+        self.afunc: Callable[..., Awaitable[T]] = afunc
+        self.args: tuple[object, ...] = args
 
     def run(self) -> T:
         return self.func(*self.args)
@@ -51,7 +53,7 @@ class Sleep(Effect[None]):
 
     def __init__(self, seconds: float) -> None:
         super().__init__(cancel.sleep, _asleep, seconds)
-        self.seconds = seconds
+        self.seconds: float = seconds
 
 
 async def _asleep(seconds: float) -> None:

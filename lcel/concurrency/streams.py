@@ -81,7 +81,8 @@ class BufferedStream(AsyncIterator[T]):
     """Chunks that are already here, then those of `rest`, as a stream that needs no closing."""
 
     def __init__(self, chunks: Iterable[T], rest: AsyncIterator[T] | None = None) -> None:
-        self.chunks, self.rest = deque(chunks), rest
+        self.chunks: deque[T] = deque(chunks)
+        self.rest: AsyncIterator[T] | None = rest
 
     def __anext__(self) -> Awaitable[T]:
         if self.chunks or self.rest is None:

@@ -72,8 +72,8 @@ class Nursery:
     def __init__(self) -> None:
         import asyncio
 
-        self.loop = asyncio.get_running_loop()
-        self.stopping = False
+        self.loop: asyncio.AbstractEventLoop = asyncio.get_running_loop()
+        self.stopping: bool = False
         self.tasks: list[asyncio.Task[None]] = []
         self._inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._errors: list[BaseException] = []

@@ -53,7 +53,8 @@ class Combinator(SerializableStep[Input, Output]):
     def _is_frozen(self, name: str) -> bool:
         return super()._is_frozen(name) or (name in self._fields and name in vars(self))
 
-    __hash__ = RunnableSerializable.__hash__  # A field may hold what cannot be hashed.
+    def __hash__(self) -> int:
+        return RunnableSerializable.__hash__(self)  # A field may hold what cannot be hashed.
 
 
 class Layer(Combinator[Input, Output], Wrapper[Input, Output]):

@@ -20,7 +20,8 @@ V = TypeVar("V")
 class FrozenDict(ReadOnlyDict[K, V]):
     """For the attributes of a step. A copy of a step is immutable too, so a copy of this is."""
 
-    __copy__ = __deepcopy__ = None  # type: ignore[assignment]
+    __copy__: Any = None
+    __deepcopy__: Any = None
 
 
 def shape(step: Runnable) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def wrapper(name: str, annotation: object) -> type[BaseModel]:
 class Lenient(GenerateJsonSchema):
     """Describes a class that has no JSON form as any value, where pydantic would raise."""
 
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+    ignored_warning_kinds: set[Any] = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
         return {"title": schema["cls"].__name__} if "cls" in schema else {}

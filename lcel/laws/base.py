@@ -29,7 +29,9 @@ class LawBroken(AssertionError):
     """A law does not hold. `code` is a script that breaks it again."""
 
     def __init__(self, law: Law, case: Mapping[str, object], cause: Exception) -> None:
-        self.law, self.case, self.code = law, case, _script(law, case)
+        self.law: Law = law
+        self.case: Mapping[str, object] = case
+        self.code: str = _script(law, case)
         why = str(cause) if type(cause) is AssertionError else repr(cause)
         super().__init__(f"{law.name} is broken: {law.statement}\n{why}\n\n{self.code}")
 
@@ -47,8 +49,10 @@ class Law:
                 f"{holds.__name__}{signature(holds)} got strategies for {list(given)}. "
                 "Give @law one for each argument, by its name."
             )
-        self.holds, self.given = holds, _strategies(given)
-        self.name, self.statement = holds.__name__, (holds.__doc__ or "").partition("\n")[0]
+        self.holds: Callable[..., object] = holds
+        self.given: Mapping[str, Strategy] = _strategies(given)
+        self.name: str = holds.__name__
+        self.statement: str = (holds.__doc__ or "").partition("\n")[0]
 
     def __repr__(self) -> str:
         return f"<Law {self.name}: {self.statement}>"

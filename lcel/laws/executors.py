@@ -20,7 +20,7 @@ from lcel.laws.strategies import chunk_streams, modes, pipelines, texts
 class Elsewhere(Executor):
     """It pickles each job and each result, as another process would, and counts the jobs."""
 
-    jobs = 0
+    jobs: int = 0
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         def job() -> object:
@@ -37,7 +37,8 @@ class Awkward(Exception):
 
     def __init__(self, text: str, size: int) -> None:
         super().__init__(text)
-        self.size, self.lock = size, Lock()
+        self.size: int = size
+        self.lock: Lock = Lock()
 
 
 @chain

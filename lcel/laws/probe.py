@@ -46,7 +46,7 @@ class Probe:
         self.raised: list[BaseException] = []
         self.configs: list[tuple[RunnableConfig, RunnableConfig]] = []
         """For each step that takes a config: that one, and what a nested call would inherit."""
-        self.unfinished = 0
+        self.unfinished: int = 0
         self.awaiting: defaultdict[int, list[str]] = defaultdict(list)
         """The unfinished async steps of each thread. A call can stop those on its own."""
         self.stop: Callable[[Kind], object] = lambda kind: None
@@ -56,7 +56,7 @@ class Probe:
         """The tasks and async steps that had not ended when an async call did."""
         self.lingering: list[object] = []
         """The tasks that had not ended a few turns of the loop later."""
-        self.changed = Condition()
+        self.changed: Condition = Condition()
 
     @contextmanager
     def watching(self) -> Iterator[Probe]:

@@ -66,7 +66,7 @@ class Arguments:
                 "JSON Schema, or leave it out to use the function's annotations."
             )
         self.schema: Any = schema
-        self.hidden = dict.fromkeys(_left_out(own, schema), BY_THE_CALLER)
+        self.hidden: dict[str, Hidden] = dict.fromkeys(_left_out(own, schema), BY_THE_CALLER)
         """Each key that a model is not told about, and cannot set."""
         self.hidden |= hidden_fields(schema, self._unchecked) | self._unchecked
         self._refuse_nested_marks()

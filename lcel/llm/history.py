@@ -87,4 +87,5 @@ class InMemoryChatMessageHistory(BaseChatMessageHistory):
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
 
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        return object.__hash__(self)

@@ -12,6 +12,7 @@ from abc import ABCMeta
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import (
+    TYPE_CHECKING,
     Any,
     ClassVar,
     Final,
@@ -236,8 +237,9 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         """LangChain reads a message from this, and takes it apart as it does."""
         return self.model_dump()
 
-    __setitem__ = __delitem__ = __ior__ = clear = immutable
-    pop = popitem = setdefault = update = immutable
+    if not TYPE_CHECKING:  # They keep the signatures of the base class.
+        __setitem__ = __delitem__ = __ior__ = clear = immutable
+        pop = popitem = setdefault = update = immutable
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(

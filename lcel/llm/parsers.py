@@ -39,7 +39,9 @@ class OutputParserException(ValueError):
         send_to_llm: bool = False,
     ) -> None:
         super().__init__(error)
-        self.observation, self.llm_output, self.send_to_llm = observation, llm_output, send_to_llm
+        self.observation: str | None = observation
+        self.llm_output: str | None = llm_output
+        self.send_to_llm: bool = send_to_llm
 
 
 class BaseOutputParser(SerializableStep[str | Message, Output]):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from lcel.base.frozen import ReadOnlyList
 from lcel.llm.conversions import get_buffer_string
@@ -65,8 +65,9 @@ class ChatPromptValue(PromptValue, list[BaseMessage]):
     def to_messages(self) -> list[BaseMessage]:
         return list(self)
 
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = append = extend = immutable
-    insert = remove = pop = clear = sort = reverse = immutable
+    if not TYPE_CHECKING:  # They keep the signatures of the base class.
+        __setitem__ = __delitem__ = __iadd__ = __imul__ = append = extend = immutable
+        insert = remove = pop = clear = sort = reverse = immutable
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (list(self),)

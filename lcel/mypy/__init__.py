@@ -40,7 +40,7 @@ __all__ = ["plugin"]
 # mypy drops its cache when this changes.
 __version__ = version("lcel")
 
-HOOKS_BY_FULL_NAME = {
+HOOKS_BY_FULL_NAME: dict[str, Callable[[MethodContext], Type]] = {
     **results.RETURNS,
     markers.BEFORE_STATEMENT: markers.before_statement,
     markers.AFTER_MODULE: markers.after_module,

@@ -58,14 +58,15 @@ class Compiled(NamedTuple):
 
 class Program:
     def __init__(self, checker: Checker) -> None:
-        self.checker, self._sources = checker, checker.sources
+        self.checker: Checker = checker
+        self._sources = checker.sources
         schemas = Schemas(checker)
         steps = Steps(checker, schemas, self._value_of)
         self._readers = Readers(checker, schemas, steps, self._value_of, self._subgraph)
         self._graphs: dict[Expression, Graph | None] = {}
         self._key_types: dict[Expression, dict[str, Type]] = {}
         self._builders: dict[Expression, Builder] = {}
-        self.trace = self.trace_with({})
+        self.trace: Trace = self.trace_with({})
 
     def trace_with(self, given: Given, results: Results | None = None) -> Trace:
         return Trace(self.checker, partial(self._knows, results or {}), given)

@@ -21,7 +21,7 @@ class RunLogPatch:
     """Changes to the state of a call, as JSON Patch operations. Patches add up to a `RunLog`."""
 
     def __init__(self, *ops: Op) -> None:
-        self.ops = list(ops)
+        self.ops: list[Op] = list(ops)
 
     def __add__(self, other: RunLogPatch) -> RunLog:
         if not isinstance(other, RunLogPatch):

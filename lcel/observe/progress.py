@@ -33,7 +33,9 @@ class ProgressBar(RunTracker):
                 f"{total!r:.40}. Write ProgressBar(len(inputs)), or leave it out if it is unknown."
             )
         super().__init__()
-        self.done = self.failed = self.retried = 0
+        self.done: int = 0
+        self.failed: int = 0
+        self.retried: int = 0
         self._lock = Lock()
         counts = (
             f"{{task.fields[counts].{name}}} {name}" for name in ("done", "failed", "retried")

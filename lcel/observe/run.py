@@ -37,7 +37,8 @@ class Run:
     )
 
     def __init__(self, run_type: str, name: str, input: object, about: dict[str, Any]) -> None:
-        self.run_type, self.name = run_type, name
+        self.run_type: str = run_type
+        self.name: str = name
         self.id: UUID = about["run_id"]
         self.parent_run_id: UUID | None = about.get("parent_run_id")
         self.tags: list[str] = about.get("tags") or []
@@ -47,10 +48,10 @@ class Run:
         self.input: Any = input
         self.output: Any = None
         self.exception: BaseException | None = None
-        self.start_time = datetime.now(UTC)
-        self.end_time = self.start_time
+        self.start_time: datetime = datetime.now(UTC)
+        self.end_time: datetime = self.start_time
         """The same as `start_time` until the run has ended."""
-        self.attempts = 1
+        self.attempts: int = 1
         """How often it has tried its step, if it is a retry."""
         self.child_runs: list[Run] = []
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from lcel.base.callbacks import BaseCallbackHandler
@@ -61,8 +61,9 @@ class RunTracker(BaseCallbackHandler):
     def _fail(self, error: BaseException, /, **about: Any) -> object:
         return self._end(None, error, about)
 
-    on_chain_end = on_llm_end = on_retriever_end = on_tool_end = _succeed  # type: ignore[assignment]
-    on_chain_error = on_llm_error = on_retriever_error = on_tool_error = _fail  # type: ignore[assignment]
+    if not TYPE_CHECKING:  # They keep the signatures of the base class.
+        on_chain_end = on_llm_end = on_retriever_end = on_tool_end = _succeed
+        on_chain_error = on_llm_error = on_retriever_error = on_tool_error = _fail
 
     def _end(self, output: object, error: BaseException | None, about: dict[str, Any]) -> object:
         run = self._open.pop(about["run_id"], None)

@@ -28,7 +28,10 @@ class CallbackEvent:
         kwargs: Keywords = NO_KEYWORDS,
         instead: CallbackEvent | None = None,
     ) -> None:
-        self.method, self.args, self.kwargs, self.instead = method, args, kwargs, instead
+        self.method: str = method
+        self.args: tuple[Value, ...] = args
+        self.kwargs: Keywords = kwargs
+        self.instead: CallbackEvent | None = instead
 
 
 class RunKind:

@@ -45,7 +45,9 @@ class Attempt(Request[Outcome]):
     def __init__(self, step: Operations, value: Value, kwargs: Keywords = NO_KEYWORDS) -> None:
         if type(step) is not Operations:
             raise TypeError(f"A plan asked to run {step!r}. Pass it operations(step).")
-        self.step, self.value, self.kwargs = step, value, kwargs
+        self.step: Operations = step
+        self.value: Value = value
+        self.kwargs: Keywords = kwargs
 
 
 class Evaluate(Attempt):
@@ -60,7 +62,9 @@ class OpenStream:
     __slots__ = ("chunks", "label", "source")
 
     def __init__(self, chunks: Any, label: str, source: object) -> None:
-        self.chunks, self.label, self.source = chunks, label, source
+        self.chunks: Any = chunks
+        self.label: str = label
+        self.source: object = source
 
 
 def _own(value: Value, source: object = None) -> Value:

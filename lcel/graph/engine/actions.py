@@ -15,7 +15,7 @@ from lcel.combinators.function import RunnableLambda
 from lcel.concurrency.effects import Effect
 from lcel.core.coerce import coerced
 from lcel.core.compiled import operations
-from lcel.core.runnable import is_runnable
+from lcel.core.runnable import Runnable, is_runnable
 from lcel.graph.engine.runtime import get_runtime, get_stream_writer
 from lcel.graph.model.retries import RetryPolicy, retried
 from lcel.graph.model.state import Schema, is_state_class
@@ -40,16 +40,16 @@ class Action:
         schema: type | None = None,
         retry: RetryPolicy | Sequence[RetryPolicy] | None = None,
     ) -> None:
-        self.is_function = callable(given) and not is_runnable(given)
-        self.step = RunnableLambda(given) if self.is_function else coerced(given)
+        self.is_function: bool = callable(given) and not is_runnable(given)
+        self.step: Runnable = RunnableLambda(given) if self.is_function else coerced(given)
         self._retried = retried(self.step, retry)
-        self.name = name or self.step.get_name()
+        self.name: str = name or self.step.get_name()
         parameters, hints = _signature(given) if self.is_function else ([], {})
         self._wants = [each for each in parameters[1:] if each in _SUPPLIERS]
-        self.returns = hints.get("return")
+        self.returns: Any = hints.get("return")
         reads = hints.get(parameters[0]) if parameters else None
         schema = schema or (reads if is_state_class(reads) else None)
-        self.schema = None if schema is None else Schema(schema)
+        self.schema: Schema | None = None if schema is None else Schema(schema)
 
     @cached_property
     def operations(self) -> Operations:

@@ -29,10 +29,10 @@ class StreamBuffer:
         self._labelled, self._subgraphs = not isinstance(modes, str), subgraphs
         self.path: Path = ()
         """That of the graph which is being read."""
-        self.modes = {modes} if isinstance(modes, str) else set(modes)
+        self.modes: set[str] = {modes} if isinstance(modes, str) else set(modes)
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")
-        self.is_plain_values = modes == "values" and not subgraphs
+        self.is_plain_values: bool = modes == "values" and not subgraphs
         self._is_quiet = True
         self._chunks: SimpleQueue[Any] = SimpleQueue()
         self._wake: Callable[[], object] = lambda: None

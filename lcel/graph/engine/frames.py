@@ -34,11 +34,13 @@ class RunState:
     """A subgraph has none until it has entered."""
 
     def __init__(self, spec: GraphSpec, scope: Scope, context: object) -> None:
-        self.spec, self.cache, store = spec, spec.cache, spec.store
+        self.spec: GraphSpec = spec
+        self.cache = spec.cache
+        store = spec.store
         self.buffers: list[StreamBuffer] = []
         self.turn: Turn | None = None
-        self.around = current_frame.get()
-        self.frame = _frame_around(spec, scope)
+        self.around: Frame | None = current_frame.get()
+        self.frame: Frame | None = _frame_around(spec, scope)
         """`around`, if this is a subgraph."""
         self.root: RunState = self
         self.refused: dict[str, ValueError] = {}
@@ -80,8 +82,10 @@ class Frame:
     """An error that fails the task, even if code in between has caught it."""
 
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
-        self.run, self.task, self.metadata = run, task, metadata
-        self.place = Place({})
+        self.run: RunState = run
+        self.task: Task = task
+        self.metadata: Mapping[str, Any] = metadata
+        self.place: Place = Place({})
         # What is not saved is never resumed, so then nothing is a stray.
         self._strand = None if run.root.thread.saver is None else current_strand()
         self._checkpoint = run.thread.checkpoint

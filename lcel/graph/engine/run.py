@@ -66,8 +66,10 @@ class Run:
         after = spec.interrupt_after if interrupt_after is None else interrupt_after
         self._before = spec.named("interrupt_before", before)
         self._after = spec.named("interrupt_after", after)
-        self.state = state = RunState(spec, scope, _as_context(spec.context_schema, context))
-        self.spec, self._scope = spec, scope
+        state = RunState(spec, scope, _as_context(spec.context_schema, context))
+        self.state: RunState = state
+        self.spec: GraphSpec = spec
+        self._scope = scope
         self._given: Values = {}
         self.buffer: StreamBuffer | None = None
         if stream_mode is not None:

@@ -38,20 +38,24 @@ class ThreadState:
     def __init__(
         self, spec: GraphSpec, saver: Saver | None, id: str | None, path: tuple[str, ...] = ()
     ) -> None:
-        self.spec, self.saver = spec, saver
-        self.id, self.path, self.namespace = id, path, "|".join(path)
+        self.spec: GraphSpec = spec
+        self.saver: Saver | None = saver
+        self.id: str | None = id
+        self.path: tuple[str, ...] = path
+        self.namespace: str = "|".join(path)
         self.metadata: dict[str, Any] = {}
         self._wanted: object = None
         self._around: ThreadState | None = None
         self._asked_for: ThreadState | None = None
-        self.serial = 0
+        self.serial: int = 0
         """A number that no task of this thread has in its id yet."""
         self._hold: Hold | None = None
         self.journal: Journal | None = None
         self.saved: Saved | None = None
-        self.is_past, self._noting = False, Lock()
-        self.checkpoint = Checkpoint(spec.keys.initial())
-        self.is_taken_up = False
+        self.is_past: bool = False
+        self._noting = Lock()
+        self.checkpoint: Checkpoint = Checkpoint(spec.keys.initial())
+        self.is_taken_up: bool = False
         """Whether an earlier run may have begun the tasks of the checkpoint."""
         self.asked: Asked | None = None
         """The questions of those earlier runs."""

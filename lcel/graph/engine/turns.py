@@ -44,7 +44,7 @@ class Turns:
 
     def __init__(self, place: Place, node: str, strand: object) -> None:
         self._place, self._node, self._strand = place, node, strand
-        self.lock = RLock()
+        self.lock: RLock = RLock()
 
     def caller(self, scope: Scope) -> Caller:
         place: Place = scope.get(PLACE, self._place)

@@ -114,7 +114,9 @@ class ParentCommand(BaseException):
     """A subgraph has ended with commands for its parent."""
 
     def __init__(self, *commands: Command) -> None:
-        self.commands = [Command[Any](update=each.update, goto=each.goto) for each in commands]
+        self.commands: list[Command[Any]] = [
+            Command[Any](update=each.update, goto=each.goto) for each in commands
+        ]
 
 
 def adopted(value: Any) -> Any:

@@ -40,7 +40,7 @@ class Visit(NamedTuple):
 class Handover:
     """Sifts the updates of one attempt at a task. `values` is the state of its superstep."""
 
-    is_sifted = False
+    is_sifted: bool = False
     """Whether any write is other than the node gave it."""
     touched: tuple[str, ...] = ()
     """The keys that are no write, but that the node may have changed in place."""

@@ -129,12 +129,13 @@ class Schema:
                 f"Got {kind!r} as a state, but a graph must know its keys. "
                 "Declare them in a TypedDict, and pass that class."
             )
-        self.kind, self._class = kind, get_origin(kind) or kind
-        self.is_dict = is_typeddict(self._class)
+        self.kind: Any = kind
+        self._class = get_origin(kind) or kind
+        self.is_dict: bool = is_typeddict(self._class)
         self._fields: Mapping[str, Any] = getattr(self._class, "model_fields", {})
-        self.has_rules = bool(self._fields)
+        self.has_rules: bool = bool(self._fields)
         hints = type_hints(self._class)
-        self.keys = {
+        self.keys: dict[str, Key] = {
             name: _key(name, hints[name])
             for name in self._fields or hints
             if (get_origin(hints[name]) or hints[name]) not in (ClassVar, KW_ONLY)

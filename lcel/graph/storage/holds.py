@@ -41,7 +41,8 @@ class Hold:
     _root: Records
 
     def __init__(self, saver: Saver, thread: str) -> None:
-        self.saver, self.thread = saver, thread
+        self.saver: Saver = saver
+        self.thread: str = thread
         self._writing, self._last_written = Lock(), ""
         self._has_looked = self._is_locked = False
         self._undo = ExitStack()

@@ -46,7 +46,7 @@ class Journal:
         own_codec = getattr(hold.saver, "_codec_for_thread", None)
         self._codec: Codec = Codec() if own_codec is None else own_codec(hold.thread)
         self._records = hold.records(namespace)
-        self.lineage = Lineage(self._records)
+        self.lineage: Lineage = Lineage(self._records)
         self._shadows: dict[str, Shadow] = {}
 
     @property

@@ -86,9 +86,9 @@ class Server:
                 f"serves async runs too. Or write: with {owner}.from_conn_string(url) as opened:"
             )
         self._pool = pool
-        self.losses = 0
+        self.losses: int = 0
         """It goes up whenever a statement has to be sent again."""
-        self.locks = AdvisoryLocks(self._connect, self._patiently)
+        self.locks: AdvisoryLocks = AdvisoryLocks(self._connect, self._patiently)
 
     def _connect(self) -> Connection[Any]:
         """One beside the pool, which could run dry if each saver kept one of its connections."""

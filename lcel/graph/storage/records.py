@@ -32,14 +32,15 @@ class Records:
     """Those of one life, which are fetched as they are read. Without `life`, of the present one."""
 
     def __init__(self, saver: Saver, thread: str, namespace: str, life: str | None = None) -> None:
-        self.thread, self.namespace = thread, namespace
+        self.thread: str = thread
+        self.namespace: str = namespace
         self._unread = iter(saver.records(thread, namespace))
         self._texts: dict[int, str] = {}
         self._lives: dict[int, str] = {}
         self._first = 0
-        self.life = self._present_life() if life is None else life
+        self.life: str | None = self._present_life() if life is None else life
         """`None` if the thread is empty."""
-        self.end = self._after_the_newest()
+        self.end: int = self._after_the_newest()
         """The position of the next record."""
 
     def _fetch(self) -> int | None:

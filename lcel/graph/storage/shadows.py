@@ -27,7 +27,8 @@ class Shadow:
     """That of one key's value, with its encoding."""
 
     def __init__(self, value: Any, stored: Json) -> None:
-        self.stored, self._value = stored, value
+        self.stored: Json = stored
+        self._value = value
         self._items: list[Any] = []
         self._copies: list[Any] = []
         self._sure = 0

@@ -36,7 +36,7 @@ class Builder:
         self.compiles: list[CallExpr] = []
         #: Where it is handed to code that cannot be seen.
         self.escape: Expression | None = None
-        self.is_returned = False
+        self.is_returned: bool = False
         for start in starts:
             self._goes_on(start, {}, is_sure=True)
         self.additions.sort(key=lambda each: _end(each.call.expr))

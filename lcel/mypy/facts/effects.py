@@ -49,7 +49,7 @@ class Exits:
 
     def __init__(self, checker: Checker, value_of: ValueOf, state: Var | None = None) -> None:
         self._checker, self._sources, self._value_of = checker, checker.sources, value_of
-        self.updates = Updates(checker, value_of, state)
+        self.updates: Updates = Updates(checker, value_of, state)
 
     def of_function(self, function: FuncItem) -> Iterator[Exit]:
         if function.is_generator:

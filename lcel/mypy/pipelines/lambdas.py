@@ -70,8 +70,10 @@ class Body:
     """The body of a lambda, with what flows into its first parameter."""
 
     def __init__(self, walk: Walk, step: LambdaExpr, flow: Flow) -> None:
-        self.walk, self.step, self.flow = walk, step, flow
-        self.reads = InputUses(walk.checker.sources, Callee(step, {}, step.arguments))
+        self.walk: Walk = walk
+        self.step: LambdaExpr = step
+        self.flow: Flow = flow
+        self.reads: InputUses = InputUses(walk.checker.sources, Callee(step, {}, step.arguments))
 
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""

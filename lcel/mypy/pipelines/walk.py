@@ -77,10 +77,12 @@ class Walk:
         self.rule = rule
         self.sample = sample
         self.problems: list[Problem] = []
-        self.needs = Needs(self.as_type)
+        self.needs: Needs = Needs(self.as_type)
         self.keywords: Keywords | None = None
-        self.unfinished = self.last_step_blamed = False
-        self.demands, self.lost = Demands(), ""
+        self.unfinished: bool = False
+        self.last_step_blamed: bool = False
+        self.demands: Demands = Demands()
+        self.lost: str = ""
 
     def fork(self) -> Walk:
         """A walk whose findings can be weighed before they are taken over."""

@@ -39,19 +39,27 @@ class Bindings:
 
     def __init__(self, module: nodes.MypyFile) -> None:
         self.module = module
-        self.control = Control(module)
-        self.statements = [*within(module, nested=True)]
-        self.classes = [each for each in self.statements if isinstance(each, nodes.ClassDef)]
-        self.functions = [each for each in self.statements if isinstance(each, FuncDef)]
+        self.control: Control = Control(module)
+        self.statements: list[nodes.Statement] = [*within(module, nested=True)]
+        self.classes: list[nodes.ClassDef] = [
+            each for each in self.statements if isinstance(each, nodes.ClassDef)
+        ]
+        self.functions: list[FuncDef] = [
+            each for each in self.statements if isinstance(each, FuncDef)
+        ]
         #: The function of each parameter.
-        self.parameters = {arg.variable: each for each in self.functions for arg in each.arguments}
+        self.parameters: dict[Var, FuncDef] = {
+            arg.variable: each for each in self.functions for arg in each.arguments
+        }
         #: Every expression, and the innermost `def` around it.
         self.expressions: dict[Expression, FuncDef | None] = dict.fromkeys(
             get_subexpressions(module)
         )
         for function in self.functions:
             self.expressions.update(dict.fromkeys(get_subexpressions(function.body), function))
-        self.calls = [each for each in self.expressions if isinstance(each, CallExpr)]
+        self.calls: list[CallExpr] = [
+            each for each in self.expressions if isinstance(each, CallExpr)
+        ]
 
         self._to_variable: dict[object, list[Binding]] = defaultdict(list)
         self._to_attribute: dict[str, list[Binding]] = defaultdict(list)

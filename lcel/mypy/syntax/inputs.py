@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from mypy.nodes import Expression, IndexExpr, NameExpr, StrExpr
+from mypy.nodes import Expression, FuncItem, IndexExpr, NameExpr, StrExpr, Var
 from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.syntax.sources import Callee, Sources
@@ -11,8 +11,8 @@ from lcel.mypy.syntax.uses import uses_of
 
 class InputUses:
     def __init__(self, sources: Sources, callee: Callee) -> None:
-        self.function = callee.function
-        self.variable = callee.parameters[0].variable if callee.parameters else None
+        self.function: FuncItem = callee.function
+        self.variable: Var | None = callee.parameters[0].variable if callee.parameters else None
         self._sources = sources
         self._home = sources.home(callee.function)
 

@@ -49,7 +49,9 @@ class OtherModule:
     """A module as mypy has kept it, among all the `modules`."""
 
     def __init__(self, kept: MypyFile, modules: Mapping[str, MypyFile], options: Options) -> None:
-        self.kept, self.modules, self.options = kept, modules, options
+        self.kept: MypyFile = kept
+        self.modules: Mapping[str, MypyFile] = modules
+        self.options: Options = options
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OtherModule) and other.kept is self.kept

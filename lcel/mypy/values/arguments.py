@@ -205,7 +205,7 @@ def _lacks_a_field(call: CallExpr) -> Problem | None:
     return None
 
 
-REQUIRED_FIELDS = {
+REQUIRED_FIELDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("AIMessage", "HumanMessage", "SystemMessage"), ("content",)),
     "ToolMessage": ("content", "tool_call_id"),
 }

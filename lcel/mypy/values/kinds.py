@@ -31,7 +31,7 @@ from lcel.mypy.algebra.shapes import arguments, as_row, is_unknown, members
 from lcel.mypy.syntax.checker import Checker
 
 #: A value that is declared as one of these is really of a subclass, and has what any of them has.
-FAMILIES = {
+FAMILIES: dict[str, tuple[str, ...]] = {
     "BaseMessage": ("AIMessage", "AIMessageChunk", "ToolMessage"),
     "PromptValue": ("StringPromptValue", "ChatPromptValue"),
 }

@@ -39,7 +39,7 @@ from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
-from lcel.mypy.syntax.sources import Callee
+from lcel.mypy.syntax.sources import Callee, Sources
 from lcel.mypy.syntax.statements import is_f_string, is_pipe, method_name, receiver, returned_by
 from lcel.mypy.values.kinds import (
     argument_of,
@@ -69,8 +69,11 @@ class Trace:
     """Follows values, some of whose types are `given`: parameters, and reads of a state."""
 
     def __init__(self, checker: Checker, knows: Knowledge, given: Given, depth: int = 0) -> None:
-        self.checker, self.sources = checker, checker.sources
-        self.given, self._knows, self._depth = given, knows, depth
+        self.checker: Checker = checker
+        self.sources: Sources = checker.sources
+        self.given: Given = given
+        self._knows = knows
+        self._depth = depth
         self._types: dict[Expression, Type | None] = {}
         self._helpers: dict[object, Trace] = {}
 
