@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from typing import Final
+from typing import Any, Final
 from weakref import WeakKeyDictionary
 
 _works_for: Final = WeakKeyDictionary[object, object]()
@@ -30,3 +30,36 @@ def _current_task() -> object:
     if find_loop is None or find_loop() is None:
         return None
     return sys.modules["asyncio"].current_task()
+
+
+def seats_in_gathers(strand: object) -> tuple[tuple[int, int], ...]:
+    """This task's index and the number of tasks, in each `asyncio.gather` on the way to `strand`.
+
+    It is empty if anything else lies between them. asyncio tells this only by a task's callbacks.
+    """
+    seats = []
+    task = _current_task()
+    while task is not None and _works_for.get(task) is not strand:
+        gathering = _gathering_of(task)
+        if gathering is None:
+            return ()
+        seats.append((gathering._children.index(task), len(gathering._children)))
+        task = _task_that_awaits(gathering)
+    return () if task is None else tuple(seats)
+
+
+def _gathering_of(task: object) -> Any:
+    for callback in _callbacks(task):
+        if getattr(callback, "__qualname__", "") == "gather.<locals>._done_callback":
+            cells = dict(zip(callback.__code__.co_freevars, callback.__closure__))
+            return cells["outer"].cell_contents
+    return None
+
+
+def _task_that_awaits(future: object) -> object:
+    owners = (getattr(callback, "__self__", None) for callback in _callbacks(future))
+    return next((each for each in owners if isinstance(each, sys.modules["asyncio"].Task)), None)
+
+
+def _callbacks(future: object) -> list[Any]:
+    return [callback for callback, _ in getattr(future, "_callbacks", None) or ()]

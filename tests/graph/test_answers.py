@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import itertools
 import threading
+from uuid import uuid4
 
 import pytest
 from langchain_core.runnables import RunnableLambda as TheirLambda
@@ -11,6 +12,7 @@ from langchain_core.runnables import RunnableLambda as TheirLambda
 from lcel import RunnableLambda
 from lcel.concurrency.threads import ContextThreadPoolExecutor
 from lcel.graph import START, Command, InMemorySaver, ThreadConflictError, interrupt
+from lcel.llm import AIMessage
 from tests.graph.support import ONE, Box, State, asks, in_a_row, line, says
 from tests.support import PATIENCE, call, modes, run
 
@@ -88,12 +90,35 @@ def test_an_answer_for_a_deleted_thread_is_not_for_its_successor(saver):
     ],
     ids=["plain", "timeout", "batch", "parallel", "subgraph"],
 )
-def test_a_question_may_differ_each_time_that_its_node_runs(mode, wrap):
-    clock = itertools.count()
-    app = line(a=wrap(lambda s: {"log": [interrupt(next(clock))]})).compile(InMemorySaver())
-    app.invoke({}, ONE)
+def test_a_question_that_has_changed_is_asked_again(mode, wrap, caplog):
+    price = [5]
+    app = line(a=wrap(lambda s: {"log": [interrupt(price[0])]})).compile(InMemorySaver())
+    [cheap] = app.invoke({}, ONE)["__interrupt__"]
+    price[0] = 5000
     call(app, mode, Command(resume="yes"), ONE)
-    assert app.get_state(ONE).values == {"log": ["yes"]}
+    [dear] = app.get_state(ONE).interrupts
+    assert dear.value == 5000 and dear.id != cheap.id
+    assert "another question than the one that was answered" in caplog.text
+    call(app, mode, Command(resume="no"), ONE)
+    assert app.get_state(ONE).values == {"log": ["no"]}
+
+
+def test_an_edit_asks_again_only_if_it_changes_the_question(saver):
+    app = in_a_row(Box, lambda s: {"held": interrupt(s["held"]["price"])}, checkpointer=saver)
+    app.invoke({"held": {"price": 5}}, ONE)
+    app.update_state(ONE, {"held": {"price": 5000}})
+    assert app.invoke(Command(resume="yes"), ONE)["__interrupt__"][0].value == 5000
+    app.update_state(ONE, {"held": {"price": 5000, "note": "urgent"}})
+    assert app.invoke(Command(resume="no"), ONE) == {"held": "no"}
+
+
+def test_a_question_is_the_same_whatever_ids_its_messages_have_drawn(saver):
+    def node(state):
+        return {"held": interrupt({"draft": AIMessage("Hi", id=str(uuid4())), "to": {"a", "b"}})}
+
+    app = in_a_row(Box, node, checkpointer=saver)
+    app.invoke({}, ONE)
+    assert app.invoke(Command(resume="yes"), ONE) == {"held": "yes"}
 
 
 class Race:
@@ -160,6 +185,51 @@ def test_calls_that_lcel_did_not_arrange_each_get_their_own_answer(saver, arrang
         result = race.run(app, Command(resume={q.id: f"for {q.value}" for q in questions}))
     assert result == {"held": ["for ann", "for bob"]}
     assert sorted(race.begun) == (NAMES if how == "subgraph" else [])
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_subgraph_under_gather_goes_on_though_its_input_has_changed(saver, is_nested):
+    clock, race = itertools.count(), Race("question")
+    inner = in_a_row(
+        Box,
+        lambda state: race.begun.append(state["held"][0]),
+        lambda state: {"held": interrupt(state["held"][0])},
+    )
+
+    async def pay(name):
+        if name != race.order[0]:
+            await asyncio.to_thread(race.asked.wait, PATIENCE)
+        try:
+            return (await inner.ainvoke({"held": [name, next(clock)]}))["held"]
+        finally:
+            race.asked.set()
+
+    async def alone(name):
+        return (await asyncio.gather(pay(name)))[0]
+
+    async def node(state):
+        calls = map(alone if is_nested else pay, NAMES)
+        return {"held": await asyncio.gather(*calls, return_exceptions=True)}
+
+    app = in_a_row(Box, node, checkpointer=saver)
+    questions = race.run(app, {})["__interrupt__"]
+    result = race.run(app, Command(resume={q.id: f"for {q.value}" for q in questions}))
+    assert result == {"held": ["for ann", "for bob"]}
+    assert sorted(race.begun) == NAMES
+
+
+@pytest.mark.parametrize("names", [["bob", "ann"], ["cy", "ann", "bob"]])
+def test_a_subgraph_under_gather_keeps_its_thread_in_another_seat(saver, names):
+    inner = in_a_row(Box, lambda state: {"held": state["held"] == "cy" or interrupt(state["held"])})
+
+    async def node(state):
+        calls = [inner.ainvoke({"held": name}) for name in state["held"]]
+        return {"held": await asyncio.gather(*calls, return_exceptions=True)}
+
+    app = in_a_row(Box, node, checkpointer=saver)
+    questions = run(app.ainvoke({"held": NAMES}, ONE))["__interrupt__"]
+    answers = Command(resume={q.id: q.value for q in questions}, update={"held": names})
+    assert run(app.ainvoke(answers, ONE))["held"] == [{"held": n == "cy" or n} for n in names]
 
 
 def test_two_like_questions_under_gather_are_refused():

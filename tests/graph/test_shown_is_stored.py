@@ -3,11 +3,13 @@
 import operator
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Annotated, TypedDict
+from decimal import Decimal
+from typing import Annotated, Any, TypedDict
 
 import pytest
 from pydantic import BaseModel, ValidationError, model_validator
 
+from lcel import RunnablePassthrough
 from lcel.graph import (
     END,
     START,
@@ -238,3 +240,87 @@ def test_a_subgraph_that_is_given_more_than_the_parents_list_adds_only_the_rest(
     inner = line(x=says("x")).compile()
     app = in_a_row(State, lambda state: inner.invoke({"log": [*state["log"], "task"]}))
     assert app.invoke({"log": ["in"]}) == {"log": ["in", "task", "x"]}
+
+
+def replaces_an_item(state):
+    state["held"][0] = "new"
+
+
+def replaces_a_part(state):
+    state["held"][1]["paid"] = True
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.parametrize(
+    ("node", "after"),
+    [(replaces_an_item, ["new", {"paid": False}]), (replaces_a_part, ["old", {"paid": True}])],
+)
+def test_a_change_in_place_that_keeps_the_length_outlasts_an_error(saver, node, after, is_nested):
+    outage = [ConnectionError()]
+
+    def flaky(state):
+        if outage:
+            raise outage.pop()
+
+    steps = [in_a_row(Box, node, flaky)] if is_nested else [node, flaky]
+    app = in_a_row(Box, *steps, checkpointer=saver)
+    with pytest.raises(ConnectionError):
+        app.invoke({"held": ["old", {"paid": False}]}, ONE)
+    assert app.invoke(None, ONE) == {"held": after}
+
+
+class Sums(TypedDict, total=False):
+    total: Annotated[Any, operator.add]
+    other: object
+
+
+HANDING_BACK = {
+    "spread": lambda state: {**state, "other": 1},
+    "itself": lambda state: state,
+    "dict": lambda state: dict(state, other=1),
+    "copy": lambda state: state.copy(),
+    "union": lambda state: state | {"other": 1},
+    "command": lambda state: Command(update={**state}),
+    "assign": RunnablePassthrough.assign(other=lambda state: 1),
+    "subgraph": lambda state: in_a_row(Sums, lambda inner: {**inner}).invoke({**state}),
+}
+WRITING = {
+    "alone": lambda state, value: {"total": value},
+    "spread": lambda state, value: {**state, "total": value},
+    "merged": lambda state, value: {**state, **{"total": value}},  # noqa: PIE800
+    "itself": lambda state, value: state.update(total=value) or state,
+    "beside a copy": lambda state, value: {"other": {**state}, "total": value},
+}
+
+
+def summed(node, value):
+    class Typed(Sums):
+        total: Annotated[type(value), operator.add]
+
+    return in_a_row(Typed, node, checkpointer=InMemorySaver()).invoke({"total": value}, ONE)[
+        "total"
+    ]
+
+
+@pytest.mark.parametrize("value", [1, 10**6, 2.5, "a", "text", ("a",), Decimal(2)], ids=repr)
+class TestANumberOrAText:
+    @pytest.mark.parametrize("node", HANDING_BACK.values(), ids=HANDING_BACK)
+    def test_that_is_handed_back_is_not_counted_again(self, node, value):
+        total = summed(node, value)
+        assert (total, type(total)) == (value, type(value))
+
+    @pytest.mark.parametrize("write", WRITING.values(), ids=WRITING)
+    def test_that_is_written_counts_though_it_equals_the_total(self, write, value):
+        assert summed(lambda state: write(state, value), value) == value + value
+
+
+def test_a_copy_of_the_state_can_be_stored_and_sent(saver):
+    def fan(state):
+        return Command(goto=Send("b", {**state}), update={"other": [{**state}]})
+
+    graph = line(Sums, a=fan).add_node(
+        "b", lambda given: {"total": given["total"] + interrupt("?")}
+    )
+    app = graph.compile(saver)
+    app.invoke({"total": 1}, ONE)
+    assert app.invoke(Command(resume=1), ONE) == {"total": 3, "other": [{"total": 1}]}

@@ -251,11 +251,11 @@ def test_every_command_for_the_parent_is_obeyed():
 
 @either_library
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_tools_question_may_differ_each_time(as_tool, is_async):
-    clock = itertools.count()
+def test_the_input_of_a_tools_subgraph_may_differ_each_time(as_tool, is_async):
+    clock, inner = itertools.count(), in_a_row(State, lambda s: {"log": [interrupt(s["log"])]})
 
     def ask():
-        return interrupt(next(clock))
+        return inner.invoke({"log": [next(clock)]})["log"][-1]
 
     async def aask():
         return ask()

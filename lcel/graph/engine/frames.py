@@ -10,6 +10,7 @@ from typing import Any, Final
 from lcel.base.config import Scope, current_scope
 from lcel.base.places import Line, Place, Turn
 from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
+from lcel.concurrency.outcomes import logger
 from lcel.concurrency.strands import current_strand
 from lcel.graph.engine.buffers import StreamBuffer
 from lcel.graph.engine.questions import Asked, Question
@@ -153,7 +154,15 @@ class Frame:
         past = None if root.asked is None else Past(question.recall, root.is_former)
         turn = self.turns.take("question", self.caller(current_scope()), question.mark, past)
         self.require_clarity()
-        return question.id_at(turn.line, turn.number, self.run.thread.is_outdated)
+        id = question.id_at(turn.line, turn.number)
+        earlier = question.earlier_at(turn.line, turn.number)
+        if id not in earlier and not self.run.answers.keys().isdisjoint(earlier):
+            logger.warning(
+                "Node %r asks another question than the one that was answered, so it pauses again. "
+                "If the question has the time or a model's reply in it, make that in a prior node.",
+                self.task.node,
+            )
+        return id
 
 
 current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None)

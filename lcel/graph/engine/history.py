@@ -140,8 +140,6 @@ def _amended(
     tasks = [_taken(old, task) for task in fresh]
     notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
     edited = checkpoint._replace(values=values, tasks=tasks, notes=notes)
-    if result.writes:
-        edited = yield from thread.wait(thread.edited, edited)
     yield thread.wait(thread.move, edited, "update", [result])
 
 

@@ -1,7 +1,6 @@
-"""The id of a question. It begins with a hash of its turn, and ends with one of its call site.
+"""The id of a question. It begins with a hash of its turn, and ends with one of its value.
 
-So a question that has the time of day in it keeps its answer, but another question that comes to
-take its turn does not get that. Nor does one whose value has changed after an edit of the state.
+So an answer reaches neither a question that has changed, nor another that comes to take its turn.
 """
 
 from __future__ import annotations
@@ -11,8 +10,7 @@ from functools import cached_property
 from typing import Any, Final
 
 from lcel.base.places import Line
-from lcel.graph.engine.stacks import call_site
-from lcel.graph.storage.fingerprints import likeness, outline
+from lcel.graph.storage.fingerprints import likeness
 
 _TURN: Final = 24
 """How many of an id's 32 digits are its turn's."""
@@ -44,18 +42,16 @@ class Question:
     def mark(self) -> str:
         return self._likeness
 
+    def earlier_at(self, line: Line, number: int) -> Mapping[str, str]:
+        return self._asked.at(self._hash_of(line, number))
+
     def recall(self, line: Line, number: int) -> str | None:
-        marks = self._asked.at(self._hash_of(line, number)).values()
+        marks = self.earlier_at(line, number).values()
         return self.mark() if self.mark() in marks else next(iter(marks), None)
 
-    def id_at(self, line: Line, number: int, is_outdated: Callable[[str], bool]) -> str:
+    def id_at(self, line: Line, number: int) -> str:
         turn = self._hash_of(line, number)
-        earlier = self._asked.at(turn)
-        for id, mark in earlier.items():
+        for id, mark in self._asked.at(turn).items():
             if mark == self.mark():
                 return id
-        # Format 1 kept no call site.
-        id = turn if turn in earlier else turn[:_TURN] + outline(call_site())[_TURN:]
-        while is_outdated(id):
-            id = turn[:_TURN] + outline(id)[_TURN:]
-        return id
+        return turn[:_TURN] + self.mark()[_TURN:]

@@ -28,6 +28,7 @@ from lcel.graph.model.commands import (
 )
 from lcel.graph.model.copies import added, detached, is_same
 from lcel.graph.model.handover import Visit
+from lcel.graph.model.lending import untwinned
 from lcel.graph.model.messages import add_messages
 from lcel.graph.model.state import Result, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
@@ -130,7 +131,7 @@ class Run:
             input = {key: self._in_place_of_memory(frame, key, input[key]) for key in input}
         if around.saver is not None:
             input = detached(input, records=False)  # Each graph answers for its own changes.
-        if around.is_taken_up or around.is_former:
+        if around.is_taken_up or around.is_former or caller.gathered:
             yield around.wait(self.state.enter, frame, caller, input)
         else:
             self.state.enter(frame, caller, input)
@@ -167,7 +168,7 @@ class Run:
         row = schema.by_name(as_row(START, input))
         if self.state.frame or schema is not self.spec.state:
             row = schema.pick(row)
-        self._given = row
+        self._given = {key: untwinned(value) for key, value in row.items()}
         return dict(self.spec.keys.writes(START, row))
 
     def _defaults(self, input: Value) -> Values:

@@ -7,21 +7,8 @@ from contextvars import ContextVar
 from traceback import walk_stack
 from typing import Final
 
-_LIBRARIES: Final = ("lcel.", "langchain", "langgraph", "asyncio", "concurrent", "threading")
-
 current_tool: Final = ContextVar[object]("lcel.graph.tool", default=None)
 """The tool that a `ToolNode` is running."""
-
-
-def call_site() -> list[tuple[str, int]]:
-    """The user's functions that led here, each with its line, counted from its own first."""
-    site: list[tuple[str, int]] = []
-    for frame, line in walk_stack(sys._getframe()):
-        if not frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
-            site.append((frame.f_code.co_qualname, line - frame.f_code.co_firstlineno))
-        elif site:
-            break
-    return site
 
 
 def is_in_the_tool_itself() -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import count
 from urllib.parse import quote
 
@@ -26,7 +27,8 @@ class SubgraphCall:
             return self._remembering(turns, caller)
         may_be_known = around.is_taken_up and around.saver is not None
         past = Past(self._recall, around.is_former) if may_be_known else None
-        turn = turns.take("subgraph", caller, self._mark, past)
+        mark = partial(self._mark_in_a_gather, caller) if caller.gathered else self._mark
+        turn = turns.take("subgraph", caller, mark, past)
         return around.inside(self._task, self._spec, self._label(turn.line, turn.number)), turn
 
     def _label(self, line: Line, number: int) -> str:
@@ -36,6 +38,21 @@ class SubgraphCall:
         """Different graphs often get the same input."""
         given = self._input if input is ... else input
         return likeness([self._spec.name, self._spec.sources(), given])
+
+    def _mark_in_a_gather(self, caller: Caller) -> str:
+        """If no earlier call had this input, it is the one that had this seat."""
+        around, place, mark = self._around, caller.place, self._mark()
+        seat = place.line("seat")._replace(mark=f"{caller.gathered} {self._mark(None)}")
+        turn = place.take(seat, next(place.free(seat)), caller.strand)
+        id = around.id_for(self._task, *spelled(seat, turn.number))
+        earlier: str | None = around.checkpoint.calls.get(id)
+        if earlier == mark:
+            return mark
+        by_value = place.line("subgraph")._replace(mark=mark)
+        if earlier is not None and around.saver is not None and self._recall(by_value, 0) is None:
+            return earlier
+        around.keep_call(id, mark)
+        return mark
 
     def _recall(self, line: Line, number: int) -> str | None:
         return self._mark_in(self._around.journal_inside(self._label(line, number)))

@@ -24,6 +24,7 @@ from lcel.graph.model.commands import (
     Paused,
     Send,
 )
+from lcel.graph.model.lending import LendingState
 from lcel.graph.model.state import Result
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
@@ -37,6 +38,7 @@ class Tasks:
         self._run, self._thread, self._spec = run, run.thread, run.spec
         self._scope, self._metadata = scope, scope.get("metadata", {})
         self.remaining: int = scope["recursion_limit"]
+        self._totals = run.spec.keys.totals()
         self.unshown: object = None
         """A lone task's update. It is saved with the next checkpoint, and shown after that."""
 
@@ -87,6 +89,8 @@ class Tasks:
                 schema = node.action.schema or spec.state
                 output = given = schema.view(checkpoint.values, node.title, self.remaining)
                 is_a_copy = not schema.is_dict
+                if self._totals and schema.is_dict:
+                    given = frame.handover.lent = LendingState(given, self._totals)
             if is_a_copy:
                 frame.handover.give_a_copy(given)
             try:

@@ -194,20 +194,7 @@ class ThreadState:
         if not self.is_past:
             return checkpoint
         tasks = scheduled([task[2:] for task in checkpoint.tasks], self.serial)
-        return checkpoint._replace(
-            tasks=tasks, notes={}, answers={}, calls={}, outdated=frozenset()
-        )
-
-    def edited(self, checkpoint: Checkpoint, answered_now: Collection[str] = ()) -> Checkpoint:
-        """`checkpoint` with new values, which may make other questions of those it has asked."""
-        if self.journal is None or self.saved is None or self.is_past:
-            return checkpoint
-        asked = self.journal.lineage.questions(self.saved.position)
-        return checkpoint._replace(outdated=frozenset(asked).difference(answered_now))
-
-    def is_outdated(self, question: str) -> bool:
-        around = self._around
-        return question in self.checkpoint.outdated or bool(around and around.is_outdated(question))
+        return checkpoint._replace(tasks=tasks, notes={}, answers={}, calls={})
 
     # Beginning a run.
 
@@ -311,8 +298,6 @@ class ThreadState:
                 values=self.spec.keys.merged(checkpoint.values, [result]),
                 tasks=[*checkpoint.tasks, *scheduled(more, self.serial, len(planned))],
             )
-            if result.writes:
-                checkpoint = self.edited(checkpoint, answers)
             self.move(checkpoint, "fork" if self.is_past else "update", [result])
         elif answers:
             self.journal.amend(notes, answers)
@@ -336,7 +321,7 @@ class ThreadState:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
     def keep_call(self, id: str, output: object) -> None:
-        """Save what a tool call has given."""
+        """Save what a tool call has given, or what a call under `asyncio.gather` is known by."""
         if self.journal is not None:
             self.journal.amend(calls={id: output})
         with self._noting:

@@ -1,9 +1,9 @@
 """Knowing a node's questions and subgraph calls again, when it runs once more after a pause.
 
 A call takes the turn that an earlier run took at its place with the same value. Failing that, it
-takes the next turn there, so a question may have the time of day in it. But a *stray*, which
-comes from `asyncio.gather` or from the user's own thread, is next only by chance. It goes by its
-value alone.
+takes the next turn there, so a subgraph's input may have the time of day in it. But a *stray*,
+which comes from `asyncio.gather` or from the user's own thread, is next only by chance. It goes by
+its value.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Final, NamedTuple, TypeAlias
 
 from lcel.base.config import PLACE, Scope
 from lcel.base.places import Line, Place, ToolPlace, Turn
-from lcel.concurrency.strands import current_strand
+from lcel.concurrency.strands import current_strand, seats_in_gathers
 from lcel.graph.engine.stacks import is_in_the_tool_itself
 
 _FORMER_GAP: Final = 32
@@ -27,6 +27,8 @@ Recall: TypeAlias = Callable[[Line, int], str | None]
 class Caller(NamedTuple):
     place: Place
     strand: object
+    gathered: tuple[tuple[int, int], ...] = ()
+    """A stray's seats, if it comes from `asyncio.gather`."""
 
 
 class Past(NamedTuple):
@@ -52,11 +54,12 @@ class Turns:
         strand = None if self._strand is None else current_strand()
         if strand is not self._strand and is_in_the_tool_itself():
             strand = self._strand
-        return Caller(place if is_of_this_task else self._place, strand)
+        gathered = () if strand is self._strand else seats_in_gathers(self._strand)
+        return Caller(place if is_of_this_task else self._place, strand, gathered)
 
     def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
         """`mark` gives the likeness of the call's value."""
-        place, strand = caller
+        place, strand, _ = caller
         by_order = place.line(kind)
         with self.lock:
             if past is None and strand is self._strand:
@@ -70,7 +73,7 @@ class Turns:
             return self.next_on(by_value, caller)
 
     def next_on(self, line: Line, caller: Caller) -> Turn:
-        place, strand = caller
+        place, strand, _ = caller
         with self.lock:
             first = next(iter(place.turns.get(line, {}).values()), None)
             is_ordered = not line.mark and line.kind != "remembering subgraph"

@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Overwrite
 from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.lending import LendingState
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
 from lcel.graph.model.state import Keys, Output, Values, Writes
 
@@ -44,6 +45,7 @@ class Handover:
     """Whether any write is other than the node gave it."""
     touched: tuple[str, ...] = ()
     """The keys that are no write, but that the node may have changed in place."""
+    lent: LendingState | None = None
     _given: object = None
     _outputs: tuple[Output, ...] = ()
 
@@ -162,6 +164,8 @@ class Handover:
                 return news
         if isinstance(value, _CONTAINERS) and key in self._values:
             return self._handed_back(key, value)
+        if self.lent is not None and self.lent.is_handed_back(key, value, update):
+            return []
         return None
 
     def _from_a_subgraph(self, key: str, value: object, update: Values) -> Sequence[Any] | None:

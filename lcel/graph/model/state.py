@@ -31,6 +31,7 @@ from lcel.concurrency.locations import locate
 from lcel.graph.model.chats import Chat, WithChats, chats_of, with_chats
 from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target, adopted
 from lcel.graph.model.copies import ATOMS, own_copy
+from lcel.graph.model.lending import State, untwinned
 from lcel.graph.model.messages import add_messages, identified
 from lcel.llm.messages import BaseMessage, is_message
 from lcel.runtime.functions import takes
@@ -98,19 +99,6 @@ def is_state_class(kind: object) -> bool:
     kind = get_origin(kind) or kind
     marks = ("__dataclass_fields__", "model_fields", "_field_defaults")
     return is_typeddict(kind) or (isinstance(kind, type) and any(hasattr(kind, m) for m in marks))
-
-
-class State(dict[str, Any]):
-    """The state as a node or a router sees it."""
-
-    __slots__ = ("reader",)
-    reader: str
-
-    def __missing__(self, key: str) -> Any:
-        raise KeyError(
-            f"{self.reader} reads the key {key!r}, which nothing has written yet: the state has "
-            f"{list(self)}. Give it in the input, write it earlier, or use state.get({key!r})."
-        )
 
 
 class Output(dict[str, Any]):
@@ -221,6 +209,11 @@ class Keys(dict[str, Key]):
             elif key.reducer not in (None, known.reducer):
                 raise ValueError(f"{name!r} has another reducer in {schema.kind.__name__}.")
 
+    def totals(self) -> list[str]:
+        """The keys whose reducer may add up numbers or texts. A flag cannot be counted twice."""
+        others = (list, dict, set, bool)
+        return [name for name, key in self.items() if key.reducer and key.kind not in others]
+
     def initial(self) -> dict[str, Any]:
         """A key with a reducer starts empty, if its type has an empty value."""
         values = {}
@@ -236,7 +229,7 @@ class Keys(dict[str, Key]):
         row = update if type(update) is dict else as_row(writer, update)
         for name, value in row.items() if sieve is None else sieve(row):
             if type(value) not in ATOMS:
-                value = adopted(value)
+                value = adopted(untwinned(value))
             if type(value) is dict and "__overwrite__" in value and len(value) == 1:
                 value = Overwrite(value["__overwrite__"])
             if name in self:

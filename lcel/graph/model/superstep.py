@@ -47,8 +47,6 @@ class Checkpoint(NamedTuple):
     """By interrupt id."""
     calls: Mapping[str, Any] = {}
     """What each tool call gave that has finished, by an id of its place and its arguments."""
-    outdated: frozenset[str] = frozenset()
-    """The ids of the questions that were asked before an edit of the state."""
 
     def results(self) -> list[Result]:
         """Those of the finished tasks, in the order of the tasks."""

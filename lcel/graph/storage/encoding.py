@@ -13,7 +13,8 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from lcel.base.chunks import AddableDict, Snapshot
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
-from lcel.graph.model.state import Output, State, is_state_class
+from lcel.graph.model.lending import TWINS, LendingState, State, untwinned
+from lcel.graph.model.state import Output, is_state_class
 from lcel.graph.storage import classes
 from lcel.llm import chunks, messages
 
@@ -107,6 +108,8 @@ class Codec(NamedTuple):
             if TAG not in value and all(type(key) is str for key in value):
                 return {key: self._entry(key, item, depth + 1) for key, item in value.items()}
             return {TAG: "dict", "v": self._encoded([*map(list, value.items())], depth)}
+        if kind in TWINS:
+            return untwinned(value)
         if known := _find(_by_kind, kind):
             try:
                 content = known.dump(value)
@@ -164,7 +167,7 @@ def decode_value(text: str | bytes) -> Any:
 
 
 _PLAIN: Final = frozenset({str, bool, type(None)})
-_DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, Output})
+_DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, LendingState, Output})
 
 
 def _fits(number: float) -> bool:

@@ -78,7 +78,6 @@ class Journal:
             notes,
             self._decoded(progress.get("answers", {})),
             self._decoded(progress.get("calls", {})),
-            frozenset(progress.get("outdated", ())),
         )
         about = record["parent"], record["metadata"], record["time"]
         return Saved(checkpoint, position, *about, stored, _allowance(whole) - sum(patches))
@@ -198,8 +197,6 @@ class Journal:
             **({"arrived": sorted(checkpoint.arrived)} if checkpoint.arrived else {}),
             **self._progress(checkpoint.notes, checkpoint.answers, checkpoint.calls),
         }
-        if checkpoint.outdated:
-            record["outdated"] = dict.fromkeys(sorted(checkpoint.outdated), True)
         if altered:
             record["altered"] = altered
         # The results of several tasks are in their notes.

@@ -17,7 +17,7 @@ from lcel.graph.storage.records import Records
 FORGOTTEN_CALLER: Final = ""
 """That of what a subgraph remembers from before its thread was pruned."""
 
-_PROGRESS: Final = ("notes", "answers", "calls", "outdated")
+_PROGRESS: Final = ("notes", "answers", "calls")
 
 
 class Lineage:
