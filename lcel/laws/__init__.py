@@ -30,6 +30,7 @@ with extra("laws"):
     )
     from lcel.laws.base import Law, LawBroken, law, laws_in
     from lcel.laws.checking import check_combinator, check_equal, check_laws
+    from lcel.laws.savers import check_saver
 
 __all__ = [
     "LAWS",
@@ -38,6 +39,7 @@ __all__ = [
     "check_combinator",
     "check_equal",
     "check_laws",
+    "check_saver",
     "law",
     "reference",
     "strategies",

@@ -99,7 +99,7 @@ def search(
     broken: list[LawBroken] = []
 
     @hypothesis.seed(seed)
-    @hypothesis.settings(_SETTINGS, max_examples=examples)
+    @hypothesis.settings(SETTINGS, max_examples=examples)
     @hypothesis.given(cases)
     def each(case: object) -> None:
         try:
@@ -117,7 +117,7 @@ def search(
         raise broken[0]
 
 
-_SETTINGS: Final = hypothesis.settings(
+SETTINGS: Final = hypothesis.settings(
     database=None,
     deadline=None,
     derandomize=False,
