@@ -8,6 +8,7 @@ from typing import Any
 
 import hypothesis
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import run_state_machine_as_test
 
 from lcel.graph import Saver
@@ -20,18 +21,16 @@ from lcel.laws.thread_machine import ThreadMachine
 @law(saver=saver_contract.SAVERS, examples=st.just(1), seed=st.integers(0))
 def threads_follow_the_model(saver: Saver, examples: int, seed: int) -> None:
     """Whatever befalls a thread, its answers, effects and state are those of a plain model."""
-    machine: Any = hypothesis.seed(seed)(partial(ThreadMachine, saver))
+    failures: list[Exception] = []
+    machine: Any = hypothesis.seed(seed)(partial(ThreadMachine, saver, failures))
     settings = hypothesis.settings(SETTINGS, max_examples=examples, stateful_step_count=16)
     try:
         run_state_machine_as_test(machine, settings=settings)
-    except BaseExceptionGroup as flaky:  # A race breaks a law even if it does not do so twice.
-        raise AssertionError(_with_its_moves(flaky.exceptions[0])) from flaky
     except Exception as error:
-        raise AssertionError(_with_its_moves(error)) from error
-
-
-def _with_its_moves(error: BaseException) -> str:
-    return "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+        # A race breaks a law even if it does not do so twice.
+        cause = failures[-1] if isinstance(error, Flaky) and failures else error
+        moves = getattr(cause, "__notes__", ())
+        raise AssertionError("\n".join([f"{type(cause).__name__}: {cause}", *moves])) from error
 
 
 def check_saver(saver: Saver, *, examples: int = 15) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any, Final
 from uuid import uuid4
 
 from hypothesis import strategies as st
+from hypothesis.errors import HypothesisException
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from lcel import RunnableConfig
@@ -42,8 +44,9 @@ _CHOICES: Final = st.integers(0, 5)
 class ThreadMachine(RuleBasedStateMachine):
     """No rule has a precondition, since where a timeout leaves the thread is a matter of chance."""
 
-    def __init__(self, saver: Saver) -> None:
+    def __init__(self, saver: Saver, failures: list[Exception]) -> None:
         super().__init__()
+        self._failures = failures
         self.saver, self.id = WatchedSaver(saver), f"check-{uuid4()}"
         self.config: RunnableConfig = {"configurable": {"thread_id": self.id}}
         self.app, self.other_app = (graph_of(self._work).compile(self.saver) for _ in range(2))
@@ -63,6 +66,9 @@ class ThreadMachine(RuleBasedStateMachine):
         self._start_afresh()
 
     def teardown(self) -> None:
+        error = sys.exception()
+        if isinstance(error, Exception) and not isinstance(error, HypothesisException):
+            self._failures.append(error)
         self.saver.delete_thread(self.id)
 
     def _start_afresh(self) -> None:
