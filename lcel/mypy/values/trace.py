@@ -236,9 +236,9 @@ class Trace:
         if len(reaching) == 1 and not reaching[0].block and reaching[0].value is not ref:
             return self._unpacked(home, reaching[0], ref)
         declared = None if variable.is_inferred else library_instance(variable.type, "Runnable")
-        if declared and not is_vague(declared):
-            return declared
         values = [each.expr for each in self.sources.alternatives(ref)]
+        if declared and not is_vague(declared):
+            return None if any(self._belies(each, declared) for each in values) else declared
         is_a_list = any(isinstance(each, nodes.ListExpr) for each in values)
         found = self._of_list(ref) if is_a_list else self._agreed(values)
         # An argument that belies its parameter's annotation is blamed where it is given.
@@ -249,6 +249,13 @@ class Trace:
             return found
         is_assigned = any(each.value is not ref for each in reaching)
         return self._as_declared(ref, runnables_only=is_assigned)
+
+    def _belies(self, value: Expression, declared: Instance) -> bool:
+        """A model with a structured output is often passed on as a chat model."""
+        step = library_instance(self.type_of(value), "Runnable")
+        if step is None or not library_instance(declared, "BaseChatModel"):
+            return False
+        return not library_instance(runnable_arguments(step)[1], "BaseMessage")
 
     def _as_declared(self, expr: Expression, *, runnables_only: bool = False) -> Type | None:
         """The annotation, if it names one of the libraries' classes."""
