@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import ismethod
 from operator import methodcaller
+from types import MethodType
 from typing import TYPE_CHECKING, Self
 
 from lcel.core.aliases import Input, Output
@@ -39,11 +40,12 @@ class Wrapper(SerializableStep[Input, Output]):
             if not ismethod(attribute):
                 return attribute
 
-            @wraps(attribute)
-            def method(*args, **kwargs):
+            @wraps(attribute.__func__)
+            def method(self, /, *args, **kwargs):
                 result = attribute(*args, **kwargs)
                 if not is_runnable(result):
                     return result
                 return self._rewrapped(result, methodcaller(name, *args, **kwargs))
 
-            return method
+            # As a method, it is lent on by a wrapper around this one.
+            return MethodType(method, self)

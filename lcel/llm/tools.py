@@ -150,7 +150,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
             raise TypeError(
                 f"The tool {self.name} got the keyword {key!r}, but a tool takes its arguments "
                 "from its input alone. Put it there, or to fix it and hide it from the model, "
-                f"write tool(functools.partial(function, {key}=...))."
+                f"write tool({self.name!r})(functools.partial(function, {key}=...))."
             )
 
     def _build(self) -> Operations:

@@ -330,3 +330,14 @@ def test_a_call_whose_arguments_are_json_text_does_not_run_on_that_text():
 
     answer = search.invoke(call("search", "c1") | {"args": '{"query": "owls", "limit": 2}'})
     assert answer.content == "2 on owls"
+
+
+def test_a_keyword_is_refused_and_the_remedy_works():
+    with pytest.raises(TypeError, match=r"keyword 'b'.*functools\.partial\(function, b=\.\.\.\)"):
+        multiply.bind(b=5)
+    with pytest.raises(TypeError, match="keyword 'b'"):
+        multiply.with_retry(stop_after_attempt=1).bind(b=5).invoke({"a": 3})
+    with pytest.raises(TypeError, match="keyword 'b'"):
+        asyncio.run(multiply.ainvoke({"a": 3}, b=5))
+    fixed = tool("multiply")(partial(multiply.func, b=5))
+    assert (fixed.invoke({"a": 3}), list(fixed.args)) == (15, ["a"])

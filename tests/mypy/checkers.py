@@ -58,8 +58,8 @@ def lcel(folder, files, *, cache=".cache"):
     return read_mypy("\n".join(errors))
 
 
-def pyright(folder, files):
-    (folder / "pyrightconfig.json").write_text('{"typeCheckingMode": "standard"}')
+def pyright(folder, files, *, mode="standard"):
+    (folder / "pyrightconfig.json").write_text(json.dumps({"typeCheckingMode": mode}))
     output = run(folder, "pyright", "--outputjson", "--pythonpath", sys.executable, *files)
     return [
         Error(Path(each["file"]).stem, each["range"]["start"]["line"] + 1, each["message"])

@@ -75,6 +75,22 @@ def test_annotations_alone(tmp_path, checker, least_caught, most_false):
     assert {each.module for each in results.false_alarms} <= beyond
 
 
+@newest_only
+def test_an_agent_is_typed_for_strict_pyright(tmp_path):
+    sources = cases("agents")
+    errors = checkers.pyright(tmp_path, checkers.write(tmp_path, sources), mode="strict")
+    found = score(sources, errors)
+    # Only the plugin sees from a call into the nodes, or adds a key to the state.
+    assert found.missed == [
+        "agents__bad_context_attribute_from_get_runtime",
+        "agents__bad_resume_of_another_type",
+    ]
+    assert {each.module for each in found.false_alarms} == {
+        "agents__ok_interrupt_key",
+        "agents__ok_lambda_after_a_typed_step",  # pyright types an operand before its operator.
+    }
+
+
 @pytest.mark.parametrize("case", sorted(CASES.glob("*/*.py")), ids=lambda case: case.stem)
 def test_a_case_raises_only_if_it_has_a_bug(case):
     with warnings.catch_warnings(action="ignore"):
