@@ -19,7 +19,7 @@ from lcel.mypy.algebra.names import (
     library_instance,
 )
 from lcel.mypy.algebra.shapes import ANY, Shape
-from lcel.mypy.facts.agents import AgentReader, agent_call, lone_middleware
+from lcel.mypy.facts.agents import AgentReader, lone_middleware
 from lcel.mypy.facts.builders import Builder
 from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
 from lcel.mypy.facts.inside import Inside
@@ -32,7 +32,7 @@ from lcel.mypy.facts.values import Known, kind_of
 from lcel.mypy.pipelines.rows import is_row, plain_dict
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
-from lcel.mypy.syntax.calls import Call, call_of
+from lcel.mypy.syntax.calls import Call, agent_call, call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.sources import Frame
 from lcel.mypy.syntax.statements import method_name, receiver, within
@@ -41,7 +41,7 @@ from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
 from lcel.mypy.values.outputs import parsed_json, tool_result
-from lcel.mypy.values.providers import unknown_model
+from lcel.mypy.values.providers import unknown_model, unopened_saver
 from lcel.mypy.values.trace import Given, Trace
 
 #: For some graphs, the types to assume for some keys of their results.
@@ -280,7 +280,7 @@ class Program:
         return self._declared_too_widely(expr)
 
     def _declared_too_widely(self, expr: Expression) -> Type | None:
-        for knows in (unknown_model, parsed_json, tool_result, chats.made_chat):
+        for knows in (unknown_model, unopened_saver, parsed_json, tool_result, chats.made_chat):
             if found := knows(self.checker, expr):
                 return found
         return None

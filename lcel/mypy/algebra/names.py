@@ -26,8 +26,11 @@ THREADS: tuple[str, ...] = ("get_state", "get_state_history", "update_state")
 THREADS += tuple(f"a{name}" for name in THREADS)
 FOLLOWED_METHODS = {*RUNNING, *FORMATTING, *BUILDING, *THREADS, "compile", "partial", "pipe"}
 FOLLOWED_METHODS |= {"bind_tools", "with_structured_output"}
-#: The functions that make a compiled graph in one call.
-AGENT_MAKERS = ("create_agent", "create_react_agent")
+#: The functions that make a compiled graph in one call, and where they are defined.
+AGENT_MAKERS = {
+    "create_agent": "langchain.agents.factory",
+    "create_react_agent": "langgraph.prebuilt",
+}
 
 
 def library_name(fullname: str) -> str | None:

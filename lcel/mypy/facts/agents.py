@@ -6,10 +6,9 @@ Its state joins those of the agent and of each middleware. Each hook is a node, 
 from collections.abc import Iterator
 
 from mypy import nodes
-from mypy.nodes import CallExpr, Expression
+from mypy.nodes import Expression
 from mypy.types import FunctionLike, Type, get_proper_type
 
-from lcel.mypy.algebra.names import AGENT_MAKERS, library_name
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.graphs import Readers, compilation, distinct
 from lcel.mypy.facts.middleware import Middleware
@@ -28,21 +27,12 @@ from lcel.mypy.facts.records import (
 )
 from lcel.mypy.facts.schemas import UNSEEN, instance_of
 from lcel.mypy.facts.values import Known
-from lcel.mypy.syntax.calls import Call, call_of, callee_name
+from lcel.mypy.syntax.calls import Call, call_of
 
 DEFAULT_STATES = {
     "create_agent": "langchain.agents.middleware.types.AgentState",
     "create_react_agent": "langgraph.prebuilt.chat_agent_executor.AgentState",
 }
-MODULES = {"create_agent": "langchain.agents.factory", "create_react_agent": "langgraph.prebuilt"}
-
-
-def agent_call(expr: Expression) -> Call | None:
-    """The expression, if it makes an agent. LangChain once had another `create_react_agent`."""
-    fullname = callee_name(expr) if isinstance(expr, CallExpr) else ""
-    name = library_name(fullname) or ""
-    is_one = name in AGENT_MAKERS and fullname.startswith(MODULES[name])
-    return Call(expr, name) if is_one and isinstance(expr, CallExpr) else None
 
 
 class AgentReader:

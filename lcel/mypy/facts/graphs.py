@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mypy import nodes
+from mypy.literals import literal_hash
 from mypy.nodes import CallExpr, Expression
 from mypy.types import Instance, NoneType, get_proper_type
 
@@ -30,6 +31,7 @@ from lcel.mypy.facts.schemas import UNSEEN, Schemas
 from lcel.mypy.facts.steps import Reading, Steps
 from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
@@ -337,10 +339,34 @@ def _is_set(checker: Checker, attribute: Expression) -> bool:
 
 
 def _is_a_saver(checker: Checker, expr: Expression) -> bool:
+    if default := _default_of(checker, expr):
+        return _is_a_saver(checker, default)
     held = get_proper_type(checker.known_type(expr))
     if not isinstance(held, Instance) or held.type.fallback_to_any:
         return False
     return held.type.fullname not in ("builtins.bool", "builtins.object")
+
+
+def _default_of(checker: Checker, expr: Expression) -> Expression | None:
+    """The `default` of `given or default`, or of `if given is None: given = default`."""
+    home = checker.sources.home(expr)
+    value = checker.resolve(expr)
+    if isinstance(value, nodes.OpExpr) and value.op == "or":
+        return value.right
+    for binding in home.reaching(expr):
+        for statement in home.control.upwards(binding.target):
+            if isinstance(statement, nodes.IfStmt) and _tests_for_none(statement.expr[0], expr):
+                return binding.value if binding.value is not expr else None
+    return None
+
+
+def _tests_for_none(test: Expression, name: Expression) -> bool:
+    match test:
+        case nodes.ComparisonExpr(operators=["is"], operands=[tested, none]) if is_none(none):
+            return literal_hash(tested) == literal_hash(name)
+        case nodes.UnaryExpr(op="not", expr=tested):
+            return literal_hash(tested) == literal_hash(name)
+    return False
 
 
 def _targets(step: Step) -> list[Target]:

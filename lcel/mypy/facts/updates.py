@@ -14,7 +14,7 @@ from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.records import Update, Value, Write
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
-from lcel.mypy.syntax.calls import call_of, callee_name
+from lcel.mypy.syntax.calls import agent_call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.control import position
 from lcel.mypy.syntax.sources import Bound, Frame
@@ -23,6 +23,7 @@ from lcel.mypy.syntax.uses import Use, uses_of
 
 COPYING_FUNCTIONS = ("copy.copy", "copy.deepcopy", "dataclasses.asdict", "builtins.list")
 COPYING_METHODS = ("copy", "model_copy", "model_dump", "dict")
+CHAT = "messages"
 OVERWRITE = "__overwrite__"
 #: A function with more ways than this to make its result is taken to have others, too.
 MOST_WAYS = 64
@@ -176,7 +177,20 @@ class Updates:
                 return self._copy(expr, inner)
             case CallExpr() if method_name(expr) in COPYING_METHODS:
                 return self._copy(expr, receiver(expr))
+            case CallExpr() if self._gives_the_chat_back(expr):
+                chat = self._write(CHAT, expr, None)._replace(repeats_key=True)
+                return Update(expr, {CHAT: chat}, is_open=True)
         return None
+
+    def _gives_the_chat_back(self, call: CallExpr) -> bool:
+        """Whether an agent is run on the state's chat, which its result then starts with."""
+        if method_name(call) not in ("invoke", "ainvoke") or not call.args:
+            return False
+        if not agent_call(self._checker.resolve(receiver(call))):
+            return False
+        given = self.update(call.args[0])
+        write = given.writes.get(CHAT)
+        return write.repeats_key if write else given.has_state
 
     def _copy(self, call: CallExpr, original: Expression) -> Update | None:
         if not all(each.update for each in self.ways(original)):
@@ -240,6 +254,9 @@ class Updates:
             case NameExpr():
                 reaching = self._sources.home(value).reaching(value)
                 parts = [each.value for each in reaching if each.block and len(reaching) == 1]
+            case nodes.IndexExpr(index=nodes.StrExpr(value=read)) if read == key:
+                write = self.update(value.base).writes.get(key)
+                return self._is_a_read(key, value) or bool(write and write.repeats_key)
             case _:
                 return self._is_a_read(key, value)
         return any(self._holds(key, each, depth - 1) for each in parts)

@@ -1,6 +1,6 @@
 """A test of a message always has the same answer, and Python says so in silence.
 
-A message never equals a text, nor has one in it. Its `type` is `"human"` or `"ai"`, and never
+A message or a structured output never equals a text, nor has one in it. Its `type` is `"human"` or `"ai"`, and never
 `"user"` or `"assistant"`. And `add_messages` makes every dict a message.
 
 Bad:
@@ -24,11 +24,13 @@ from mypy import nodes
 from mypy.nodes import Expression
 
 from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.surroundings import surroundings
-from lcel.mypy.pipelines.wording import code
+from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.values.kinds import in_common, is_a_model, options
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.type_tests import conjuncts
 
@@ -50,9 +52,14 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
 
 
 def _with_a_text(trace: Trace, message: Expression, text: Expression) -> Iterator[Problem]:
-    is_a_message = library_instance(trace.type_of(message), "BaseMessage")
-    if is_a_message and isinstance(trace.checker.resolve(text), nodes.StrExpr):
+    held = in_common(options(trace.type_of(message) or ANY))
+    if held is None or not isinstance(trace.checker.resolve(text), nodes.StrExpr):
+        return
+    if library_instance(held, "BaseMessage"):
         yield Problem(message, f'"{code(message)}" is a message, {FUTILE}; its text is ".text"')
+    elif is_a_model(held):
+        kind = describe(trace.checker, held)
+        yield Problem(message, f'"{code(message)}" is "{kind}", {FUTILE}; test one of its fields')
 
 
 def _with_a_role(trace: Trace, read: Expression, role: Expression) -> Iterator[Problem]:

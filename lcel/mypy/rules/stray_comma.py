@@ -28,6 +28,7 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
+from mypy.nodes import Expression
 
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
@@ -40,9 +41,16 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if not isinstance(node, nodes.CallExpr):
         return
     for argument in node.args:
-        inside = literals.keyed(trace.checker, argument) or {}
-        for value in (argument, *inside.values()):
+        for value in (argument, *_inside(trace, argument)):
             if is_a_text_in_a_tuple(trace, value) and is_librarys_call(trace, node):
                 written = trace.checker.resolve(value)
                 problem = f'makes this text a tuple, which "{code(node.callee)}" is given'
                 yield Problem(written, f"a stray comma {problem}", node)
+
+
+def _inside(trace: Trace, argument: Expression) -> Iterator[Expression]:
+    """The values of a dict, and the texts in a list of `(role, text)` pairs."""
+    yield from (literals.keyed(trace.checker, argument) or {}).values()
+    for item in literals.items(trace.checker, argument) or ():
+        if isinstance(item, nodes.TupleExpr):
+            yield from item.items[1:]

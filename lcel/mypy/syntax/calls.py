@@ -6,7 +6,7 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, RefExpr, TypeInfo
 from mypy.types import FunctionLike, Instance, TypeType, get_proper_type
 
-from lcel.mypy.algebra.names import is_library_method, library_base, library_name
+from lcel.mypy.algebra.names import AGENT_MAKERS, is_library_method, library_base, library_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.sources import DEEPEST, Sources
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
@@ -59,6 +59,15 @@ def call_of(expr: Expression | None, name: str) -> Call | None:
     """The expression, if it calls the libraries' class or function of this name."""
     is_one = isinstance(expr, CallExpr) and library_name(callee_name(expr)) == name
     return Call(expr, name) if isinstance(expr, CallExpr) and is_one else None
+
+
+def agent_call(expr: Expression) -> Call | None:
+    """The expression, if it makes an agent. LangChain once had another `create_react_agent`."""
+    for name, module in AGENT_MAKERS.items():
+        call = call_of(expr, name)
+        if call and callee_name(call.expr).startswith(module):
+            return call
+    return None
 
 
 def last_step(sources: Sources, step: Expression) -> Expression:

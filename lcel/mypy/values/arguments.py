@@ -71,7 +71,9 @@ def _is_made_up(function: FunctionLike) -> bool:
 
 def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Problem | None:
     """An unknown keyword, or too many or too few arguments."""
-    if any(kind.is_star() for kind in call.arg_kinds) or any(map(_hides_keywords, ways)):
+    if any(kind.is_star() for kind in call.arg_kinds):
+        return None
+    if any(call.arg_names) and any(map(_hides_keywords, ways)):
         return None
     if not ways or any(trace.checker.takes(each, call) for each in ways):
         return None

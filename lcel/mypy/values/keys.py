@@ -65,6 +65,21 @@ def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         return  # It may serve other callers, whose results have that key.
     if isinstance(node, nodes.IndexExpr) and read.is_optional:
         return  # The test before it is reported.
+    is_harmless = read.is_optional and _has_other_uses(trace, read)
     have = lacking(read.key, (key for each in rows for key in each.items))
     message = f'"{code(read.owner)}" has no key "{read.key}", but {have}'
-    yield Problem(node, message, is_warning=read.is_optional)
+    yield Problem(node, message, is_warning=is_harmless)
+
+
+def _has_other_uses(trace: Trace, read: KeyRead) -> bool:
+    """Whether anything else is done with the dict than to look for this key."""
+    home = trace.sources.home(read.owner)
+    if not isinstance(read.owner, nodes.NameExpr):
+        return True
+    setters = [each.target for each in home.of(read.owner)]
+    for use in home.mentions(read.owner.node):
+        around = home.control.parent(use)
+        other = key_read_by(trace, around) if around else None
+        if use not in setters and (other is None or other.key != read.key):
+            return True
+    return False

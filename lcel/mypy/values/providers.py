@@ -1,4 +1,4 @@
-"""A chat model that mypy does not know for one, as when its provider's package is not installed.
+"""Chat models and savers that mypy does not know, as when their package is not installed.
 
 Each provider's package is called `langchain_...`, and each of its chat models `Chat...`.
 """
@@ -7,12 +7,14 @@ from functools import lru_cache
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
-from mypy.types import Instance
+from mypy.types import Instance, Type
 
+from lcel.mypy.facts.schemas import instance_of
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.other_modules import is_users
+from lcel.mypy.syntax.statements import method_name, receiver
 
 CHAT_MODELS = "langchain_core.language_models.chat_models"
 
@@ -30,19 +32,41 @@ def unknown_model(checker: Checker, expr: Expression) -> Instance | None:
 
 
 def _makes_a_model(checker: Checker, call: CallExpr) -> bool:
-    match call.callee:
-        case nodes.NameExpr(node=nodes.Var(is_suppressed_import=True), name=name):
-            return checker.is_surveying() and name in _imported_models(checker.sources.home(call))
+    if _is_a_chat_model(_missing_name(checker, call.callee, "langchain_")):
+        return True
     # Given an unknown argument, mypy cannot choose among its overloads.
     return call_of(call, "init_chat_model") is not None
 
 
+def _is_a_chat_model(name: str) -> bool:
+    return name.removeprefix("Azure").startswith("Chat") and "History" not in name
+
+
+def unopened_saver(checker: Checker, expr: Expression) -> Type | None:
+    """Whichever database it is for, `from_conn_string` gives a context manager."""
+    if method_name(expr) != "from_conn_string":
+        return None
+    name = _missing_name(checker, receiver(expr), "langgraph.checkpoint.")
+    if not name.endswith("Saver"):
+        return None
+    kind = "AbstractAsyncContextManager" if name.startswith("Async") else "AbstractContextManager"
+    manager = checker.defined(f"contextlib.{kind}")
+    return instance_of(manager) if manager else None
+
+
+def _missing_name(checker: Checker, expr: Expression, package: str) -> str:
+    """The real name of what is imported from a package that is not installed."""
+    match expr:
+        case nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) if checker.is_surveying():
+            return _imported(checker.sources.home(expr), package).get(expr.name, "")
+    return ""
+
+
 @lru_cache(maxsize=64)
-def _imported_models(home: Bindings) -> set[str]:
-    found = set()
+def _imported(home: Bindings, package: str) -> dict[str, str]:
+    found = {}
     for statement in home.statements:
-        if isinstance(statement, nodes.ImportFrom) and statement.id.startswith("langchain_"):
+        if isinstance(statement, nodes.ImportFrom) and statement.id.startswith(package):
             for name, alias in statement.names:
-                if name.removeprefix("Azure").startswith("Chat") and "History" not in name:
-                    found.add(alias or name)
+                found[alias or name] = name
     return found

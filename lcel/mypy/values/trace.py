@@ -167,9 +167,17 @@ class Trace:
             return None
         if any(is_exactly(each, "BaseLLM") for each in options(found)):
             return None  # Only an annotation says so, and people write it for a chat model too.
+        if library_instance(found, "StateGraph") and self._is_a_parameter(expr):
+            return None  # People write this for a compiled graph too.
         if expr in home.changed and is_row(get_proper_type(found)):
             return as_type(self.checker, opened(get_proper_type(found)))
         return found
+
+    def _is_a_parameter(self, expr: Expression) -> bool:
+        """Whether it is one whose argument cannot be seen."""
+        value = self.checker.resolve(expr)
+        is_given = getattr(value, "node", None) in self.given
+        return getattr(value, "node", None) in self.sources.home(value).parameters and not is_given
 
     def _derived(self, expr: Expression) -> Type | None:
         match expr:
@@ -301,10 +309,14 @@ class Trace:
         return step if is_sure else None
 
     def _is_a_stopgap(self, value: Expression) -> bool:
-        """None, or a text or a dict that is written out for the case that something raises."""
+        """None, or a text or a dict that stands in after `or`, or where something has raised."""
         if not isinstance(value, nodes.StrExpr | nodes.DictExpr) and not is_f_string(value):
             return is_none(value)
-        return self.sources.home(value).control.is_in_a_handler(value)
+        control = self.sources.home(value).control
+        match control.parent(value):
+            case nodes.OpExpr(op="or", right=fallback) if fallback is value:
+                return True
+        return control.is_in_a_handler(value)
 
     # Lists.
 

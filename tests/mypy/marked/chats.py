@@ -82,7 +82,8 @@ def documents(found: list[Document]):
 
 def structured(model: BaseChatModel):
     verdict = model.with_structured_output(Verdict).invoke("Hi")
-    print(verdict.score)
+    print(verdict.score == "yes")
+    print(verdict == "yes")  # error: futile-test
     return verdict.content  # error: misused-value
 
 

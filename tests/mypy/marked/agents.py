@@ -1,0 +1,68 @@
+import operator
+from typing import Annotated, TypedDict
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRequest
+from langchain_core.prompts import ChatPromptTemplate
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.unheard_of import UnheardOfSaver
+from langgraph.graph import START, StateGraph
+
+agent = create_agent("openai:gpt-5")
+
+
+class State(TypedDict):
+    messages: Annotated[list, operator.add]
+
+
+def whole(state: State):
+    return agent.invoke({"messages": state["messages"]})  # error: repeated-write
+
+
+async def chat(state: State):
+    result = await agent.ainvoke(state)
+    return {"messages": result["messages"]}  # error: repeated-write
+
+
+def last(state: State):
+    return {"messages": agent.invoke(state)["messages"][-1:]}
+
+
+def build(checkpointer=None):
+    if checkpointer is None:
+        checkpointer = InMemorySaver()
+    builder = StateGraph(State).add_sequence([whole, chat, last]).add_edge(START, "whole")
+    return builder.compile(checkpointer=checkpointer)
+
+
+async def main():
+    await build().ainvoke({"messages": []})  # error: missing-setting
+
+
+def unopened():
+    saver = UnheardOfSaver.from_conn_string("unheard-of://")
+    builder = StateGraph(State).add_node(last).add_edge(START, "last")
+    return builder.compile(checkpointer=saver)  # error: wrong-argument
+
+
+def stateless():
+    return StateGraph()  # error: wrong-argument
+
+
+def compiled_but_declared_as_a_builder(graph: StateGraph):
+    return graph.invoke({})
+
+
+def only_ever_looked_for():
+    for chunk in agent.stream({"messages": []}):
+        if "messages" in chunk:  # error: unknown-key
+            print(chunk["messages"])
+
+
+def system_text(request: ModelRequest):
+    return "Be brief" in (request.system_message or "")  # error: futile-test
+
+
+def comma():
+    system = ("You write essays of five paragraphs.",)  # error: stray-comma
+    return ChatPromptTemplate.from_messages([("system", system)])
