@@ -17,7 +17,7 @@ from lcel.graph.model.commands import END, INTERRUPT, START
 from lcel.graph.model.retries import RetryPolicy
 from lcel.graph.model.state import Keys, Schema
 from lcel.graph.model.superstep import Join, Wiring
-from lcel.graph.signatures import ContextT, InputT, OutputT, Row, StateT
+from lcel.graph.signatures import ContextT, InputT, OutputT, StateT
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
@@ -27,8 +27,9 @@ NodeLike: TypeAlias = AnyFunction | Invocable[Any, object]
 
 Paths: TypeAlias = Mapping[Any, str] | Sequence[str] | None
 
-S = TypeVar("S")
 C = TypeVar("C", default=Any)
+Row = TypeVar("Row", bound=Mapping[str, object])
+Out = TypeVar("Out", bound=Mapping[str, object])
 
 
 class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
@@ -43,13 +44,19 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
     {'n': 16}
     """
 
-    # Whatever the class of the state, a run gives a dict.
+    # Whatever its class, a state leaves the graph as a dict. So only a `TypedDict` is its type.
     # fmt: off
     @overload
     def __init__(
-        self: StateGraph[S, C, Any, Row], state_schema: type[S],
+        self: StateGraph[Row, C, Any, Out], state_schema: type[Row],
         context_schema: type[C] | None = None, *,
-        input_schema: type | None = None, output_schema: type[Row],
+        input_schema: type | None = None, output_schema: type[Out],
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: StateGraph[Any, C, Any, Out], state_schema: type,
+        context_schema: type[C] | None = None, *,
+        input_schema: type | None = None, output_schema: type[Out],
     ) -> None: ...
     @overload
     def __init__(
@@ -63,7 +70,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
     ) -> None: ...
     @overload
     def __init__(
-        self: StateGraph[S, C, Any, dict[str, Any]], state_schema: type[S],
+        self: StateGraph[Any, C, Any, dict[str, Any]], state_schema: type,
         context_schema: type[C] | None = None, *,
         input_schema: type | None = None, output_schema: type | None = None,
     ) -> None: ...

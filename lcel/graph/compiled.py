@@ -1,16 +1,11 @@
 """A graph as a Runnable."""
 
-# The overloads for a `TypedDict` state come before those for any state, which mypy finds unsafe.
-# mypy: disable-error-code="overload-overlap"
-
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack, overload
-
-from typing_extensions import TypedDict
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import (
@@ -31,12 +26,10 @@ from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import START
 from lcel.graph.signatures import (
     ContextT,
-    DictGraph,
     GraphCalls,
     InputT,
     NoValues,
     OutputT,
-    Row,
     StateT,
 )
 from lcel.graph.storage.caches import Cache
@@ -53,12 +46,6 @@ if TYPE_CHECKING:
 
 Address: TypeAlias = Mapping[str, Any]
 """A config that names a thread, and perhaps one of its checkpoints."""
-
-
-class HistoryOptions(TypedDict, total=False):
-    filter: Mapping[str, Any] | None
-    before: Address | None
-    limit: int | None
 
 
 class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
@@ -122,15 +109,9 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
     # Threads.
 
-    @overload
-    def get_state(
-        self: DictGraph[Row], config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[Row | NoValues]: ...
-    @overload
     def get_state(
         self, config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[dict[str, Any]]: ...
-    def get_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot:
+    ) -> StateSnapshot[StateT | NoValues]:
         """The thread's latest checkpoint, or the one that `config` names."""
         (thread := self._thread(config)).read()
         snapshot = history.latest(thread)
@@ -142,16 +123,6 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         )
         return snapshot._replace(tasks=tuple(tasks))
 
-    @overload
-    def get_state_history(
-        self: DictGraph[Row],
-        config: Address,
-        **options: Unpack[HistoryOptions],
-    ) -> Iterator[StateSnapshot[Row]]: ...
-    @overload
-    def get_state_history(
-        self, config: Address, **options: Unpack[HistoryOptions]
-    ) -> Iterator[StateSnapshot[dict[str, Any]]]: ...
     def get_state_history(
         self,
         config: Address,
@@ -159,7 +130,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         filter: Mapping[str, Any] | None = None,
         before: Address | None = None,
         limit: int | None = None,
-    ) -> Iterator[StateSnapshot]:
+    ) -> Iterator[StateSnapshot[StateT]]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
         (thread := self._thread(before or config)).read()
         found = islice(history.history(thread), 1 if before else 0, None)
@@ -175,34 +146,22 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         """
         return drive(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
-    @overload
-    async def aget_state(
-        self: DictGraph[Row], config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[Row | NoValues]: ...
-    @overload
     async def aget_state(
         self, config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[dict[str, Any]]: ...
-    async def aget_state(self, config: Address, *, subgraphs: bool = False) -> StateSnapshot:
+    ) -> StateSnapshot[StateT | NoValues]:
         read = partial(self.get_state, config, subgraphs=subgraphs)
         return await in_turn(self.checkpointer, read)
 
-    @overload
-    def aget_state_history(
-        self: DictGraph[Row],
-        config: Address,
-        **options: Unpack[HistoryOptions],
-    ) -> AsyncGenerator[StateSnapshot[Row]]: ...
-    @overload
-    def aget_state_history(
-        self, config: Address, **options: Unpack[HistoryOptions]
-    ) -> AsyncGenerator[StateSnapshot[dict[str, Any]]]: ...
     async def aget_state_history(
-        self, config: Address, **options: Unpack[HistoryOptions]
-    ) -> AsyncGenerator[StateSnapshot]:
-        snapshots = await in_turn(
-            self.checkpointer, lambda: self.get_state_history(config, **options)
-        )
+        self,
+        config: Address,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: Address | None = None,
+        limit: int | None = None,
+    ) -> AsyncGenerator[StateSnapshot[StateT]]:
+        read = partial(self.get_state_history, config, filter=filter, before=before, limit=limit)
+        snapshots = await in_turn(self.checkpointer, read)
         while (snapshot := await in_turn(self.checkpointer, next, snapshots, END)) is not END:
             yield snapshot
 

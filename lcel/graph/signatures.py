@@ -1,7 +1,4 @@
-"""What each call of a graph takes and gives, for type checkers and editors.
-
-A state of any class leaves its graph as a dict, so only a `TypedDict` is the type of its values.
-"""
+"""What each call of a graph takes and gives, for type checkers and editors."""
 
 # Unlike other steps, a graph takes no unknown keyword, and streams progress in place of its output.
 # mypy: disable-error-code="override, overload-overlap, misc"
@@ -20,22 +17,15 @@ from lcel.graph.model.commands import Command
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AnyMessage
 
-if TYPE_CHECKING:
-    from lcel.graph.compiled import CompiledStateGraph
-
 StateT = TypeVar("StateT", default=Any)
 ContextT = TypeVar("ContextT", default=Any)
 InputT = TypeVar("InputT", default=StateT)
 OutputT = TypeVar("OutputT", default=StateT)
 
 T = TypeVar("T")
-Row = TypeVar("Row", bound=Mapping[str, object])
 
 GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
 """Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
-
-DictGraph: TypeAlias = "CompiledStateGraph[Row, Any, Any, Any]"
-"""A graph whose state is a `TypedDict`. mypy would take any graph for a `GraphCalls[Row]`."""
 
 Config: TypeAlias = RunnableConfig | None
 Modes: TypeAlias = StreamMode | Sequence[StreamMode]
@@ -65,12 +55,15 @@ class Options(TypedDict, Generic[T], total=False):
 
 
 class NoValues(Mapping[str, Any]):
-    """The type of `{}`, the values of a thread that does not exist. It has no key to read."""
+    """The type of `{}`, the values of a thread that does not exist.
+
+    It is no state, and `get` finds nothing in it. To read a key is allowed, and raises.
+    """
 
     if TYPE_CHECKING:
 
         def __bool__(self) -> Literal[False]: ...
-        def __getitem__(self, key: Never) -> Never: ...
+        def __getitem__(self, key: str) -> Never: ...
         def keys(self) -> KeysView[Never]: ...
         @overload
         def get(self, key: str, /) -> None: ...
@@ -122,16 +115,10 @@ class GraphCalls(
     ) -> Generator[dict[str, Any]]: ...
     @overload
     def stream(
-        self: DictGraph[Row], input: GraphInput[InputT], config: Config = None, *,
-        stream_mode: Literal["values"], subgraphs: Literal[False] = False,
-        **options: Unpack[Options[ContextT]],
-    ) -> Generator[Row]: ...
-    @overload
-    def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
-    ) -> Generator[dict[str, Any]]: ...
+    ) -> Generator[StateT]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -140,16 +127,10 @@ class GraphCalls(
     ) -> Generator[Token]: ...
     @overload
     def stream(
-        self: DictGraph[Row], input: GraphInput[InputT], config: Config = None, *,
-        stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
-        **options: Unpack[Options[ContextT]],
-    ) -> Generator[Labelled[Row]]: ...
-    @overload
-    def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
-    ) -> Generator[Labelled[dict[str, Any]]]: ...
+    ) -> Generator[Labelled[StateT]]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -201,16 +182,10 @@ class GraphCalls(
     ) -> AsyncGenerator[dict[str, Any]]: ...
     @overload
     def astream(
-        self: DictGraph[Row], input: GraphInput[InputT], config: Config = None, *,
-        stream_mode: Literal["values"], subgraphs: Literal[False] = False,
-        **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[Row]: ...
-    @overload
-    def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[dict[str, Any]]: ...
+    ) -> AsyncGenerator[StateT]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -219,16 +194,10 @@ class GraphCalls(
     ) -> AsyncGenerator[Token]: ...
     @overload
     def astream(
-        self: DictGraph[Row], input: GraphInput[InputT], config: Config = None, *,
-        stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
-        **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[Labelled[Row]]: ...
-    @overload
-    def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[Labelled[dict[str, Any]]]: ...
+    ) -> AsyncGenerator[Labelled[StateT]]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,

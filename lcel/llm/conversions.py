@@ -13,6 +13,7 @@ from lcel.llm.messages import (
     AIMessage,
     BaseMessage,
     HumanMessage,
+    Listed,
     Message,
     RemoveMessage,
     SystemMessage,
@@ -67,7 +68,7 @@ def type_of(message: Message) -> str:
 # To messages.
 
 
-def convert_to_messages(messages: Iterable[MessageLike]) -> list[BaseMessage]:
+def convert_to_messages(messages: Iterable[MessageLike]) -> list[Listed]:
     """A message for each item. One that is a message already, of any library, stays as it is.
 
     >>> convert_to_messages(["Hi", ("ai", "Hello"), {"role": "user", "content": "Bye"}])
@@ -76,7 +77,8 @@ def convert_to_messages(messages: Iterable[MessageLike]) -> list[BaseMessage]:
     items = messages.to_messages() if hasattr(messages, "to_messages") else messages
     if isinstance(items, str | Mapping) or is_message(items) or not isinstance(items, Iterable):
         raise TypeError(f"Expected a list of messages, but got {reprlib.repr(items)}.")
-    return [as_message(item) for item in items]
+    converted: list[Any] = [as_message(item) for item in items]
+    return converted
 
 
 def as_messages(value: Any) -> list[BaseMessage]:
@@ -178,9 +180,10 @@ def messages_to_dict(messages: Iterable[Message]) -> list[dict[str, Any]]:
     return [{"type": type_of(message), "data": _fields_of(message)} for message in messages]
 
 
-def messages_from_dict(messages: Iterable[Mapping[str, Any]]) -> list[BaseMessage]:
+def messages_from_dict(messages: Iterable[Mapping[str, Any]]) -> list[Listed]:
     """The inverse of `messages_to_dict`."""
-    return [_from_fields(message["type"], message["data"]) for message in messages]
+    restored: list[Any] = [_from_fields(each["type"], each["data"]) for each in messages]
+    return restored
 
 
 def _fields_of(message: Message) -> dict[str, Any]:

@@ -23,10 +23,9 @@ from typing import (
     Self,
     TypeAlias,
     TypeGuard,
-    TypeVar,
 )
 
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict, TypeVar
 
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList, frozen, thawed
 
@@ -402,3 +401,6 @@ class RemoveMessage(BaseMessage):
 
 AnyMessage: TypeAlias = SystemMessage | HumanMessage | AIMessage | ToolMessage | RemoveMessage
 """A message of one of the built-in classes. Comparing its `type` tells a type checker which."""
+
+Listed = TypeVar("Listed", bound=BaseMessage, default=AnyMessage)
+"""The items of a new list, so that it fits a `list[BaseMessage]` and a `list[AnyMessage]`."""

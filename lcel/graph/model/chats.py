@@ -23,7 +23,7 @@ class Chat:
         """A new one. `earlier` helps, unless `given` has changed since, as it can in place."""
         if earlier is not None and is_same(earlier._messages, given):
             return cls(given[:], earlier._places)
-        messages: list[BaseMessage] = [*add_messages(given, [])]
+        messages: list[BaseMessage] = add_messages(given, [])
         return cls(messages, {message.id: [n] for n, message in enumerate(messages)})
 
     def add(self, written: Any) -> None:

@@ -14,6 +14,7 @@ from lcel.llm.messages import (
     AnyMessage,
     BaseMessage,
     HumanMessage,
+    Listed,
     ToolMessage,
     is_message,
 )
@@ -24,7 +25,7 @@ REMOVE_ALL_MESSAGES: Final = "__remove_all__"
 _FINISHED: Final = frozenset({AIMessage, HumanMessage, ToolMessage})
 
 
-def add_messages(left: Any, right: Any) -> list[AnyMessage]:
+def add_messages(left: Any, right: Any) -> list[Listed]:
     """The reducer for a chat. A new message is appended, and one with a known id replaces.
 
     >>> from lcel.llm import AIMessage
