@@ -277,6 +277,7 @@ class ThreadMachine(RuleBasedStateMachine):
             agree((state.values, left), ({}, []), STAYS_DELETED)
             return
         self.expected = expected = self._moved_on(self.expected, stage_of(state.next))
+        assert state.values, "the thread has gone"
         self._check_values(state.values, expected)
         self.past[state.config["configurable"]["checkpoint_id"]] = expected
         for each in state.interrupts:

@@ -34,6 +34,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, agent_call, call_of
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.modes import stream_and_mode
 from lcel.mypy.syntax.sources import Frame
 from lcel.mypy.syntax.statements import method_name, receiver, within
 from lcel.mypy.values import chats
@@ -271,6 +272,8 @@ class Program:
                 return self._result(results, expr) or self._declared_too_widely(expr)
             case CallExpr() if method_name(expr) in ("values", "items"):
                 return self._updates_in(expr)
+            case nodes.NameExpr() if found := self._chunk_by_its_mode(results, expr):
+                return found
             case nodes.MemberExpr(name="values"):
                 return self._saved_state(results, expr.expr)
             case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
@@ -316,7 +319,21 @@ class Program:
             item = self.checker.tuple_of([ANY, item])
         return self.checker.named("typing.Iterable", item)
 
-    def _result(self, results: Results, expr: CallExpr) -> Type | None:
+    def _chunk_by_its_mode(self, results: Results, chunk: nodes.NameExpr) -> Type | None:
+        """`chunk`, under `if mode == ...` in `for mode, chunk in graph.stream(...)`."""
+        found = stream_and_mode(self._sources.home(chunk), chunk)
+        if found is None:
+            return None
+        stream, mode = self.checker.resolve(found[0]), literals.text(self.checker, found[1])
+        if not isinstance(stream, CallExpr) or method_name(stream) not in ("stream", "astream"):
+            return None
+        modes = Call(stream, "").argument("stream_mode")
+        if not mode or not modes or not literals.is_a_list(self.checker, modes):
+            return None
+        return self._result(results, stream, mode)
+
+    def _result(self, results: Results, expr: CallExpr, mode: str | None = None) -> Type | None:
+        """What a call of a graph gives, or else its chunks of one `mode`."""
         call = Call(expr, method_name(expr) or "", receiver(expr))
         compiled = self.compiled(receiver(expr))
         graph = compiled and self._graph_at(compiled.origin)
@@ -326,6 +343,8 @@ class Program:
             self._key_types[compiled.origin] = {}  # A node may call its own graph.
             self._key_types[compiled.origin] = given_by.key_types(self.checker, graph)
         types = self._key_types[compiled.origin] | results.get(compiled.origin, {})
+        if mode:
+            return given_by.chunk_of_mode(self.checker, graph, call, types, mode)
         return given_by.result(self.checker, graph, call, types)
 
     def _declared_messages(self, state: Expression, key: str) -> Type | None:

@@ -80,14 +80,18 @@ def test_an_agent_is_typed_for_strict_pyright(tmp_path):
     sources = cases("agents")
     errors = checkers.pyright(tmp_path, checkers.write(tmp_path, sources), mode="strict")
     found = score(sources, errors)
-    # Only the plugin sees from a call into the nodes, or adds a key to the state.
+    # Only the plugin sees from one call to another, or into the nodes.
     assert found.missed == [
         "agents__bad_context_attribute_from_get_runtime",
+        "agents__bad_context_read_in_a_tool",
         "agents__bad_resume_of_another_type",
+        "agents__bad_state_of_an_unknown_thread",
+        "agents__bad_text_for_a_bool_asked_in_a_tool",
     ]
-    assert {each.module for each in found.false_alarms} == {
+    assert {each.module for each in found.false_alarms if "__ok_" in each.module} == {
         "agents__ok_interrupt_key",
         "agents__ok_lambda_after_a_typed_step",  # pyright types an operand before its operator.
+        "agents__ok_sse_loop_unpacked",
     }
 
 

@@ -278,6 +278,10 @@ class Run(NamedTuple):
     may_repeat: bool
     #: The keys of its config and of that config's `configurable`, if all can be seen.
     settings: Sequence[str] | None
+    #: The ids that its thread may have, or none if they cannot be seen.
+    threads: frozenset[str]
+    #: Where a key of the snapshot that it gives is read, with no test that the thread exists.
+    blind_read: Where | None
     keywords: Mapping[str, Where]
     known_keywords: Sequence[str]
     context: Value | None

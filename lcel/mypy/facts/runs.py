@@ -9,6 +9,7 @@ from lcel.mypy.facts.graphs import Readers, breakpoints
 from lcel.mypy.facts.inside import may_be_addressed
 from lcel.mypy.facts.records import Compilation, Exit, Run, Target, Value
 from lcel.mypy.facts.surroundings import keys_read_beside
+from lcel.mypy.facts.threads import blind_read, threads_named
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines.wording import label
@@ -44,6 +45,8 @@ def read_run(
         is_outermost=not is_open and calling.is_outermost(checker, call.expr),
         may_repeat=checker.sources.home(call.expr).control.may_repeat(call.expr),
         settings=None if is_open else calling.settings(checker, config),
+        threads=threads_named(checker, config),
+        blind_read=blind_read(checker, call),
         keywords=call.keywords,
         known_keywords=_keywords(checker, call, held),
         context=readers.value_of(context) if context else None,

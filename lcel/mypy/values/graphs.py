@@ -126,19 +126,24 @@ def _chunk(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
         parts += [ANY] if literals.is_set(nested) else []
     if given and literals.is_a_list(checker, given):
         return checker.tuple_of([*parts, checker.named("builtins.str"), ANY])
-    chunk: Type = ANY
-    if mode == "messages":
-        about = checker.named("builtins.dict", checker.named("builtins.str"), ANY)
-        chunk = checker.tuple_of([message_type(checker, is_lcels=graph.is_lcels), about])
-    elif parts:
-        chunk = ANY  # It may be a subgraph's.
-    elif mode == "values":
-        chunk = _state(checker, graph, None, types)
-    elif mode == "updates":
-        chunk = _updates(checker, graph)
     if mode is None:
         return ANY
+    chunk = chunk_of_mode(checker, graph, call, types, mode)
     return checker.tuple_of([*parts, chunk]) if parts else chunk
+
+
+def chunk_of_mode(
+    checker: Checker, graph: Graph, call: Call, types: dict[str, Type], mode: str
+) -> Type:
+    """A chunk without its labels."""
+    if mode == "messages":
+        about = checker.named("builtins.dict", checker.named("builtins.str"), ANY)
+        return checker.tuple_of([message_type(checker, is_lcels=graph.is_lcels), about])
+    if literals.is_set(call.argument("subgraphs")):
+        return ANY  # It may be a subgraph's.
+    if mode == "values":
+        return _state(checker, graph, None, types)
+    return _updates(checker, graph) if mode == "updates" else ANY
 
 
 def _state(checker: Checker, graph: Graph, schema: Schema | None, types: dict[str, Type]) -> Type:
