@@ -71,6 +71,8 @@ class Channel(NamedTuple):
     #: Whether its reducer is a function that is known by name, and not a marker or a lambda.
     has_plain_reducer: bool = False
     where: Where | None = None
+    #: Whether it is declared with a default that nothing applies, as in a `TypedDict`.
+    has_idle_default: bool = False
 
 
 class Schema(NamedTuple):

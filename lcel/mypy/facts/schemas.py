@@ -114,12 +114,17 @@ class Schemas:
         if field:
             module = self._checker.sources.home(field).module
             declared = self._reducer(field.unanalyzed_type, module)
-        has_default = declared.reducer is not Reducer.NONE
-        if field and is_object:
-            has_default |= _is_a_default(field.rvalue)
+        has_reducer = declared.reducer is not Reducer.NONE
+        shows_default = field is not None and _is_a_default(field.rvalue)
         value = Known.of(self._checker, held)
         return Channel(
-            value, declared.reducer, declared.name, has_default, declared.is_plain, field
+            type=value,
+            reducer=declared.reducer,
+            reducer_name=declared.name,
+            has_default=has_reducer or (shows_default and is_object),
+            has_plain_reducer=declared.is_plain,
+            where=field,
+            has_idle_default=shows_default and not is_object,
         )
 
     def _field(self, info: TypeInfo, key: str) -> AssignmentStmt | None:

@@ -12,6 +12,7 @@ from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name, library_call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
 
 CLASSES = ("PromptTemplate", "ChatPromptTemplate")
@@ -110,6 +111,8 @@ class Reader:
         self.roles: list[Expression] = []
         #: The contents of the message objects, which are no templates.
         self.fixed: list[Expression] = []
+        #: The contents of the `(role, content)` pairs that a loop makes of some data.
+        self.looped: list[Expression] = []
         self.variables = UNREAD
 
     def prompt(self, call: Call) -> Row:
@@ -124,6 +127,9 @@ class Reader:
     def message(self, written: Expression) -> Row:
         """The variables of one entry of a chat prompt."""
         checker = self._checker
+        if isinstance(written, nodes.StarExpr):
+            self._list(written.expr)
+            return UNREAD
         message = checker.resolve(written)
         keyed = literals.keyed(checker, message) or {}
         if keyed.keys() == {"role", "content"}:
@@ -163,7 +169,19 @@ class Reader:
                 return _joined([self._list(left), self._list(right)])
             case nodes.ListExpr(items=items) | nodes.TupleExpr(items=items):
                 return _joined([self.message(each) for each in items])
+            case nodes.ListComprehension(generator=loop):
+                self._note_looped(loop.left_expr)
+            case _:
+                for item, _ in elements(self._checker.sources, messages).found:
+                    self._note_looped(item)
         return UNREAD
+
+    def _note_looped(self, pair: Expression) -> None:
+        """A role that is read from data shows that the content is a turn of a past chat."""
+        match literals.items(self._checker, pair):
+            case [nodes.IndexExpr() | nodes.MemberExpr() as role, content]:
+                if literals.text(self._checker, role) is None and _is_plainly_read(content):
+                    self.looped.append(content)
 
     def _content(self, content: Expression) -> Row:
         """Text, or content blocks with text at any depth."""
@@ -183,6 +201,11 @@ class Reader:
     def _placeholders(self, names: list[str], *, optional: bool) -> Row:
         messages = MayNarrowTo(self._checker.named("builtins.list", ANY))
         return Row(dict.fromkeys(names, messages), tuple(names) if optional else ())
+
+
+def _is_plainly_read(content: Expression) -> bool:
+    """A call might escape its braces."""
+    return isinstance(content, nodes.IndexExpr | nodes.MemberExpr)
 
 
 def _joined(rows: list[Row]) -> Row:

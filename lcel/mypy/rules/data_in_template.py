@@ -1,8 +1,8 @@
 """Data is put into a template's text, where its braces are taken for variables.
 
-JSON and a parser's format instructions always have braces, so they are errors. A model's reply, a
-document or a key of the state may have some on any day, so they are warnings. Make the data a
-variable of the template.
+JSON and a parser's format instructions always have braces, so they are errors. So is a whole chat,
+which any user can put one in. A model's reply, a document or a key of the state may have some on
+any day, so they are warnings. Make the data a variable of the template.
 
 Bad:
 
@@ -40,21 +40,26 @@ from lcel.mypy.values.kinds import options
 from lcel.mypy.values.trace import Trace
 
 RAISES = ("KeyError", "ValueError")
+PROBLEM = "becomes part of a template, where its braces are taken for variables"
 GIVING_JSON = ("get_format_instructions", "model_dump_json", "model_json_schema", "schema_json")
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     checker = trace.checker
     parts = templates.parts_of(checker, node)
-    for text in parts.texts if parts else ():
+    if parts is None:
+        return
+    for turn in parts.looped:
+        message = f'"{code(turn)}" {PROBLEM}; give the chat to a MessagesPlaceholder'
+        yield Problem(templates.place_of(checker, turn, node), message)
+    for text in parts.texts:
         pieces = literals.pieces(checker, text)
         for data in pieces if len(pieces) > 1 else ():
             if isinstance(data, str):
                 continue
             has_braces = _has_braces(trace, data)
             if has_braces or trace.type_of(data):
-                problem = "becomes part of a template, where its braces are taken for variables"
-                message = f'"{code(data)}" {problem}; make it a variable'
+                message = f'"{code(data)}" {PROBLEM}; make it a variable'
                 where = templates.place_of(checker, data, node)
                 yield Problem(where, message, is_warning=not has_braces)
 

@@ -1,7 +1,8 @@
 """A test of a message always has the same answer, and Python says so in silence.
 
-A message or a structured output never equals a text, nor has one in it. Its `type` is `"human"` or `"ai"`, and never
-`"user"` or `"assistant"`. And `add_messages` makes every dict a message.
+A message or a structured output never equals a text, nor has one in it. A message's `type` is
+`"human"` or `"ai"`, and never `"user"` or `"assistant"`. And `add_messages` makes every dict a
+message.
 
 Bad:
 

@@ -61,6 +61,8 @@ def check(graph: Graph) -> Iterator[Problem]:
                 continue
             if why := keys(read.key).why_missing(name, read, is_router):
                 message = f'{step.label} reads key "{read.key}", but {why}'
+                if graph.channels[read.key].has_idle_default:
+                    message += "; a default in a TypedDict has no effect"
                 yield Problem(read.where, message, step.where)
     yield from _required_fields(graph)
 
@@ -86,10 +88,13 @@ def _may_be_given(graph: Graph, key: str) -> bool:
     starts = [run for run in graph.runs if _is_a_start(run)]
     if any(run.given and run.given.update.writes.keys() - graph.channels.keys() for run in starts):
         return True  # It may be the key that is misspelt there, which another rule reports.
+    if not starts:
+        # Whoever gave it a default does not expect the callers to give it.
+        return not graph.channels[key].has_idle_default
     gives = [bool(run.given and run.given.update.may_write(key)) for run in starts]
     # On a saved thread, a key is still there from an earlier call.
     is_saved = any(each.has_checkpointer is not False for each in graph.compilations)
-    return not starts or (any(gives) if is_saved else all(gives))
+    return any(gives) if is_saved else all(gives)
 
 
 def _is_a_start(run: Run) -> bool:

@@ -1,7 +1,8 @@
-"""A subclass of one of LangChain's tools, models, retrievers or parsers breaks its rules.
+"""A subclass of one of LangChain's classes breaks its base's rules.
 
-They are pydantic models. So a field is given its default with an annotation, and only declared
-fields can be set. Nor can a class be made while it lacks a method that its base leaves abstract.
+Tools, models, retrievers and parsers are pydantic models. So a field is given its default with an
+annotation, and only declared fields can be set. Nor may a class lack a method that its base leaves
+to it.
 
 Bad:
 
@@ -31,13 +32,13 @@ from collections.abc import Iterator
 from mypy import nodes
 from mypy.nodes import TypeInfo
 
-from lcel.mypy.algebra.names import is_library_class, library_name
+from lcel.mypy.algebra.names import is_library_class, is_ours, library_base, library_name
 from lcel.mypy.facts.phrases import listing
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.values.trace import Trace
 
-RAISES = ("PydanticUserError", "TypeError", "ValueError")
+RAISES = ("NotImplementedError", "PydanticUserError", "TypeError", "ValueError")
 #: The bases that refuse an attribute which they have no field for.
 STRICT = ("BaseTool", "BaseRetriever", "BaseLanguageModel", "BaseOutputParser")
 
@@ -45,6 +46,8 @@ STRICT = ("BaseTool", "BaseRetriever", "BaseLanguageModel", "BaseOutputParser")
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if isinstance(node, nodes.ClassDef) and _is_strict(node.info):
         yield from _unannotated_fields(node)
+    elif isinstance(node, nodes.ClassDef) and library_base(node.info, "BaseCheckpointSaver"):
+        yield from _half_a_saver(node)
     elif isinstance(node, nodes.AssignmentStmt):
         yield from _undeclared_field(trace, node.lvalues[0])
     elif isinstance(node, nodes.CallExpr):
@@ -90,6 +93,18 @@ def _undeclared_field(trace: Trace, target: nodes.Expression) -> Iterator[Proble
     if all(each.implicit for each in symbols):
         problem = f'"{plain(info.name)}" has no field "{target.name}"'
         yield Problem(target, f"{problem}; declare it in the class")
+
+
+def _half_a_saver(definition: nodes.ClassDef) -> Iterator[Problem]:
+    """LangGraph's base raises in these methods, though it does not call them abstract."""
+    info = definition.info
+    if is_ours(info) or info.fallback_to_any:
+        return
+    for written, needed in (("put", "put_writes"), ("aput", "aput_writes")):
+        definer = info.get_containing_type_info(needed)
+        is_inherited = definer and library_name(definer.fullname) == "BaseCheckpointSaver"
+        if written in info.names and is_inherited:
+            yield Problem(definition, f'a saver with "{written}" needs "{needed}" too')
 
 
 def _abstract(call: nodes.CallExpr) -> Iterator[Problem]:

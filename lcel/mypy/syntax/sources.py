@@ -296,7 +296,7 @@ class Sources:
         decorators = around.decorators if isinstance(around, nodes.Decorator) else []
         return all(self._passes_on(getattr(each, "callee", each)) for each in decorators)
 
-    def _passes_on(self, decorator: Expression) -> bool:
+    def _passes_on(self, decorator: Expression, depth: int = 3) -> bool:
         """Whether each wrapper in a decorator only returns the result of the function it wraps."""
         outer = self.definition(self.symbol(decorator))
         if outer is None:
@@ -306,7 +306,12 @@ class Sources:
         passed |= {argument.variable for each in (outer, *inner) for argument in each.arguments}
         for function in (outer, *inner):
             for value in filter(None, returned_by(function)):
-                if not self._named_in(value) <= passed:
+                if self._named_in(value) <= passed:
+                    continue
+                # It may only set up another decorator.
+                if function is not outer or not isinstance(value, CallExpr) or depth == 0:
+                    return False
+                if not self._passes_on(value.callee, depth - 1):
                     return False
         return True
 

@@ -77,6 +77,8 @@ def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Probl
         return None
     if not ways or any(trace.checker.takes(each, call) for each in ways):
         return None
+    if len(ways) > 1 and not call.args:
+        return None  # Overloads often leave out a default that their function has.
     name = f'"{code(call.callee)}"'
     known = [each for way in ways for each in way.arg_names if each]
     for keyword, value in zip(call.arg_names, call.args):
@@ -162,6 +164,8 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     judge = trace.evident if is_librarys else trace.type_of
     judged = [each for each in call.args if not _may_be_anything(trace, call, each)]
     typed = {each: judge(each) for each in judged}
+    if is_librarys and (saver := Call(call, "").argument("checkpointer")):
+        typed[saver] = typed.get(saver) or _unopened(trace, saver)
     given = {argument: held for argument, held in typed.items() if held}
     if not given and not is_librarys and callee_name(call) not in SERIALISING:
         return
@@ -182,6 +186,14 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
         elif trace.helper(call):
             is_harmless = not _fails_inside(trace, call)
             yield Problem(argument, mismatch(trace, call, held, wanted), is_warning=is_harmless)
+
+
+def _unopened(trace: Trace, saver: Expression) -> Type | None:
+    """A factory may choose among databases, and forget to open only one of them."""
+    for value, _ in trace.sources.follow(saver):
+        if method_name(value) == "from_conn_string":
+            return trace.type_of(value)
+    return None
 
 
 def is_a_text_in_a_tuple(trace: Trace, value: Expression) -> bool:

@@ -213,6 +213,8 @@ class Trace:
 
     def _attribute(self, read: MemberExpr, owner: Type) -> Type | None:
         """A message of which only the base is known has `tool_calls` as an `AIMessage` has."""
+        if read.name.startswith("__"):
+            return None  # Python's and pydantic's own attributes are often declared amiss.
         if read.name == "value" and any(library_instance(each, "Item") for each in options(owner)):
             return None  # It is declared to be a dict, but a store keeps whatever it is given.
         found = self._applied(read, read.expr, owner)

@@ -4,6 +4,7 @@ from typing import Annotated, TypedDict
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelRequest
 from langchain_core.prompts import ChatPromptTemplate
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.unheard_of import UnheardOfSaver
 from langgraph.graph import START, StateGraph
@@ -66,3 +67,31 @@ def system_text(request: ModelRequest):
 def comma():
     system = ("You write essays of five paragraphs.",)  # error: stray-comma
     return ChatPromptTemplate.from_messages([("system", system)])
+
+
+def past_chat(history):
+    turns = [(each["role"], each["text"]) for each in history]  # error: data-in-template
+    return ChatPromptTemplate.from_messages([("system", "Be brief."), *turns])
+
+
+def past_chat_appended(history):
+    turns = [("system", "Be brief.")]
+    for each in history:
+        turns.append((each.role, each.text))  # error: data-in-template
+        turns.append((each.role, each.text.replace("{", "{{")))
+    return ChatPromptTemplate.from_messages(turns)
+
+
+class Saver(BaseCheckpointSaver):  # error: wrong-subclass
+    async def aput(self, config, checkpoint, metadata, new_versions):
+        return config
+
+
+def either_saver(url):
+    if url:
+        return UnheardOfSaver.from_conn_string(url)
+    return InMemorySaver()
+
+
+def unopened_by_a_factory(url):
+    return create_agent("openai:gpt-5", checkpointer=either_saver(url))  # error: wrong-argument

@@ -26,3 +26,31 @@ def play(state: State):
 
 
 StateGraph(State).add_sequence([gather, play]).add_edge(START, "gather").compile()
+
+
+def timed(label):
+    def decorate(node):
+        def wrapper(*args, **kwargs):
+            print(label)
+            return node(*args, **kwargs)
+
+        return wrapper
+
+    return decorate
+
+
+def timed_as_a_node(name):
+    return timed(f"node {name}")
+
+
+class Attempts(TypedDict):
+    question: str
+    is_rewritten: bool = False
+
+
+@timed_as_a_node("ask")
+def ask(state: Attempts):
+    return {"question": state["question"], "is_rewritten": not state["is_rewritten"]}  # error: unwritten-key
+
+
+StateGraph(Attempts).add_node("ask", ask).add_edge(START, "ask").compile()
