@@ -32,9 +32,8 @@ from lcel.mypy.algebra.names import (
 from lcel.mypy.hooks import building, graphs, guard, markers, models, results, running
 from lcel.mypy.pipelines import rows, templates
 from lcel.mypy.pipelines.combinators import RULES
-from lcel.mypy.syntax import consulted
+from lcel.mypy.syntax import consulted, providers
 from lcel.mypy.syntax.other_modules import is_surveying
-from lcel.mypy.values import providers
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.

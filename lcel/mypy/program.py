@@ -35,6 +35,7 @@ from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, agent_call, call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.modes import stream_and_mode
+from lcel.mypy.syntax.providers import unknown_model, unopened_saver
 from lcel.mypy.syntax.sources import Frame
 from lcel.mypy.syntax.statements import method_name, receiver, within
 from lcel.mypy.values import chats
@@ -42,7 +43,6 @@ from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
 from lcel.mypy.values.outputs import parsed_json, tool_result
-from lcel.mypy.values.providers import unknown_model, unopened_saver
 from lcel.mypy.values.trace import Given, Trace
 
 #: For some graphs, the types to assume for some keys of their results.

@@ -50,6 +50,8 @@ BUILT_IN = (START, END, "*", "__input__", "__copy__", "__interrupt__")
 
 def check(graph: Graph) -> Iterator[Problem]:
     for edge in graph.edges:
+        if edge.target.name == START or END in (each.name for each in edge.sources):
+            yield Problem(edge.where, "an edge cannot lead to START, nor away from END")
         if edge.given and edge.given.kind in ("code", "list", "dict"):
             remedy = "to choose a node, use add_conditional_edges"
             problem = f'an edge leads to the name of one node, not to "{edge.given}"; {remedy}'

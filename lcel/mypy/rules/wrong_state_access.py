@@ -34,8 +34,12 @@ Good:
 
 from collections.abc import Iterator
 
+from mypy import nodes
+
 from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.facts.records import Graph, Problem, Read, Schema
+from lcel.mypy.values.keys import declared_state
+from lcel.mypy.values.trace import Trace
 
 RAISES = ("TypeError", "AttributeError")
 
@@ -45,6 +49,14 @@ def check(graph: Graph) -> Iterator[Problem]:
         for read in step.reads:
             if step.sees and not read.is_guarded and (problem := _problem(step.sees, read)):
                 yield Problem(read.where, f"{step.label} {problem}", step.where)
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if not isinstance(node, nodes.MemberExpr) or node.name in dir(dict):
+        return
+    declared = declared_state(trace, node.expr)
+    if declared and node.name in declared.items:
+        yield Problem(node, f'the state is a dict; write ["{node.name}"]')
 
 
 def _problem(sees: Schema, read: Read) -> str | None:

@@ -29,6 +29,7 @@ from lcel.mypy.algebra.names import FOLLOWED_METHODS, library_base, library_inst
 from lcel.mypy.algebra.shapes import ANY, members
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.private import Mypy, TrialCheck, Types
+from lcel.mypy.syntax.providers import unknown_model
 from lcel.mypy.syntax.sources import Sources
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, unconditional
 
@@ -147,12 +148,26 @@ class Checker(Mypy):
         ]
         held = {each: self.checked(each, None, given).type for each in operands}
         unknown = [each for each in operands if isinstance(get_proper_type(held[each]), AnyType)]
-        found = self._behind(unknown, given)
+        models = {each: self._model_behind(each) for each in unknown}
+        found = {each: model for each, model in models.items() if model}
+        found |= self._behind(unknown, given)
         for each in (held | found).values():
             step = library_instance(each, "Runnable")
             if base := step and library_base(step.type, "Runnable"):
                 return dict.fromkeys(unknown, Instance(base, [ANY, ANY])) | found
         return {}
+
+    def _model_behind(self, step: Expression) -> Type | None:
+        """The base of the chat models that a factory chooses from, though mypy may know none."""
+        base: Type | None = None
+        for value, _ in self.sources.follow(step):
+            held = unknown_model(self, value) or (ANY if value is step else self.type_of(value))
+            model = library_instance(held, "BaseChatModel")
+            if model and (info := library_base(model.type, "BaseChatModel")):
+                base = Instance(info, [])
+            elif not isinstance(get_proper_type(held), NoneType):
+                return None
+        return base
 
     # Out of scope.
 

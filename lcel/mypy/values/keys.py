@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, StrExpr
-from mypy.types import Type, TypedDictType
+from mypy.types import Type, TypedDictType, get_proper_type
 
 from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.values.kinds import is_config, options
 from lcel.mypy.values.trace import Trace
+from lcel.mypy.values.type_tests import is_doubted
 
 
 class KeyRead(NamedTuple):
@@ -46,6 +47,17 @@ def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
     has_another = isinstance(around, nodes.OpExpr) and around.op == "or"
     is_optional = is_tested or has_another or isinstance(node, nodes.ComparisonExpr)
     return KeyRead(owner, held, key, is_optional, owner in home.changed)
+
+
+def declared_state(trace: Trace, name: Expression) -> TypedDictType | None:
+    """What a parameter `state` is declared as, for a function whose graph cannot be seen."""
+    home, parameter = trace.sources.home(name), getattr(name, "node", None)
+    if not isinstance(parameter, nodes.Var) or parameter.name != "state":
+        return None
+    if home.of(name) or is_doubted(home, name) or not home.uses_a_library:
+        return None
+    declared = get_proper_type(trace.checker.declared_type(parameter, home))
+    return declared if isinstance(declared, TypedDictType) else None
 
 
 def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:

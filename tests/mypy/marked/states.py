@@ -54,3 +54,13 @@ def ask(state: Attempts):
 
 
 StateGraph(Attempts).add_node("ask", ask).add_edge(START, "ask").compile()
+
+
+def not_wired(state: Attempts):
+    return {"question": state.question}  # error: wrong-state-access
+
+
+def backwards():
+    builder = StateGraph(State).add_node("idle", lambda state: {}).add_edge(START, "idle")
+    builder.add_edge("idle", START)  # error: unknown-node
+    return builder.compile()

@@ -8,12 +8,12 @@ from functools import lru_cache
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
 from mypy.types import Instance, Type
+from mypy.typevars import fill_typevars_with_any
 
-from lcel.mypy.facts.schemas import instance_of
+from lcel.mypy.algebra.names import library_name
 from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.calls import call_of
-from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.other_modules import is_users
+from lcel.mypy.syntax.private import Mypy
 from lcel.mypy.syntax.statements import method_name, receiver
 
 CHAT_MODELS = "langchain_core.language_models.chat_models"
@@ -24,25 +24,25 @@ def imports_a_provider(module: nodes.MypyFile) -> bool:
     return is_users(module) and any(each.startswith("langchain_") for each in imported)
 
 
-def unknown_model(checker: Checker, expr: Expression) -> Instance | None:
+def unknown_model(checker: Mypy, expr: Expression) -> Instance | None:
     if not isinstance(expr, CallExpr) or not _makes_a_model(checker, expr):
         return None
     base = checker.defined(f"{CHAT_MODELS}.BaseChatModel")
     return Instance(base, []) if base else None
 
 
-def _makes_a_model(checker: Checker, call: CallExpr) -> bool:
+def _makes_a_model(checker: Mypy, call: CallExpr) -> bool:
     if _is_a_chat_model(_missing_name(checker, call.callee, "langchain_")):
         return True
     # Given an unknown argument, mypy cannot choose among its overloads.
-    return call_of(call, "init_chat_model") is not None
+    return library_name(getattr(call.callee, "fullname", "")) == "init_chat_model"
 
 
 def _is_a_chat_model(name: str) -> bool:
     return name.removeprefix("Azure").startswith("Chat") and "History" not in name
 
 
-def unopened_saver(checker: Checker, expr: Expression) -> Type | None:
+def unopened_saver(checker: Mypy, expr: Expression) -> Type | None:
     """Whichever database it is for, `from_conn_string` gives a context manager."""
     if method_name(expr) != "from_conn_string":
         return None
@@ -51,10 +51,10 @@ def unopened_saver(checker: Checker, expr: Expression) -> Type | None:
         return None
     kind = "AbstractAsyncContextManager" if name.startswith("Async") else "AbstractContextManager"
     manager = checker.defined(f"contextlib.{kind}")
-    return instance_of(manager) if manager else None
+    return fill_typevars_with_any(manager) if manager else None
 
 
-def _missing_name(checker: Checker, expr: Expression, package: str) -> str:
+def _missing_name(checker: Mypy, expr: Expression, package: str) -> str:
     """The real name of what is imported from a package that is not installed."""
     match expr:
         case nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) if checker.is_surveying():
