@@ -68,7 +68,10 @@ def read_blob(blobs, name):
 
 def run(folder, *command):
     arguments = [sys.executable, "-P", "-m", *map(str, command)]
-    return subprocess.run(arguments, cwd=folder, capture_output=True, text=True).stdout
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
+    if "Traceback" in done.stderr:
+        print(f"The checker crashed in {folder}:\n{done.stderr}", file=sys.stderr)
+    return done.stdout
 
 
 def lcel(folder, paths, environment):
