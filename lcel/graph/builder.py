@@ -27,9 +27,9 @@ NodeLike: TypeAlias = AnyFunction | Invocable[Any, object]
 
 Paths: TypeAlias = Mapping[Any, str] | Sequence[str] | None
 
+S = TypeVar("S")
 C = TypeVar("C", default=Any)
 Row = TypeVar("Row", bound=Mapping[str, object])
-Out = TypeVar("Out", bound=Mapping[str, object])
 
 
 class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
@@ -44,19 +44,13 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
     {'n': 16}
     """
 
-    # Whatever its class, a state leaves the graph as a dict. So only a `TypedDict` is its type.
+    # Whatever the class of the state, a run gives a dict.
     # fmt: off
     @overload
     def __init__(
-        self: StateGraph[Row, C, Any, Out], state_schema: type[Row],
+        self: StateGraph[S, C, Any, Row], state_schema: type[S],
         context_schema: type[C] | None = None, *,
-        input_schema: type | None = None, output_schema: type[Out],
-    ) -> None: ...
-    @overload
-    def __init__(
-        self: StateGraph[Any, C, Any, Out], state_schema: type,
-        context_schema: type[C] | None = None, *,
-        input_schema: type | None = None, output_schema: type[Out],
+        input_schema: type | None = None, output_schema: type[Row],
     ) -> None: ...
     @overload
     def __init__(
@@ -70,7 +64,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
     ) -> None: ...
     @overload
     def __init__(
-        self: StateGraph[Any, C, Any, dict[str, Any]], state_schema: type,
+        self: StateGraph[S, C, Any, dict[str, Any]], state_schema: type[S],
         context_schema: type[C] | None = None, *,
         input_schema: type | None = None, output_schema: type | None = None,
     ) -> None: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack, overload
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import (
@@ -30,6 +30,8 @@ from lcel.graph.signatures import (
     InputT,
     NoValues,
     OutputT,
+    Record,
+    RecordGraph,
     StateT,
 )
 from lcel.graph.storage.caches import Cache
@@ -109,9 +111,18 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
     # Threads.
 
+    # fmt: off
+    @overload
+    def get_state(
+        self: RecordGraph[Record], config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot[dict[str, Any]]: ...
+    @overload
     def get_state(
         self, config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[StateT | NoValues]:
+    ) -> StateSnapshot[StateT | NoValues]: ...
+    def get_state(
+        self, config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot:
         """The thread's latest checkpoint, or the one that `config` names."""
         (thread := self._thread(config)).read()
         snapshot = history.latest(thread)
@@ -123,14 +134,23 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         )
         return snapshot._replace(tasks=tuple(tasks))
 
+    @overload
     def get_state_history(
-        self,
-        config: Address,
-        *,
-        filter: Mapping[str, Any] | None = None,
-        before: Address | None = None,
+        self: RecordGraph[Record], config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
         limit: int | None = None,
-    ) -> Iterator[StateSnapshot[StateT]]:
+    ) -> Iterator[StateSnapshot[dict[str, Any]]]: ...
+    @overload
+    def get_state_history(
+        self, config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
+        limit: int | None = None,
+    ) -> Iterator[StateSnapshot[StateT]]: ...
+    def get_state_history(
+        self, config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
+        limit: int | None = None,
+    ) -> Iterator[StateSnapshot]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
         (thread := self._thread(before or config)).read()
         found = islice(history.history(thread), 1 if before else 0, None)
@@ -146,24 +166,42 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         """
         return drive(history.edit(self._thread(config), values, as_node, self._scope(config)))
 
+    @overload
+    async def aget_state(
+        self: RecordGraph[Record], config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot[dict[str, Any]]: ...
+    @overload
     async def aget_state(
         self, config: Address, *, subgraphs: bool = False
-    ) -> StateSnapshot[StateT | NoValues]:
+    ) -> StateSnapshot[StateT | NoValues]: ...
+    async def aget_state(
+        self, config: Address, *, subgraphs: bool = False
+    ) -> StateSnapshot:
         read = partial(self.get_state, config, subgraphs=subgraphs)
         return await in_turn(self.checkpointer, read)
 
-    async def aget_state_history(
-        self,
-        config: Address,
-        *,
-        filter: Mapping[str, Any] | None = None,
-        before: Address | None = None,
+    @overload
+    def aget_state_history(
+        self: RecordGraph[Record], config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
         limit: int | None = None,
-    ) -> AsyncGenerator[StateSnapshot[StateT]]:
+    ) -> AsyncGenerator[StateSnapshot[dict[str, Any]]]: ...
+    @overload
+    def aget_state_history(
+        self, config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
+        limit: int | None = None,
+    ) -> AsyncGenerator[StateSnapshot[StateT]]: ...
+    async def aget_state_history(
+        self, config: Address, *,
+        filter: Mapping[str, Any] | None = None, before: Address | None = None,
+        limit: int | None = None,
+    ) -> AsyncGenerator[StateSnapshot]:
         read = partial(self.get_state_history, config, filter=filter, before=before, limit=limit)
         snapshots = await in_turn(self.checkpointer, read)
         while (snapshot := await in_turn(self.checkpointer, next, snapshots, END)) is not END:
             yield snapshot
+    # fmt: on
 
     async def aupdate_state(
         self, config: Address, values: Any, as_node: str | None = None

@@ -6,7 +6,18 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Collection, Generator, KeysView, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, Never, TypeAlias, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Never,
+    Protocol,
+    TypeAlias,
+    Unpack,
+    overload,
+)
 
 from typing_extensions import TypedDict, TypeVar
 
@@ -17,12 +28,33 @@ from lcel.graph.model.commands import Command
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AnyMessage
 
+if TYPE_CHECKING:
+    from lcel.graph.compiled import CompiledStateGraph
+
 StateT = TypeVar("StateT", default=Any)
 ContextT = TypeVar("ContextT", default=Any)
 InputT = TypeVar("InputT", default=StateT)
 OutputT = TypeVar("OutputT", default=StateT)
 
 T = TypeVar("T")
+
+
+class _Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+class _Model(Protocol):
+    def model_dump(self) -> object: ...
+
+
+Record = TypeVar("Record", bound=_Dataclass | _Model | tuple[object, ...])
+
+RecordGraph: TypeAlias = "CompiledStateGraph[Record, Any, Any, Any]"
+"""A graph whose state is no `TypedDict`, and so leaves it as a plain dict.
+
+An overload for it comes first. One for the other graphs would leave two that fit them, and with an
+`Any` in a graph's type, a checker would choose neither.
+"""
 
 GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
 """Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
@@ -115,6 +147,12 @@ class GraphCalls(
     ) -> Generator[dict[str, Any]]: ...
     @overload
     def stream(
+        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        stream_mode: Literal["values"], subgraphs: Literal[False] = False,
+        **options: Unpack[Options[ContextT]],
+    ) -> Generator[dict[str, Any]]: ...
+    @overload
+    def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
@@ -125,6 +163,12 @@ class GraphCalls(
         stream_mode: Literal["messages"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> Generator[Token]: ...
+    @overload
+    def stream(
+        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
+        **options: Unpack[Options[ContextT]],
+    ) -> Generator[Labelled[dict[str, Any]]]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -182,6 +226,12 @@ class GraphCalls(
     ) -> AsyncGenerator[dict[str, Any]]: ...
     @overload
     def astream(
+        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        stream_mode: Literal["values"], subgraphs: Literal[False] = False,
+        **options: Unpack[Options[ContextT]],
+    ) -> AsyncGenerator[dict[str, Any]]: ...
+    @overload
+    def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
@@ -192,6 +242,12 @@ class GraphCalls(
         stream_mode: Literal["messages"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> AsyncGenerator[Token]: ...
+    @overload
+    def astream(
+        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
+        **options: Unpack[Options[ContextT]],
+    ) -> AsyncGenerator[Labelled[dict[str, Any]]]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,

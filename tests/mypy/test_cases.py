@@ -81,12 +81,16 @@ def test_an_agent_is_typed_for_strict_pyright(tmp_path):
     errors = checkers.pyright(tmp_path, checkers.write(tmp_path, sources), mode="strict")
     found = score(sources, errors)
     # Only the plugin sees from one call to another, or into the nodes.
-    assert found.missed == [
-        "agents__bad_context_attribute_from_get_runtime",
-        "agents__bad_context_read_in_a_tool",
-        "agents__bad_resume_of_another_type",
-        "agents__bad_state_of_an_unknown_thread",
-        "agents__bad_text_for_a_bool_asked_in_a_tool",
+    assert [name.removeprefix("agents__bad_") for name in found.missed] == [
+        "answer_lacks_a_key",
+        "context_attribute_from_get_runtime",
+        "context_read_in_a_tool",
+        "dict_for_a_declared_bool",
+        "resume_of_another_type",
+        "state_of_an_unknown_thread",
+        "text_for_a_bool_asked_in_a_tool",
+        "update_read_as_a_state",
+        "values_of_a_fresh_thread",
     ]
     assert {each.module for each in found.false_alarms if "__ok_" in each.module} == {
         "agents__ok_interrupt_key",

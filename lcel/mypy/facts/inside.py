@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mypy import nodes
-from mypy.nodes import CallExpr, Expression, MemberExpr
+from mypy.nodes import CallExpr, Expression, MemberExpr, TypeInfo
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance, Type, get_proper_type
 
 from lcel.mypy.algebra.shapes import ANY, as_row, members
+from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import ContextRead, Graph, Question, Step, Value
+from lcel.mypy.facts.schemas import fields_of
 from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
@@ -107,13 +109,28 @@ def _may_become(given: Value, wanted: Known) -> bool:
         if not isinstance(held, Instance) or held.type.fullname in _TAKEN_AS_THEY_ARE:
             continue
         is_a_record = "dataclass" in held.type.metadata or held.type.get("model_validate")
-        if not is_a_record or held.type.get("root") or given.kind == "dict":
+        if not is_a_record or held.type.get("root"):
+            return True
+        if given.kind == "dict" and not _lacks_a_field(given, held.type):
             return True
     # Inside a dict or a list, any part may be converted.
     return given.fits(wanted) or (given.kind == "dict" and _has_its_keys(given, wanted))
 
 
 _TAKEN_AS_THEY_ARE = ("builtins.bool", "builtins.int", "builtins.float", "builtins.str")
+
+
+def _lacks_a_field(given: Value, record: TypeInfo) -> bool:
+    """Whether a dict lacks a field that has no default, and has no key that may be an alias."""
+    assert isinstance(given, Known)
+    have, fields = as_row(given.shape), fields_of(record)
+    is_configured = any("model_config" in each.names for each in record.mro[:-2])
+    if have is None or have.rest is not None or is_configured:
+        return False
+    if not all(key in fields or suggestion(key, fields, likeness=0.9) for key in have.fields):
+        return False
+    lacking = (record[key].node for key in fields.keys() - have.fields.keys())
+    return any(isinstance(each, nodes.Var) and not each.has_explicit_value for each in lacking)
 
 
 def _has_its_keys(given: Value, wanted: Known) -> bool:

@@ -17,7 +17,7 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import is_ours
+from lcel.mypy.algebra.names import is_ours, library_base
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
 from lcel.mypy.hooks.building import report
@@ -182,7 +182,8 @@ class _Run:
         flag = self.call.argument("return_exceptions")
         asked = isinstance(flag, NameExpr) and flag.name == "True"
         # A class's own signature may say more than its type arguments: a model streams chunks.
-        known = self._as_used(output, depth) if self.summary or isinstance(output, Row) else None
+        is_followed = self.summary and not library_base(self.held.type, "ChatModel")
+        known = self._as_used(output, depth) if is_followed or isinstance(output, Row) else None
         result = known or self._as_twin(inside(declared, depth), depth)
         if asked or error in members(inside(declared, depth)):
             result = make_simplified_union([result, error])
