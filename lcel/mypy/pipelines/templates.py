@@ -68,10 +68,15 @@ def filled_by(
         given = (literals.keyed(checker, argument) if argument else None) or {}
     if not given:
         return None, {}
+    return run_first(checker, call), given
+
+
+def run_first(checker: Checker, call: nodes.CallExpr) -> "Reader | None":
+    """The prompt at the head of what a call runs."""
     step = checker.resolve(receiver(call))
     while isinstance(step, nodes.OpExpr) and is_pipe(step):
         step = checker.resolve(step.left)
-    return parts_of(checker, step), given
+    return parts_of(checker, step)
 
 
 def place_of(checker: Checker, part: Expression, prompt: nodes.Node) -> nodes.Node:

@@ -1,7 +1,7 @@
 """Data is put into a template's text, where its braces are taken for variables.
 
-JSON and a parser's format instructions always have braces, so they are errors. So is a whole chat,
-which any user can put one in. A model's reply, a document or a key of the state may have some on
+JSON and a parser's format instructions always have braces, so they are errors. So are a whole chat,
+and the text of a prompt that is run on `{}`. A model's reply, a document or a key of the state may have some on
 any day, so they are warnings. Make the data a variable of the template.
 
 Bad:
@@ -29,6 +29,7 @@ from collections.abc import Iterator
 
 from mypy import nodes
 
+from lcel.mypy.algebra.names import RUNNING
 from lcel.mypy.algebra.shapes import as_row
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines import templates
@@ -46,6 +47,7 @@ GIVING_JSON = ("get_format_instructions", "model_dump_json", "model_json_schema"
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     checker = trace.checker
+    yield from _given_no_variables(trace, node)
     parts = templates.parts_of(checker, node)
     if parts is None:
         return
@@ -62,6 +64,29 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
                 message = f'"{code(data)}" {PROBLEM}; make it a variable'
                 where = templates.place_of(checker, data, node)
                 yield Problem(where, message, is_warning=not has_braces)
+
+
+def _given_no_variables(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    """With `invoke({})`, any brace in the text raises, so the text can only be meant as data."""
+    if not isinstance(node, nodes.CallExpr) or method_name(node) not in RUNNING:
+        return
+    match node.args:
+        case [nodes.DictExpr(items=[]), *_]:
+            parts = templates.run_first(trace.checker, node)
+        case _:
+            return
+    for text in parts.texts if parts else ():
+        for data in literals.pieces(trace.checker, text):
+            if not isinstance(data, str) and not _may_be_escaped(trace, data):
+                message = f'"{code(data)}" {PROBLEM}; make it a variable'
+                yield Problem(templates.place_of(trace.checker, data, node), message)
+
+
+def _may_be_escaped(trace: Trace, data: nodes.Expression) -> bool:
+    made = trace.checker.resolve(data)
+    if not isinstance(made, nodes.CallExpr):
+        return False
+    return method_name(made) == "replace" or trace.helper(made) is not None
 
 
 def _has_braces(trace: Trace, data: nodes.Expression) -> bool:

@@ -40,7 +40,10 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if not isinstance(node, nodes.CallExpr) or method_name(node) != "format":
         return
     call = Call(node, "format")
-    if call.positional or not trace.sources.home(node).uses_a_library:
+    if not trace.sources.home(node).uses_a_library:
+        return
+    if call.positional:
+        yield from _json_in_an_f_string(trace, node)
         return
     template = literals.text(trace.checker, receiver(node))
     fields = None if template is None else _fields(template)
@@ -55,6 +58,15 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     elif unused:
         message = f"{name} has no field for {listing(unused)}, so that is dropped"
         yield Problem(node, message, is_warning=len(unused) < len(given))
+
+
+def _json_in_an_f_string(trace: Trace, field: nodes.CallExpr) -> Iterator[Problem]:
+    """Python reads `{"key": "value"}` there as the text "key", in the format ` "value"`."""
+    match receiver(field), field.args:
+        case nodes.StrExpr(value="{:{}}"), [nodes.StrExpr(value=key), style]:
+            if literals.text_with_gaps(trace.checker, style).startswith((" ", '"', "[")):
+                problem = f'an f-string takes {{"{key}": ...}} for a field'
+                yield Problem(field, f"{problem}; for literal braces, write {{{{ and }}}}")
 
 
 def _fields(template: str) -> list[str] | None:

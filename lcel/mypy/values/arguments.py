@@ -73,8 +73,9 @@ def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Probl
     """An unknown keyword, or too many or too few arguments."""
     if any(kind.is_star() for kind in call.arg_kinds):
         return None
-    if any(call.arg_names) and any(map(_hides_keywords, ways)):
-        return None
+    written = call
+    if any(map(_hides_keywords, ways)):
+        call = _with_only(call, {name for way in ways for name in way.arg_names})
     if not ways or any(trace.checker.takes(each, call) for each in ways):
         return None
     if len(ways) > 1 and not call.args:
@@ -88,7 +89,19 @@ def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Probl
             )
     parameters = zip(ways[0].arg_names, ways[0].arg_kinds)
     required = ", ".join(each or "_" for each, kind in parameters if kind.is_required())
-    return Problem(call, f"{name} is called with the wrong arguments: it needs ({required})")
+    return Problem(written, f"{name} is called with the wrong arguments: it needs ({required})")
+
+
+def _with_only(call: CallExpr, keywords: set[str | None]) -> CallExpr:
+    kept = [at for at, name in enumerate(call.arg_names) if name is None or name in keywords]
+    shorter = CallExpr(
+        call.callee,
+        [call.args[at] for at in kept],
+        [call.arg_kinds[at] for at in kept],
+        [call.arg_names[at] for at in kept],
+    )
+    shorter.set_line(call)
+    return shorter
 
 
 def _hides_keywords(signature: CallableType) -> bool:
@@ -165,7 +178,7 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     judged = [each for each in call.args if not _may_be_anything(trace, call, each)]
     typed = {each: judge(each) for each in judged}
     if is_librarys and (saver := Call(call, "").argument("checkpointer")):
-        typed[saver] = typed.get(saver) or _unopened(trace, saver)
+        typed[saver] = _unopened(trace, saver) or typed.get(saver)
     given = {argument: held for argument, held in typed.items() if held}
     if not given and not is_librarys and callee_name(call) not in SERIALISING:
         return

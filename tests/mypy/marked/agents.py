@@ -95,3 +95,18 @@ def either_saver(url):
 
 def unopened_by_a_factory(url):
     return create_agent("openai:gpt-5", checkpointer=either_saver(url))  # error: wrong-argument
+
+
+def only_old_keywords():
+    StateGraph(State, input=State)
+    return StateGraph(input=State, output=State)  # error: wrong-argument
+
+
+def no_variables(page, model):
+    prompt = ChatPromptTemplate.from_messages([("system", f"Sum up: {page}")])  # error: data-in-template
+    return (prompt | model).invoke({})
+
+
+def json_example(topic):
+    print(f"{'topic':>10}")
+    return f"""Rate {topic}, as in {"score": "high"}"""  # error: format-fields
