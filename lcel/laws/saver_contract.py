@@ -124,7 +124,7 @@ def records_come_back_as_they_were(saver: Saver) -> None:
     odd = ["it's", '"\\', "%s ? :a $1 {}", "\x00\n\t", "\ud83c\u6f6e", "  ", 1.0, 1e300, 2**63 - 1]
     with Ledger(saver) as ledger:
         ledger.add((ledger.id, ""), _record(0, z=odd, a={"long": 1, "b": 2}))
-        for position, size in enumerate((300, 70_000, 5_000_000), 1):
+        for position, size in enumerate((300, 70_000, 17_000_000), 1):
             ledger.add((ledger.id, ""), _record(position, text="x" * size))
         ledger.compare()
 
@@ -137,6 +137,7 @@ def ids_match_exactly(saver: Saver) -> None:
         threads = [id, f"0{id}", f"{id}.0", f" {id}", *(id + each for each in _LOOKALIKES)]
         logs = [(thread, "") for thread in threads]
         logs += [(id, each) for each in (*_LOOKALIKES, "0", "1", "01", f"{long}a", f"{long}b")]
+        logs += [(id, each) for each in ("default", "root", "main", "None", "null", "-")]
         for joint in ("", *":|/-_.#, "):  # One key may be made of both.
             logs += [(f"{id}{joint}x", "y"), (id, f"x{joint}y"), (f"{id}{joint}x", "")]
         for log in dict.fromkeys(logs):

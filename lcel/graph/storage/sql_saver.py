@@ -28,7 +28,7 @@ class SqlSaver(Sql, BuiltInSaver):
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
         row = Row(namespace, position, record)
-        statement = f"{_INSERT} WHERE :position = {_NEXT_POSITION}"
+        statement = f"{_INSERT} WHERE :position = {_NEXT_POSITION} ON CONFLICT DO NOTHING"
         return self._change(statement, _given(thread_id, row)) == 1
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:

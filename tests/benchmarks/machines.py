@@ -1,0 +1,254 @@
+"""Four workers serve chats with approvals on Postgres, while they are killed and it crashes.
+
+`python -m tests.benchmarks.machines [THREADS]` needs Debian's postgresql, and starts a server of
+its own. It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
+"""
+
+import logging
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict, deque
+from contextlib import contextmanager
+from multiprocessing.connection import wait
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from uuid import uuid4
+
+import psycopg
+from langchain_core import messages
+from langgraph import graph, prebuilt, types
+from langgraph.checkpoint import postgres
+from psycopg.rows import dict_row
+from psycopg_pool import ConnectionPool
+
+import lcel.graph
+import lcel.llm
+from tests.support import ROOT
+
+WORKERS, TURNS, KILLS, TRIES = 4, 2, 20, 200
+
+
+@contextmanager
+def their_saver(url):
+    settings = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    with ConnectionPool(url, kwargs=settings, min_size=1, max_size=8, open=False) as pool:
+        yield postgres.PostgresSaver(pool)
+
+
+OURS = SimpleNamespace(
+    **vars(lcel.graph),
+    name="lcel",
+    AIMessage=lcel.llm.AIMessage,
+    saver=lcel.graph.PostgresSaver.from_conn_string,
+    stored="SELECT record::text FROM lcel_records",
+)
+THEIRS = SimpleNamespace(
+    **(vars(graph) | vars(prebuilt) | vars(types)),
+    name="LangGraph",
+    AIMessage=messages.AIMessage,
+    saver=their_saver,
+    stored="SELECT encode(blob, 'escape') FROM checkpoint_writes",
+)
+
+
+def agent(lib, saver, effects):
+    """In each turn it looks an order up and, if a person agrees, refunds it."""
+
+    def effect(name):
+        receipt = f"receipt-{uuid4().hex}"
+        with open(effects, "a") as file:
+            file.write(f"{name} {receipt}\n")
+        return receipt
+
+    def look_up(order: str) -> str:
+        """Find an order."""
+        return effect(f"look_up:{order}")
+
+    def refund(order: str) -> str:
+        """Pay an order back."""
+        lib.interrupt(f"Refund {order}?")
+        return effect(f"refund:{order}")
+
+    def model(state):
+        last = state["messages"][-1]
+        if last.type == "tool":
+            return {"messages": [lib.AIMessage(f"Refunded, with {last.content}.")]}
+        args = {"order": last.content}
+        calls = [{"name": each, "args": args, "id": uuid4().hex} for each in ("look_up", "refund")]
+        return {"messages": [lib.AIMessage("", tool_calls=calls)]}
+
+    built = lib.StateGraph(lib.MessagesState).add_node(model)
+    built.add_node("tools", lib.ToolNode([look_up, refund])).add_edge("tools", "model")
+    built.add_edge(lib.START, "model").add_conditional_edges("model", lib.tools_condition)
+    return built.compile(saver)
+
+
+class Request(NamedTuple):
+    thread: int
+    turn: int = 0
+    is_approval: bool = False
+    tries: int = 0
+
+
+def config_of(thread):
+    return {"configurable": {"thread_id": str(thread)}}
+
+
+def handle(lib, app, request):
+    """Give the chat's last text. A request that is sent again first looks how far it came."""
+    config, order = config_of(request.thread), f"{request.thread}.{request.turn}"
+    if request.tries:
+        state = app.get_state(config)
+        if state.tasks:
+            app.invoke(None, config)
+            state = app.get_state(config)
+        texts = [each.content for each in state.values.get("messages", ())]
+        is_handled = not state.interrupts if request.is_approval else order in texts
+        if is_handled:
+            return texts[-1]
+    given = lib.Command(resume=True) if request.is_approval else {"messages": [("user", order)]}
+    return app.invoke(given, config)["messages"][-1].content
+
+
+def serve(lib, url, effects, pipe):
+    logging.disable()  # The pools report each lost connection.
+    while True:
+        try:
+            with lib.saver(url) as saver:
+                app = agent(lib, saver, effects)
+                while True:
+                    request = pipe.recv()
+                    try:
+                        pipe.send(handle(lib, app, request))
+                    except (psycopg.OperationalError, lcel.graph.ThreadConflictError):
+                        pipe.send(None)
+        except psycopg.OperationalError:  # It has started while the server was down.
+            time.sleep(0.05)
+
+
+class Service:
+    """Each request goes to the next free worker, and is sent again until one has answered it."""
+
+    def __init__(self, lib, url, effects, threads):
+        self.arguments, self.waiting = (lib, url, effects), deque(map(Request, range(threads)))
+        self.processes, self.busy, self.replies = {}, {}, []
+        for _ in range(WORKERS):
+            self.start_a_worker()
+
+    def start_a_worker(self):
+        ours, theirs = multiprocessing.Pipe()
+        # After a fork the libraries are loaded, so neither pays for its import.
+        process = multiprocessing.get_context("fork").Process(
+            target=serve, args=(*self.arguments, theirs), daemon=True
+        )
+        process.start()
+        theirs.close()
+        self.processes[ours] = process
+
+    def kill(self, pipe):
+        process = self.processes.pop(pipe)
+        process.kill()
+        process.join()
+        pipe.close()
+        if pipe in self.busy:
+            self.again(self.busy.pop(pipe))
+
+    def again(self, request):
+        assert request.tries < TRIES, request
+        self.waiting.append(request._replace(tries=request.tries + 1))
+
+    def step(self):
+        for pipe in self.processes.keys() - self.busy.keys():
+            if self.waiting:
+                self.busy[pipe] = self.waiting.popleft()
+                pipe.send(self.busy[pipe])
+        for pipe in wait(self.busy):
+            self.take(self.busy.pop(pipe), pipe.recv())
+
+    def take(self, request, reply):
+        if reply is None:
+            self.again(request)
+        elif not request.is_approval:
+            self.waiting.append(request._replace(is_approval=True, tries=0))
+        else:
+            self.replies.append((request.thread, reply))
+            if request.turn + 1 < TURNS:
+                self.waiting.append(Request(request.thread, request.turn + 1))
+
+
+def server(command, folder):
+    done = subprocess.run(
+        [ROOT / ".ci/postgres", command, folder], check=True, stdout=subprocess.PIPE, text=True
+    )
+    return done.stdout.strip()
+
+
+def measured(lib, threads, folder):
+    url, effects, turns = server("start", folder), Path(folder, "effects"), threads * TURNS
+    with lib.saver(url) as saver:
+        saver.setup()
+    start, service, kills = time.perf_counter(), Service(lib, url, effects, threads), 0
+    while service.waiting or service.busy:
+        service.step()
+        unanswered = sum(2 * (TURNS - each.turn) - each.is_approval for each in service.waiting)
+        if service.busy and unanswered < 2 * turns * (KILLS - kills) / (KILLS + 1):
+            service.kill(next(iter(service.busy)))
+            service.start_a_worker()
+            kills += 1
+            if kills == KILLS // 2:
+                server("crash", folder)
+    rate = turns / (time.perf_counter() - start)
+    for pipe in [*service.processes]:
+        service.kill(pipe)
+    return rate, kills, lost(lib, url, service.replies), *repeated(lib, url, effects)
+
+
+def lost(lib, url, replies):
+    with lib.saver(url) as saver:
+        app = agent(lib, saver, os.devnull)
+
+        def is_kept(thread, reply):
+            texts = [each.content for each in app.get_state(config_of(thread)).values["messages"]]
+            return reply.startswith("Refunded") and reply in texts and len(texts) == 5 * TURNS
+
+        return sum(not is_kept(*each) for each in replies)
+
+
+def repeated(lib, url, effects):
+    """How many calls ran again after their result was saved, and how many before."""
+    with psycopg.connect(url) as connection:
+        texts = (text for (text,) in connection.execute(lib.stored))
+        saved = {each for text in texts for each in re.findall("receipt-[0-9a-f]{32}", text)}
+    receipts = defaultdict(list)
+    for name, receipt in map(str.split, effects.read_text().splitlines()):
+        receipts[name].append(receipt)
+    assert all(saved.intersection(each) for each in receipts.values())
+    earlier = [receipt for each in receipts.values() for receipt in each[:-1]]
+    after = len(saved.intersection(earlier))
+    return after, len(earlier) - after
+
+
+def main(threads=1000):
+    print("| | Turns a second | Kills | Lost turns | Saved calls run again | Unsaved ones |")
+    print("|---|--:|--:|--:|--:|--:|")
+    rows = []
+    for lib in (OURS, THEIRS):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                rows.append(measured(lib, threads, folder))
+            finally:
+                server("stop", folder)
+        print(f"| {lib.name} |", *(f"{each:,.0f} |" for each in rows[-1]), flush=True)
+    (ours, _, lost_turns, saved_calls, _), (theirs, *_) = rows
+    print(f"lcel is {ours / theirs:.1f} times as fast. The target is 2.")
+    return bool(lost_turns or saved_calls or ours < 2 * theirs)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
