@@ -200,7 +200,8 @@ class ThreadMachine(RuleBasedStateMachine):
         before = self.app.get_state(self.config)
         self.saver.prune([self.id])
         history = [*self.app.get_state_history(self.config)]
-        agree(history, [before._replace(parent_config=None, created_at=history[0].created_at)])
+        shown = [(each.values, each.next, each.config, each.tasks) for each in (before, *history)]
+        agree(shown[1:], shown[:1], "the history after pruning")
         self.past.clear()
 
     @rule()

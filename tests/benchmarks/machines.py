@@ -4,16 +4,18 @@
 its own. It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
+import random
 import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict, deque
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
 from pathlib import Path
 from types import SimpleNamespace
@@ -138,6 +140,7 @@ class Service:
     def __init__(self, lib, url, effects, threads):
         self.arguments, self.waiting = (lib, url, effects), deque(map(Request, range(threads)))
         self.processes, self.busy, self.replies = {}, {}, []
+        self.answered = 0
         for _ in range(WORKERS):
             self.start_a_worker()
 
@@ -164,14 +167,21 @@ class Service:
         self.waiting.append(request._replace(tries=request.tries + 1))
 
     def step(self):
+        self.hand_out()
+        self.collect()
+
+    def hand_out(self):
         for pipe in self.processes.keys() - self.busy.keys():
             if self.waiting:
                 self.busy[pipe] = self.waiting.popleft()
                 pipe.send(self.busy[pipe])
+
+    def collect(self):
         for pipe in wait(self.busy):
             self.take(self.busy.pop(pipe), pipe.recv())
 
     def take(self, request, reply):
+        self.answered += reply is not None
         if reply is None:
             self.again(request)
         elif not request.is_approval:
@@ -189,24 +199,46 @@ def server(command, folder):
     return done.stdout.strip()
 
 
-def measured(lib, threads, folder):
-    url, effects, turns = server("start", folder), Path(folder, "effects"), threads * TURNS
-    with lib.saver(url) as saver:
-        saver.setup()
-    start, service, kills = time.perf_counter(), Service(lib, url, effects, threads), 0
-    while service.waiting or service.busy:
-        service.step()
-        unanswered = sum(2 * (TURNS - each.turn) - each.is_approval for each in service.waiting)
-        if service.busy and unanswered < 2 * turns * (KILLS - kills) / (KILLS + 1):
-            service.kill(next(iter(service.busy)))
-            service.start_a_worker()
-            kills += 1
-            if kills == KILLS // 2:
-                server("crash", folder)
-    rate = turns / (time.perf_counter() - start)
-    for pipe in [*service.processes]:
-        service.kill(pipe)
-    return rate, kills, lost(lib, url, service.replies), *repeated(lib, url, effects)
+class Trial:
+    """One library on a server of its own."""
+
+    def __init__(self, lib, threads, folder):
+        self.lib, self.turns, self.folder = lib, threads * TURNS, folder
+        self.url, self.effects = server("start", folder), Path(folder, "effects")
+        with lib.saver(self.url) as saver:
+            saver.setup()
+            for is_approval in (False, True):  # So that all is imported before the workers fork.
+                handle(lib, agent(lib, saver, os.devnull), Request(-1, 0, is_approval))
+        gc.freeze()
+        self.service, self.seconds = Service(lib, self.url, self.effects, threads), 0
+
+    def serve_a_share(self, share):
+        """Halfway through it a busy worker is killed, and in one share the server too."""
+        service, size = self.service, 2 * self.turns / KILLS
+        start = time.perf_counter()
+        while service.answered < (share + 0.5) * size:
+            service.step()
+        service.hand_out()
+        time.sleep(random.uniform(0, 0.01))
+        service.kill(next(iter(service.busy)))
+        service.start_a_worker()
+        if share == KILLS // 2:
+            service.hand_out()
+            down = time.perf_counter()
+            server("crash", self.folder)
+            start += time.perf_counter() - down  # That time is the server's.
+        while service.answered < (share + 1) * size:
+            service.step()
+        while service.busy:
+            service.collect()
+        self.seconds += time.perf_counter() - start
+
+    def figures(self):
+        for pipe in [*self.service.processes]:
+            self.service.kill(pipe)
+        assert len(self.service.replies) == self.turns
+        lost_turns = lost(self.lib, self.url, self.service.replies)
+        return self.turns / self.seconds, lost_turns, *repeated(self.lib, self.url, self.effects)
 
 
 def lost(lib, url, replies):
@@ -235,18 +267,22 @@ def repeated(lib, url, effects):
 
 
 def main(threads=1000):
-    print("| | Turns a second | Kills | Lost turns | Saved calls run again | Unsaved ones |")
-    print("|---|--:|--:|--:|--:|--:|")
-    rows = []
-    for lib in (OURS, THEIRS):
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                rows.append(measured(lib, threads, folder))
-            finally:
-                server("stop", folder)
-        print(f"| {lib.name} |", *(f"{each:,.0f} |" for each in rows[-1]), flush=True)
-    (ours, _, lost_turns, saved_calls, _), (theirs, *_) = rows
-    print(f"lcel is {ours / theirs:.1f} times as fast. The target is 2.")
+    with ExitStack() as stack:
+        trials = []
+        for lib in (OURS, THEIRS):
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            stack.callback(server, "stop", folder)
+            trials.append(Trial(lib, threads, folder))
+        for share in range(KILLS):  # They take turns, so that other load falls on both alike.
+            for trial in trials:
+                trial.serve_a_share(share)
+        rows = [trial.figures() for trial in trials]
+    print("| | Turns a second | Lost turns | Saved calls run again | Unsaved ones |")
+    print("|---|--:|--:|--:|--:|")
+    for trial, row in zip(trials, rows):
+        print(f"| {trial.lib.name} |", *(f"{each:,.0f} |" for each in row))
+    (ours, lost_turns, saved_calls, _), (theirs, *_) = rows
+    print(f"lcel is {ours / theirs:.2f} times as fast. The target is 2.")
     return bool(lost_turns or saved_calls or ours < 2 * theirs)
 
 

@@ -151,7 +151,14 @@ class ThreadState:
 
     def open(self) -> None:
         """Once it is held."""
-        if self.saver is not None:
+        if self._hold is None or self.saver is None:
+            return
+        try:
+            self._load()
+        except StorageError:  # It may have been pruned just before the hold began.
+            if self._around is not None:
+                raise
+            self._hold.look_again()
             self._load()
         if self.journal is not None and self.saved is not None:
             self.journal.watch(self.saved)
@@ -302,6 +309,8 @@ class ThreadState:
         elif answers:
             self.journal.amend(notes, answers)
             self.checkpoint = checkpoint._replace(step=self.checkpoint.step)
+        elif self._hold is not None and self._around is None:
+            self._hold.confirm_unchanged()  # No write has shown it, and a node is about to run.
 
     # During a run.
 

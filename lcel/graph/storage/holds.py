@@ -10,21 +10,36 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from contextvars import ContextVar
 from threading import Lock
-from typing import Final
+from typing import Final, NamedTuple
 from uuid import uuid4
 
 from lcel.concurrency.cancel import on_cancel
 from lcel.concurrency.effects import Effect, Program, Sleep
 from lcel.graph.storage.encoding import Json
 from lcel.graph.storage.locks import locks_of
-from lcel.graph.storage.records import Records, as_text
+from lcel.graph.storage.records import Records, as_text, beginning
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.waiting import queued
 
 _GRACE: Final = (0.005, 0.02, 0.075, 0.2)
 """Seconds between the tries for a lock. That of a run which was just given up or killed, or whose
 reader has just left, takes a moment to end."""
+
+
+class Newest(NamedTuple):
+    """How the outermost graph's newest record begins, and whether there may be none."""
+
+    beginning: str
+    may_be_empty: bool
+
+
+_ANY: Final = Newest("", may_be_empty=True)
+
+expected: Final = ContextVar("lcel.graph.expected", default=_ANY)
+"""During a call of `append`, what the thread must still end with. A saver that `_checks_the_thread`
+writes only then, which spares the look before. It is no argument, since `append` may be wrapped."""
 
 
 class ThreadConflictError(RuntimeError):
@@ -44,7 +59,7 @@ class Hold:
         self.saver: Saver = saver
         self.thread: str = thread
         self._writing, self._last_written = Lock(), ""
-        self._has_looked = self._is_locked = False
+        self._has_looked = self._is_locked = self._is_confirmed = False
         self._undo = ExitStack()
 
     def look(self) -> None:
@@ -63,7 +78,9 @@ class Hold:
             raise self._busy()
 
     def _try_to_lock(self) -> None:
-        if not self._has_looked:
+        if self._has_looked:
+            self.look_again()
+        else:
             self.look()
         locks, name = locks_of(self.saver), f"{self.life} {self.thread}"
         with self._writing:
@@ -71,12 +88,16 @@ class Hold:
                 self._undo.callback(locks.release, name)
                 self._is_locked = True
                 self._undo.enter_context(on_cancel(self.close_soon))
-        if self._root.end > 0:
-            # If it has moved on, this call came during another run, even if that has now ended.
-            now = Records(self.saver, self.thread, "")
-            if (now.life, now.end) != (self.life, self._root.end):
-                raise self._busy()
-            self._root = now
+
+    def look_again(self) -> None:
+        self._root = self.confirm_unchanged()
+
+    def confirm_unchanged(self) -> Records:
+        """Raise if the thread has moved on: this call came during another run, which has ended."""
+        now = Records(self.saver, self.thread, "")
+        if now.end != self._root.end or now.life != self._root.life:
+            raise self._busy()
+        return now
 
     @property
     def is_open(self) -> bool:
@@ -103,6 +124,10 @@ class Hold:
         """Add `record`, unless `check` raises when its turn has come. Give its size."""
         with self._writing:
             check()
+            size = self._insert_if_unchanged(records, record)
+            self._is_confirmed = size is not None
+            if size is not None:
+                return size
             if self._present().end != self._root.end:
                 raise self.conflict()
             self._last_written = records.namespace
@@ -111,7 +136,8 @@ class Hold:
     def confirm(self) -> None:
         """Raise if the thread was deleted during the last write."""
         with self._writing:
-            self._present()
+            if not self._is_confirmed:
+                self._present()
 
     def _present(self) -> Records:
         """The outermost graph's records as they are now, which must be of the same life."""
@@ -122,17 +148,30 @@ class Hold:
             self.saver.delete_thread(self.thread)  # All that it holds is the void record.
         raise self.conflict()
 
+    def _insert_if_unchanged(self, records: Records, record: dict[str, Json]) -> int | None:
+        if not getattr(self.saver, "_checks_the_thread", False):
+            return None
+        newest = self._root.end - 1
+        token = expected.set(Newest(beginning(newest, self.life), may_be_empty=newest < 0))
+        try:
+            return self._insert_at_the_end(records, record)
+        finally:
+            expected.reset(token)
+
     def _insert(self, records: Records, record: dict[str, Json]) -> int:
-        while True:
-            position = records.end
-            text = as_text(position, self.life, record)
-            if self.saver.append(self.thread, records.namespace, position, text):
-                records.end += 1
-                return len(text)
+        while (size := self._insert_at_the_end(records, record)) is None:
             now = Records(self.saver, self.thread, records.namespace, self.life)
-            if not now.is_void(position) or self._present().life is None:
+            if not now.is_void(records.end) or self._present().life is None:
                 raise self.conflict()
             records.end += 1
+        return size
+
+    def _insert_at_the_end(self, records: Records, record: dict[str, Json]) -> int | None:
+        text = as_text(records.end, self.life, record)
+        if not self.saver.append(self.thread, records.namespace, records.end, text):
+            return None
+        records.end += 1
+        return len(text)
 
     def _busy(self) -> ThreadConflictError:
         return ThreadConflictError(

@@ -57,13 +57,12 @@ class PostgresSaver(_Postgres, SqlSaver):
 
     _size = "octet_length(record)"
 
-    def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
+    def _append(self, given: Parameters) -> bool:
         losses = self._server.losses
-        if super().append(thread_id, namespace, position, record):
+        if self._server.append(given):
             return True
         # If a connection was lost, the record that is in the way may be that of our first try.
-        row = {"thread": thread_id, "namespace": namespace, "position": position, "record": record}
-        return self._server.losses != losses and bool(self._rows(HAS_THE_RECORD, row))
+        return self._server.losses != losses and bool(self._rows(HAS_THE_RECORD, given))
 
     def _locks_for_runs(self) -> Locks:
         return self._server.locks

@@ -18,6 +18,7 @@ from psycopg_pool import ConnectionPool, PoolClosed
 from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.postgres_locks import AdvisoryLocks
 from lcel.graph.storage.sql import INDEXED_DEPTHS, PATIENCE, Parameters, Statement
+from lcel.graph.storage.sql_saver import APPEND
 from lcel.graph.storage.waiting import THREADS
 
 T = TypeVar("T")
@@ -35,6 +36,28 @@ def _labels(namespace: str, depth: int) -> str:
     return f"substring({namespace} from $$^(({label}){{{depth}}})$$)"
 
 
+_IN_TURN: Final = f"SELECT pg_advisory_xact_lock({_LCEL}, hashtext(:thread))"
+
+_APPEND_TAKES: Final = {
+    "thread": "text",
+    "namespace": "text",
+    "position": "bigint",
+    "record": "text",
+    "beginning": "text",
+    "may_be_empty": "boolean",
+}
+_CALL_APPEND: Final = f"SELECT lcel_append({', '.join(['%s'] * len(_APPEND_TAKES))})"
+
+
+def _append_as_a_function() -> str:
+    """The server keeps the plans of a function, even behind PgBouncer."""
+    body = f"{_IN_TURN.replace('SELECT', 'PERFORM')}; {APPEND.format(records='lcel_records')};"
+    for number, name in enumerate(_APPEND_TAKES, 1):
+        body = body.replace(f":{name}", f"${number}")
+    return f"""CREATE FUNCTION lcel_append({", ".join(_APPEND_TAKES.values())}) RETURNS boolean
+        LANGUAGE plpgsql AS $$ BEGIN {body} RETURN FOUND; END $$"""
+
+
 _TABLES: Final = (
     "CREATE TABLE lcel_format (version integer NOT NULL)",
     f"INSERT INTO lcel_format VALUES ({VERSION})",
@@ -46,13 +69,12 @@ _TABLES: Final = (
         created float8 NOT NULL, updated float8 NOT NULL, lifetime float8, expires float8,
         rowid bigint GENERATED ALWAYS AS IDENTITY UNIQUE, PRIMARY KEY (namespace, key))""",
     *(f"CREATE INDEX ON lcel_items (({_labels('namespace', n)}), rowid)" for n in INDEXED_DEPTHS),
+    _append_as_a_function(),
 )
 
 _NAMES: Final = frozenset({"thread", "namespace", "key", "prefix", "start"})
 """The parameters and columns that hold users' text. Postgres has no room for a NUL or half of a
 surrogate pair, so they are stored with Python's escapes."""
-
-_IN_TURN: Final = f"SELECT pg_advisory_xact_lock({_LCEL}, hashtext(:thread))"
 
 _TIMEOUTS: Final = {
     "connect_timeout": 10,
@@ -121,7 +143,7 @@ class Server:
 
     def rows(self, query: str, parameters: Parameters) -> list[Any]:
         def fetch(cursor: Cursor) -> list[Any]:
-            rows = cursor.execute(_bound(cursor, query, parameters)).fetchall()
+            rows = cursor.execute(*_translated(query, parameters)).fetchall()
             result = cursor.pgresult
             assert result is not None
             columns = [(result.fname(n) or b"").decode() for n in range(result.nfields)]
@@ -130,6 +152,14 @@ class Server:
             return [tuple(map(_unescaped, columns, row)) for row in rows]
 
         return self._with_a_cursor(fetch)
+
+    def append(self, given: Parameters) -> bool:
+        values = [_escaped(name, given[name]) for name in _APPEND_TAKES]
+
+        def call(cursor: Cursor) -> bool:
+            return cursor.execute(_CALL_APPEND, values).fetchall() == [(True,)]
+
+        return self._with_a_cursor(call)
 
     def commit(self, statements: Sequence[Statement], only_if: Statement | None) -> int:
         first = statements[0][1]
@@ -143,13 +173,7 @@ class Server:
                     return 0
                 return sum(_counts(cursor, statements))
 
-        try:
-            return self._with_a_cursor(change)
-        except ProgramLimitExceeded as error:
-            raise StorageError(
-                "An id and its namespace, or a namespace and its key, are too long for an index "
-                "of Postgres. Keep the two together under 2,500 bytes."
-            ) from error
+        return self._with_a_cursor(change)
 
     def _with_a_cursor(self, work: Callable[[Cursor], T]) -> T:
         def attempt() -> T:
@@ -158,7 +182,13 @@ class Server:
                 return work(ClientCursor(connection, row_factory=tuple_row))
 
         losses = self.losses
-        result = self._patiently(attempt)
+        try:
+            result = self._patiently(attempt)
+        except ProgramLimitExceeded as error:
+            raise StorageError(
+                "An id and its namespace, or a namespace and its key, are too long for an index "
+                "of Postgres. Keep the two together under 2,500 bytes."
+            ) from error
         if self.losses != losses:
             self.locks.restore()
         return result
@@ -184,16 +214,16 @@ def _called(setting: Any) -> Any:
 
 def _counts(cursor: Cursor, statements: Sequence[Statement]) -> list[int]:
     """Statements that are sent together are one transaction."""
-    cursor.execute(";".join(_bound(cursor, *each) for each in statements))
+    cursor.execute(";".join(cursor.mogrify(*_translated(*each)) for each in statements))
     counts = [cursor.rowcount]
     while cursor.nextset():
         counts.append(cursor.rowcount)
     return counts
 
 
-def _bound(cursor: Cursor, statement: str, parameters: Parameters) -> str:
+def _translated(statement: str, parameters: Parameters) -> Statement:
     escaped = {name: _escaped(name, value) for name, value in parameters.items()}
-    return cursor.mogrify(_in_our_dialect(statement), escaped)
+    return _in_our_dialect(statement), escaped
 
 
 @cache

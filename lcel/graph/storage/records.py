@@ -103,6 +103,11 @@ def as_text(position: int, life: str, record: dict[str, Json]) -> str:
     return json.dumps({"position": position, "life": life, **record}, separators=(",", ":"))
 
 
+def beginning(position: int, life: str) -> str:
+    """How every such record begins."""
+    return as_text(position, life, {}).removesuffix("}")
+
+
 def _head(text: str) -> _Head:
     """If it stands in front, the rest need not be parsed."""
     if head := _HEAD.match(text):

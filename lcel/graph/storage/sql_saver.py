@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from lcel.graph.storage.holds import expected
 from lcel.graph.storage.pruning import Row
-from lcel.graph.storage.sql import Sql, Statement, page_sizes
+from lcel.graph.storage.sql import Parameters, Sql, Statement, page_sizes
 from lcel.graph.storage.upkeep import BuiltInSaver
 
 _IN_THE_NAMESPACE: Final = "FROM {records} WHERE thread = :thread AND namespace = :namespace"
-_NEXT_POSITION: Final = f"(SELECT coalesce(max(position) + 1, 0) {_IN_THE_NAMESPACE})"
+_NEWEST: Final = "ORDER BY position DESC LIMIT 1"
+_NEXT_POSITION: Final = f"coalesce((SELECT position + 1 {_IN_THE_NAMESPACE} {_NEWEST}), 0)"
 _INSERT: Final = "INSERT INTO {records} SELECT :thread, :namespace, :position, :record"
 _DELETE: Final = "DELETE FROM {records} WHERE thread = :thread"
+
+APPEND: Final = f"""{_INSERT} WHERE :position = {_NEXT_POSITION} AND coalesce(
+        (SELECT substr(record, 1, length(:beginning)) = :beginning
+        FROM {{records}} WHERE thread = :thread AND namespace = '' {_NEWEST}), :may_be_empty)
+    ON CONFLICT DO NOTHING"""
 
 HAS_THE_RECORD: Final = (
     f"SELECT 1 {_IN_THE_NAMESPACE} AND position = :position AND record = :record"
@@ -25,16 +32,20 @@ _LARGE: Final = 20_000
 class SqlSaver(Sql, BuiltInSaver):
     _size = "length(record)"
     """The quickest way to it, in this database."""
+    _checks_the_thread = True
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        row = Row(namespace, position, record)
-        statement = f"{_INSERT} WHERE :position = {_NEXT_POSITION} ON CONFLICT DO NOTHING"
-        return self._change(statement, _given(thread_id, row)) == 1
+        newest = expected.get()
+        given = _given(thread_id, Row(namespace, position, record))
+        return self._append(given | newest._asdict())
+
+    def _append(self, given: Parameters) -> bool:
+        return self._change(APPEND, given) == 1
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
         given = {"thread": thread_id, "namespace": namespace}
         before = 2**63 - 1
-        for size in page_sizes(2):  # Each write looks at the newest two.
+        for size in page_sizes(2):  # The newest two tell a thread's life.
             page = self._rows(
                 f"""SELECT position, CASE WHEN :size <= 2 OR {self._size} < {_LARGE} THEN record END
                 {_IN_THE_NAMESPACE} AND position < :before ORDER BY position DESC LIMIT :size""",

@@ -64,6 +64,7 @@ class BuiltInSaver(Saver):
     def _prune(self, thread_id: str) -> None:
         with closing(hold := Hold(self, thread_id)):
             drive(hold.taken(blocking))
+            hold.look_again()
             root = hold.records("")
             if root.end == 0:
                 return
