@@ -1,6 +1,7 @@
 import os
 from uuid import uuid4
 
+import psycopg
 import pytest
 
 from lcel.graph import InMemorySaver, PostgresSaver, SqliteSaver
@@ -17,14 +18,23 @@ def sqlite(tmp_path):
 def postgres_url():
     """The address of an empty schema."""
     url = os.environ.get("LCEL_POSTGRES_URL") or pytest.skip("LCEL_POSTGRES_URL names no server")
-    import psycopg
-
     schema = f"test_{uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as admin:
         admin.execute(f"CREATE SCHEMA {schema}")
         options = f"-c search_path={schema}"
         yield psycopg.conninfo.make_conninfo(url, options=options, application_name=schema)
         admin.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def pgbouncer_url():
+    """The address of an empty database, since PgBouncer passes on no search_path."""
+    url = os.environ.get("LCEL_PGBOUNCER_URL") or pytest.skip("LCEL_PGBOUNCER_URL names no server")
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(os.environ["LCEL_POSTGRES_URL"], autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield psycopg.conninfo.make_conninfo(url, dbname=name)
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture
