@@ -8,6 +8,7 @@ import pytest
 from tests.support import ROOT, run_python
 
 EXTRAS = ["pydantic", "openai", "rich", "opentelemetry", "hypothesis", "mypy", "grandalf"]
+EXTRAS += ["psycopg", "psycopg_pool"]
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,7 @@ def test_importing_loads_no_extra_and_no_langchain(module, unloaded):
         ("import lcel.observe.tree", "rich"),
         ("RunnableLambda(abs).input_schema", "pydantic"),
         ("RunnableLambda(abs).get_graph().draw_ascii()", "draw"),
+        ("from lcel.graph import PostgresSaver; PostgresSaver(None)", "postgres"),
         ("tool(abs)", "pydantic"),
         ("ChatOpenAI(model='m', api_key='k')", "openai"),
     ],

@@ -1,5 +1,6 @@
 """The differences in tools, retries and states that docs/migrating.md lists, on both libraries."""
 
+import contextvars
 import operator
 from types import SimpleNamespace
 from typing import Annotated, TypedDict
@@ -196,3 +197,25 @@ def test_a_cached_result_is_not_used_for_another_context():
         return [app.invoke({"log": []}, context=user)["log"] for user in ("ann", "bob")]
 
     assert on_both(program) == ([["ann"], ["bob"]], [["ann"], ["ann"]])
+
+
+def test_a_question_that_has_changed_is_asked_again():
+    def program(lib):
+        prices = [5000, 5]
+        graph = only(lib, State, lambda state: {"log": [lib.interrupt(prices.pop())]})
+        (app := graph.compile(lib.InMemorySaver())).invoke({"log": []}, ONE)
+        return app.invoke(lib.Command(resume="yes"), ONE)["log"]
+
+    assert on_both(program) == ([], ["yes"])
+
+
+def test_a_second_run_on_a_busy_thread_raises():
+    def program(lib):
+        def node(state):
+            if state["log"] == ["first"]:
+                contextvars.Context().run(app.invoke, {"log": ["second"]}, ONE)
+
+        app = only(lib, State, node).compile(lib.InMemorySaver())
+        return app.invoke({"log": ["first"]}, ONE, durability="sync")["log"]
+
+    assert on_both(program) == ("ThreadConflictError", ["first"])

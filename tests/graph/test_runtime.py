@@ -15,6 +15,7 @@ from lcel.graph import (
     InMemoryCache,
     InMemorySaver,
     InMemoryStore,
+    PostgresStore,
     Runtime,
     SqliteStore,
     StateGraph,
@@ -38,10 +39,13 @@ class Context(NamedTuple):
     user: str
 
 
-@pytest.fixture(params=["memory", "sqlite"])
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
 def store(request, tmp_path):
     if request.param == "memory":
         yield InMemoryStore()
+    elif request.param == "postgres":
+        with PostgresStore.from_conn_string(request.getfixturevalue("postgres_url")) as opened:
+            yield opened
     else:
         with SqliteStore.from_conn_string(str(tmp_path / "store.db")) as opened:
             yield opened

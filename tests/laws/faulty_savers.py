@@ -220,11 +220,3 @@ class KeepsTheLatest500(Right):
     def append(self, *row):
         self.change(f"DELETE FROM log WHERE {WHERE} AND position < ? - 500", *row[:3])
         return super().append(*row)
-
-
-@faulty
-class KeepsItsLockWhileItIsRead(Right):
-    def records(self, thread_id, namespace):
-        with self.lock:
-            for (record,) in self.db.execute(self.select, (thread_id, namespace)):
-                yield record

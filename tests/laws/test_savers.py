@@ -1,13 +1,14 @@
 """The state machine on the built-in savers, and `check_saver` on right and faulty ones."""
 
+import threading
 from contextlib import closing
 
 import pytest
 
 from lcel.graph import InMemorySaver, SqliteSaver
 from lcel.graph.engine.questions import Question
+from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.lending import LendingState
-from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.locks import Locks
 from lcel.graph.storage.shadows import Shadow
 from lcel.laws import LawBroken, check_saver, saver_contract
@@ -15,10 +16,11 @@ from lcel.laws.base import SETTINGS
 from lcel.laws.savers import threads_follow_the_model
 from tests.laws.faulty_savers import FAULTY, RIGHT
 from tests.laws.test_laws import EXAMPLES, SEED
+from tests.support import PATIENCE
 
 
 def test_threads_follow_the_model():
-    threads_follow_the_model(saver=InMemorySaver(), examples=EXAMPLES, seed=SEED)
+    threads_follow_the_model(saver=InMemorySaver(), examples=4 * EXAMPLES, seed=SEED)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +30,9 @@ def test_threads_follow_the_model():
         (Locks, "acquire", lambda self, name: True, "A second run"),
         (Shadow, "has_changed", lambda self: False, "changed in place|change in place"),
         (LendingState, "is_handed_back", lambda *_: False, "count of turns"),
-        (Hold, "_present", lambda self: self._root, "deleted thread|ends as one"),
+        (InMemorySaver, "delete_thread", lambda self, id: None, "deleted thread"),
+        (ThreadState, "keep_call", lambda *_: None, "never runs again"),
+        (ThreadState, "stop_if_given_up", lambda self: None, "what is stored|ends as one"),
     ],
 )
 def test_the_machine_finds_a_planted_fault(monkeypatch, owner, name, fault, promise):
@@ -47,11 +51,28 @@ def test_a_right_saver_passes_and_is_left_as_it_was(kind):
 
 
 @pytest.mark.parametrize("kind", FAULTY)
-def test_a_faulty_saver_is_found_out(kind, monkeypatch):
-    if kind.__name__ == "KeepsItsLockWhileItIsRead":
-        monkeypatch.setattr(saver_contract, "_CALL", saver_contract._CALL.bound.with_timeout(2))
+def test_a_faulty_saver_is_found_out(kind):
     with closing((saver := kind()).db), pytest.raises(LawBroken):
         check_saver(saver)
+
+
+def test_a_saver_that_keeps_its_lock_while_it_is_read_is_found_out(monkeypatch):
+    class Stuck(InMemorySaver):
+        free = threading.Event()
+
+        def append(self, *row):
+            return self.free.wait(PATIENCE) and super().append(*row)
+
+        def records(self, *log):
+            self.free.clear()
+            yield from super().records(*log)
+            self.free.set()
+
+    monkeypatch.setattr(saver_contract, "_CALL", saver_contract._CALL.bound.with_timeout(1))
+    Stuck.free.set()
+    with pytest.raises(LawBroken, match="took over"):
+        saver_contract.a_reader_may_stop_halfway(saver=Stuck())
+    Stuck.free.set()
 
 
 @pytest.mark.parametrize("given", [InMemorySaver, SqliteSaver.from_conn_string(":memory:"), None])

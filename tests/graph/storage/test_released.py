@@ -60,6 +60,18 @@ def test_a_paused_thread_resumes_with_no_question_and_no_node_repeated(path, id,
     assert released.ran == []
 
 
+@pytest.mark.parametrize("id", NODES)
+def test_a_paused_thread_resumes_after_pruning(path, id):
+    if "tools" in id and "40ed7ab" in path:
+        pytest.skip("That release had no ToolNode.")
+    with SqliteSaver.from_conn_string(path) as saver:
+        saver.prune(each.thread_id for each in saver.list_threads())
+        app = line(NODES[id](), checkpointer=saver)
+        answered(app, "ainvoke" if id == "gather" else "invoke", thread(id))
+        assert app.get_state(thread(id)).values == {"log": ["in", *LOGS[id]]}
+    assert released.ran == []
+
+
 def test_the_memories_of_a_batch_stay_with_their_inputs(path):
     config = thread("remembering batch")
     with SqliteSaver.from_conn_string(path) as saver:
