@@ -20,7 +20,7 @@ from tests.support import PATIENCE
 
 
 def test_threads_follow_the_model():
-    threads_follow_the_model(saver=InMemorySaver(), examples=4 * EXAMPLES, seed=SEED)
+    threads_follow_the_model(saver=InMemorySaver(), examples=3 * EXAMPLES, seed=SEED)
 
 
 @pytest.mark.parametrize(

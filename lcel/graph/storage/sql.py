@@ -41,4 +41,4 @@ def page_sizes(first: int) -> Iterator[int]:
     size = first
     while True:
         yield size
-        size = min(16 * size, _LARGEST_PAGE)
+        size = min(4 * size, _LARGEST_PAGE)

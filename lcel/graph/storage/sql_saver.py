@@ -25,6 +25,9 @@ HAS_THE_RECORD: Final = (
     f"SELECT 1 {_IN_THE_NAMESPACE} AND position = :position AND record = :record"
 )
 
+_FIRST_PAGE: Final = 32
+"""It has about as many records as lie between two whole states of a short chat."""
+
 _LARGE: Final = 20_000
 """A record of more characters is fetched on its own, and only if the reader comes to it."""
 
@@ -45,9 +48,9 @@ class SqlSaver(Sql, BuiltInSaver):
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
         given = {"thread": thread_id, "namespace": namespace}
         before = 2**63 - 1
-        for size in page_sizes(2):  # The newest two tell a thread's life.
+        for size in page_sizes(_FIRST_PAGE):
             page = self._rows(
-                f"""SELECT position, CASE WHEN :size <= 2 OR {self._size} < {_LARGE} THEN record END
+                f"""SELECT position, CASE WHEN {self._size} < {_LARGE} THEN record END
                 {_IN_THE_NAMESPACE} AND position < :before ORDER BY position DESC LIMIT :size""",
                 {**given, "before": before, "size": size},
             )
