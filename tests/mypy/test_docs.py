@@ -43,6 +43,12 @@ def test_the_examples_pass_and_the_table_has_the_errors(tmp_path, cache):
     assert found == [message for _, message in table]
 
 
+def test_the_agent_of_the_page_passes_strict_pyright(tmp_path):
+    (agent,) = (each for each in examples(ROOT / "docs/typing.md") if "interrupt" in each)
+    files = checkers.write(tmp_path, {"page": f"from typing import TypedDict\n{agent}"})
+    assert checkers.pyright(tmp_path, files, mode="strict") == []
+
+
 def test_the_command_prints_what_the_readme_opens_with(tmp_path, cache):
     readme = ROOT / "README.md"
     checkers.write(tmp_path, {"app": examples(readme)[0]})
