@@ -44,11 +44,12 @@ class Call:
     """`meddle` brings about a mishap that comes from outside: a deletion or a second worker."""
 
     def __init__(self, way: Way, meddle: Callable[[str], None]) -> None:
-        self.way, self._meddle = way, meddle
+        self.way: Way = way
+        self._meddle = meddle
         self._jobs, self._writes = count(), count()
         self._cancel: Callable[[], object] = lambda: None
-        self.has_struck = False
-        self.is_over = Event()
+        self.has_struck: bool = False
+        self.is_over: Event = Event()
 
     def make(self, app: Runnable[Any, Any], input: object, config: RunnableConfig) -> Any:
         """The output, or the error."""

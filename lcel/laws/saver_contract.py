@@ -46,7 +46,7 @@ class Ledger:
 
     def __init__(self, saver: Saver) -> None:
         self.saver = saver
-        self.id = str(uuid4().int)[:15]
+        self.id: str = str(uuid4().int)[:15]
         """Digits, which a column may take for a number. Every id has them, so no pattern in an id
         can match a thread of the user's."""
         self.expected: dict[Log, list[str]] = {}

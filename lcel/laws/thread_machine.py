@@ -15,7 +15,7 @@ from hypothesis.errors import HypothesisException
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from lcel import RunnableConfig
-from lcel.graph import Command, Saver, ThreadConflictError, interrupt
+from lcel.graph import Command, CompiledStateGraph, Saver, ThreadConflictError, interrupt
 from lcel.laws.base import agree, require
 from lcel.laws.mishaps import WAYS, Call, WatchedSaver, Way, current_call
 from lcel.laws.thread_model import (
@@ -47,15 +47,17 @@ class ThreadMachine(RuleBasedStateMachine):
     def __init__(self, saver: Saver, failures: list[Exception]) -> None:
         super().__init__()
         self._failures = failures
-        self.saver, self.id = WatchedSaver(saver), f"check-{uuid4()}"
+        self.saver: WatchedSaver = WatchedSaver(saver)
+        self.id: str = f"check-{uuid4()}"
         self.config: RunnableConfig = {"configurable": {"thread_id": self.id}}
-        self.app, self.other_app = (graph_of(self._work).compile(self.saver) for _ in range(2))
+        self.app: CompiledStateGraph[Turn] = graph_of(self._work).compile(self.saver)
+        self.other_app: CompiledStateGraph[Turn] = graph_of(self._work).compile(self.saver)
         self._serial = count()
-        self.price = 1
+        self.price: int = 1
         self.expected: Expected | None = None
         self.past: dict[str, Expected] = {}
         """By the id of a checkpoint."""
-        self.is_at_rest = True
+        self.is_at_rest: bool = True
         """Whether the last run came to its end or its pause."""
         self.questions: dict[str, tuple[int, str]] = {}
         """The attempt and the value of each that was ever shown, by its id."""
@@ -73,7 +75,7 @@ class ThreadMachine(RuleBasedStateMachine):
 
     def _start_afresh(self) -> None:
         """An *attempt* is a turn, or what is left of one after going back."""
-        self.attempt = next(self._serial)
+        self.attempt: int = next(self._serial)
         self.results: dict[str, list[str]] = {}
         self.answers: dict[str, str] = {}
         """The question that each was given for."""

@@ -25,7 +25,7 @@ CHECKERS = {
 #: The cases that were written before the plugin. Its targets are set on these.
 FIRST = "callables calls lambdas mixed pipes prompts realistic rows wrappers".split()  # noqa: SIM905
 #: The cases for what only lcel has.
-OURS_ONLY = ["results"]
+OURS_ONLY = ["agents", "results"]
 #: The cases that import LangChain and LangGraph themselves.
 THEIRS_ONLY = ["alarms", "real"]
 #: The cases that are too loosely typed for `mypy --strict`, and so are for `lcel check` alone.

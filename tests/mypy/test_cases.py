@@ -32,8 +32,9 @@ def errors(folder, cache):
 def test_the_plugin_catches_every_bug_and_raises_no_false_alarm(errors):
     found = score(strictly_typed(), errors)
     wrong = found.missed + [each.module for each in found.false_alarms]
-    # Before 2.5, mypy's own inference goes astray in this one.
-    assert wrong == ["realistic__ok_map_reduce_summary"] * IS_OLDER
+    # Before 2.5, mypy takes no `Literal[...]` as an argument, and its inference goes astray once.
+    known = ["agents__ok_two_questions_of_two_types", "realistic__ok_map_reduce_summary"]
+    assert sorted(wrong) == known * IS_OLDER
 
 
 @newest_only

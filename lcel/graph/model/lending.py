@@ -31,7 +31,7 @@ class LendingState(State):
 
     def __init__(self, state: State, totals: Collection[str]) -> None:
         super().__init__(state)
-        self.reader = state.reader
+        self.reader: str = state.reader
         self._unwritten = {key: state[key] for key in totals if key in state}
         self._copying: set[str] = set()
         self.twins: dict[str, object] = {}
