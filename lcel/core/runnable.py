@@ -65,6 +65,7 @@ from lcel.core.aliases import (
     Unguessed,
     WithConfig,
 )
+from lcel.core.subclasses import hand_config_on
 from lcel.runtime.adapter import adapted, overridden
 from lcel.runtime.dispatch import RunKind
 from lcel.runtime.entry import Batches
@@ -108,6 +109,10 @@ class Runnable(ABC, Generic[Input, Output]):
     """
 
     name: str | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        hand_config_on(cls, Runnable)
 
     # Calling.
 
