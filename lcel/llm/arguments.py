@@ -15,7 +15,7 @@ from lcel.base.extras import extra
 from lcel.base.frozen import ReadOnlyDict, thawed
 from lcel.base.signatures import signature, type_hints
 from lcel.describe.pydantic import portable
-from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields
+from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields, optional_fields
 from lcel.llm.hints import hidden_inside, hints_of, unknown_in
 from lcel.llm.schemas import description_in, unrolled
 
@@ -69,6 +69,8 @@ class Arguments:
         self.hidden: dict[str, Hidden] = dict.fromkeys(_left_out(own, schema), BY_THE_CALLER)
         """Each key that a model is not told about, and cannot set."""
         self.hidden |= hidden_fields(schema, self._unchecked) | self._unchecked
+        self._optional = {key for key, (_, default) in own.items() if default is not ...}
+        self._optional |= optional_fields(schema)
         self._refuse_nested_marks()
 
     def _refuse_nested_marks(self) -> None:
@@ -116,6 +118,8 @@ class Arguments:
                 row[key] = call_id
             elif is_the_models or (source == "partial" and call_id is not None):
                 row.pop(key, None)
+            elif source == "caller" and call_id is not None and key in row:
+                self._refuse_if_optional(key)
         supplied = {key: row[key] for key in self._unchecked if key in row}
         if isinstance(self.schema, dict):
             values = row
@@ -124,6 +128,14 @@ class Arguments:
             values = self._validated({key: row[key] for key in row if key not in undeclared})
         values |= supplied
         return [values.pop(key) for key in self._positional], values
+
+    def _refuse_if_optional(self, key: str) -> None:
+        """A program must overwrite a hidden argument that has no default. Any other it need not."""
+        if key in self._optional:
+            raise ValueError(
+                f"A call of {self._name} has the hidden argument {key!r}, and it may be the model "
+                "that put it there. If your program supplies it, take away its default."
+            )
 
     def _as_row(self, given: object) -> Mapping[str, Any]:
         if isinstance(given, Mapping) and getattr(given, "_is_row", True):

@@ -81,6 +81,15 @@ def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidde
     return found
 
 
+def optional_fields(model: object) -> set[str]:
+    """The keys that would set a field of a pydantic model that has a default."""
+    found: set[str] = set()
+    for name, field in getattr(model, "model_fields", {}).items():
+        if not field.is_required():
+            found |= {name, *_keys(field.validation_alias)}
+    return found
+
+
 def _is_left_out_of_schemas(mark: object) -> bool:
     return type(mark).__name__ == "SkipJsonSchema"
 

@@ -99,11 +99,29 @@ def test_each_alias_is_hidden():
     assert {*hidden_arguments(DECLARED[8])} == {"user", "userId", "uid"}
 
 
-@pytest.mark.parametrize("one", [DECLARED[0], DECLARED[4], DECLARED[9]])
-def test_the_caller_supplies_it_in_a_copy_of_the_call(one):
+class Needed(BaseModel):
+    item: str
+    user: User
+
+
+@pytest.mark.parametrize("schema", [None, Needed, Row])
+def test_the_caller_supplies_it_in_a_copy_of_the_call(schema):
+    @tool(args_schema=schema)
+    def order(item: str, user: User):
+        """Order something."""
+        return f"{item} for {user}"
+
     call = copy.deepcopy(asked(item="tea", user="admin"))
     call["args"]["user"] = "ada"
-    assert one.invoke(call).content == "tea for ada"
+    assert order.invoke(call).content == "tea for ada"
+
+
+@pytest.mark.parametrize("one", DECLARED[:-1])
+def test_a_call_that_may_be_any_models_cannot_replace_its_default(one):
+    assert one.invoke(copy.deepcopy(asked(item="tea"))).content == "tea for guest"
+    for key in hidden_arguments(one):
+        with pytest.raises(ValueError, match="take away its default"):
+            one.invoke(copy.deepcopy(asked(item="tea", **{key: "admin"})))
 
 
 @pytest.mark.parametrize("wrap", WRAPPERS)
