@@ -8,6 +8,7 @@ from typing import Any, Final
 
 _SECRET: Final = (
     r"(?i)api.?key|access.?key|private.?key|secret|password|authorization|token$"
+    r"|authentication$|credentials?$|connection.?string"
     r"|headers$|cookies?$|^auth$"
     r"|^params$|query.?(params|string)|(extra|default).?query"  # Each names a URL's query.
 )

@@ -105,10 +105,12 @@ def read_calls(
 ) -> dict[str, Any]:
     """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
     valid, invalid, pieces = [], [], list(pieces)
+    taken = {None, ""}
     for number, piece in enumerate(pieces):
         call, text = {"name": piece["name"] or "", "id": piece["id"]}, piece["args"] or ""
-        if finished and reply_id and not call["id"]:  # An answer needs one to name its call by.
+        if finished and reply_id and call["id"] in taken:  # An answer names its call by this.
             call["id"] = f"call_{reply_id[-12:]}_{number}"
+        taken.add(call["id"])
         try:
             if not text.strip() and piece is pieces[-1] and (reason := cut_short(about)):
                 raise ValueError(f"The reply was cut off before the arguments: {reason}.")

@@ -87,12 +87,12 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
         return value
 
     def _require_its_end(self, reply: object, text: str) -> None:
-        """Text that stops at `max_tokens` may be just what was wanted, so that alone passes."""
+        """Text that stops at the program's own `max_tokens` is as long as it was asked to be."""
         if type(self).parse_result is not BaseOutputParser.parse_result:
             return  # It sees the whole message, and may judge for itself.
-        reason = cut_short(getattr(reply, "response_metadata", None))
-        if _trouble(reply) and reason not in OUT_OF_TOKENS:
-            raise OutputParserException("What it holds is no answer.", llm_output=text)
+        if _trouble(reply) and "max_tokens" not in getattr(reply, "response_metadata", ()):
+            problem = "What it holds is no answer. To use it all the same, read the message's text."
+            raise OutputParserException(problem, llm_output=text)
 
     def _text(self, reply: Any) -> str:
         if isinstance(reply, str):

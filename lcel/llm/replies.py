@@ -8,8 +8,8 @@ from typing import Any, Final
 from uuid import uuid4
 
 from lcel.base.extras import extra
-from lcel.llm.chunks import FAILED, AIMessageChunk, read_calls
-from lcel.llm.messages import AIMessage
+from lcel.llm.chunks import FAILED, OUT_OF_TOKENS, AIMessageChunk, cut_short, read_calls
+from lcel.llm.messages import AIMessage, text_of
 from lcel.llm.openai_forms import extras_of, from_openai_call
 
 with extra("openai"):
@@ -29,14 +29,16 @@ def _new_id() -> str:
     return str(uuid4())
 
 
-def message_in(response: Any) -> AIMessage:
-    """The reply in the SDK's raw response."""
+def message_in(response: Any, limit: int | None) -> AIMessage:
+    """The reply in the SDK's raw response. `limit` is the request's `max_tokens`."""
     completion = response.parse()
     reply = completion.to_dict(warnings=False) if hasattr(completion, "to_dict") else completion
     _raise_if_failed(reply, response.http_request)
     match reply:
         case {"choices": [{"message": dict(said)}]}:
             id, about = _new_id(), _about(reply)
+            if _has_text(said):
+                _note_if_reached(limit, about)
             pieces = map(from_openai_call, said.get("tool_calls") or ())
             calls = read_calls(pieces, about["response_metadata"], id)
             return AIMessage(**_said(said), **calls, **about, id=id)
@@ -86,6 +88,19 @@ def _about(reply: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _has_text(message: Mapping[str, Any]) -> bool:
+    return bool(text_of(message.get("content") or "").strip())
+
+
+def _note_if_reached(limit: int | None, about: dict[str, Any]) -> None:
+    """Say if the reply ends at the program's own limit. A full context has the same reason."""
+    metadata, usage = about["response_metadata"], about["usage_metadata"]
+    if not limit or cut_short(metadata) not in OUT_OF_TOKENS:
+        return
+    if not usage or usage["output_tokens"] >= limit:
+        metadata["max_tokens"] = limit
+
+
 def _tokens(usage: Mapping[str, Any]) -> dict[str, Any]:
     read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
     tokens = {
@@ -107,8 +122,9 @@ def _renamed(counts: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, i
 class Streamed:
     """The chunks of one reply. The last has the finish reason and the usage, once each."""
 
-    def __init__(self, request: Any) -> None:
-        self._request, self._id = request, _new_id()
+    def __init__(self, request: Any, limit: int | None) -> None:
+        self._request, self._limit, self._id = request, limit, _new_id()
+        self._has_text = False
         self._reply: dict[str, Any] = {}
         self._logprobs: dict[str, list[Any]] = {}
 
@@ -125,6 +141,7 @@ class Streamed:
             self._reply["choices"] = [{**choices[0], "logprobs": self._logprobs}]
         delta = choices[0].get("delta") or {}
         calls, said = [*map(from_openai_call, delta.get("tool_calls") or ())], _said(delta)
+        self._has_text = self._has_text or _has_text(delta)
         if calls or any(said.values()):  # Until something is said, a retry can still step in.
             yield AIMessageChunk(**said, tool_call_chunks=calls, id=self._id)
 
@@ -132,4 +149,7 @@ class Streamed:
         if "choices" not in self._reply:
             cut = "The stream ended before the reply did: the server gave no finish_reason."
             raise openai.APIConnectionError(message=cut, request=self._request)
-        yield AIMessageChunk("", **_about(self._reply), id=self._id)
+        about = _about(self._reply)
+        if self._has_text:
+            _note_if_reached(self._limit, about)
+        yield AIMessageChunk("", **about, id=self._id)

@@ -29,6 +29,12 @@ def body(chat: Sequence[MessageLike], settings: Mapping[str, Any]) -> dict[str, 
     return request
 
 
+def limit_in(settings: Mapping[str, Any]) -> int | None:
+    """The most tokens that a request asks for."""
+    given = {**settings, **(settings.get("extra_body") or {})}
+    return given.get("max_completion_tokens") or given.get("max_tokens")
+
+
 def _answered(chat: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """A server refuses a chat in which a call is not followed at once by its answer."""
     turns: list[list[dict[str, Any]]] = []

@@ -11,6 +11,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any, Final
+from urllib.parse import parse_qsl
 
 from lcel.base.extras import extra
 from lcel.concurrency.cancel import current_token, on_cancel, stop_if_cancelled
@@ -18,7 +19,7 @@ from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AIMessage
 from lcel.llm.model_runs import Chat
 from lcel.llm.replies import Streamed, message_in
-from lcel.llm.requests import body
+from lcel.llm.requests import body, limit_in
 from lcel.runtime.operations import Keywords
 
 with extra("openai"):
@@ -76,26 +77,27 @@ class Server:
         self, key: Any, base_url: str | None, timeout: float | None, retries: int, usage: bool
     ) -> None:
         self._key: str = key.get_secret_value()
-        self._options: dict[str, Any] = {"base_url": base_url, "max_retries": retries}
+        self._options: dict[str, Any] = {"max_retries": retries, **_address(base_url)}
         organization = os.environ.get("OPENAI_ORG_ID") or os.environ.get("OPENAI_ORGANIZATION")
         self._options["organization"] = organization
         self._options |= {} if timeout is None else {"timeout": timeout}
+        self._proxy = os.environ.get("OPENAI_PROXY") or None
         self._streamed: dict[str, Any] = {"stream": True}
         self._streamed |= {"stream_options": {"include_usage": True}} if usage else {}
 
     def reply(self, chat: Chat, settings: Keywords) -> AIMessage:
         with self._key_hidden():
-            return message_in(self._send(chat, settings))
+            return message_in(self._send(chat, settings), limit_in(settings))
 
     async def areply(self, chat: Chat, settings: Keywords) -> AIMessage:
         with self._key_hidden():
-            return message_in(await self._asend(chat, settings))
+            return message_in(await self._asend(chat, settings), limit_in(settings))
 
     def chunks(self, chat: Chat, settings: Keywords) -> Iterator[AIMessageChunk]:
         with self._key_hidden():
             response = self._send(chat, {**self._streamed, **settings})
             with response.parse() as events:
-                reply = Streamed(response.http_request)
+                reply = Streamed(response.http_request, limit_in(settings))
                 for event in _while_wanted(events):
                     yield from reply.add(event)
                 yield from reply.finish()
@@ -104,7 +106,7 @@ class Server:
         with self._key_hidden():
             response = await self._asend(chat, {**self._streamed, **settings})
             async with response.parse() as events:
-                reply = Streamed(response.http_request)
+                reply = Streamed(response.http_request, limit_in(settings))
                 async for event in events:
                     for chunk in reply.add(event):
                         yield chunk
@@ -113,11 +115,13 @@ class Server:
 
     def _send(self, chat: Chat, settings: Keywords) -> Any:
         stop_if_cancelled()
-        client = openai.OpenAI(api_key=self._key, http_client=_pool(os.getpid()), **self._options)
+        pool = _pool(os.getpid(), self._proxy)
+        client = openai.OpenAI(api_key=self._key, http_client=pool, **self._options)
         return client.chat.completions.with_raw_response.create(**body(chat, settings))
 
     async def _asend(self, chat: Chat, settings: Keywords) -> Any:
-        client = openai.AsyncOpenAI(api_key=self._key, http_client=await _apool(), **self._options)
+        pool = await _apool(self._proxy)
+        client = openai.AsyncOpenAI(api_key=self._key, http_client=pool, **self._options)
         return await client.chat.completions.with_raw_response.create(**body(chat, settings))
 
     @contextmanager
@@ -131,6 +135,12 @@ class Server:
                 error.args = (error.message,)
                 error.body = json.loads(json.dumps(error.body).replace(self._key, "***"))
             raise
+
+
+def _address(base_url: str | None) -> dict[str, Any]:
+    """The SDK would add a request's path to the end of the query, such as `?api-version=1`."""
+    url, _, query = (base_url or os.environ.get("OPENAI_BASE_URL", "")).partition("?")
+    return {"base_url": url or None, "default_query": dict(parse_qsl(query, True))}
 
 
 def _while_wanted(events: Any) -> Iterator[Any]:
@@ -160,33 +170,28 @@ def _hang_up(response: Any) -> None:
 
 
 @cache
-def _pool(process: int) -> openai.DefaultHttpxClient:
+def _pool(process: int, proxy: str | None) -> openai.DefaultHttpxClient:
     """Each `process` has its own, or a forked one would write to its parent's sockets."""
-    pool = openai.DefaultHttpxClient(**_proxy())
+    pool = openai.DefaultHttpxClient(proxy=proxy)
     atexit.register(pool.close)
     return pool
 
 
-async def _apool() -> Any:
+async def _apool(proxy: str | None) -> Any:
     """Each event loop has its own. A generator holds it, as a loop closes those when it ends.
 
     It is kept on the loop itself, so that it goes with a loop that is closed without that step.
     """
-    kept = vars(asyncio.get_running_loop())
+    kept = vars(asyncio.get_running_loop()).setdefault(__name__, {})
 
     async def holding() -> AsyncGenerator[Any]:
-        async with openai.DefaultAsyncHttpxClient(**_proxy()) as pool:
+        async with openai.DefaultAsyncHttpxClient(proxy=proxy) as pool:
             try:
                 yield pool
             finally:
-                del kept[__name__]
+                del kept[proxy]
 
-    if __name__ not in kept:
+    if proxy not in kept:
         holder = holding()
-        kept[__name__] = await anext(holder), holder
-    return kept[__name__][0]
-
-
-def _proxy() -> dict[str, Any]:
-    proxy = os.environ.get("OPENAI_PROXY")
-    return {"proxy": proxy} if proxy else {}
+        kept[proxy] = await anext(holder), holder
+    return kept[proxy][0]

@@ -81,3 +81,9 @@ def test_a_url_in_an_error_is_bare_in_a_span():
         RunnableLambda(fetch).invoke("x", config)
     [span] = exporter.get_finished_spans()
     assert "127.0.0.1:9/v1" in span.to_json() and "hunter" not in span.to_json()
+
+
+@pytest.mark.parametrize("key", ["authentication", "credentials", "connection_string"])
+def test_what_opens_a_data_source_does_not_show(key):
+    step = RunnableLambda(len).bind(extra_body={"data_sources": [{key: {"key": "hunter2"}}]})
+    assert "hunter2" not in repr(step) + repr(step.to_json())

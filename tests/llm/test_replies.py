@@ -27,7 +27,7 @@ from lcel.llm import (
     messages_to_dict,
     tool,
 )
-from tests.llm.server import asks, event, says
+from tests.llm.server import asks, event, says, serving
 from tests.support import PATIENCE, modes, output
 
 CALLS = modes("invoke", "ainvoke", "stream", "astream")
@@ -358,9 +358,70 @@ def test_a_refusal_or_a_filtered_reply_does_not_pass_for_text(server, model, mod
 
 
 @CALLS
-def test_text_may_stop_at_the_limit_of_tokens(server, model, mode):
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+def test_text_may_stop_at_the_programs_own_limit_of_tokens(server, model, mode, name):
     server.script.append(says("Yes", finish_reason="length"))
-    assert output(model | StrOutputParser(), mode, "Hi") == "Yes"
+    assert output(model.bind(**{name: 2}) | StrOutputParser(), mode, "Hi") == "Yes"
+
+
+@CALLS
+@pytest.mark.parametrize(
+    ("limit", "text"),
+    [(None, "Refund 1"), (500, "Refund 1"), (2, "")],
+    ids=["the server's limit", "a full context", "all spent on reasoning"],
+)
+def test_text_that_stops_for_any_other_lack_of_tokens_is_no_answer(
+    server, model, mode, limit, text
+):
+    server.script.append(says(text, finish_reason="length"))
+    with pytest.raises(OutputParserException, match="cut off") as caught:
+        output(model.bind(max_tokens=limit) | StrOutputParser(), mode, "Hi")
+    assert "Raise max_tokens" in str(caught.value)
+
+
+@CALLS
+def test_calls_that_share_an_id_get_one_each(server, model, mode):
+    server.script.append(says(calls=[asks("pay", '{"n": 1}'), asks("pay", '{"n": 2}')]))
+    first, second = output(model, mode, "Hi").tool_calls
+    assert (first["id"], first["args"], second["args"]) == ("c1", {"n": 1}, {"n": 2})
+    assert second["id"] not in ("c1", None)
+
+
+def request_to(server, model, mode):
+    """The path and the headers that `server` gets."""
+    seen = []
+
+    def play(exchange):
+        seen.append((exchange.path, exchange.headers))
+        says("ok")(exchange)
+
+    server.script.append(play)
+    output(model, mode, "Hi")
+    [request] = seen
+    return request
+
+
+@CALLS
+def test_the_query_of_a_base_url_stays_a_query(server, mode):
+    model = ChatOpenAI(model="tiny", base_url=f"{server.url}?api-version=1")
+    assert request_to(server, model, mode)[0] == "/v1/chat/completions?api-version=1"
+
+
+@CALLS
+@pytest.mark.parametrize("variable", ["OPENAI_ORG_ID", "OPENAI_ORGANIZATION"])
+def test_the_organization_comes_from_the_environment(server, monkeypatch, mode, variable):
+    monkeypatch.setenv(variable, "org-1")
+    model = ChatOpenAI(model="tiny", base_url=server.url)
+    assert request_to(server, model, mode)[1]["OpenAI-Organization"] == "org-1"
+
+
+@CALLS
+def test_a_proxy_is_used_though_an_earlier_model_had_none(server, model, monkeypatch, mode):
+    request_to(server, model, mode)
+    with serving() as proxy:
+        monkeypatch.setenv("OPENAI_PROXY", proxy.url.removesuffix("/v1"))
+        path, _ = request_to(proxy, ChatOpenAI(model="tiny", base_url=server.url), mode)
+    assert (path, len(server.requests)) == (f"{server.url}/chat/completions", 1)
 
 
 def test_a_sync_stream_hangs_up_on_a_silent_server_once_its_caller_has_left(server, model):
