@@ -1,22 +1,25 @@
 """Errors are linked by `__context__`, and a link is undone when its error is raised again.
 
 A program may raise one object in many calls: a constant, or the error of a shared future. What
-lcel has attached to it in one call must not show in the next.
+lcel has attached to it in one call must not show in the next. Nor must the reverse happen, while
+the first caller still holds it, so later calls link their errors to a copy.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import takewhile
 from opcode import opmap
 from types import TracebackType
-from typing import Final
+from typing import Any, Final
 
 from returns.result import Failure
 
 _RAISE: Final = opmap["RAISE_VARARGS"]
 _KEY: Final = "_lcel_link"
+_SHARED: Final = "_lcel_shared"
 
 
 class _Link(str):
@@ -52,10 +55,46 @@ def linked(chains: Iterable[Iterable[BaseException]]) -> Failure[BaseException]:
                 break
             errors.setdefault(id(error), error)
     first, *others = errors.values()
-    if others or first.__context__ is not handling:
-        for later, earlier in zip([first, *others], [*others, handling]):
-            _link(later, None if earlier is first else earlier)
+    if not others and first.__context__ is handling:
+        return Failure(first)
+    if others:
+        ours = {*errors, id(handling), id(None)}
+        first, *others = [_copy(e) if _is_shared(e, ours) else e for e in errors.values()]
+    for later, earlier in zip([first, *others], [*others, handling]):
+        _link(later, None if earlier is first else earlier)
     return Failure(first)
+
+
+def _is_shared(error: BaseException, ours: set[int]) -> bool:
+    """Whether another call has linked it. `ours` has the ids of this call's errors."""
+    link = _link_of(error)
+    return _SHARED in vars(error) or (link is not None and id(link.given) not in ours)
+
+
+def _copy(error: BaseException) -> BaseException:
+    """A constructor need not take its error's own `args`, so only that of a builtin is called."""
+    builtin: Any = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    arguments = builtin.__reduce__(error)[1]
+    try:
+        twin: BaseException = builtin.__new__(type(error), *arguments)
+        builtin.__init__(twin, *arguments)
+    except TypeError:  # A class of an extension module, or a builtin one with other `args`.
+        twin = copy(error)
+    vars(twin).update(vars(error))
+    vars(twin).pop(_SHARED, None)
+    if "__notes__" in vars(error):
+        vars(twin)["__notes__"] = [*error.__notes__]
+    for name in (*_slots_of(error), "__cause__", "__context__", "__suppress_context__"):
+        object.__setattr__(twin, name, getattr(error, name))
+    twin.__traceback__ = error.__traceback__
+    if _link_of(error) is None:  # Or else each raise would add one more call's frames to it.
+        error.__traceback__ = None
+    return twin
+
+
+def _slots_of(error: BaseException) -> Iterable[str]:
+    state = object.__getstate__(error)
+    return state[1] if isinstance(state, tuple) else ()
 
 
 def _link(error: BaseException, context: BaseException | None) -> None:
@@ -82,6 +121,7 @@ def unlink_if_raised_anew(error: BaseException) -> None:
             for each in causes(cause):
                 each.__context__ = _own_context(each)
                 vars(each).pop(_KEY, None)
+            vars(cause)[_SHARED] = True
         if link is not None:
             return  # The rest were linked along with it.
 

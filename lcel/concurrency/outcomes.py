@@ -89,10 +89,9 @@ def masked_error(stopped: BaseException) -> list[BaseException]:
 
 def attach_or_log(errors: list[BaseException], leaving: BaseException | None) -> None:
     """Keep the errors of work that was still running when its caller left with `leaving`."""
-    if isinstance(leaving, Exception):
-        chain_errors(leaving, errors)
+    if isinstance(leaving, Exception) and chain_errors(leaving, errors).failure() is leaving:
         return
-    for error in errors:  # Nobody looks inside a cancellation or a `close()`.
+    for error in errors:  # Nobody looks inside a cancellation, a `close()` or a copy.
         if failure := [each for each in causes(error) if isinstance(each, Exception)]:
             logger.warning("A step failed, but its caller had left.", exc_info=failure[0])
 

@@ -6,6 +6,7 @@ import pickle
 from traceback import walk_tb
 
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from lcel import RunnableLambda, RunnableParallel
 from lcel.concurrency.links import causes
@@ -139,3 +140,65 @@ def test_a_shared_error_that_a_batch_returns_has_nothing_of_an_earlier_batch(mod
     call(shared.with_fallbacks([refuse]), mode, ["ada"], return_exceptions=True)
     [error] = call(shared, mode, ["bob"], return_exceptions=True)
     assert users_on(error) == {"bob"} and not getattr(error, "__notes__", None)
+
+
+def users_in_chain(error):
+    return {user for each in causes(error) for user in each.args}
+
+
+@modes()
+def test_an_error_that_a_caller_holds_gains_nothing_from_a_later_call(mode):
+    step = raising(ConnectionError()).with_fallbacks([refuse])
+    ada, bob, cy = (error_of(step, user, mode) for user in ("ada", "bob", "cy"))
+    assert users_in_chain(ada) <= {"ada"}
+    assert [users_in_chain(bob), users_in_chain(cy)] == [{"bob"}, {"cy"}]
+
+
+def test_calls_that_wait_for_one_future_each_get_their_own_errors():
+    async def main():
+        future, everyone = asyncio.get_running_loop().create_future(), asyncio.Barrier(3)
+        future.set_exception(ConnectionError())
+
+        async def token(_):
+            return await future
+
+        async def second(user):
+            await everyone.wait()
+            raise ValueError(user)
+
+        step = RunnableLambda(token).with_fallbacks([RunnableLambda(second)])
+        return await step.abatch(["ada", "bob", "cy"], return_exceptions=True)
+
+    assert [*map(users_in_chain, run(main()))] == [{"ada"}, {"bob"}, {"cy"}]
+
+
+class OutageError(Exception):
+    __slots__ = ("status",)
+
+    def __init__(self, *, status):
+        super().__init__(f"Status {status}")
+        self.status, self.headers = status, {"retry-after": "1"}
+
+
+def invalid():
+    with pytest.raises(ValidationError) as caught:
+        TypeAdapter(int).validate_python("x")
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    "shared",
+    [
+        OutageError(status=503),
+        FileNotFoundError(2, "No such file", "a.txt"),
+        json.JSONDecodeError("Bad", "{", 1),
+        ExceptionGroup("Several", [KeyError(1)]),
+        invalid(),
+    ],
+)
+def test_the_copy_of_a_shared_error_is_like_it(shared):
+    step = raising(shared).with_fallbacks([refuse])
+    _, twin = error_of(step, "ada"), error_of(step, "bob")
+    assert twin is not shared and (type(twin), str(twin)) == (type(shared), str(shared))
+    for name in ("status", "headers", "errno", "pos", "exceptions"):
+        assert getattr(twin, name, None) == getattr(shared, name, None)
