@@ -4,6 +4,7 @@ import threading
 import weakref
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,15 @@ class Speaker:
         return {"held": self.word}
 
 
+@dataclass(slots=True)
+class Tenant:
+    word: str
+
+
+def reading(settings, read):
+    return lambda state: {"held": read(settings)}
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -60,6 +70,12 @@ class Speaker:
         lambda word: lambda state: {"held": word},
         lambda word: partial(say, word),
         lambda word: Speaker(word).answer,
+        lambda word: reading({"tenant": {"word": word}}, lambda held: held["tenant"]["word"]),
+        lambda word: reading([word], min),
+        lambda word: reading({word}, min),
+        lambda word: reading(Path(word), str),
+        lambda word: reading(Speaker(word), lambda held: held.word),
+        lambda word: reading(Tenant(word), lambda held: held.word),
     ],
 )
 def test_nodes_of_one_name_do_not_share_results(make):

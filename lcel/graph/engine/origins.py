@@ -3,28 +3,35 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from enum import Enum
 from functools import partial
-from typing import Any
+from pathlib import PurePath
+from types import CodeType, ModuleType
+from typing import Any, Final
+from uuid import UUID
 
 from lcel.core.runnable import is_runnable
 from lcel.core.shapes import shape
 from lcel.graph.storage.fingerprints import full_name, outline
 
+_PLAIN: Final = str | bytes | int | float | Enum | UUID | PurePath | Decimal | date | None
+_DEPTH: Final = 4
+"""How many containers and objects deep a setting is looked for. A client can lead anywhere."""
+
 
 def origin_of(step: object) -> str:
-    return outline([*_described(step, {})])
+    return outline([*_described(step, {}, _DEPTH)])
 
 
-def _described(thing: Any, seen: dict[int, object]) -> Iterator[object]:
-    """The full names of a step's functions, and the plain settings that each was made with.
-
-    A container that a function holds is left out, since that is where it keeps what changes.
-    """
-    if isinstance(thing, str | int | float | Enum):
+def _described(thing: Any, seen: dict[int, object], depth: int) -> Iterator[object]:
+    """The full names of a step's functions, and the settings that each holds at this moment."""
+    if isinstance(thing, _PLAIN):
         yield repr(thing)
+        return
     if id(thing) in seen:
         return
     seen[id(thing)] = thing  # It must stay alive, or its id could be used again.
@@ -35,15 +42,31 @@ def _described(thing: Any, seen: dict[int, object]) -> Iterator[object]:
     elif isinstance(thing, partial):
         parts = [thing.func, *_leaves([thing.args, thing.keywords])]
     elif inspect.ismethod(thing):
-        parts = [thing.__func__, *getattr(thing.__self__, "__dict__", {}).values()]
+        parts = [thing.__func__, thing.__self__]
     elif inspect.isfunction(thing):
         yield [full_name(thing), thing.__code__.co_firstlineno, thing.__code__.co_code]
-        parts = [*thing.__code__.co_consts, *(thing.__defaults__ or ()), *_cells(thing)]
-    elif callable(thing):
+        defaults = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
+        parts = [*thing.__code__.co_consts, *defaults, *_cells(thing)]
+    else:
         yield full_name(thing)
-        parts = () if isinstance(thing, type) else getattr(thing, "__dict__", {}).values()
+        parts = _held_by(thing) if depth else ()
+        depth -= 1
     for part in [*parts]:
-        yield from _described(part, seen)
+        yield from _described(part, seen, depth)
+
+
+def _held_by(thing: object) -> Iterable[object]:
+    if isinstance(thing, type | ModuleType | CodeType):
+        return ()
+    if isinstance(thing, Mapping):
+        return [part for item in [*thing.items()] for part in item]
+    if isinstance(thing, set | frozenset):
+        return sorted(thing, key=repr)
+    if isinstance(thing, list | tuple):
+        return thing
+    members = inspect.getmembers_static(type(thing), inspect.ismemberdescriptor)
+    slots = [getattr(thing, name, None) for name, _ in members if not name.startswith("__")]
+    return [*getattr(thing, "__dict__", {}).values(), *slots]
 
 
 def _leaves(value: object) -> Iterator[object]:
