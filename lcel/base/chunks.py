@@ -76,16 +76,18 @@ JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
 class Sum:
     """A running total of chunks, in linear time. The total of no chunks is `None`.
 
-    Where `+` raises a `ignored` error, the later chunk replaces what came before.
+    Where `+` raises an `ignored` error, the later chunk replaces what came before, as a newer
+    version of one value. Pieces of text or of a list are lost so only if every error is ignored.
     """
 
-    __slots__ = ("_ignored", "_kind", "_pile", "_value")
+    __slots__ = ("_ignored", "_is_a_snapshot", "_kind", "_pile", "_value")
 
     def __init__(self, ignored: IgnoredAddErrors = TypeError) -> None:
         self._ignored = ignored
         self._value: Chunk = None
         self._kind: type | None = None
         self._pile: _Pile | None = None
+        self._is_a_snapshot = False
 
     def add(self, chunk: Chunk) -> None:
         kind = type(chunk)
@@ -94,6 +96,7 @@ class Sum:
             return
         if isinstance(chunk, Snapshot):
             self._value, self._pile = chunk._plain(), None
+            self._is_a_snapshot = True
             return
         if self._pile is None and self._value is None:
             self._value = chunk
@@ -107,7 +110,21 @@ class Sum:
             try:
                 self._value = total + chunk
             except self._ignored:
-                self._value = chunk
+                self._value = self._in_place_of(total, chunk)
+
+    def _in_place_of(self, total: Chunk, chunk: Chunk) -> Chunk:
+        if self._is_a_snapshot:
+            return chunk
+        if chunk is None:
+            return total
+        has_pieces = _pile_of(type(total), ()) is not None and len(total) > 0
+        if not has_pieces or self._ignored is Exception:
+            return chunk
+        raise TypeError(
+            f"A stream gave a {type(chunk).__name__} that cannot be added to the "
+            f"{type(total).__name__} before it, which would be lost. Yield chunks of one type "
+            "that has +. To give several things, yield each under its key in an AddableDict."
+        )
 
     def total(self) -> Chunk:
         return self._value if self._pile is None else self._pile.total()

@@ -40,9 +40,11 @@ def add_associates(chunks: list[Any], cut: int) -> None:
 
 @law(first=addables(), second=addables(), mode=_TRANSFORMS)
 def functions_get_the_sum(first: list[Any], second: list[Any], mode: str) -> None:
-    """A function gets its input's chunks added up. One that cannot be added replaces the rest."""
+    """A function gets its input's chunks added up. A chunk may replace a value, but no pieces."""
     step = RunnableLambda(lambda whole: [whole])
-    agree(see(step, mode, first + second).items, [[reference.total(first + second)]])
+    seen = see(step, mode, first + second)
+    expected = Seen(lambda: [[reference.total(first + second)]])
+    agree((seen.items, type(seen.error)), (expected.items, type(expected.error)))
 
 
 @law(mode=_TRANSFORMS)

@@ -236,7 +236,7 @@ def merge(earlier: Config, later: Config = NOTHING) -> dict[str, Any]:
 
 
 def total(chunks: Iterable[Value]) -> Value:
-    """What a stream stands for. Rows add key by key, and a chunk that cannot be added replaces."""
+    """What a stream stands for. Rows add key by key, and a value that is no piece is replaced."""
     whole = None
     for chunk in chunks:
         if isinstance(whole, lcel.AddableDict) and isinstance(chunk, lcel.AddableDict):
@@ -246,6 +246,10 @@ def total(chunks: Iterable[Value]) -> Value:
         try:
             whole = chunk if whole is None else whole + chunk
         except TypeError:
+            if chunk is None:
+                continue
+            if type(whole) in (str, bytes, list, tuple, lcel.AddableDict) and whole:
+                raise
             whole = chunk
     return whole
 

@@ -82,7 +82,7 @@ class Patches(RunStreamer[RunLogPatch]):
         super().__init__()
         self._name, self._lists_chunks, self._wanted = name, lists_chunks, wanted
         self._begun = False
-        self._output = Sum()
+        self._output = Sum(Exception)
         self._numbers: dict[str, count[int]] = {}
         self._paths: dict[UUID, str] = {}
 
