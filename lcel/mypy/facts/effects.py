@@ -183,7 +183,14 @@ def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Re
         is_guarded |= None in guards and use.kind != "attribute"
         is_own = path[0][0].function_around(use.outermost) is function
         is_sure = is_own and all(control.is_sure(each) for control, each in path)
-        yield Read(use.key, use.where, use.kind, is_sure, is_guarded)
+        yield Read(use.key, use.where, use.kind, is_sure, is_guarded, _is_a_setting(use.where))
+
+
+def _is_a_setting(probe: Expression) -> bool:
+    match probe:
+        case CallExpr(args=[_, nodes.IntExpr(value=default) | nodes.StrExpr(value=default)]):
+            return bool(default)
+    return False
 
 
 def _handed_on(sources: Sources, state: Var, function: FuncItem) -> Iterator[Expression]:

@@ -103,6 +103,8 @@ class Read(NamedTuple):
     is_sure: bool
     #: Whether the function also probes or sets the key, or handles its absence.
     is_guarded: bool
+    #: Whether a probe has a value of its own to go on with, as in `state.get("limit", 3)`.
+    is_a_setting: bool = False
 
 
 class Write(NamedTuple):

@@ -43,13 +43,20 @@ def called(ctx: MethodSigContext) -> CallableType:
         case _:
             return signature
     depth = running.MODES[call.name].depth
-    if depth is None or not is_ours(held.type) or "return_exceptions" in call.keywords:
+    if depth is None or "return_exceptions" in call.keywords:
         return signature
+    if not is_ours(held.type):
+        # With `**options`, mypy takes the first overload, which is for `version="v2"`.
+        return _giving(signature, depth, ANY) if call.is_spread else signature
     declared = running.inside(signature.ret_type, depth)
     if (modes := literals.items(checker, call.argument("stream_mode"))) is not None:
         output = _labelled(checker, call, declared, {literals.text(checker, m) for m in modes})
     else:
         output = _with_questions(checker, declared)
+    return _giving(signature, depth, output)
+
+
+def _giving(signature: CallableType, depth: int, output: Type) -> CallableType:
     result = running.replaced_inside(signature.ret_type, depth, output)
     return signature.copy_modified(ret_type=result)
 

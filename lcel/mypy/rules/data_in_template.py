@@ -1,8 +1,8 @@
 """Data is put into a template's text, where its braces are taken for variables.
 
 JSON and a parser's format instructions always have braces, so they are errors. So are a whole chat,
-and the text of a prompt that is run on `{}`. A model's reply, a document or a key of the state may have some on
-any day, so they are warnings. Make the data a variable of the template.
+and the text of a prompt that is run on `{}`. A model's reply, a document or a key of the state may
+have some on any day, so they are warnings. Make the data a variable of the template.
 
 Bad:
 

@@ -74,7 +74,9 @@ def _may_be_missing(graph: Graph, step: Step, read: Read, is_router: bool) -> bo
     if step.sees is None or read.key not in step.sees.channels or not step.sees.is_indexed:
         return False
     if read.how == "probe":
-        return is_router and read.key not in graph.keys_given and not _may_be_given(graph, read.key)
+        if not is_router or read.is_a_setting or read.key in graph.keys_given:
+            return False
+        return not _may_be_given(graph, read.key)
     return read.how == "index" and not _may_be_given(graph, read.key)
 
 

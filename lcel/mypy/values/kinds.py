@@ -136,7 +136,8 @@ def _erased(held: ProperType) -> ProperType:
 
 
 def _is_a_sequence(held: ProperType) -> bool:
-    return isinstance(held, Instance) and held.type.fullname in ("builtins.list", "builtins.tuple")
+    names = ("builtins.list", "builtins.tuple", "typing.Sequence")
+    return isinstance(held, Instance) and held.type.fullname in names
 
 
 def _is_callable(held: ProperType) -> bool:

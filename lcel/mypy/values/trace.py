@@ -18,6 +18,7 @@ from mypy.types import (
     AnyType,
     CallableType,
     Instance,
+    Overloaded,
     ProperType,
     TupleType,
     Type,
@@ -36,7 +37,7 @@ from lcel.mypy.algebra.shapes import ANY, is_unknown
 from lcel.mypy.pipelines.rows import as_type, is_row, opened
 from lcel.mypy.pipelines.summary import is_vague, runnable_arguments
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.sources import Callee, Sources
@@ -344,6 +345,8 @@ class Trace:
     # Calls.
 
     def _of_call(self, call: CallExpr) -> Type | None:
+        if Call(call, "").is_spread and self._is_overloaded(call.callee):
+            return None  # mypy takes the first overload, whatever the hidden arguments choose.
         name = callee_name(call)
         if name.removeprefix("builtins.") in PASSING and call.args:
             held = self.type_of(call.args[0])
@@ -360,6 +363,10 @@ class Trace:
         if isinstance(call.callee, MemberExpr):
             return self._of_method(call, call.callee.expr)
         return self._as_declared(call)
+
+    def _is_overloaded(self, function: Expression) -> bool:
+        held = get_proper_type(self.checker.recorded(function))
+        return isinstance(held, Overloaded) and not held.is_type_obj()
 
     def _of_method(self, call: CallExpr, owner: Expression) -> Type | None:
         held = self.type_of(owner)

@@ -110,3 +110,11 @@ def no_variables(page, model):
 def json_example(topic):
     print(f"{'topic':>10}")
     return f"""Rate {topic}, as in {"score": "high"}"""  # error: format-fields
+
+
+class Wrapper:
+    def run(self, **options):
+        self.response = agent.invoke({"messages": []}, **options)
+
+    def reply(self):
+        return self.response.get("messages")
