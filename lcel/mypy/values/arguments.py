@@ -7,7 +7,7 @@ from mypy import nodes
 from mypy.argmap import map_actuals_to_formals
 from mypy.nodes import CallExpr, Expression, MemberExpr
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, FunctionLike, Instance, Type, get_proper_type
+from mypy.types import CallableType, FunctionLike, Instance, ProperType, Type, get_proper_type
 
 from lcel.mypy.algebra.names import (
     RUNNING,
@@ -242,14 +242,26 @@ def _wrong_choices(trace: Trace, call: CallExpr, ways: list[CallableType]) -> It
     """A text that nearly is one of the few that a parameter takes."""
     fitting = [each for each in ways if trace.checker.takes(each, call)]
     for argument in call.args:
-        if not isinstance(argument, nodes.StrExpr):
+        if not isinstance(argument, nodes.StrExpr | nodes.ListExpr):
             continue
         wanted = [each for way in fitting for each in options(_formal(call, way, argument))]
-        if any(_is_text(each) or is_unknown(each) for each in wanted):
+        if isinstance(argument, nodes.StrExpr):
+            yield from _wrong_choice(call, argument, wanted)
             continue
-        choices = [*filter(None, map(literal_text, wanted))]
-        if argument.value not in choices and (near := suggestion(argument.value, choices)):
-            yield Problem(argument, f'"{code(call.callee)}" does not take "{argument.value}"{near}')
+        items = [each for listed in filter(None, map(item_of, wanted)) for each in options(listed)]
+        for item in argument.items:
+            if isinstance(item, nodes.StrExpr):
+                yield from _wrong_choice(call, item, items)
+
+
+def _wrong_choice(
+    call: CallExpr, text: nodes.StrExpr, wanted: list[ProperType]
+) -> Iterator[Problem]:
+    if any(_is_text(each) or is_unknown(each) for each in wanted):
+        return
+    choices = [*filter(None, map(literal_text, wanted))]
+    if text.value not in choices and (near := suggestion(text.value, choices)):
+        yield Problem(text, f'"{code(call.callee)}" does not take "{text.value}"{near}')
 
 
 SERIALISING = ("json.dump", "json.dumps")
