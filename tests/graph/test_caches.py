@@ -9,7 +9,15 @@ from pathlib import Path
 import pytest
 
 from lcel import RunnableLambda
-from lcel.graph import START, CachePolicy, InMemoryCache, StateGraph, get_config, get_runtime
+from lcel.graph import (
+    START,
+    CachePolicy,
+    InMemoryCache,
+    InMemorySaver,
+    StateGraph,
+    get_config,
+    get_runtime,
+)
 from lcel.graph.storage import caches
 from tests.graph.support import Box, State
 
@@ -104,3 +112,23 @@ def test_a_cached_node_that_hands_a_list_back_does_not_double_it():
     graph = StateGraph(State).add_node("node", lambda state: {**state}, cache_policy=CachePolicy())
     app = graph.add_edge(START, "node").compile(cache=InMemoryCache())
     assert [app.invoke({"log": ["in"]}) for _ in range(2)] == [{"log": ["in"]}] * 2
+
+
+@pytest.mark.parametrize("levels", [0, 1])
+def test_what_a_subgraph_remembers_of_one_thread_reaches_no_other(levels):
+    def note(state):
+        return {"log": [state["held"]]}
+
+    def around(node):
+        return StateGraph(Box).add_node("node", node).add_edge(START, "node").compile(True)
+
+    class Notes(Box, State): ...
+
+    memory = StateGraph(Notes).add_node(note).add_edge(START, "note").compile(checkpointer=True)
+    node = RunnableLambda(lambda state: {"held": memory.invoke(state)["log"]})
+    graph = StateGraph(Box).add_edge(START, "node")
+    graph = graph.add_node("node", around(node) if levels else node, cache_policy=CachePolicy())
+    app = graph.compile(InMemorySaver(), cache=InMemoryCache())
+    app.invoke({"held": "ada's card"}, {"thread_id": "ada"})
+    assert app.invoke({"held": "hi"}, {"thread_id": "ada"})["held"] == ["ada's card", "hi"]
+    assert app.invoke({"held": "hi"}, {"thread_id": "bob"})["held"] == ["hi"]

@@ -51,7 +51,7 @@ WRAPPERS = {
     "spread": lambda inner: lambda state: {**inner.invoke(state)},
     "command": lambda inner: lambda state: Command(update=inner.invoke(state)),
     "retried": retrying,
-    "nested": lambda inner: in_a_row(Totals, inner),
+    "nested": lambda inner: in_a_row(Totals, inner, checkpointer=inner.checkpointer or None),
 }
 
 

@@ -363,3 +363,10 @@ def test_a_thread_can_be_resumed_with_the_config_of_its_paused_subgraph():
     app.invoke({"log": []}, ONE)
     paused = app.get_state(ONE, subgraphs=True).tasks[0].state
     assert app.invoke(Command(resume="Ada"), paused.config) == {"log": ["Ada", "done"]}
+
+
+def test_a_memory_that_would_not_outlast_the_subgraph_around_it_is_refused():
+    inner = in_a_row(Log, lambda state: {"log": ["heard"]}, checkpointer=True)
+    app = in_a_row(Log, in_a_row(Log, inner), checkpointer=InMemorySaver())
+    with pytest.raises(ValueError, match="Compile both with checkpointer=True"):
+        app.invoke({"log": []}, {"thread_id": "1"})

@@ -63,6 +63,8 @@ class RunState:
         self.thread, self.turn = call.thread(frame.turns, caller)
         self.thread.stop_with_the_caller = frame.stop_if_given_up
         frame.require_clarity()
+        if self.spec.checkpointer is True:
+            frame.has_a_memory = True
 
     @property
     def answers(self) -> Mapping[str, Any]:
@@ -78,6 +80,8 @@ class Frame:
     """One attempt at a task."""
 
     cached = False
+    has_a_memory = False
+    """Whether it has called a subgraph that remembers the thread."""
     is_over = has_ended_well = False
     refusal: Exception | None = None
     """An error that fails the task, even if code in between has caught it."""

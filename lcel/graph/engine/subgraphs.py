@@ -64,6 +64,7 @@ class SubgraphCall:
     # With `checkpointer=True`. Each call brings another input, so only its place can tell.
 
     def _remembering(self, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
+        self._require_a_lasting_caller()
         turn = turns.next_on(caller.place.line("remembering subgraph"), caller)
         if turns.confusion is not None:
             raise turns.confusion
@@ -75,6 +76,17 @@ class SubgraphCall:
         thread = self._around.inside(self._task, self._spec, former)
         thread.metadata["place"] = label
         return thread, turn
+
+    def _require_a_lasting_caller(self) -> None:
+        """A memory is kept under its caller's. A thread of format 1 must still be able to go on."""
+        around = self._around
+        is_passing = around.path and around.spec.checkpointer is not True
+        if is_passing and around.saver is not None and not around.is_former:
+            raise ValueError(
+                f"The node {self._task.node!r} calls a subgraph with checkpointer=True, but is "
+                "itself in a subgraph without that, so the memory would be lost after each call. "
+                "Compile both with checkpointer=True, or neither."
+            )
 
     def _former_label(self, label: str, turn: Turn, caller: Caller) -> str:
         """Format 1 numbered the memories of a node by time. Each now goes to one place for good."""

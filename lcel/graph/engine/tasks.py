@@ -24,7 +24,7 @@ from lcel.graph.model.commands import (
     Paused,
     Send,
 )
-from lcel.graph.model.lending import LendingState
+from lcel.graph.model.lending import LendingState, with_twins
 from lcel.graph.model.state import Result
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
@@ -91,6 +91,8 @@ class Tasks:
                 is_a_copy = not schema.is_dict
                 if self._totals and schema.is_dict:
                     given = frame.handover.lent = LendingState(given, self._totals)
+                elif self._totals:
+                    given, frame.handover.twins = with_twins(given, self._totals)
             if is_a_copy:
                 frame.handover.give_a_copy(given)
             try:
@@ -135,8 +137,8 @@ class Tasks:
             frame.cached = True
             return hit[0]
         output = yield node.action.call(given, _tagged(scope))
-        # A person's answer is no function of the input.
-        if not (self._run.answers or frame.pauses or frame.refusal):
+        # Neither a person's answer nor a thread's memory is a function of the input.
+        if not (self._run.answers or frame.pauses or frame.refusal or frame.has_a_memory):
             yield blocking(cache.set, *place, [self._to_keep(frame, output)], node.cache_policy.ttl)
         return output
 

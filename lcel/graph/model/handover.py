@@ -46,6 +46,8 @@ class Handover:
     touched: tuple[str, ...] = ()
     """The keys that are no write, but that the node may have changed in place."""
     lent: LendingState | None = None
+    twins: Mapping[str, object] = {}
+    """Those in an instance of a state class."""
     _given: object = None
     _outputs: tuple[Output, ...] = ()
 
@@ -165,6 +167,8 @@ class Handover:
         if isinstance(value, _CONTAINERS) and key in self._values:
             return self._handed_back(key, value)
         if self.lent is not None and self.lent.is_handed_back(key, value, update):
+            return []
+        if self.twins.get(key, _NOTHING) is value:
             return []
         return None
 

@@ -72,6 +72,17 @@ class LendingState(State):
         return dict, ([*self.items()],)
 
 
+def with_twins(state: Any, totals: Collection[str]) -> tuple[Any, dict[str, object]]:
+    """An instance of a state class does not tell when it is copied, so it has twins at once."""
+    values = {key: getattr(state, key, None) for key in totals}
+    twins = {key: twin for key, value in values.items() if (twin := _twin(value)) is not value}
+    if hasattr(state, "_fields"):  # A `NamedTuple`.
+        return state._replace(**twins), twins
+    for key, twin in twins.items():
+        object.__setattr__(state, key, twin)
+    return state, twins
+
+
 class _Number(int):
     def __reduce__(self) -> tuple[Any, ...]:
         return int, (int(self),)
