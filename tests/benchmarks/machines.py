@@ -1,7 +1,8 @@
 """Four workers serve chats with approvals on Postgres, while they are killed and it crashes.
 
 `python -m tests.benchmarks.machines [THREADS]` needs Debian's postgresql, and starts a server of
-its own. It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
+its own. LCEL_TURNS sets the length of a chat.
+It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
 """
 
 import gc
@@ -33,7 +34,8 @@ import lcel.graph
 import lcel.llm
 from tests.support import ROOT
 
-WORKERS, TURNS, KILLS, TRIES = 4, 2, 20, 200
+WORKERS, KILLS, TRIES = 4, 20, 200
+TURNS = int(os.environ.get("LCEL_TURNS", 2))
 
 
 @contextmanager
@@ -120,6 +122,7 @@ def handle(lib, app, request):
 
 def serve(lib, url, effects, pipe):
     logging.disable()  # The pools report each lost connection.
+    pipe.poll(None)  # A spare connects only once it is needed.
     while True:
         try:
             with lib.saver(url) as saver:
@@ -141,23 +144,26 @@ class Service:
         self.arguments, self.waiting = (lib, url, effects), deque(map(Request, range(threads)))
         self.processes, self.busy, self.replies = {}, {}, []
         self.answered = 0
+        # They are forked beforehand, so that neither library pays for that or for its import.
+        self.spares = [self.forked() for _ in range(WORKERS + KILLS)]
         for _ in range(WORKERS):
             self.start_a_worker()
 
     def start_a_worker(self):
+        pipe, process = self.spares.pop()
+        self.processes[pipe] = process
+
+    def forked(self):
         ours, theirs = multiprocessing.Pipe()
-        # After a fork the libraries are loaded, so neither pays for its import.
         process = multiprocessing.get_context("fork").Process(
             target=serve, args=(*self.arguments, theirs), daemon=True
         )
         process.start()
         theirs.close()
-        self.processes[ours] = process
+        return ours, process
 
     def kill(self, pipe):
-        process = self.processes.pop(pipe)
-        process.kill()
-        process.join()
+        self.processes.pop(pipe).kill()
         pipe.close()
         if pipe in self.busy:
             self.again(self.busy.pop(pipe))

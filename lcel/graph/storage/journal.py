@@ -153,6 +153,8 @@ class Journal:
         """The keys whose values are no longer what `saved` has stored."""
 
         def differs(key: str, value: object) -> bool:
+            if key in self._shadows and self._shadows[key].stands_for(value):
+                return False
             stored = saved.stored[key]
             if is_identical(_KEEPING_NOTHING.encode(value, f"The key {key!r}"), stored):
                 return False

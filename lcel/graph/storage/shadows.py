@@ -51,6 +51,13 @@ class Shadow:
         """Whether the value has, in place."""
         return not is_same(self._copies, self._parts(self._value))
 
+    def stands_for(self, value: Any) -> bool:
+        """Whether `value` has just the items that were stored, and none of them can change."""
+        items = self._parts(value)
+        if value is not self._value or not len(items) == len(self._copies) == self._sure:
+            return False
+        return next(unshared(self._copies, items), None) is None
+
     def follow(self, value: Any, is_written: bool, codec: Codec, where: str) -> Json:
         """Become the shadow of the key's next value, and give the encoding of that."""
         if value is self._value and not is_written and not self.has_changed():
