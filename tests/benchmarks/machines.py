@@ -1,8 +1,7 @@
 """Four workers serve chats with approvals on Postgres, while they are killed and it crashes.
 
 `python -m tests.benchmarks.machines [THREADS]` needs Debian's postgresql, and starts a server of
-its own. LCEL_TURNS sets the length of a chat.
-It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
+its own. It fails if lcel loses a turn, repeats a saved tool call, or is not twice as fast.
 """
 
 import gc
@@ -35,7 +34,7 @@ import lcel.llm
 from tests.support import ROOT
 
 WORKERS, KILLS, TRIES = 4, 20, 200
-TURNS = int(os.environ.get("LCEL_TURNS", 2))
+TURNS = 2
 
 
 @contextmanager
@@ -51,6 +50,7 @@ OURS = SimpleNamespace(
     AIMessage=lcel.llm.AIMessage,
     saver=lcel.graph.PostgresSaver.from_conn_string,
     stored="SELECT record::text FROM lcel_records",
+    durability=None,
 )
 THEIRS = SimpleNamespace(
     **(vars(graph) | vars(prebuilt) | vars(types)),
@@ -58,6 +58,10 @@ THEIRS = SimpleNamespace(
     AIMessage=messages.AIMessage,
     saver=their_saver,
     stored="SELECT encode(blob, 'escape') FROM checkpoint_writes",
+    durability=None,
+)
+THEIRS_WAITING = SimpleNamespace(
+    **vars(THEIRS) | {"name": 'LangGraph, `durability="sync"`', "durability": "sync"}
 )
 
 
@@ -117,7 +121,7 @@ def handle(lib, app, request):
         if is_handled:
             return texts[-1]
     given = lib.Command(resume=True) if request.is_approval else {"messages": [("user", order)]}
-    return app.invoke(given, config)["messages"][-1].content
+    return app.invoke(given, config, durability=lib.durability)["messages"][-1].content
 
 
 def serve(lib, url, effects, pipe):
@@ -275,7 +279,7 @@ def repeated(lib, url, effects):
 def main(threads=1000):
     with ExitStack() as stack:
         trials = []
-        for lib in (OURS, THEIRS):
+        for lib in (OURS, THEIRS, THEIRS_WAITING):
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             stack.callback(server, "stop", folder)
             trials.append(Trial(lib, threads, folder))
@@ -287,8 +291,8 @@ def main(threads=1000):
     print("|---|--:|--:|--:|--:|")
     for trial, row in zip(trials, rows):
         print(f"| {trial.lib.name} |", *(f"{each:,.0f} |" for each in row))
-    (ours, lost_turns, saved_calls, _), (theirs, *_) = rows
-    print(f"lcel is {ours / theirs:.2f} times as fast. The target is 2.")
+    (ours, lost_turns, saved_calls, _), (theirs, *_), _ = rows
+    print(f"lcel is {ours / theirs:.2f} times as fast as LangGraph's default. The target is 2.")
     return bool(lost_turns or saved_calls or ours < 2 * theirs)
 
 
