@@ -52,7 +52,7 @@ OF_A_CALL: Final = (
     Check(runs.handlers_change_nothing, "the step takes another path when it has callbacks"),
     Check(runs.runs_end_inside_their_parent, "a run is started with no try/finally to end it"),
     Check(outside.config_is_handed_on,
-          "an inner step is called without the config, or with a new one"),
+          "an inner step gets a new config, or on another thread none"),
     Check(outside.configs_stay_apart, "batch takes config[0] for all of its inputs", BATCHES),
     Check(outside.config_is_left_alone, "the config is not copied before it is changed"),
     Check(outside.run_id_is_used_once, "two inner calls get the same config, with its run_id"),

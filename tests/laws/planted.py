@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import suppress
+from contextvars import Context
 from itertools import repeat
 from uuid import uuid4
 
@@ -46,23 +47,19 @@ class Faulty(Lawful):
         FAULTY.append(cls)
 
 
-def without(key, config):
-    return {name: value for name, value in (config or {}).items() if name != key}
-
-
 class DropsItsConfig(Faulty):
     def invoke(self, input, config=None, **kwargs):
-        return self.step.invoke(input)
+        return Context().run(self.step.invoke, input)  # As on a thread of its own.
 
 
 class DropsItsConfigInAStream(Faulty):
     def stream(self, input, config=None, **kwargs):
-        yield from self.step.stream(input)
+        yield from Context().run(self.step.stream, input)
 
 
 class DropsTags(Faulty):
     def invoke(self, input, config=None, **kwargs):
-        return self.step.invoke(input, without("tags", config))
+        return self.step.invoke(input, {**(config or {}), "tags": []})
 
 
 class ReplacesMetadata(Faulty):
@@ -72,7 +69,7 @@ class ReplacesMetadata(Faulty):
 
 class DropsConfigurable(Faulty):
     def invoke(self, input, config=None, **kwargs):
-        return self.step.invoke(input, without("configurable", config))
+        return self.step.invoke(input, {**(config or {}), "configurable": {}})
 
 
 class ChangesItsConfig(Faulty):
