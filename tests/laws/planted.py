@@ -47,9 +47,9 @@ class Faulty(Lawful):
         FAULTY.append(cls)
 
 
-class DropsItsConfig(Faulty):
-    def invoke(self, input, config=None, **kwargs):
-        return Context().run(self.step.invoke, input)  # As on a thread of its own.
+class DropsItsConfigOnAThread(Faulty):
+    async def ainvoke(self, input, config=None, **kwargs):
+        return await asyncio.get_running_loop().run_in_executor(None, self.step.invoke, input)
 
 
 class DropsItsConfigInAStream(Faulty):
@@ -197,7 +197,7 @@ class CountsFromOne(Faulty):
 
 class IgnoresMaxConcurrency(Faulty):
     def batch(self, inputs, config=None, **kwargs):
-        configs = [without("max_concurrency", c) for c in get_config_list(config, len(inputs))]
+        configs = [{**c, "max_concurrency": None} for c in get_config_list(config, len(inputs))]
         return self.step.batch(inputs, configs, **kwargs)
 
 
