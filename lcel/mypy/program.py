@@ -42,9 +42,18 @@ from lcel.mypy.values import chats
 from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
 from lcel.mypy.values.operations import misuses
-from lcel.mypy.values.outputs import parsed_json, tool_result
+from lcel.mypy.values.outputs import parsed_json, tool_result, unlike_a_state
 from lcel.mypy.values.trace import Given, Trace
 
+#: Each gives the type of some expressions whose annotations are too wide, or wrong.
+CORRECTIONS = (
+    unknown_model,
+    unopened_saver,
+    parsed_json,
+    tool_result,
+    unlike_a_state,
+    chats.made_chat,
+)
 #: For some graphs, the types to assume for some keys of their results.
 Results = Mapping[Expression, dict[str, Type]]
 
@@ -269,7 +278,7 @@ class Program:
     def _knows(self, results: Results, expr: Expression) -> Type | None:
         match expr:
             case CallExpr() if method_name(expr) in RUNNING:
-                return self._result(results, expr) or self._declared_too_widely(expr)
+                return self._result(results, expr) or self._declared_amiss(expr)
             case CallExpr() if method_name(expr) in ("values", "items"):
                 return self._updates_in(expr)
             case nodes.NameExpr() if found := self._chunk_by_its_mode(results, expr):
@@ -280,10 +289,10 @@ class Program:
                 return self._declared_messages(expr.base, key)
             case CallExpr(args=[nodes.StrExpr(value=key), *_]) if method_name(expr) == "get":
                 return self._declared_messages(receiver(expr), key)
-        return self._declared_too_widely(expr)
+        return self._declared_amiss(expr)
 
-    def _declared_too_widely(self, expr: Expression) -> Type | None:
-        for knows in (unknown_model, unopened_saver, parsed_json, tool_result, chats.made_chat):
+    def _declared_amiss(self, expr: Expression) -> Type | None:
+        for knows in CORRECTIONS:
             if found := knows(self.checker, expr):
                 return found
         return None

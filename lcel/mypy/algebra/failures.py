@@ -21,8 +21,8 @@ VAGUE = re.compile(
 DOUBTFUL = re.compile(r'"Never"|list\[str \| dict|str \| dict\[|\bNone\b')
 ROW = re.compile(r"TypedDict\((\{[^()]*\})\)")
 KEY = re.compile(r"(?:(?<=\{)|(?<=, ))'([^']*)'[?=]*:")
-# A name that is defined anew gets primes. A quoted word has one before it, too.
-PRIMED = re.compile(r"(?<!['\w])(\w+)'+(?!\w)")
+# A name that is defined anew gets primes. A quoted text is matched first, to be kept whole.
+PRIMED = re.compile(r"(?<!['\w])('[^']*')|(\w+)'+(?!\w)")
 
 
 def is_ours(code: ErrorCode) -> bool:
@@ -49,7 +49,9 @@ def in_plain_words(text: str) -> str:
 
     >>> in_plain_words("got TypedDict({'tier'=: Any, 'n'?: int}) for State''")
     'got {tier: Any, n: int} for State'
+    >>> in_plain_words("Literal['f-string', 'plain text'] | State'")
+    "Literal['f-string', 'plain text'] | State"
     """
     while (shorter := ROW.sub(r"\1", text)) != text:
         text = shorter
-    return PRIMED.sub(r"\1", KEY.sub(r"\1:", text))
+    return PRIMED.sub(r"\1\2", KEY.sub(r"\1:", text))

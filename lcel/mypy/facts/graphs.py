@@ -125,7 +125,8 @@ class GraphReader:
         sent = self._sent_to()
         found = []
         for node, reading, own in self._nodes:
-            is_sent = node.name in sent or (None in sent and not self._has_edge_to(node.name))
+            may_be_any = None in sent or (bool(sent) and GAP in node.name)
+            is_sent = node.name in sent or (may_be_any and not self._has_edge_to(node.name))
             sees = None if is_sent else own or reading.names or state
             found.append(node._replace(step=self._readers.steps.shown(node.step, sees)))
         return found

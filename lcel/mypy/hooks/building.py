@@ -111,12 +111,12 @@ def _shown(checker: Checker, expr: Expression, returns: Instance, summary: Summa
     need, output = summaries.input_type(checker, summary.needs), summary.output
     if expr in checker.bindings.replaced or expr in checker.bindings.changed:
         need, output = ANY, opened(output)
-    if name := checker.bindings.grown.get(expr):
+    if expr in checker.bindings.grown:
         base = library_base(returns.type, "RunnableSerializable") or library_base(
             returns.type, "Runnable"
         )
         returns = Instance(base or returns.type, [ANY, ANY])
-        output = ANY if checker.bindings.is_straight(name) else output
+        output = ANY
     return summaries.with_arguments(returns, need, summaries.output_type(checker, output))
 
 

@@ -57,6 +57,8 @@ def code(expr: Expression) -> str:
             return f"await {code(expr.expr)}"
         case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
             return f"{code(expr.base)}['{key}']"
+        case nodes.MemberExpr(expr=nodes.OpExpr(op="|") | nodes.AwaitExpr()):
+            return f"({code(expr.expr)}).{expr.name}"
         case nodes.MemberExpr():
             return f"{code(expr.expr)}.{expr.name}"
         case nodes.CallExpr(args=[nodes.StrExpr(value=key)]) if key.isidentifier():

@@ -109,13 +109,13 @@ class Bindings:
         return {*self._uses["returned"], *self._uses["annotated"], *named}
 
     @cached_property
-    def grown(self) -> dict[Expression, Expression]:
-        """Values whose variable goes on to hold a longer pipe, and that variable."""
-        found: dict[Expression, Expression] = {}
+    def grown(self) -> set[Expression]:
+        """Values whose variable goes on to hold a longer pipe."""
+        found = set()
         for binding in self.all:
             later = self.of(binding.target)[1:]
             if any(is_pipe(each.value) or not each.block for each in later):
-                found[binding.value] = binding.target
+                found.add(binding.value)
         return found
 
     @cached_property
@@ -127,6 +127,12 @@ class Bindings:
         """The attributes that are assigned on an object other than `self`."""
         targets = (each.target for each in self.all if isinstance(each.target, MemberExpr))
         return {each.name for each in targets if not self.owner(each.expr)}
+
+    @cached_property
+    def items_set(self) -> list[nodes.IndexExpr]:
+        """Each `something[key]` that is assigned to."""
+        targets = (target for each in self.statements for target, _, _ in assignments(each))
+        return [each for each in targets if isinstance(each, nodes.IndexExpr)]
 
     @cached_property
     def keys_tested(self) -> set[str]:
@@ -215,10 +221,9 @@ class Bindings:
         var = self.symbol(ref)
         return isinstance(var, Var) and var.is_inferred
 
-    def is_straight(self, ref: Expression) -> bool:
-        """Whether a name is only assigned in one block, so that each use has one value."""
-        found = self.of(ref)
-        return all(each.block and each.block is found[0].block for each in found)
+    def may_have_grown(self, ref: Expression) -> bool:
+        """Whether a name may hold a longer pipe than at first, and it is not sure which."""
+        return self.value(ref) is None and any(map(self._pipes_on, self.reaching(ref)))
 
     def value(self, ref: Expression) -> Expression | None:
         """The expression that a name is sure to stand for, where it is used."""
@@ -234,9 +239,9 @@ class Bindings:
         """The expression that a variable stands for once the module has run."""
         return self._untouched(_only(self.last_values(var)))
 
-    def attributes_named(self, name: str) -> list[Expression]:
+    def attributes_named(self, name: str) -> list[MemberExpr]:
         """Each `anything.name`."""
-        return self._by_name.get(f".{name}", [])
+        return [each for each in self._by_name.get(f".{name}", []) if isinstance(each, MemberExpr)]
 
     def functions_named(self, fullname: str) -> list[FuncDef]:
         return self._functions.get(fullname, [])
@@ -315,6 +320,16 @@ class Bindings:
             if is_kept:
                 reaching.append(binding)
         return reaching
+
+    def _pipes_on(self, binding: Binding) -> bool:
+        """`chain |= step`, `chain = chain | step`, or the same by a method."""
+        statement = self.control.parent(binding.target)
+        if isinstance(statement, nodes.OperatorAssignmentStmt):
+            return statement.op == "|"
+        value = binding.value
+        if not is_pipe(value) and method_name(value) not in ("pipe", "with_structured_output"):
+            return False
+        return self.symbol(binding.target) in map(self.symbol, get_subexpressions(value))
 
     def _untouched(self, value: Expression | None) -> Expression | None:
         is_lent = isinstance(value, nodes.DictExpr | nodes.ListExpr) and value in self.lent

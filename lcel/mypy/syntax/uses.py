@@ -10,6 +10,8 @@ from lcel.mypy.syntax.bindings import may_change_arguments
 from lcel.mypy.syntax.sources import Frame, Sources
 
 TYPE_TESTS = {f"builtins.{name}" for name in ("isinstance", "hasattr", "type", "callable")}
+TYPE_TESTS |= {f"inspect.is{name}" for name in ("awaitable", "coroutine", "generator", "asyncgen")}
+TYPE_TESTS |= {"asyncio.coroutines.iscoroutine", "dataclasses.is_dataclass"}
 #: How many helpers deep a value is followed.
 DEEPEST = 5
 

@@ -7,6 +7,7 @@ from mypy import nodes
 from mypy.argmap import map_actuals_to_formals
 from mypy.nodes import CallExpr, Expression, MemberExpr
 from mypy.server.subexpr import get_subexpressions
+from mypy.typeops import make_simplified_union
 from mypy.types import CallableType, FunctionLike, Instance, ProperType, Type, get_proper_type
 
 from lcel.mypy.algebra.names import (
@@ -128,7 +129,7 @@ def wrong_kinds(
 def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
     checker = trace.checker
     given = " | ".join(describe(checker, each) for each in options(held) if not is_unknown(each))
-    needed = briefly(describe(checker, wanted))
+    needed = briefly(describe(checker, make_simplified_union([wanted])))
     problem = f'"{code(call.callee)}" needs "{needed}", but is given "{given}"'
     if not library_instance(held, "BaseMessage"):
         return problem

@@ -97,6 +97,8 @@ def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
     """What a call of a compiled graph gives."""
     if call.is_spread or any(call.argument(each) for each in RESHAPING):
         return None
+    if "stream_mode" in checker.sources.home(call.expr).attributes_set:
+        return None
     if call.name in ("get_state", "aget_state"):  # Of which only `values` is asked about.
         return _state(checker, graph, None, types)
     if call.name in ("invoke", "ainvoke") and not call.argument("stream_mode"):

@@ -7,12 +7,19 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression, IndexExpr, MemberExpr
 from mypy.types import Instance, ProperType, TupleType, Type, TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.names import RUNNING, is_library_class, library_instance, library_name
+from lcel.mypy.algebra.names import (
+    RUNNING,
+    is_library_class,
+    library_base,
+    library_instance,
+    library_name,
+)
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.wording import briefly, code, describe
+from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.statements import is_pipe, method_name
 from lcel.mypy.values.kinds import item_of, options, relatives
 from lcel.mypy.values.trace import Trace
@@ -79,12 +86,21 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
         is_plain = held.type.name in ("Coroutine", "Iterator", "AsyncIterator", "Sequence")
         return is_plain and not _is_of_a_generator(read.name) and not hasattr([], read.name)
     if family := relatives(checker, held):
-        return not any(each.get(read.name) for each in family)
+        is_given = read.name in _given_to_messages(trace.sources.home(read))
+        return not is_given and not any(each.get(read.name) for each in family)
     is_a_base = held.type.is_abstract or held.type.name.startswith(("Base", "Runnable", "_"))
     if is_library_class(held.type) and is_a_base:
         own = _subclass_attributes(trace, read.expr, held)
         return own is not None and read.name not in own
     return True
+
+
+def _given_to_messages(home: Bindings) -> Iterator[str | None]:
+    """A message keeps every keyword that it is made with as an attribute."""
+    for call in home.calls:
+        made = home.owner(call.callee)
+        if made and library_base(made, "BaseMessage"):
+            yield from call.arg_names
 
 
 def _subclass_attributes(trace: Trace, value: Expression, held: Instance) -> Collection[str] | None:

@@ -1,8 +1,9 @@
-"""What a tool and a `JsonOutputParser` give, though both are declared to give `Any`."""
+"""What some steps really give, where they are declared to give `Any` or something else."""
 
 from mypy.nodes import CallExpr, Decorator, Expression
 from mypy.types import CallableType, TupleType, Type, UnionType, get_proper_type
 
+from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import ANY, is_unknown
 from lcel.mypy.pipelines.functions import awaited
 from lcel.mypy.pipelines.rows import as_type, plain_dict
@@ -38,6 +39,19 @@ def tool_result(checker: Checker, expr: Expression) -> Type | None:
     if decorator.argument("response_format"):  # The artifact is only for a message.
         result = get_proper_type(result.items[0] if isinstance(result, TupleType) else ANY)
     return None if is_unknown(result) else _given_by(checker, expr, result)
+
+
+def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
+    """LangGraph declares a dict also where a run gives chunks, one key, or a function's result."""
+    if not isinstance(expr, CallExpr) or method_name(expr) not in ("invoke", "ainvoke"):
+        return None
+    held = checker.known_type(receiver(expr))
+    if not library_instance(held, "Pregel"):
+        return None
+    is_reshaped = any(Call(expr, "").argument(each) for each in ("output_keys", "stream_mode"))
+    if library_instance(held, "CompiledStateGraph") and not is_reshaped:
+        return None
+    return _given_by(checker, expr, ANY)
 
 
 def tool_decorator(decorated: Decorator) -> Call | None:

@@ -244,6 +244,8 @@ class Trace:
             return self.given[variable]
         if _is_declared_any(variable) and variable not in home.parameters:
             return None
+        if variable.is_inferred and home.may_have_grown(ref):
+            return None
         if len(reaching) == 1 and not reaching[0].block and reaching[0].value is not ref:
             return self._unpacked(home, reaching[0], ref)
         declared = None if variable.is_inferred else library_instance(variable.type, "Runnable")
@@ -371,7 +373,9 @@ class Trace:
     def _of_method(self, call: CallExpr, owner: Expression) -> Type | None:
         held = self.type_of(owner)
         if held is None:
-            return self._declared_result(call)
+            # mypy goes by the first value of a name.
+            has_grown = self.sources.home(owner).may_have_grown(owner)
+            return None if has_grown else self._declared_result(call)
         if not any(library_instance(each, "Runnable") for each in options(held)):
             return self._applied(call, owner, held)
         recorded = self.checker.recorded(call)

@@ -19,7 +19,7 @@ OF_SOME_MESSAGES = ("tool_calls", "tool_call_id", "usage_metadata")
 
 
 def is_doubted(home: Bindings, expr: Expression) -> bool:
-    """Whether the program asks what this is, and so expects other types too."""
+    """Whether the program asks what this is, or replaces this item: it may be of any type."""
     key = literal_hash(expr)
     return key is not None and key in _doubted(home)
 
@@ -41,13 +41,25 @@ def proven_message(home: Bindings, name: Expression) -> Instance | None:
 def _doubted(home: Bindings) -> set[object]:
     asked = [each.args[0] for each in home.calls if _is_a_doubt(each)]
     asked += [each.subject for each in home.statements if isinstance(each, nodes.MatchStmt)]
-    return {literal_hash(each) for each in asked}
+    asked += [each.expr for each in home.attributes_named("__class__") if _is_compared(home, each)]
+    # An item under a computed key may be any of them.
+    replaced = [each if _has_a_plain_key(each) else each.base for each in home.items_set]
+    return {literal_hash(each) for each in (*asked, *replaced)}
+
+
+def _has_a_plain_key(item: nodes.IndexExpr) -> bool:
+    return isinstance(item.index, nodes.StrExpr | nodes.IntExpr | nodes.UnaryExpr)
 
 
 def _is_a_doubt(call: CallExpr) -> bool:
-    if not call.args or callee_name(call) not in TYPE_TESTS:
+    has_a_default = callee_name(call) == "builtins.getattr" and len(call.args) == 3
+    if not call.args or not (callee_name(call) in TYPE_TESTS or has_a_default):
         return False
-    return getattr(call.args[-1], "value", None) not in OF_SOME_MESSAGES
+    return not any(getattr(each, "value", None) in OF_SOME_MESSAGES for each in call.args[1:2])
+
+
+def _is_compared(home: Bindings, expr: Expression) -> bool:
+    return isinstance(home.control.parent(expr), nodes.ComparisonExpr)
 
 
 def _are_one(home: Bindings, first: Expression, second: Expression) -> bool:
