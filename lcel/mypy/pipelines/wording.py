@@ -51,13 +51,13 @@ def code(expr: Expression) -> str:
             return plain(expr.name)
         case nodes.StrExpr():
             return "'...'"
-        case nodes.OpExpr(op="|"):
-            return f"{code(expr.left)} | {code(expr.right)}"
+        case nodes.OpExpr(op="|" | "+"):
+            return f"{code(expr.left)} {expr.op} {code(expr.right)}"
         case nodes.AwaitExpr():
             return f"await {code(expr.expr)}"
         case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
             return f"{code(expr.base)}['{key}']"
-        case nodes.MemberExpr(expr=nodes.OpExpr(op="|") | nodes.AwaitExpr()):
+        case nodes.MemberExpr(expr=nodes.OpExpr(op="|" | "+") | nodes.AwaitExpr()):
             return f"({code(expr.expr)}).{expr.name}"
         case nodes.MemberExpr():
             return f"{code(expr.expr)}.{expr.name}"

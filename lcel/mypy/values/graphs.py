@@ -26,6 +26,7 @@ from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import method_name
 from lcel.mypy.values.kinds import in_common, is_a_model
+from lcel.mypy.values.outputs import call_giving
 
 #: With one of these, a call gives something else than it does by default.
 RESHAPING = ("output_keys", "version")
@@ -102,9 +103,7 @@ def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
     if call.name in ("get_state", "aget_state"):  # Of which only `values` is asked about.
         return _state(checker, graph, None, types)
     if call.name in ("invoke", "ainvoke") and not call.argument("stream_mode"):
-        state = _state(checker, graph, graph.output, types)
-        is_async = call.name == "ainvoke"
-        return checker.named("typing.Coroutine", ANY, ANY, state) if is_async else state
+        return call_giving(checker, call.expr, _state(checker, graph, graph.output, types))
     if call.name in ("stream", "astream"):
         stream = "typing.AsyncIterator" if call.name == "astream" else "typing.Iterator"
         return checker.named(stream, _chunk(checker, graph, call, types))

@@ -20,7 +20,7 @@ def parsed_json(checker: Checker, expr: Expression) -> Type | None:
     if not call_of(last_step(checker.sources, receiver(expr)), "JsonOutputParser"):
         return None
     parsed = UnionType([plain_dict(checker), checker.named("builtins.list", ANY), ANY])
-    return _given_by(checker, expr, parsed)
+    return call_giving(checker, expr, parsed)
 
 
 def tool_result(checker: Checker, expr: Expression) -> Type | None:
@@ -38,7 +38,7 @@ def tool_result(checker: Checker, expr: Expression) -> Type | None:
     result = get_proper_type(as_type(checker, awaited(function.type.ret_type)))
     if decorator.argument("response_format"):  # The artifact is only for a message.
         result = get_proper_type(result.items[0] if isinstance(result, TupleType) else ANY)
-    return None if is_unknown(result) else _given_by(checker, expr, result)
+    return None if is_unknown(result) else call_giving(checker, expr, result)
 
 
 def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
@@ -51,7 +51,7 @@ def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
     is_reshaped = any(Call(expr, "").argument(each) for each in ("output_keys", "stream_mode"))
     if library_instance(held, "CompiledStateGraph") and not is_reshaped:
         return None
-    return _given_by(checker, expr, ANY)
+    return call_giving(checker, expr, ANY)
 
 
 def tool_decorator(decorated: Decorator) -> Call | None:
@@ -64,6 +64,7 @@ def tool_decorator(decorated: Decorator) -> Call | None:
     return None
 
 
-def _given_by(checker: Checker, call: CallExpr, output: Type) -> Type:
+def call_giving(checker: Checker, call: CallExpr, output: Type) -> Type:
+    """The type of an `invoke` or an `ainvoke` with this output."""
     is_async = method_name(call) == "ainvoke"
     return checker.named("typing.Coroutine", ANY, ANY, output) if is_async else output

@@ -1,4 +1,4 @@
-"""What a program's own `isinstance`, `hasattr` and `match` say about a value."""
+"""What a program's own tests, such as `isinstance`, and its changes in place say about a value."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -19,7 +19,7 @@ OF_SOME_MESSAGES = ("tool_calls", "tool_call_id", "usage_metadata")
 
 
 def is_doubted(home: Bindings, expr: Expression) -> bool:
-    """Whether the program asks what this is, or replaces this item: it may be of any type."""
+    """Whether the program asks what this is, or alters this item: it may be of any type."""
     key = literal_hash(expr)
     return key is not None and key in _doubted(home)
 
@@ -42,13 +42,21 @@ def _doubted(home: Bindings) -> set[object]:
     asked = [each.args[0] for each in home.calls if _is_a_doubt(each)]
     asked += [each.subject for each in home.statements if isinstance(each, nodes.MatchStmt)]
     asked += [each.expr for each in home.attributes_named("__class__") if _is_compared(home, each)]
-    # An item under a computed key may be any of them.
-    replaced = [each if _has_a_plain_key(each) else each.base for each in home.items_set]
-    return {literal_hash(each) for each in (*asked, *replaced)}
+    return {literal_hash(each) for each in (*asked, *_altered(home))}
 
 
-def _has_a_plain_key(item: nodes.IndexExpr) -> bool:
-    return isinstance(item.index, nodes.StrExpr | nodes.IntExpr | nodes.UnaryExpr)
+def _altered(home: Bindings) -> Iterator[Expression]:
+    """The items that are replaced, or that get a message as a dict, a pair or a text."""
+    for item in home.items_set:
+        is_computed = not isinstance(item.index, nodes.StrExpr | nodes.IntExpr | nodes.UnaryExpr)
+        yield item.base if is_computed else item
+    for call in home.calls:
+        match call:
+            case CallExpr(
+                callee=nodes.MemberExpr(name="append", expr=nodes.IndexExpr() as item),
+                args=[nodes.DictExpr() | nodes.TupleExpr() | nodes.StrExpr()],
+            ):
+                yield item
 
 
 def _is_a_doubt(call: CallExpr) -> bool:

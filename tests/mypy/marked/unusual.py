@@ -9,7 +9,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableParallel
 from langgraph.func import entrypoint
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send
 
 prompt = ChatPromptTemplate.from_template("{question}")
@@ -71,6 +71,15 @@ def items_replaced(model: BaseChatModel):
     for index, reply in enumerate(replies):
         replies[index] = reply.content
     return " ".join(replies)
+
+
+def appended_as_a_dict(state: MessagesState):
+    state["messages"].append({"role": "user", "content": "Hi"})
+    return state["messages"][-1]["content"]
+
+
+def not_appended(state: MessagesState):
+    return state["messages"][-1]["content"]  # error: misused-value
 
 
 async def asked_what_it_is(model: BaseChatModel):
