@@ -28,6 +28,7 @@ from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax.calls import call_of
+from lcel.mypy.syntax.control import class_names
 from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values.trace import Trace
 
@@ -39,13 +40,20 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if not isinstance(node, nodes.ExpressionStmt) or not isinstance(node.expr, nodes.CallExpr):
         return
     call = node.expr
-    if trace.sources.home(node).control.expected_errors(node):
+    control = trace.sources.home(node).control
+    if control.expected_errors(node) or _is_a_trial(control.tries_around(node)):
         return  # It is there to raise.
     if call_of(call, "Command"):
         yield Problem(call, "this Command does nothing; return it")
     elif method_name(call) in MAKING_A_STEP and _is_of_a_step(trace, call):
         problem = f'leaves "{code(receiver(call))}" as it is, and its result is dropped'
         yield Problem(call, f'"{method_name(call)}" {problem}; assign it')
+
+
+def _is_a_trial(tries: list[nodes.TryStmt]) -> bool:
+    """A model that takes no tools raises this, and a program may call it only to find out."""
+    caught = (class_names(each) for statement in tries for each in statement.types)
+    return any("NotImplementedError" in names for names in caught)
 
 
 def _is_of_a_step(trace: Trace, call: nodes.CallExpr) -> bool:

@@ -152,8 +152,9 @@ class Control:
         """
         found: set[str] = set()
         for statement in self.tries_around(node):
-            for caught in statement.types:
-                found |= class_names(caught) - {"Exception", "BaseException"}
+            for caught, handler in zip(statement.types, statement.handlers):
+                if not isinstance(handler.body[-1], nodes.RaiseStmt):  # That only rewords it.
+                    found |= class_names(caught) - {"Exception", "BaseException"}
         for inner, outer in self._links_in_function(node):
             if isinstance(outer, nodes.WithStmt) and inner is outer.body:
                 for manager in outer.expr:

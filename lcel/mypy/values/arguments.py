@@ -34,6 +34,7 @@ FEWEST_WORDS = 4
 #: The parameters that take more than their annotations say, in some of the classes that have them.
 TAKING_MORE: dict[str, tuple[str, int | None]] = {
     "bind_tools": ("tool_choice", None),
+    "RunnableAssign": ("mapper", 0),
     "ToolMessage": ("content", 0),
     **dict.fromkeys(("put", "aput"), ("value", 2)),
     **dict.fromkeys(RUNNING, ("context", None)),

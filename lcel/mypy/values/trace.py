@@ -265,10 +265,10 @@ class Trace:
 
     def _belies(self, value: Expression, declared: Instance) -> bool:
         """A model with a structured output is often passed on as a chat model."""
-        step = library_instance(self.type_of(value), "Runnable")
-        if step is None or not library_instance(declared, "BaseChatModel"):
+        if not library_instance(declared, "BaseChatModel"):
             return False
-        return not library_instance(runnable_arguments(step)[1], "BaseMessage")
+        made = get_subexpressions(self.checker.resolve(value))
+        return any(method_name(each) == "with_structured_output" for each in made)
 
     def _as_declared(self, expr: Expression, *, runnables_only: bool = False) -> Type | None:
         """The annotation, if it names one of the libraries' classes."""

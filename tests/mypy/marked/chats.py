@@ -7,6 +7,7 @@ from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, trim_messages
 from langchain_core.output_parsers import JsonOutputParser
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableAssign
 from langchain_core.tools import tool
 from langgraph.graph import add_messages
 from langgraph.store.base import BaseStore
@@ -146,3 +147,15 @@ def model_of_unknown_settings(settings):
 
 def joined(model: BaseChatModel, old: list[BaseMessage], new):
     model.bind_tools([search]).invoke(add_messages(old, new))
+
+
+def reworded(model: BaseChatModel):
+    try:
+        model.bind_tools([])
+        return model.invoke("Hi").strip()  # error: misused-value
+    except (AttributeError, NotImplementedError):
+        raise ValueError("This model will not do.")
+
+
+def coerced_by_pydantic():
+    return RunnableAssign({"size": len})
