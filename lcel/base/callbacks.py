@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from uuid import UUID
@@ -94,6 +94,31 @@ class Handler(Protocol):
     def raise_error(self) -> bool: ...
 
 
+class OptionalMethods(Protocol):
+    """What a handler may also have, each without the others. No base class defines these, as
+    having one costs something: a handler that taps makes a model stream, even under `invoke`."""
+
+    def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
+        """Wrap a run's stream, to see each chunk on its way out."""
+
+    def tap_output_aiter(self, run_id: UUID, chunks: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        """The same, for an async stream."""
+
+    def on_hidden_chunk(self, run_id: UUID, chunk: Any) -> None:
+        """A step that only streams is invoked, so no caller and no tap will see this chunk."""
+
+    def count_attempt(self, run_id: UUID) -> None:
+        """The retry of this run tries its step again."""
+
+
+def having(
+    method: Literal["tap_output_iter", "tap_output_aiter", "on_hidden_chunk", "count_attempt"],
+    handlers: Iterable[Handler],
+) -> list[OptionalMethods]:
+    """The handlers that have one of the `OptionalMethods`."""
+    return [cast(OptionalMethods, each) for each in handlers if hasattr(each, method)]
+
+
 class CallbackManager(NamedTuple):
     """A place in a run tree: who is listening, and what the next run hangs from."""
 
@@ -108,6 +133,11 @@ class CallbackManager(NamedTuple):
 
     def __bool__(self) -> bool:
         return bool(self.handlers)
+
+    @property
+    def current_run(self) -> UUID:
+        """The run that the work at hand is part of. Inside a reported step there always is one."""
+        return cast("UUID", self.parent_run_id)
 
 
 class AnyManager(Protocol):

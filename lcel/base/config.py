@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -202,11 +203,10 @@ _CHECKS: Final[dict[str, Callable[[str, Any], object]]] = {
 
 def exported(scope: Scope) -> RunnableConfig:
     """A copy of `scope` that its receiver is free to change."""
-    config = {
-        key: value.copy() if isinstance(value, list | dict) else value
-        for key, value in scope.items()
-        if key in _CHECKS
-    }
+    config: dict[str, object] = {}
+    for key, value in scope.items():
+        if key in _CHECKS:
+            config[key] = value.copy() if isinstance(value, list | dict) else value
     if config.get("recursion_limit") == DEFAULT_RECURSION_LIMIT:
         config["recursion_limit"] = _Chosen(DEFAULT_RECURSION_LIMIT)
     if isinstance(manager := config.get("callbacks"), CallbackManager):
@@ -268,9 +268,9 @@ def _both_callbacks(
 
 
 _RULES: Final[dict[str, Callable[[Any, Any], object]]] = {
-    "tags": lambda earlier, later: earlier + later,
-    "metadata": lambda earlier, later: earlier | later,
-    "configurable": lambda earlier, later: earlier | later,
+    "tags": operator.add,
+    "metadata": operator.or_,
+    "configurable": operator.or_,
     "callbacks": _both_callbacks,
 }
 

@@ -49,8 +49,9 @@ def without_secrets(value: Any) -> Any:
         return [*map(without_secrets, value)]
     if not isinstance(value, Mapping):
         return value
-    return {
-        key: each if key in ("parameters", "json_schema") else without_secrets(each)
-        for key, each in value.items()
-        if not is_secret(key, each)
-    }
+    shown = {}
+    for key, each in value.items():
+        if not is_secret(key, each):
+            is_a_schema = key in ("parameters", "json_schema")
+            shown[key] = each if is_a_schema else without_secrets(each)
+    return shown

@@ -164,15 +164,20 @@ def bound(
     base = step if type(step) is RunnableBinding else RunnableBinding(bound=step)
     scope = _with_own_keys(config)
     if base.config and scope:
-        settings = (scope := merged(base.config, scope)).get("configurable", {})
+        scope = merged(base.config, scope)
+        settings = scope.get("configurable", {})
         own = settings.keys() & scope.keys() - RunnableConfig.__annotations__.keys()
         scope = {**scope, **{key: settings[key] for key in own}}
+    if input_type is None:
+        input_type = base.custom_input_type
+    if output_type is None:
+        output_type = base.custom_output_type
     return base._replace(
         kwargs={**base.kwargs, **(kwargs or {})},
         config=scope or base.config,
         config_factories=(*base.config_factories, *config_factories),
-        custom_input_type=base.custom_input_type if input_type is None else input_type,
-        custom_output_type=base.custom_output_type if output_type is None else output_type,
+        custom_input_type=input_type,
+        custom_output_type=output_type,
     )
 
 

@@ -30,7 +30,7 @@ from lcel.runtime.operations import (
     inherit_traits,
     instant,
 )
-from lcel.runtime.runs import tagged
+from lcel.runtime.tags import tagged
 
 
 class RunnableParallel(SerializableStep[Input, Output]):

@@ -20,7 +20,7 @@ from typing import Any, Final, NamedTuple, Self, TypeAlias
 from returns.result import Failure, Success
 from typing_extensions import TypedDict
 
-from lcel.base.callbacks import CallbackManager
+from lcel.base.callbacks import CallbackManager, having
 from lcel.base.places import rewind, tick
 from lcel.combinators.binding import RunnableBinding
 from lcel.combinators.retry_after import retry_after
@@ -37,7 +37,8 @@ from lcel.runtime.dispatch import CHAIN
 from lcel.runtime.functions import PLAIN, function_kind
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 from lcel.runtime.plans import Attempt, Evaluate, Planning, planned
-from lcel.runtime.runs import reported, rescoped, tagged
+from lcel.runtime.runs import reported
+from lcel.runtime.tags import rescoped, tagged
 
 Rejects: TypeAlias = Callable[[Any], object] | None
 Setback: TypeAlias = list[BaseException]
@@ -200,24 +201,24 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         return bare
 
     def _retrying(self) -> Operations:
-        step, on = operations(self.bound), self.retry_exception_types
+        step = operations(self.bound)
 
         @cache
         def step_for(number: int) -> Operations:
-            return tagged(step, f"retry:attempt:{number}", _count_attempt) if number > 1 else step
+            if number == 1:
+                return step
+            return tagged(step, f"retry:attempt:{number}", _count_attempt)
 
-        should_retry = (lambda error: isinstance(error, on)) if isinstance(on, tuple) else on
-        backoff = {**_BACKOFF, **(self.exponential_jitter_params or {})}
-        policy = (
-            self.max_attempt_number,
-            should_retry,
-            backoff if self.wait_exponential_jitter else None,
-            trial := Trial(self.retry_if_result, self.exception_key),
-        )
-        retry = inherit_traits(
-            [step],
-            planned(partial(retrying, step_for, *policy), [step], reads_input=trial.reads_input),
-        )
+        def should_retry(error: Exception) -> bool:
+            wanted = self.retry_exception_types
+            return isinstance(error, wanted) if isinstance(wanted, tuple) else wanted(error)
+
+        backoff = None
+        if self.wait_exponential_jitter:
+            backoff = {**_BACKOFF, **(self.exponential_jitter_params or {})}
+        trial = Trial(self.retry_if_result, self.exception_key)
+        plan = partial(retrying, step_for, self.max_attempt_number, should_retry, backoff, trial)
+        retry = inherit_traits([step], planned(plan, [step], reads_input=trial.reads_input))
         return reported(retry, self.get_name(), CHAIN)
 
     def __repr__(self) -> str:
@@ -236,9 +237,8 @@ class RunnableRetry(RunnableBinding[Input, Output]):
 
 def _count_attempt(manager: CallbackManager) -> None:
     """The tag alone would not do, since a step need not have a run to put it on."""
-    for handler in manager.handlers:
-        if hasattr(handler, "count_attempt"):
-            handler.count_attempt(manager.parent_run_id)
+    for handler in having("count_attempt", manager.handlers):
+        handler.count_attempt(manager.current_run)
 
 
 def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:

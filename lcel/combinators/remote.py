@@ -62,7 +62,8 @@ class _Job:
         scopes: Sequence[Scope],
         kwargs: Keywords,
     ) -> None:
-        configs = {id(scope): _plain(scope) for scope in {id(s): s for s in scopes}.values()}
+        distinct = {id(scope): scope for scope in scopes}  # A shared config is pickled once.
+        configs = {key: _plain(scope) for key, scope in distinct.items()}
         self.step, self.method, self.kwargs = step, method, kwargs
         self.inputs = PicklableOutcomes([Success(value) for value in values])
         self.configs = [configs[id(scope)] for scope in scopes]
@@ -85,8 +86,10 @@ class _Job:
             (self._scopes[index], outcomes[index].unwrap(), self.configs[index])
             for index in arrived
         ]
-        if bulk := self.method.endswith("batch"):
-            values, configs = [each[1] for each in calls], [each[2] for each in calls]
+        bulk = self.method.endswith("batch")
+        if bulk:
+            values = [value for _, value, _ in calls]
+            configs = [config for _, _, config in calls]
             calls = [(self._scopes[0], values, configs)]
 
         def call(scope: Scope, value: object, config: object) -> Any:
@@ -212,8 +215,9 @@ class _Trip:
             outcomes = [Failure(error)] * len(job.configs)
         else:
             raise error
-        if self._fail_fast and (failure := next((o for o in outcomes if type(o) is Failure), None)):
-            self._stop(failure)
+        failures = [each for each in outcomes if type(each) is Failure]
+        if failures and self._fail_fast:
+            self._stop(failures[0])
         return outcomes
 
     def _stop(self, failure: Outcome) -> None:

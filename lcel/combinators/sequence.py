@@ -118,9 +118,11 @@ class RunnableSequence(SerializableStep[Input, Output]):
         parts, depth = [], 1
         for step in steps:
             if type(step) is RunnableSequence:
-                depth = step._depth if step._depth > depth else depth
+                if step._depth > depth:  # Its steps will stand beside ours, and no deeper.
+                    depth = step._depth
             elif type(step) is not FunctionType:
-                depth = max(depth, depth_above(step := coerced(step)))
+                step = coerced(step)
+                depth = max(depth, depth_above(step))
             parts.append(step)
         vars(self).update(_parts=parts, name=name, _depth=depth)
 
@@ -191,8 +193,13 @@ def piped(steps: Sequence[Operations]) -> Operations:
             outcome = yield from Evaluate(stage, outcome.unwrap())
         return outcome
 
-    calls = _in_turn(stages) if stages[1:] or stages[0].label else stages[0][:2]
-    step = Operations(*calls, *_streaming(steps), needs_whole_input=steps[0].needs_whole_input)
+    if len(stages) == 1 and not stages[0].label:  # All is fused, and labels its own errors.
+        invoke, ainvoke = stages[0].invoke, stages[0].ainvoke
+    else:
+        invoke, ainvoke = _in_turn(stages)
+    step = Operations(
+        invoke, ainvoke, *_streaming(steps), needs_whole_input=steps[0].needs_whole_input
+    )
     return inherit_traits(steps, in_rounds(plan, stages, step))
 
 
@@ -235,22 +242,17 @@ def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
     Before any other, one chunk is fetched. So steps start in order, and even one that ignores
     its input does not hide a failure to produce it.
     """
-    # A generator must see one context from start to end, or it could not reset a variable that
-    # it set. So if any step may pull from elsewhere, as each does in a run, every stream takes
-    # its own context along.
-    streamers = [step for step in steps[1:] if not step.needs_whole_input]
-    apart = [_with_own_context(step) for step in steps] if streamers else steps
-    unobserved = apart if any(step.may_pull_elsewhere for step in streamers) else steps
-    streaks = groupby(step.needs_whole_input for step in steps)
-    longest_streak = max((len([*row]) for is_whole, row in streaks if not is_whole), default=0)
+    observed, unobserved = _for_streaming(steps)
+    longest_streak = _longest_streak(steps)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         _check_streak(longest_streak, scope)
-        running: list[Operations] = []
+        running: list[Operations] = []  # The steps whose streams are open, for an error's note.
         try:
             with closed(StreamStack()) as streams:
-                for step in apart if scope.get("callbacks") else unobserved:
+                for step in observed if scope.get("callbacks") else unobserved:
                     if running and step.needs_whole_input:
+                        # Those steps are done, so a long pipe never nests their generators.
                         chunks = iter(sum_chunks(chunks))
                         streams.close()
                         running.clear()
@@ -258,7 +260,8 @@ def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
                         chunks = prefetch_first(chunks)
                     stop_if_cancelled()
                     running.append(step)
-                    streams.append(chunks := step.transform(chunks, scope, kwargs))
+                    chunks = step.transform(chunks, scope, kwargs)
+                    streams.append(chunks)
                     kwargs = NO_KEYWORDS
                 yield from chunks
         except Exception as error:
@@ -272,7 +275,7 @@ def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
         running: list[Operations] = []
         try:
             async with closed(StreamStack()) as streams:
-                for step in apart if scope.get("callbacks") else unobserved:
+                for step in observed if scope.get("callbacks") else unobserved:
                     if running and step.needs_whole_input:
                         chunks = BufferedStream(await asum_chunks(chunks))
                         await streams.aclose()
@@ -280,7 +283,8 @@ def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
                     elif running:
                         chunks = await aprefetch_first(chunks)
                     running.append(step)
-                    streams.append(chunks := step.atransform(chunks, scope, kwargs))
+                    chunks = step.atransform(chunks, scope, kwargs)
+                    streams.append(chunks)
                     kwargs = NO_KEYWORDS
                 async for chunk in chunks:
                     yield chunk
@@ -291,6 +295,32 @@ def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
     return transform, atransform
 
 
+def _for_streaming(
+    steps: Sequence[Operations],
+) -> tuple[Sequence[Operations], Sequence[Operations]]:
+    """The steps as a stream runs them: with a handler, and without.
+
+    A generator must see one context from start to end, or it could not reset a variable that it
+    set. So if any step may pull from elsewhere, every stream takes its own context along.
+    """
+    streamers = [step for step in steps[1:] if not step.needs_whole_input]
+    if not streamers:
+        return steps, steps
+    apart = [_with_own_context(step) for step in steps]
+    if any(step.may_pull_elsewhere for step in streamers):
+        return apart, apart
+    return apart, steps  # With a handler, each step pulls from inside its run's context.
+
+
+def _longest_streak(steps: Sequence[Operations]) -> int:
+    """The most steps in a row that stream into each other."""
+    longest = streak = 0
+    for step in steps:
+        streak = 0 if step.needs_whole_input else streak + 1
+        longest = max(longest, streak)
+    return longest
+
+
 def _one_of(running: list[Operations]) -> str:
     """Steps that stream into each other all raise the error of any one of them."""
     labels = [step.label for step in running if step.label]
@@ -298,14 +328,20 @@ def _one_of(running: list[Operations]) -> str:
 
 
 def _with_own_context(step: Operations) -> Operations:
-    return step._replace(
-        transform=lambda *args: stream_in_context(copy_context(), step.transform, *args),
-        atransform=lambda *args: astream_in_context(copy_context(), step.atransform, *args),
-    )
+    def transform(*call: Any) -> Iterator[Value]:
+        return stream_in_context(copy_context(), step.transform, *call)
+
+    def atransform(*call: Any) -> AsyncIterator[Value]:
+        return astream_in_context(copy_context(), step.atransform, *call)
+
+    return step._replace(transform=transform, atransform=atransform)
 
 
 def _check_streak(length: int, scope: Scope) -> None:
-    if length > (MAX_STREAMING // 2 if scope.get("callbacks") else MAX_STREAMING):
+    limit = MAX_STREAMING
+    if scope.get("callbacks"):
+        limit //= 2  # Each step's run adds frames of its own.
+    if length > limit:
         raise ValueError(
             f"This sequence has {length} streaming steps in a row, and the limit for a stream is "
             f"{MAX_STREAMING}, or half that with a handler. Merge some of them, or use invoke."

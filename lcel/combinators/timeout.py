@@ -27,7 +27,8 @@ class RunnableWithTimeout(Layer[Input, Output]):
         message = f"{step.label or self.bound.get_name()} took over {self.seconds:g} s."
 
         def guard(work: Callable[[], object]) -> object:
-            if not wait([job := start_thread(work)], seconds).done:
+            job = start_thread(work)
+            if not wait([job], seconds).done:
                 raise TimeoutError(message)
             return unwrap(job.result())
 

@@ -68,7 +68,7 @@ def located(chunks: Iterator[T], label: str, is_own: Callable[[], bool]) -> Iter
     try:
         yield from chunks
     except Exception as error:
-        locate(error, label * is_own())
+        locate(error, label if is_own() else "")
         raise
 
 
@@ -80,7 +80,7 @@ async def alocated(
             async for chunk in chunks:
                 yield chunk
     except Exception as error:
-        locate(error, label * is_own())
+        locate(error, label if is_own() else "")
         raise
 
 

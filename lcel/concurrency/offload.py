@@ -21,7 +21,7 @@ from lcel.concurrency.cancel import new_token
 from lcel.concurrency.contexts import stream_in_context
 from lcel.concurrency.outcomes import Outcome, aattempt, attach_or_log, capture, errors_of, unwrap
 from lcel.concurrency.pool import pool
-from lcel.concurrency.streams import END
+from lcel.concurrency.streams import EXHAUSTED
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -100,7 +100,7 @@ async def transform_in_thread(
 
     def ask_for_input() -> Iterator[Any]:
         post(None)
-        while (chunk := unwrap(answers.get())) is not END:
+        while (chunk := unwrap(answers.get())) is not EXHAUSTED:
             yield chunk
             post(None)
 
@@ -108,12 +108,12 @@ async def transform_in_thread(
     pull = None
     try:
         while True:
-            pull = pool.submit(next, stream, END)
+            pull = pool.submit(next, stream, EXHAUSTED)
             pull.add_done_callback(post)
             while await inbox.get() is None:
-                answers.put(await aattempt(anext, chunks, END))
+                answers.put(await aattempt(anext, chunks, EXHAUSTED))
             outcome, pull = pull.result(), None
-            if (chunk := unwrap(outcome)) is END:
+            if (chunk := unwrap(outcome)) is EXHAUSTED:
                 return
             yield chunk
     except BaseException as leaving:

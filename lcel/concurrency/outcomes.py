@@ -92,8 +92,9 @@ def attach_or_log(errors: list[BaseException], leaving: BaseException | None) ->
     if isinstance(leaving, Exception) and chain_errors(leaving, errors).failure() is leaving:
         return
     for error in errors:  # Nobody looks inside a cancellation, a `close()` or a copy.
-        if failure := [each for each in causes(error) if isinstance(each, Exception)]:
-            logger.warning("A step failed, but its caller had left.", exc_info=failure[0])
+        failures = [each for each in causes(error) if isinstance(each, Exception)]
+        if failures:
+            logger.warning("A step failed, but its caller had left.", exc_info=failures[0])
 
 
 class PendingOutcomes(list[Any]):

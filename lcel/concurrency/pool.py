@@ -29,8 +29,11 @@ class _Pool:
     def __init__(self) -> None:
         self._lock = Lock()
         self._arrived = Condition(self._lock)
+        # The jobs that no thread has taken, oldest first. A queue could not give one back.
         self._waiting: OrderedDict[Future[Outcome], Callable[[], Outcome]] = OrderedDict()
+        # Those and the running ones, for `finish`. Each has the token of the call that began it.
         self._unfinished: dict[Future[Outcome], CancelToken] = {}
+        # The threads that will take a job, counted from their start so that none is started twice.
         self._idle = 0
 
     def submit(self, function: Callable[..., object], *args: object) -> Future[Outcome]:
@@ -39,7 +42,7 @@ class _Pool:
             raise RuntimeError("The interpreter is exiting, so no step can start on a thread.")
         job: Future[Outcome] = Future()
         with self._lock:
-            if len(self._waiting) >= self._idle:
+            if len(self._waiting) >= self._idle:  # Each idle thread is spoken for.
                 # Without the GIL a thread inherits a context, which would outlive its call.
                 Context().run(Thread(target=self._work, name="lcel", daemon=True).start)
                 self._idle += 1
@@ -61,8 +64,9 @@ class _Pool:
             pass
 
     def _do_one(self) -> bool:
+        """False if no job came. It is a call of its own, so that an idle thread holds no result."""
         with self._lock:
-            has_job = self._arrived.wait_for(self._waiting.__len__, IDLE_SECONDS)
+            has_job = self._arrived.wait_for(lambda: self._waiting, IDLE_SECONDS)
             self._idle -= 1
             if not has_job:
                 return False

@@ -14,14 +14,14 @@ from returns.result import Failure
 
 from lcel.base.chunks import Chunk
 from lcel.concurrency.outcomes import attach_or_log, masked_error, unwrap
-from lcel.concurrency.streams import END, BufferedStream
+from lcel.concurrency.streams import EXHAUSTED, BufferedStream
 from lcel.concurrency.tasks import stop
 
 if TYPE_CHECKING:
     import asyncio
 
 Cell: TypeAlias = list[Any]
-"""Empty until its chunk arrives, then `[chunk, next cell]`. The last chunk is `END`."""
+"""Empty until its chunk arrives, then `[chunk, next cell]`. The last chunk is `EXHAUSTED`."""
 
 
 class _Recording:
@@ -60,7 +60,7 @@ class ReplayableStream(_Recording):
             if not cell:
                 self._fill(cell)
             chunk, cell = cell
-            if chunk is END:
+            if chunk is EXHAUSTED:
                 return self.raise_if_failed()
             yield chunk
 
@@ -68,10 +68,10 @@ class ReplayableStream(_Recording):
         with self._pulling:
             try:
                 if not cell:
-                    cell += next(self._chunks, END), []
+                    cell += next(self._chunks, EXHAUSTED), []
             except BaseException as error:
                 self._failure = Failure(error)
-                cell += END, []
+                cell += EXHAUSTED, []
 
 
 class AReplayableStream(_Recording):
@@ -86,7 +86,7 @@ class AReplayableStream(_Recording):
         self._chunks = chunks
         self._pull: asyncio.Task[None] | None = None
         if isinstance(chunks, BufferedStream) and chunks.rest is None:  # Nothing to wait for.
-            for chunk in (END, *reversed(chunks.chunks)):
+            for chunk in (EXHAUSTED, *reversed(chunks.chunks)):
                 self._start = [chunk, self._start]
 
     def reader(self) -> AsyncIterator[Chunk]:
@@ -108,10 +108,10 @@ class AReplayableStream(_Recording):
 
     async def _fill(self, cell: Cell) -> None:
         try:
-            cell += await anext(self._chunks, END), []
+            cell += await anext(self._chunks, EXHAUSTED), []
         except BaseException as error:
             self._failure = Failure(error)
-            cell += END, []
+            cell += EXHAUSTED, []
 
 
 class _AReader(AsyncIterator[Chunk]):
@@ -122,7 +122,7 @@ class _AReader(AsyncIterator[Chunk]):
         while not self._cell:
             await self._source.wait_for(self._cell)
         chunk, following = self._cell
-        if chunk is END:
+        if chunk is EXHAUSTED:
             self._source.raise_if_failed()
             raise StopAsyncIteration
         self._cell = following

@@ -14,7 +14,7 @@ from lcel.base.chunks import Chunk, Sum
 
 T = TypeVar("T")
 
-END: Final[Any] = object()
+EXHAUSTED: Final[Any] = object()
 """The default for `next`, since any other value, `None` too, can be a chunk."""
 
 
@@ -97,13 +97,13 @@ class BufferedStream(AsyncIterator[T]):
 
 def prefetch_first(chunks: Iterator[T]) -> Iterator[T]:
     """The same chunks, with the first one already pulled."""
-    first = next(chunks, END)
-    return iter(()) if first is END else chain((first,), chunks)
+    first = next(chunks, EXHAUSTED)
+    return iter(()) if first is EXHAUSTED else chain((first,), chunks)
 
 
 async def aprefetch_first(chunks: AsyncIterator[T]) -> AsyncIterator[T]:
-    first = await anext(chunks, END)
-    return BufferedStream(()) if first is END else BufferedStream((first,), chunks)
+    first = await anext(chunks, EXHAUSTED)
+    return BufferedStream(()) if first is EXHAUSTED else BufferedStream((first,), chunks)
 
 
 def sum_chunks(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:

@@ -14,7 +14,7 @@ from lcel.concurrency.contexts import await_in_context
 from lcel.concurrency.locations import locate, unlabelled
 from lcel.concurrency.outcomes import attach_or_log, masked_error, raise_first
 from lcel.concurrency.strands import current_strand, enlist
-from lcel.concurrency.streams import END, closed
+from lcel.concurrency.streams import EXHAUSTED, closed
 
 if TYPE_CHECKING:
     import asyncio
@@ -93,7 +93,7 @@ class Nursery:
 
     async def messages(self) -> AsyncGenerator[Any]:
         """What the tasks send, until all have ended or one has failed."""
-        while (letter := await self._inbox.get()) is not END:
+        while (letter := await self._inbox.get()) is not EXHAUSTED:
             message, wanted = letter
             yield message
             if not wanted.done():
@@ -117,7 +117,7 @@ class Nursery:
             self.stopping = True
         self._working -= 1
         if error is not None or not self._working:
-            self._inbox.put_nowait(END)
+            self._inbox.put_nowait(EXHAUSTED)
 
     async def __aenter__(self) -> Self:
         return self
@@ -198,8 +198,8 @@ async def ainterleaved(
         async with closed(stream):
             while not nursery.stopping:
                 async with turn:
-                    chunk = END if nursery.stopping else await anext(stream, END)
-                if chunk is END:
+                    chunk = EXHAUSTED if nursery.stopping else await anext(stream, EXHAUSTED)
+                if chunk is EXHAUSTED:
                     return
                 await nursery.send((index, chunk))
 

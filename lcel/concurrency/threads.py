@@ -29,7 +29,7 @@ from lcel.concurrency.outcomes import (
     unwrap,
 )
 from lcel.concurrency.pool import pool
-from lcel.concurrency.streams import END, StreamStack, closed
+from lcel.concurrency.streams import EXHAUSTED, StreamStack, closed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -137,7 +137,7 @@ def interleaved(
     idle = deque(range(len(streams)))
 
     def pull(index: int) -> tuple[int, T]:
-        return index, next(streams[index], END)
+        return index, next(streams[index], EXHAUSTED)
 
     def next_pull() -> Callable[[], tuple[int, T]] | None:
         return partial(pull, idle.popleft()) if idle else None
@@ -145,6 +145,6 @@ def interleaved(
     pulls = as_completed(next_pull, limit, token)
     with closed(StreamStack([*streams, pulls])):
         for index, chunk in pulls:
-            if chunk is not END:
+            if chunk is not EXHAUSTED:
                 yield index, chunk
                 idle.append(index)

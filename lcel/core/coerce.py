@@ -25,12 +25,9 @@ def coerced(thing: Any) -> Runnable:
             f"Write {thing.__name__}()."
         )
     if callable(thing):
-        yields = function_kind(thing) & YIELDS
-        return (
-            fluent.generator.RunnableGenerator(thing)
-            if yields
-            else fluent.function.RunnableLambda(thing)
-        )
+        if function_kind(thing) & YIELDS:
+            return fluent.generator.RunnableGenerator(thing)
+        return fluent.function.RunnableLambda(thing)
     if isinstance(thing, Mapping):
         return fluent.parallel.RunnableParallel(thing)
     raise not_a_step(thing, "A step must be a Runnable, a function or a dict of steps")

@@ -70,8 +70,11 @@ class Layer(Combinator[Input, Output], Wrapper[Input, Output]):
         """What the layer does, given what `bound` does."""
 
     def build(self) -> Operations:
-        wrapped = self.wrap(step := operations(self.bound))
-        return inherit_traits([step], wrapped) if isinstance(wrapped, Operations) else wrapped
+        step = operations(self.bound)
+        wrapped = self.wrap(step)
+        if not isinstance(wrapped, Operations):
+            return wrapped  # `_build` refuses it, and says what to return.
+        return inherit_traits([step], wrapped)
 
     @property
     def _wrapped(self) -> Runnable:

@@ -38,7 +38,8 @@ from lcel.runtime.dispatch import CHAIN, RunKind
 from lcel.runtime.entry import Batches
 from lcel.runtime.functions import not_a_step
 from lcel.runtime.operations import Keywords, Operations
-from lcel.runtime.runs import reported, tagged
+from lcel.runtime.runs import reported
+from lcel.runtime.tags import tagged
 
 MAX_DEPTH: Final = 64
 """How deep steps may nest. Each level takes several frames of Python's limited stack."""
@@ -66,7 +67,8 @@ class CompiledStep(Runnable[Input, Output]):
 
     def _operations(self) -> Operations:
         """Built on first use. If two threads do that at once, both get the first one's."""
-        if (step := self._compiled) is None:
+        step = self._compiled
+        if step is None:
             step = self._build()
             if self._run_kind is not None:
                 step = reported(step, self.get_name(), self._run_kind)
@@ -75,7 +77,9 @@ class CompiledStep(Runnable[Input, Output]):
 
     def _label(self) -> str:
         """What the note on an error calls this step. A mere `RunnableSequence` says nothing."""
-        return self.name or ("" if self.get_name().startswith("Runnable") else self.get_name())
+        if self.name:
+            return self.name
+        return "" if self.get_name().startswith("Runnable") else self.get_name()
 
     # Entry points.
 
@@ -215,14 +219,16 @@ def operations(step: Runnable) -> Operations:
         result = step._operations()
     else:
         result = adapted(step, overridden(type(step), Runnable, *runnable_bases()))
-        result = result if isinstance(step, Runnable) else foreign(result)
+        if not isinstance(step, Runnable):
+            result = foreign(result)
     return result._replace(label=Name(label_of(step)))
 
 
 def part(step: Runnable, tag: str, role: str) -> Operations:
     """`operations`, for a step that has a place in another: `tag` for runs, `role` for errors."""
     result = operations(step)
-    return tagged(result, tag)._replace(label=f"{role} ({result.label})" if result.label else role)
+    label = f"{role} ({result.label})" if result.label else role
+    return tagged(result, tag)._replace(label=label)
 
 
 def label_of(step: Runnable) -> str:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from lcel.combinators import rows as rows
     from lcel.combinators import sequence as sequence
     from lcel.combinators import timeout as timeout
+    from lcel.core.serializable import RunnableSerializable as RunnableSerializable
 else:
 
     def __getattr__(name):

@@ -77,7 +77,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from returns.result import Failure, Result, Success
 
-    from lcel.core.serializable import RunnableSerializable as Pipe
+    from lcel.core.fluent import RunnableSerializable as Pipe
 
 T = TypeVar("T")
 U = TypeVar("U")

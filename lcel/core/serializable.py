@@ -121,12 +121,18 @@ def _default(cls: type, key: str) -> Default:
         return None
     value = getattr(cls, key)
     if not _is_pydantic(value):
-        return (lambda: value) if isinstance(value, Hashable) else lambda: deepcopy(value)
+        if isinstance(value, Hashable):  # It is taken to be immutable, so instances may share it.
+            return lambda: value
+        return lambda: deepcopy(value)
     # `Field(...)` or `PrivateAttr(...)`, in a class that was written for LangChain.
     if getattr(value, "metadata", None) or getattr(value, "alias", None):
         raise _not_a_model(cls, key)
     factory: Default = value.default_factory
-    return factory or (None if _is_pydantic(value.default) else lambda: deepcopy(value.default))
+    if factory:
+        return factory
+    if _is_pydantic(value.default):  # This is pydantic's mark for a required field.
+        return None
+    return lambda: deepcopy(value.default)
 
 
 def _is_pydantic(value: object) -> bool:

@@ -64,11 +64,11 @@ def source(value: object, key: object = None) -> str:
             return "{" + ", ".join(f"{k!r}: {source(v, k)}" for k, v in value.items()) + "}"
         case list():
             return f"[{', '.join(map(source, value))}]"
+        case (only,) if type(value) is tuple:
+            return f"({source(only)},)"
         case tuple() if type(value) is tuple:
-            return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
-        case tuple() if (
-            getattr(type(value).__repr__, "__module__", "") == "collections"
-        ):  # A `NamedTuple`.
+            return f"({', '.join(map(source, value))})"
+        case tuple() if _has_the_repr_of_a_named_tuple(value):
             return call(type(value).__name__, **value._asdict())  # type: ignore[attr-defined]
         case methodcaller():  # A borrowed method, whose keywords may be headers.
             return "..."
@@ -80,6 +80,10 @@ def source(value: object, key: object = None) -> str:
             return getattr(value, "__qualname__", repr(value)).rpartition("<locals>.")[2]
     # Our own steps have come through here, setting by setting.
     return repr(value) if type(value).__module__.startswith("lcel.") else scrubbed(repr(value))
+
+
+def _has_the_repr_of_a_named_tuple(value: object) -> bool:
+    return getattr(type(value).__repr__, "__module__", "") == "collections"
 
 
 def call(function: str, /, *args: object, **kwargs: object) -> str:

@@ -26,27 +26,27 @@ Annotation: TypeAlias = Any
 DICT: Final = dict[str, Any]
 
 
-class Key(NamedTuple):
+class Entry(NamedTuple):
     annotation: Annotation = Any
     required: bool = True
 
 
-Keys: TypeAlias = dict[str, Key]
+Keys: TypeAlias = dict[str, Entry]
 
 
 class _Row(NamedTuple):
     """The mark in `Annotated[dict[str, Any], _Row(...)]`, which nests as any annotation does."""
 
-    keys: tuple[tuple[str, Key], ...]
+    keys: tuple[tuple[str, Entry], ...]
 
     def __get_pydantic_core_schema__(self, source: object, handler: Any) -> Any:
         from lcel.describe.pydantic import portable
 
         make: Any = TypedDict
-        fields = {
-            name: portable(key.annotation) if key.required else _optional(portable(key.annotation))
-            for name, key in self.keys
-        }
+        fields = {}
+        for name, key in self.keys:
+            annotation = portable(key.annotation)
+            fields[name] = annotation if key.required else _optional(annotation)
         return handler.generate_schema(make("Row", fields))
 
 
@@ -84,9 +84,9 @@ def keys_of(annotation: Annotation) -> Keys:
     for name, hint in type_hints(annotation, None, own_name).items():
         # `__required_keys__` is blind to a qualifier that is written in a string.
         if origin_of(hint) in (Required, NotRequired):
-            keys[name] = Key(get_args(hint)[0], origin_of(hint) is Required)
+            keys[name] = Entry(get_args(hint)[0], origin_of(hint) is Required)
         else:
-            keys[name] = Key(hint, name in annotation.__required_keys__)
+            keys[name] = Entry(hint, name in annotation.__required_keys__)
     return keys
 
 
@@ -115,7 +115,7 @@ def _meet(first: Annotation, second: Annotation) -> Annotation:
         return second if vaguer else first
     for name in old.keys() & new.keys():
         annotation = _meet(old[name].annotation, new[name].annotation)
-        new[name] = Key(annotation, old[name].required or new[name].required)
+        new[name] = Entry(annotation, old[name].required or new[name].required)
     return row(old | new)
 
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import pairwise
-from typing import TYPE_CHECKING, Final, NamedTuple
+from collections.abc import Sequence
+from itertools import count, pairwise
+from typing import Final, NamedTuple
 
 from lcel.base.extras import extra
 from lcel.describe.labels import caption, lines
+from lcel.describe.parts import Drawable, Edge
 
 with extra("draw"):
     from grandalf import graphs
     from grandalf.layouts import DummyVertex, SugiyamaLayout, VertexViewer
     from wcwidth import wcswidth
 
-if TYPE_CHECKING:
-    from lcel.describe.graph import Edge, Graph
 
 MAX_EDGES: Final = 1000
 """Laying out takes more than linear time, and no terminal could show more."""
@@ -41,7 +41,7 @@ class _Wire(NamedTuple):
     dotted: bool
 
 
-def art(graph: Graph) -> str:
+def art(graph: Drawable) -> str:
     if len(graph.edges) > MAX_EDGES:
         raise ValueError(
             f"This graph has {len(graph.edges)} edges, and the limit for ASCII art is {MAX_EDGES}. "
@@ -55,7 +55,9 @@ def art(graph: Graph) -> str:
     edges = [edge for edge in graph.edges if edge.source != edge.target]
     middles, halves = [], []
     for edge, upward in zip(edges, _closes_a_cycle(graph, edges)):
-        middles.append(middle := _Block([*lines(edge.data), "^" if upward else "v"], is_box=False))
+        arrowhead = "^" if upward else "v"
+        middle = _Block([*lines(edge.data), arrowhead], is_box=False)
+        middles.append(middle)
         upper, lower = (edge.target, edge.source) if upward else (edge.source, edge.target)
         halves.append(graphs.Edge(boxes[upper], middle, data=edge.conditional))
         halves.append(graphs.Edge(middle, boxes[lower], data=edge.conditional))
@@ -68,7 +70,7 @@ def _box(text: list[str]) -> _Block:
     return _Block([rule, *(f"| {t}{' ' * (width - wcswidth(t))} |" for t in text), rule], True)
 
 
-def _closes_a_cycle(graph: Graph, edges: list[Edge]) -> list[bool]:
+def _closes_a_cycle(graph: Drawable, edges: list[Edge]) -> list[bool]:
     vertices = {id: graphs.Vertex() for id in graph.nodes}
     links = [graphs.Edge(vertices[edge.source], vertices[edge.target]) for edge in edges]
     for part in graphs.Graph([*vertices.values()], links).C:
@@ -83,8 +85,9 @@ def _drawn(part: graphs.graph_core) -> str:
     layout.draw()
     wires: defaultdict[int, list[_Wire]] = defaultdict(list)
     for edge in part.E():
-        through = layout.ctrls.get(edge)
-        path = [through[rank] for rank in sorted(through)] if through else edge.v
+        path: Sequence[_Place] = edge.v
+        if through := layout.ctrls.get(edge):  # It crosses layers, and has a place in each.
+            path = [through[rank] for rank in sorted(through)]
         for upper, lower in pairwise(path):
             wires[layout.grx[upper].rank].append(_Wire(upper, lower, bool(edge.data)))
     canvas, top = _Canvas(), 0
@@ -118,9 +121,11 @@ def _tracks(wires: list[_Wire]) -> dict[_Wire, int]:
     taken: defaultdict[int, set[int]] = defaultdict(set)
     for bundle in bundles.values():
         xs = [_x(end) for wire in bundle for end in (wire.upper, wire.lower)]
-        span = set(range(min(xs) - 1, max(xs) + 2)) if min(xs) < max(xs) else set()
-        track = next(n for n in range(1, len(wires) + 2) if not span & taken[n]) if span else 0
-        taken[track] |= span
+        track = 0  # For wires that go straight down.
+        if min(xs) < max(xs):
+            span = set(range(min(xs) - 1, max(xs) + 2))
+            track = next(row for row in count(1) if not span & taken[row])
+            taken[track] |= span
         tracks |= dict.fromkeys(bundle, track)
     return tracks
 
@@ -146,6 +151,8 @@ class _Canvas:
     def text(self) -> str:
         rows = [self._cells[y] for y in sorted(self._cells)]
         left = min(min(row) for row in rows)
-        return "\n".join(
-            "".join(row.get(x, " ") for x in range(left, max(row) + 1)) for row in rows
-        )
+        return "\n".join(_line(row, left) for row in rows)
+
+
+def _line(row: dict[int, str], left: int) -> str:
+    return "".join(row.get(x, " ") for x in range(left, max(row) + 1))

@@ -7,35 +7,12 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 from lcel.core.runnable import is_runnable
 from lcel.describe import graphviz, mermaid
-
-
-class Node(NamedTuple):
-    """A box. `data` is its step, or `None` where data only enters, forks, joins or leaves."""
-
-    id: str
-    name: str
-    data: Any = None
-    metadata: Mapping[str, Any] | None = None
-
-    def copy(self, **changes: Any) -> Node:
-        return self._replace(**changes)
-
-
-class Edge(NamedTuple):
-    """An arrow between node ids. `data` is its label. A conditional one is not always taken."""
-
-    source: str
-    target: str
-    data: object = None
-    conditional: bool = False
-
-    def copy(self, **changes: Any) -> Edge:
-        return self._replace(**changes)
+from lcel.describe.parts import Edge, Node
 
 
 class Graph:
@@ -56,8 +33,7 @@ class Graph:
         """A new node. Unless it is given a name, it is named after its id or its step."""
         if id in self.nodes:
             raise ValueError(f"The graph already has a node with the id {id!r}. Choose another.")
-        name = name or id or (short_name(data.get_name()) if is_runnable(data) else str(data))
-        node = Node(id or uuid4().hex, name, data, metadata)
+        node = Node(id or uuid4().hex, name or id or _name_of(data), data, metadata)
         self.nodes[node.id] = node
         return node
 
@@ -67,7 +43,8 @@ class Graph:
         for node in (source, target):
             if node.id not in self.nodes:
                 raise ValueError(f"{node.name!r} is not in this graph. Call add_node first.")
-        self.edges.append(edge := Edge(source.id, target.id, data, conditional))
+        edge = Edge(source.id, target.id, data, conditional)
+        self.edges.append(edge)
         return edge
 
     def remove_node(self, node: Node) -> None:
@@ -88,40 +65,41 @@ class Graph:
 
     def trim_first_node(self) -> None:
         """Remove the input node, if the one node after it can take its place."""
-        self._trim(self.first_node(), 0)
+        if first := self.first_node():
+            after = {edge.target for edge in self.edges if edge.source == first.id}
+            if sum(edge.target in after for edge in self.edges) == 1:
+                self.remove_node(first)
 
     def trim_last_node(self) -> None:
         """Remove the output node, if the one node before it can take its place."""
-        self._trim(self.last_node(), 1)
-
-    def _trim(self, end: Node | None, side: int) -> None:
-        neighbours = [edge[1 - side] for edge in self.edges if end and edge[side] == end.id]
-        touching = [edge for edge in self.edges if edge[1 - side] in neighbours]
-        if end and len(touching) == 1:
-            self.remove_node(end)
+        if last := self.last_node():
+            before = {edge.source for edge in self.edges if edge.target == last.id}
+            if sum(edge.source in before for edge in self.edges) == 1:
+                self.remove_node(last)
 
     def reid(self) -> Graph:
         """A copy whose ids are the nodes' names, numbered where several share one."""
         graph, ids = Graph(), {}
-        counts, seen = Counter(node.name for node in self.nodes.values()), Counter[str]()
+        names = Counter(node.name for node in self.nodes.values())
+        numbers = Counter[str]()
         for node in self.nodes.values():
             new = node.name
-            while counts[new] > (new == node.name) or new in graph.nodes:
-                seen[node.name] += 1
-                new = f"{node.name}_{seen[node.name]}"
-            ids[node.id], graph.nodes[new] = new, node.copy(id=new)
+            is_taken = names[new] > 1
+            while is_taken:
+                numbers[node.name] += 1
+                new = f"{node.name}_{numbers[node.name]}"
+                is_taken = new in names or new in graph.nodes  # A node may be named "step_1".
+            ids[node.id] = new
+            graph.nodes[new] = node.copy(id=new)
         graph.edges = [e.copy(source=ids[e.source], target=ids[e.target]) for e in self.edges]
         return graph
 
     def to_json(self) -> dict[str, list[dict[str, Any]]]:
         """The nodes and edges as plain JSON, which is the same every time."""
         graph = self.reid()
-        return {
-            "nodes": [{"id": node.id, "name": node.name} for node in graph.nodes.values()],
-            "edges": [
-                edge.copy(data=edge.data and str(edge.data))._asdict() for edge in graph.edges
-            ],
-        }
+        nodes = [{"id": node.id, "name": node.name} for node in graph.nodes.values()]
+        edges = [edge.copy(data=edge.data and str(edge.data))._asdict() for edge in graph.edges]
+        return {"nodes": nodes, "edges": edges}
 
     def draw_mermaid(self, *, with_styles: bool = True) -> str:
         """The text of a Mermaid flowchart."""
@@ -151,6 +129,10 @@ class Graph:
         if shutil.which("dot"):
             return {"image/png": self.draw_png()}
         return {"text/vnd.mermaid": self.draw_mermaid()}
+
+
+def _name_of(data: object) -> str:
+    return short_name(data.get_name()) if is_runnable(data) else str(data)
 
 
 def short_name(name: str) -> str:

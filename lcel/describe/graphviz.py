@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-from typing import TYPE_CHECKING
 
 from lcel.describe.labels import caption, lines
-
-if TYPE_CHECKING:
-    from lcel.describe.graph import Graph
+from lcel.describe.parts import Drawable
 
 
-def png(graph: Graph, font: str) -> bytes:
+def png(graph: Drawable, font: str) -> bytes:
     if not shutil.which("dot"):
         raise FileNotFoundError(
             "draw_png needs Graphviz's `dot` program, which is not on the PATH. Install it "
@@ -24,7 +21,7 @@ def png(graph: Graph, font: str) -> bytes:
     return done.stdout
 
 
-def dot(graph: Graph, font: str) -> str:
+def dot(graph: Drawable, font: str) -> str:
     numbers = {id: number for number, id in enumerate(graph.nodes)}
     text = [
         "ranksep=0.3; pad=0.2",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from lcel.describe.graph import Node
+from lcel.describe.parts import Node
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Carried(str):
@@ -21,7 +21,10 @@ def caption(node: Node) -> list[str]:
 
 def lines(label: object) -> list[str]:
     """The lines of a label, with control characters spelled out, so that they cannot act."""
-    return [
-        re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], line)
-        for line in ([] if label is None else str(label).splitlines())
-    ]
+    if label is None:
+        return []
+    return [_CONTROL.sub(_spelled_out, line) for line in str(label).splitlines()]
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return ascii(found[0]).strip("'")

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from lcel.describe.labels import Carried, caption, lines
-
-if TYPE_CHECKING:
-    from lcel.describe.graph import Graph
+from lcel.describe.parts import Drawable
 
 _KEYWORDS: Final = frozenset(
     {"accDescr", "accTitle", "call", "class", "classDef", "click", "default", "direction", "end"}
@@ -17,7 +15,7 @@ _KEYWORDS: Final = frozenset(
 )
 
 
-def flowchart(graph: Graph, with_styles: bool) -> str:
+def flowchart(graph: Drawable, with_styles: bool) -> str:
     """A type goes in the box that gives it, so that plain arrows stay `a --> b`, easy to diff."""
     ids = {id: _identifier(id) for id in graph.nodes}
     carried = {edge.source: edge.data for edge in graph.edges if isinstance(edge.data, Carried)}
@@ -30,7 +28,9 @@ def flowchart(graph: Graph, with_styles: bool) -> str:
         text.append(f'{ids[node.id]}{opening}"{label}"{closing}')
     for edge in graph.edges:
         words = [] if isinstance(edge.data, Carried) else lines(edge.data)
-        arrow = ("-.->" if edge.conditional else "-->") + (f'|"{_text(words)}"|' if words else "")
+        arrow = "-.->" if edge.conditional else "-->"
+        if words:
+            arrow += f'|"{_text(words)}"|'
         text.append(f"{ids[edge.source]} {arrow} {ids[edge.target]};")
     if with_styles:
         text.append("classDef default fill:#eef3fb,stroke:#5b7db1,color:#111")
@@ -48,5 +48,9 @@ def _text(label: list[str]) -> str:
     """Punctuation goes in as entity codes: it could end the string, or be HTML or Markdown."""
     unsafe = r"[!-'*+:-@\[-^`{-~]|\b_|_\b|^\W|(?<=\d)[.)]"
     unsafe += r"|(?<=direction)\s"  # Even in quotes, "direction LR" is read as a statement.
-    escaped = (re.sub(unsafe, lambda found: f"#{ord(found[0])};", line) for line in label)
-    return "<br>".join(escaped) or "#32;"
+    escaped = (re.sub(unsafe, _entity, line) for line in label)
+    return "<br>".join(escaped) or "#32;"  # Mermaid refuses an empty label.
+
+
+def _entity(found: re.Match[str]) -> str:
+    return f"#{ord(found[0])};"

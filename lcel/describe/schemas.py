@@ -30,14 +30,14 @@ def config_model(step: Runnable, include: Sequence[str]) -> type[BaseModel]:
     from lcel.describe.pydantic import record
 
     standard = keys_of(RunnableConfig)
-    if unknown := [key for key in include if key not in standard]:
-        raise ValueError(f"Got {unknown[0]!r} in include, but a config's keys are {[*standard]}.")
-    # Handlers are described by protocols, which pydantic cannot check.
-    fields: dict[str, tuple[Annotation, dict[str, Any]]] = {
-        key: (Any if key == "callbacks" else standard[key].annotation, {"default": None})
-        for key in include
-        if key != "configurable"
-    }
+    fields: dict[str, tuple[Annotation, dict[str, Any]]] = {}
+    for key in include:
+        if key not in standard:
+            raise ValueError(f"Got {key!r} in include, but a config's keys are {[*standard]}.")
+        if key == "callbacks":  # Handlers are described by protocols, which pydantic cannot check.
+            fields[key] = Any, {"default": None}
+        elif key != "configurable":
+            fields[key] = standard[key].annotation, {"default": None}
     configurable = {
         spec.id: (
             spec.annotation,
@@ -65,10 +65,10 @@ def _model(name: str, annotation: Annotation) -> type[BaseModel]:
 
     if not (keys := keys_of(annotation)):
         return wrapper(name, annotation)
-    fields = {
-        name: (key.annotation, {} if key.required else {"default_factory": lambda: None})
-        for name, key in keys.items()
-    }
+    optional = {"default_factory": lambda: None}  # With a `default`, the schema would show it.
+    fields = {}
+    for field, key in keys.items():
+        fields[field] = key.annotation, {} if key.required else optional
     return record(name, fields)
 
 

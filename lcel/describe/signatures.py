@@ -14,7 +14,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from lcel.base.interop import runnable_bases
 from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable
-from lcel.describe.annotations import Annotation, Key, Keys, origin_of, row, values_of
+from lcel.describe.annotations import Annotation, Entry, Keys, origin_of, row, values_of
 from lcel.runtime.functions import YIELDS, Function, function_kind
 
 
@@ -100,13 +100,13 @@ def _underlying(function: Any) -> Any:
 def _keys_read(function: Function, parameter: str) -> Keys:
     if isinstance(function, itemgetter):
         names: tuple[object, ...] = function.__reduce__()[1]  # type: ignore[assignment]
-        return {name: Key() for name in names if isinstance(name, str)}
+        return {name: Entry() for name in names if isinstance(name, str)}
     function = _underlying(function)
     code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
     uses: dict[str, list[str]] = {}
     for name, use in _uses(code, parameter) if code else ():
         uses.setdefault(name, []).append(use)
-    return {name: Key(Any, how[0] == "read") for name, how in uses.items() if how[0] != "write"}
+    return {name: Entry(Any, how[0] == "read") for name, how in uses.items() if how[0] != "write"}
 
 
 def _uses(code: CodeType, variable: str) -> Iterable[tuple[str, str]]:

@@ -22,9 +22,10 @@ from lcel.core.combinator import Combinator, Layer
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import children, shape, steps_in
 from lcel.describe.annotations import Annotation, label
-from lcel.describe.graph import Graph, Node, short_name
+from lcel.describe.graph import Graph, short_name
 from lcel.describe.inside import overrides, wrapped
 from lcel.describe.labels import Carried
+from lcel.describe.parts import Node
 from lcel.describe.signatures import item_type
 from lcel.describe.types import gives, takes
 
@@ -154,10 +155,10 @@ def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     if first is None or last is None:
         box = graph.add_node(step)
         return box, box
-    copies = {
-        id: graph.add_node(node.data if is_runnable(node.data) else None, name=node.name)
-        for id, node in own.nodes.items()
-    }
+    copies = {}
+    for id, node in own.nodes.items():
+        data = node.data if is_runnable(node.data) else None
+        copies[id] = graph.add_node(data, name=node.name)
     for edge in own.edges:
         graph.add_edge(copies[edge.source], copies[edge.target], edge.data, edge.conditional)
     return copies[first.id], copies[last.id]

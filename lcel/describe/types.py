@@ -24,7 +24,7 @@ from lcel.core.combinator import Layer
 from lcel.core.runnable import Runnable
 from lcel.describe.annotations import (
     Annotation,
-    Key,
+    Entry,
     both,
     either,
     keys_of,
@@ -70,7 +70,7 @@ def _with_fields(declared: Annotation, model: Any) -> Annotation:
     """LangChain's steps declare a plain dict, and list its keys only in their schema."""
     fields = {name: field for name, field in model.model_fields.items() if name != "root"}
     keys = {
-        field.alias or name: Key(field.annotation, field.is_required())
+        field.alias or name: Entry(field.annotation, field.is_required())
         for name, field in fields.items()
     }
     return row(keys, declared)
@@ -87,7 +87,7 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
         case RunnableParallel():
             later = keys_of(needed)
             return both(
-                takes(each, scope, later.get(name, Key()).annotation)
+                takes(each, scope, later.get(name, Entry()).annotation)
                 for name, each in step.steps__.items()
             )
         case RunnablePassthrough():
@@ -96,17 +96,17 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
             passed = {k: key for k, key in keys_of(needed).items() if k not in step.mapper.steps__}
             return row(keys_of(both([takes(step.mapper, scope, needed), row(passed)])))
         case RunnablePick(keys=str(name)):
-            return row({name: Key(needed)})
+            return row({name: Entry(needed)})
         case RunnablePick():
             later = keys_of(needed)
-            return row({name: later.get(name, Key(required=False)) for name in step.keys})
+            return row({name: later.get(name, Entry(required=False)) for name in step.keys})
         case RunnableBranch():
             tests = [takes(test, scope) for test, _ in step.branches]
             arms = [takes(arm, scope, needed) for arm in _arms(step)]
             # Only one arm runs, so a key is required only if every arm requires it.
             keys = keys_of(both(arms))
             for name, key in keys.items():
-                always = all(keys_of(arm).get(name, Key(Any, False)).required for arm in arms)
+                always = all(keys_of(arm).get(name, Entry(Any, False)).required for arm in arms)
                 keys[name] = key._replace(required=always)
             differ = keys and any(arm != arms[0] for arm in arms)
             return both([row(keys) if differ else both(arms), *tests])
@@ -132,13 +132,13 @@ def _gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
         case RunnableSequence():
             return reduce(lambda value, each: gives(each, scope, value), step.steps, given)
         case RunnableParallel():
-            return row({k: Key(gives(each, scope, given)) for k, each in step.steps__.items()})
+            return row({k: Entry(gives(each, scope, given)) for k, each in step.steps__.items()})
         case RunnablePassthrough():
             return step.input_type or given
         case RunnableAssign():
             return row(keys_of(given) | keys_of(gives(step.mapper, scope, given)))
         case RunnablePick(keys=str(name)):
-            return keys_of(given).get(name, Key()).annotation
+            return keys_of(given).get(name, Entry()).annotation
         case RunnablePick():
             return row({name: key for name, key in keys_of(given).items() if name in step.keys})
         case RunnableBranch():
@@ -176,13 +176,14 @@ def _past(step: OnTrack, scope: Scope, given: Annotation) -> Annotation:
             return isinstance(error, type) and issubclass(error, step.errors)
         return origin_of(case) is Success
 
-    success: Any = Success
+    def as_a_result(output: Annotation) -> Annotation:
+        success: Any = Success
+        return output if origin_of(output) in (Success, Failure, Result) else success[output]
+
     taken = either(get_args(each)[0] for each in _cases(given) if is_taken(each))
     outputs = _cases(gives(step.step, scope, taken))
-    results = [
-        each if origin_of(each) in (Success, Failure, Result) else success[each] for each in outputs
-    ]
-    return either([*results, *(each for each in _cases(given) if not is_taken(each))])
+    passed_by = [each for each in _cases(given) if not is_taken(each)]
+    return either([*map(as_a_result, outputs), *passed_by])
 
 
 def _cases(annotation: Annotation) -> tuple[Annotation, ...]:

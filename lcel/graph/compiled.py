@@ -17,7 +17,7 @@ from lcel.base.config import (
     resolve_config,
 )
 from lcel.concurrency.effects import adrive, drive
-from lcel.concurrency.streams import END, BufferedStream, closed
+from lcel.concurrency.streams import EXHAUSTED, BufferedStream, closed
 from lcel.graph.engine import history
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
@@ -199,7 +199,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     ) -> AsyncGenerator[StateSnapshot]:
         read = partial(self.get_state_history, config, filter=filter, before=before, limit=limit)
         snapshots = await in_turn(self.checkpointer, read)
-        while (snapshot := await in_turn(self.checkpointer, next, snapshots, END)) is not END:
+        while (snapshot := await in_turn(self.checkpointer, next, snapshots, EXHAUSTED)) is not EXHAUSTED:
             yield snapshot
     # fmt: on
 

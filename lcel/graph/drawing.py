@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lcel.describe.graph import Edge, Graph
+from lcel.describe import Edge, Graph
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import END, START
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterator
-from concurrent.futures.thread import _worker
 from uuid import UUID, uuid4
 
 from hypothesis import strategies as st
@@ -228,5 +227,6 @@ def closing_ends_the_runs(step: Runnable, mode: str, x: object, at: int) -> None
 
 
 def _pooled(thread: threading.Thread) -> bool:
-    """The threads of a pool stay, to wait for its next job."""
-    return thread.name == "lcel" or getattr(thread, "_target", None) is _worker
+    """The threads of a pool stay, to wait for its next job. A standard pool numbers its own."""
+    _, underscore, number = thread.name.rpartition("_")
+    return thread.name == "lcel" or (bool(underscore) and number.isdigit())

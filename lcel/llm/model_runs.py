@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from lcel.base.callbacks import as_manager, distinct
+from lcel.base.callbacks import as_manager, distinct, having
 from lcel.base.chunks import agather, gather
 from lcel.base.config import Scope
 from lcel.base.interop import export_value
@@ -73,7 +73,7 @@ def answering(
                 "ls_model_name": settings.get("model", source.provider),
             }
             scope = {**scope, "callbacks": manager._replace(handlers=handlers, metadata=about)}
-        if streaming or any(hasattr(each, "tap_output_aiter") for each in manager.handlers):
+        if streaming or having("tap_output_aiter", manager.handlers):
             step = _always_streaming(step)
         if manager.foreign:
             step = piped([step, chunk_by_chunk(export_value)])

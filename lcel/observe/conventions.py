@@ -87,11 +87,12 @@ def content(run: Run) -> Attributes:
         given[1] = getattr(run.output, "content", run.output)
     if run.run_type == "chat_model":
         names = "gen_ai.input.messages", "gen_ai.output.messages"
-        given = [
-            [_message(each) for prompt in run.input["messages"] for each in prompt],
-            [_message(each) | {"finish_reason": _reason(each) or ""} for each in _replies(run)],
-        ]
-    return dict(zip(names, map(_json, given[: 2 if run.exception is None else 1])))
+        asked = [_message(each) for prompt in run.input["messages"] for each in prompt]
+        said = [_message(each) | {"finish_reason": _reason(each) or ""} for each in _replies(run)]
+        given = [asked, said]
+    if run.exception is not None:
+        given.pop()
+    return dict(zip(names, map(_json, given)))
 
 
 def _settings(run: Run) -> Mapping[str, Any]:

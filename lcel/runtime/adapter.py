@@ -20,11 +20,11 @@ MODES = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream", "transform
 
 def overridden(kind: type, *bases: type) -> set[str]:
     """The calling methods that `kind` does not simply inherit from one of `bases`."""
-    return {
-        mode
-        for mode in MODES
-        if not any(getattr(kind, mode) is getattr(base, mode) for base in bases)
-    }
+
+    def is_inherited(mode: str) -> bool:
+        return any(getattr(kind, mode) is getattr(base, mode) for base in bases)
+
+    return {mode for mode in MODES if not is_inherited(mode)}
 
 
 def adapted(step: Any, own: set[str]) -> Operations:
@@ -83,11 +83,19 @@ def foreign(step: Operations) -> Operations:
     def for_many(operation: Callable[..., T]) -> Callable[..., T]:
         return lambda values, *rest: operation([*map(export_value, values)], *rest)
 
+    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
+        return step.transform(map(export_value, chunks), scope, kwargs)
+
+    def atransform(
+        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
+    ) -> AsyncIterator[Value]:
+        return step.atransform(AMapped(export_value, chunks), scope, kwargs)
+
     return step._replace(
         invoke=for_one(step.invoke),
         ainvoke=for_one(step.ainvoke),
-        transform=lambda chunks, *rest: step.transform(map(export_value, chunks), *rest),
-        atransform=lambda chunks, *rest: step.atransform(AMapped(export_value, chunks), *rest),
+        transform=transform,
+        atransform=atransform,
         batch=step.batch and for_many(step.batch),
         abatch=step.abatch and for_many(step.abatch),
     )
@@ -103,4 +111,8 @@ def spread(outcome: Outcome, count: int, step: object) -> list[Outcome]:
             f"{type(step).__name__}.batch gave {len(results)} results for {count} inputs, so they "
             "cannot be matched up. Return one result, or one exception, for each input."
         )
-    return [Failure(each) if isinstance(each, Exception) else Success(each) for each in results]
+    return [*map(_as_outcome, results)]
+
+
+def _as_outcome(result: object) -> Outcome:
+    return Failure(result) if isinstance(result, Exception) else Success(result)

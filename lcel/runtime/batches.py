@@ -105,7 +105,9 @@ def _by_index(
 def _together(scopes: Sequence[Scope]) -> Context:
     """The context for one call on all inputs. None of them may lend its config to the others."""
     first = scopes[0]
-    return context_for(first) if all(scope is first for scope in scopes) else copy_context()
+    if all(scope is first for scope in scopes):
+        return context_for(first)
+    return copy_context()
 
 
 def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
@@ -261,7 +263,8 @@ def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) ->
 
 def _likeness(kwargs: Keywords) -> object:
     """A batch has one set of keywords, so calls go together only if theirs are surely the same."""
-    return tuple(
-        (key, type(value), value if type(value) in (str, bytes, int, float) else id(value))
-        for key, value in kwargs.items()
-    )
+    return tuple((key, type(value), _identity(value)) for key, value in kwargs.items())
+
+
+def _identity(value: object) -> object:
+    return value if type(value) in (str, bytes, int, float) else id(value)

@@ -11,7 +11,7 @@ from typing import Final, TypeAlias
 from lcel.base.config import Scope, with_defaults, without_run_identity
 from lcel.base.signatures import signature
 from lcel.runtime.operations import Invoke, Keywords, Value
-from lcel.runtime.runs import RunManager
+from lcel.runtime.tags import RunManager
 
 Function: TypeAlias = Callable[..., Value]
 

@@ -15,7 +15,7 @@ from lcel.concurrency.cancel import CancelToken, new_token, stop_if_cancelled
 from lcel.concurrency.contexts import astream_in_context, await_in_context, stream_in_context
 from lcel.concurrency.outcomes import Outcome, attach_or_log
 from lcel.concurrency.pool import pool
-from lcel.concurrency.streams import END, BufferedStream, close, closed
+from lcel.concurrency.streams import EXHAUSTED, BufferedStream, close, closed
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def guarded(step: Operations, guard: Guard, aguard: AGuard) -> Operations:
                 token.context(), step.transform, iter([*chunks]), scope, kwargs
             )
             with closed(_Pulls(stream)) as pulls:
-                while (chunk := _Wait(token, pulls.next).through(guard)) is not END:
+                while (chunk := _Wait(token, pulls.next).through(guard)) is not EXHAUSTED:
                     yield chunk
 
     async def atransform(
@@ -60,7 +60,9 @@ def guarded(step: Operations, guard: Guard, aguard: AGuard) -> Operations:
         with new_token() as token:
             stream = astream_in_context(token.context(), step.atransform, inputs, scope, kwargs)
             async with closed(stream):
-                while (chunk := await _Wait(token, anext, stream, END).athrough(aguard)) is not END:
+                while (
+                    chunk := await _Wait(token, anext, stream, EXHAUSTED).athrough(aguard)
+                ) is not EXHAUSTED:
                     yield chunk
 
     modes = Operations(invoke, ainvoke, transform, atransform)
@@ -99,7 +101,8 @@ class _Wait:
             yield
         except Exception as error:
             self._has_ended = True
-            attach_or_log([error] * self._token.is_given_up(), None)
+            if self._token.is_given_up():  # The guard has left, so nobody will catch this.
+                attach_or_log([error], None)
             raise
         self._has_ended = True
 
@@ -121,7 +124,7 @@ class _Pulls:
     def next(self) -> Value:
         try:
             with self._is_busy:
-                return next(self._chunks, END)
+                return next(self._chunks, EXHAUSTED)
         finally:
             if self._is_closed:
                 self.close()

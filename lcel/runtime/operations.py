@@ -14,7 +14,7 @@ from collections.abc import (
 from functools import partial
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
-from lcel.base.callbacks import as_manager
+from lcel.base.callbacks import as_manager, having
 from lcel.base.chunks import IgnoredAddErrors, agather, gather
 from lcel.base.config import Scope
 from lcel.base.frozen import ReadOnlyDict
@@ -68,11 +68,12 @@ class Operations(NamedTuple):
 
 def inherit_traits(inner: Sequence[Operations], operations: Operations) -> Operations:
     """`operations`, which always run all of `inner`, with the traits that follow from that."""
-    operations = operations._replace(
-        needs_thread=operations.needs_thread or any(o.needs_thread for o in inner)
-    )
-    name = next((o.async_only for o in inner if o.async_only), None)
-    return operations if name is None else async_only(name, operations)
+    if any(each.needs_thread for each in inner):
+        operations = operations._replace(needs_thread=True)
+    for each in inner:
+        if each.async_only:
+            return async_only(each.async_only, operations)
+    return operations
 
 
 def async_only(name: str, operations: Operations) -> Operations:
@@ -200,14 +201,15 @@ def ainvoking(atransform: ATransform, ignored: IgnoredAddErrors = TypeError) -> 
 
 
 def _hidden_chunk_listener(scope: Scope) -> Callable[[Value], object] | None:
-    """Shows a chunk that no caller will see to each handler with an `on_hidden_chunk`."""
+    """What shows the handlers a chunk that no caller will see, or None if none wants it."""
     manager = as_manager(scope.get("callbacks"))
-    ears = [
-        handler.on_hidden_chunk
-        for handler in manager.handlers
-        if hasattr(handler, "on_hidden_chunk")
-    ]
-    return (lambda chunk: [ear(manager.parent_run_id, chunk) for ear in ears]) if ears else None
+    listeners = having("on_hidden_chunk", manager.handlers)
+
+    def show(chunk: Value) -> None:
+        for listener in listeners:
+            listener.on_hidden_chunk(manager.current_run, chunk)
+
+    return show if listeners else None
 
 
 def from_streams(

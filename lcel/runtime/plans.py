@@ -156,10 +156,10 @@ def planned(
                 locate(error, output.label if source.is_sound() else "")
                 raise
 
-    step = Operations(invoke, ainvoke, transform, atransform)._replace(
-        needs_thread=any(each.needs_thread for each in steps),
-        needs_whole_input=reads_input or all(each.needs_whole_input for each in steps),
-    )
+    needs_thread = any(each.needs_thread for each in steps)
+    needs_whole_input = reads_input or all(each.needs_whole_input for each in steps)
+    step = Operations(invoke, ainvoke, transform, atransform)
+    step = step._replace(needs_thread=needs_thread, needs_whole_input=needs_whole_input)
     return in_rounds(plan, steps, step) if together else step
 
 
@@ -209,10 +209,10 @@ def in_rounds(plan: Plan, steps: Sequence[Operations], operations: Operations) -
     ) -> Awaitable[list[Outcome]]:
         return adrive(_rounds([plan(value, kwargs) for value in values], scopes))
 
-    return operations._replace(
-        batch=batch if any(step.batch for step in steps) else None,
-        abatch=abatch if any(step.abatch for step in steps) else None,
-    )
+    has_batch = any(step.batch for step in steps)
+    has_abatch = any(step.abatch for step in steps)
+    operations = operations._replace(batch=batch if has_batch else None)
+    return operations._replace(abatch=abatch if has_abatch else None)
 
 
 def _rounds(plannings: list[Planning], scopes: Sequence[Scope]) -> Program[list[Outcome]]:

@@ -62,16 +62,15 @@ def redirected(
         calls = [attempt(call_for, *each, kwargs) for each in zip(values, scopes)]
         return _among(calls, await arun_calls(_successes(calls)))
 
-    return Operations(
-        invoke,
-        ainvoke,
-        transform,
-        atransform,
-        batch if together or any(step.batch for step in known) else None,
-        abatch if together or any(step.abatch for step in known) else None,
-        needs_thread=not known or any(step.needs_thread for step in known),
-        needs_whole_input=bool(known) and all(step.needs_whole_input for step in known),
-    )
+    result = Operations(invoke, ainvoke, transform, atransform)
+    if together or any(step.batch for step in known):
+        result = result._replace(batch=batch)
+    if together or any(step.abatch for step in known):
+        result = result._replace(abatch=abatch)
+    # Of steps that are only known at the call, the worst is assumed.
+    needs_thread = not known or any(step.needs_thread for step in known)
+    needs_whole_input = bool(known) and all(step.needs_whole_input for step in known)
+    return result._replace(needs_thread=needs_thread, needs_whole_input=needs_whole_input)
 
 
 def _successes(calls: list[Outcome]) -> list[Call]:

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextvars import Context, copy_context
+from functools import partial
 from itertools import repeat
 from random import Random
-from typing import Any, Final, TypeVar
+from typing import Any, Final, TypeAlias, TypeVar
 from uuid import UUID
 
 from returns.result import Success
 
-from lcel.base.callbacks import AnyManager, CallbackManager, as_manager
+from lcel.base.callbacks import CallbackManager, as_manager, having
 from lcel.base.chunks import Sum
 from lcel.base.config import (
     Scope,
@@ -24,7 +25,6 @@ from lcel.base.config import (
     set_current_scope,
     without_run_identity,
 )
-from lcel.base.interop import export_manager
 from lcel.concurrency.contexts import OwnedStreamInContext, await_in_context, stream_in_context
 from lcel.concurrency.outcomes import Outcome, PendingOutcomes, capture
 from lcel.concurrency.pool import after_fork
@@ -46,12 +46,25 @@ from lcel.runtime.dispatch import (
     finish,
     together,
 )
-from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
+from lcel.runtime.operations import (
+    NO_KEYWORDS,
+    ABatch,
+    AInvoke,
+    ATransform,
+    Batch,
+    Invoke,
+    Keywords,
+    Operations,
+    Transform,
+    Value,
+)
 
 T = TypeVar("T")
 
 _STILL_STREAMING: Final = {"input": ""}
+"""What a handler is told of an input that has not all arrived, as in LangChain."""
 _TELLING: Final[Scope] = {}
+"""The scope while handlers are called. It is empty, and known by its identity."""
 
 
 def in_own_context() -> bool:
@@ -63,7 +76,7 @@ _random: Final = Random()  # Our own, so that a program's `random.seed` repeats 
 after_fork(_random.seed)
 
 
-def _new_id() -> UUID:
+def new_run_id() -> UUID:
     """`uuid4()` without its system call, which every run would pay for."""
     return UUID(int=_random.getrandbits(128), version=4)
 
@@ -76,7 +89,7 @@ class _Run:
     def __init__(self, name: str, kind: RunKind, scope: Scope) -> None:
         manager = as_manager(scope.get("callbacks"))
         handlers, parent_run_id, tags, metadata, step_tags, foreign = manager
-        run_id = scope.get("run_id") or _new_id()
+        run_id = scope.get("run_id") or new_run_id()
         if "tags" in scope:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
         if "metadata" in scope or "configurable" in scope:
@@ -109,11 +122,14 @@ class _Run:
         event = self._kind.chunk(chunk)
         return None if event is None else dispatch(self._manager.handlers, event, self._about)
 
-    def tap(self, method: str, streams: StreamStack) -> None:
-        """A handler sees chunks by wrapping the output: `tap_output_iter(run_id, chunks)`."""
-        for handler in self._manager.handlers:
-            if tap := getattr(handler, method, None):
-                streams.append(tap(self._manager.parent_run_id, streams[-1]))
+    def tap(self, streams: StreamStack) -> None:
+        """Let handlers wrap the last of the streams. All are kept, so that all get closed."""
+        for handler in having("tap_output_iter", self._manager.handlers):
+            streams.append(handler.tap_output_iter(self._manager.current_run, streams[-1]))
+
+    def atap(self, streams: StreamStack) -> None:
+        for handler in having("tap_output_aiter", self._manager.handlers):
+            streams.append(handler.tap_output_aiter(self._manager.current_run, streams[-1]))
 
     def _tell(self, event: CallbackEvent, details: Keywords) -> HandlerWork:
         # A handler that calls a Runnable must not hear that call too, and so on for ever.
@@ -122,14 +138,28 @@ class _Run:
         return dispatch(self._manager.handlers, event, about)
 
 
+_NewRun: TypeAlias = Callable[[Scope], _Run]
+
+
 def reported(step: Operations, name: str, kind: RunKind) -> Operations:
     """`step`, with each call that has a handler reported as a run that starts and ends once.
 
     A stream that is closed early has ended; one that is cancelled has failed.
     """
+    new_run = partial(_Run, name, kind)
+    return step._replace(
+        invoke=if_observed(_reported_invoke(step, new_run), step.invoke),
+        ainvoke=if_observed(_reported_ainvoke(step, new_run), step.ainvoke),
+        transform=if_observed(_reported_transform(step, new_run), step.transform),
+        atransform=if_observed(_reported_atransform(step, new_run), step.atransform),
+        batch=step.batch and _reported_batch(step.batch, new_run),
+        abatch=step.abatch and _reported_abatch(step.abatch, new_run),
+    )
 
+
+def _reported_invoke(step: Operations, new_run: _NewRun) -> Invoke:
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        run = _Run(name, kind, scope)
+        run = new_run(scope)
         try:
             finish(run.start(value))
             set_current_scope(run.scope)
@@ -140,8 +170,12 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         finish(run.end(output))
         return output
 
+    return lambda *call: copy_context().run(invoke, *call)
+
+
+def _reported_ainvoke(step: Operations, new_run: _NewRun) -> AInvoke:
     async def ainvoke(context: Context, value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        run = _Run(name, kind, scope)
+        run = new_run(scope)
         try:
             await afinish(run.start(value), context)
             set_current_scope(run.scope)
@@ -152,49 +186,69 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         await afinish(run.end(output), context)
         return output
 
+    def apart(*call: Any) -> Awaitable[Value]:
+        context = copy_context()
+        return await_in_context(context, ainvoke(context, *call))
+
+    return apart
+
+
+def _reported_transform(step: Operations, new_run: _NewRun) -> Transform:
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
+        run = new_run(scope)
+        # The sums are only for handlers, so chunks that cannot be added must not fail the call.
+        inputs, outputs = Sum(Exception), Sum(Exception)
         if step.needs_whole_input:
             whole = sum_chunks(chunks)
-            inputs.add(value := whole[0] if whole else None)
+            value = whole[0] if whole else None
+            inputs.add(value)
             chunks = iter(whole)
         else:
-            value, chunks = _STILL_STREAMING.copy(), tap_chunks(chunks, inputs.add)
+            value = _STILL_STREAMING.copy()
+            chunks = tap_chunks(chunks, inputs.add)
         try:
             finish(run.start(value))
             set_current_scope(run.scope)
             with closed(StreamStack()) as streams:
                 streams.append(step.transform(chunks, run.scope, kwargs))
-                run.tap("tap_output_iter", streams)
+                run.tap(streams)
                 for chunk in streams[-1]:
                     outputs.add(chunk)
                     finish(run.chunk(chunk))
                     yield chunk
         except GeneratorExit:
-            pass
+            pass  # The reader has had enough, which is an end like any other.
         except BaseException as error:
             finish(run.fail(error, {"inputs": inputs.total()}))
             raise
         finish(run.end(outputs.total(), {"inputs": inputs.total()}))
 
+    return lambda *call: stream_in_context(copy_context(), transform, *call)
+
+
+def _reported_atransform(step: Operations, new_run: _NewRun) -> ATransform:
     async def atransform(
         context: Context, chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
-        run, inputs, outputs = _Run(name, kind, scope), Sum(Exception), Sum(Exception)
+        run = new_run(scope)
+        inputs, outputs = Sum(Exception), Sum(Exception)
         if step.needs_whole_input:
             whole = await asum_chunks(chunks)
-            inputs.add(value := whole[0] if whole else None)
+            value = whole[0] if whole else None
+            inputs.add(value)
             chunks = BufferedStream(whole)
         else:
-            value, chunks = _STILL_STREAMING.copy(), ATapChunks(chunks, inputs.add)
+            value = _STILL_STREAMING.copy()
+            chunks = ATapChunks(chunks, inputs.add)
         streams = StreamStack()
         try:
+            # Most handlers are sync and leave nothing pending, which spares a coroutine.
             if pending := run.start(value):
                 await afinish(pending, context)
             set_current_scope(run.scope)
             try:
                 streams.append(step.atransform(chunks, run.scope, kwargs))
-                run.tap("tap_output_aiter", streams)
+                run.atap(streams)
                 async for chunk in streams[-1]:
                     outputs.add(chunk)
                     if pending := run.chunk(chunk):
@@ -210,31 +264,43 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
         if pending := run.end(outputs.total(), {"inputs": inputs.total()}):
             await afinish(pending, context)
 
+    def apart(*call: Any) -> AsyncIterator[Value]:
+        context = copy_context()
+        return OwnedStreamInContext(context, atransform(context, *call))
+
+    return apart
+
+
+def _reported_batch(inner: Batch, new_run: _NewRun) -> Batch:
+    """The step gets all inputs in one call, but each input has a run of its own."""
+
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
-        assert step.batch
         if not any(scope.get("callbacks") for scope in scopes):
-            return step.batch(values, [*map(without_run_identity, scopes)], kwargs)
-        runs = [_Run(name, kind, scope) for scope in scopes]
+            return inner(values, [*map(without_run_identity, scopes)], kwargs)
+        runs = [new_run(scope) for scope in scopes]
         try:
             finish(_each(_Run.start, runs, values))
-            outcomes = step.batch(values, [run.scope for run in runs], kwargs)
+            outcomes = inner(values, [run.scope for run in runs], kwargs)
         except BaseException as error:
             finish(_each(_Run.fail, runs, repeat(error)))
             raise
-        with PendingOutcomes(outcomes):
+        with PendingOutcomes(outcomes):  # A handler that raises must not hide the inputs' errors.
             finish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
+    return batch
+
+
+def _reported_abatch(inner: ABatch, new_run: _NewRun) -> ABatch:
     async def abatch(
         values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords
     ) -> list[Outcome]:
-        assert step.abatch
         if not any(scope.get("callbacks") for scope in scopes):
-            return await step.abatch(values, [*map(without_run_identity, scopes)], kwargs)
-        runs = [_Run(name, kind, scope) for scope in scopes]
+            return await inner(values, [*map(without_run_identity, scopes)], kwargs)
+        runs = [new_run(scope) for scope in scopes]
         try:
             await afinish(_each(_Run.start, runs, values))
-            outcomes = await step.abatch(values, [run.scope for run in runs], kwargs)
+            outcomes = await inner(values, [run.scope for run in runs], kwargs)
         except BaseException as error:
             await afinish(_each(_Run.fail, runs, repeat(error)))
             raise
@@ -242,24 +308,7 @@ def reported(step: Operations, name: str, kind: RunKind) -> Operations:
             await afinish(_each(_Run.settle, runs, outcomes))
         return outcomes
 
-    def ainvoke_apart(*call: Any) -> Awaitable[Value]:
-        context = copy_context()
-        return await_in_context(context, ainvoke(context, *call))
-
-    def atransform_apart(*call: Any) -> AsyncIterator[Value]:
-        context = copy_context()
-        return OwnedStreamInContext(context, atransform(context, *call))
-
-    return step._replace(
-        invoke=if_observed(lambda *call: copy_context().run(invoke, *call), step.invoke),
-        ainvoke=if_observed(ainvoke_apart, step.ainvoke),
-        transform=if_observed(
-            lambda *call: stream_in_context(copy_context(), transform, *call), step.transform
-        ),
-        atransform=if_observed(atransform_apart, step.atransform),
-        batch=step.batch and batch,
-        abatch=step.abatch and abatch,
-    )
+    return abatch
 
 
 def if_observed(as_a_run: Callable[..., T], plainly: Callable[..., T]) -> Callable[..., T]:
@@ -270,6 +319,7 @@ def if_observed(as_a_run: Callable[..., T], plainly: Callable[..., T]) -> Callab
             return plainly(value, scope, kwargs)
         if scope.get("callbacks"):
             return as_a_run(value, scope, kwargs)
+        # With no run to take them, these would pass to a step further in.
         is_named = "run_name" in scope or "run_id" in scope
         return plainly(value, without_run_identity(scope) if is_named else scope, kwargs)
 
@@ -280,57 +330,3 @@ def _each(
     event: Callable[[_Run, Value], HandlerWork], runs: list[_Run], details: Iterable[Value]
 ) -> HandlerWork:
     return together([capture(copy_context().run, event, *pair) for pair in zip(runs, details)])
-
-
-def tagged(
-    step: Operations, tag: str, before: Callable[[CallbackManager], None] | None = None
-) -> Operations:
-    """`step`, with `tag` on its own run but not on its children's. `before` sees each call."""
-
-    tags = (tag,)
-
-    def marked(scope: Scope) -> Scope:
-        if not scope.get("callbacks"):
-            return scope
-        manager = _child(scope, tags)
-        if before is not None:
-            before(manager)
-        return {**scope, "callbacks": manager}
-
-    return rescoped(step, marked)
-
-
-def rescoped(step: Operations, marked: Callable[[Scope], Scope]) -> Operations:
-    """`step`, with `marked` applied to the scope of each call, unless that is empty."""
-
-    def for_one(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda value, scope, kwargs: operation(value, scope and marked(scope), kwargs)
-
-    def for_many(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda values, scopes, kwargs: operation(values, [*map(marked, scopes)], kwargs)
-
-    return step._replace(
-        invoke=for_one(step.invoke),
-        ainvoke=for_one(step.ainvoke),
-        transform=for_one(step.transform),
-        atransform=for_one(step.atransform),
-        batch=step.batch and for_many(step.batch),
-        abatch=step.abatch and for_many(step.abatch),
-    )
-
-
-def _child(scope: Scope, step_tags: tuple[str, ...] = ()) -> CallbackManager:
-    handlers, parent_run_id, tags, metadata, _, foreign = as_manager(scope.get("callbacks"))
-    return CallbackManager(handlers, parent_run_id, tags, metadata, step_tags, foreign)
-
-
-class RunManager:
-    """What a function's `run_manager` parameter receives: the run that it is part of."""
-
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self.run_id: UUID = _child(scope).parent_run_id or _new_id()
-
-    def get_child(self, tag: str | None = None) -> AnyManager:
-        """The `callbacks` for a call that is to be a child of this run, with `tag` on it."""
-        return export_manager(_child(self._scope, (tag,) if tag else ()))

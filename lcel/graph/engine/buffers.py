@@ -11,7 +11,7 @@ from lcel.concurrency.cancel import new_token
 from lcel.concurrency.effects import Effect
 from lcel.concurrency.outcomes import attach_or_log, errors_of, unwrap
 from lcel.concurrency.pool import pool
-from lcel.concurrency.streams import END
+from lcel.concurrency.streams import EXHAUSTED
 from lcel.concurrency.tasks import Nursery
 from lcel.llm.messages import is_chunk
 
@@ -73,9 +73,9 @@ class StreamBuffer:
             return
         with new_token() as token:
             job = pool.submit(token.context().run, wait.run)
-            job.add_done_callback(lambda _: self._chunks.put(END))
+            job.add_done_callback(lambda _: self._chunks.put(EXHAUSTED))
             try:
-                while (chunk := self._chunks.get()) is not END:
+                while (chunk := self._chunks.get()) is not EXHAUSTED:
                     yield chunk
             except BaseException as leaving:
                 token.cancel()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import inspect
 from contextvars import ContextVar
 from traceback import walk_stack
 from typing import Final
@@ -16,7 +16,7 @@ def is_in_the_tool_itself() -> bool:
     tool = current_tool.get()
     if tool is None:
         return False
-    for frame, _ in walk_stack(sys._getframe()):
+    for frame, _ in walk_stack(inspect.currentframe()):
         if frame.f_code.co_name in ("_run", "_arun") and frame.f_locals.get("self") is tool:
             return True
     return False
