@@ -204,9 +204,13 @@ class _Picking:
         self._pick, self._waiting = pick, list[Value]()
 
     def add(self, chunk: Value) -> list[Value]:
-        if (picked := self._pick(chunk)) is None:
+        picked = self._pick(chunk)
+        if picked is None:  # Most often the chunk is another branch's.
             return []
-        if not isinstance(chunk, Snapshot) or isinstance(picked := snapshot(picked), Snapshot):
+        if not isinstance(chunk, Snapshot):
+            return [picked]
+        picked = snapshot(picked)
+        if isinstance(picked, Snapshot):
             return [picked]
         self._waiting = [picked]
         return []

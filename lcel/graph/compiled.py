@@ -199,7 +199,8 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     ) -> AsyncGenerator[StateSnapshot]:
         read = partial(self.get_state_history, config, filter=filter, before=before, limit=limit)
         snapshots = await in_turn(self.checkpointer, read)
-        while (snapshot := await in_turn(self.checkpointer, next, snapshots, EXHAUSTED)) is not EXHAUSTED:
+        read_next = partial(in_turn, self.checkpointer, next, snapshots, EXHAUSTED)
+        while (snapshot := await read_next()) is not EXHAUSTED:
             yield snapshot
     # fmt: on
 

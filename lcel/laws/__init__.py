@@ -1,4 +1,4 @@
-"""What lcel means, as laws that can be run. docs/semantics.md states them all.
+"""What lcel means, as laws that can be run. docs/laws.md states them all.
 
 >>> LAWS["one_attempt_is_no_retry"].check(examples=10)
 """

@@ -31,7 +31,7 @@ def parallel_is_a_product(a: Runnable, b: Runnable, mode: str, x: str) -> None:
 
 @law(a=_SAFE, b=_SAFE, mode=modes(), x=texts())
 def pick_projects(a: Runnable, b: Runnable, mode: str, x: str) -> None:
-    """`RunnableParallel(k=a, l=b).pick("k")` = `a`, chunk for chunk, where neither fails."""
+    """`RunnableParallel(k=a, l=b).pick("k")` = `a`, where neither fails and no chunk is `None`."""
     behave_alike(RunnableParallel(k=a, l=b).pick("k"), a, mode, x)
 
 

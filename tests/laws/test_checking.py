@@ -267,7 +267,7 @@ def test_a_law_that_is_async_or_gives_false_can_fail():
 
 
 def test_the_page_lists_the_laws_that_are_checked():
-    page = (ROOT / "docs/semantics.md").read_text("utf-8")
+    page = (ROOT / "docs/laws.md").read_text("utf-8")
     listed = re.findall(r"^\| `(\w+)` \| (both|combinators) \| (.*) \|$", page, re.M)
     assert listed == [
         (check.law.name, "both" if check in cases.OF_A_STEP else "combinators", check.cause)

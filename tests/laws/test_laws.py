@@ -9,6 +9,7 @@ import pytest
 
 from lcel import RunnableLambda, RunnableParallel
 from lcel.laws import LAWS, LawBroken, base, reference, steps, strategies
+from tests.laws import page
 from tests.support import ROOT
 
 EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 50))
@@ -29,9 +30,14 @@ def test_law(name):
 
 
 def test_the_page_states_exactly_these_laws():
-    page = (ROOT / "docs/semantics.md").read_text("utf-8").partition("## Tempting")[0]
-    stated = re.findall(r"^- \*\*(\w+)\*\*: (.*)$", page, re.M)
-    assert stated == [(law.name, law.statement) for law in LAWS.values()]
+    assert page.PAGE.read_text("utf-8") == page.text()
+
+
+def test_the_tour_states_its_twelve_as_the_source_does():
+    tour = (ROOT / "docs/semantics.md").read_text("utf-8")
+    stated = re.findall(r"^- \*\*(\w+)\*\*: (.*)$", tour, re.M)
+    assert len(stated) == 12
+    assert stated == [(name, LAWS[name].statement) for name, _ in stated]
 
 
 def test_a_counterexample_shrinks_and_prints_as_code_that_fails_again():
