@@ -419,7 +419,13 @@ def _is_a_run(node: nodes.Node | None) -> TypeGuard[CallExpr]:
 
 def code_of(body: nodes.Node) -> list[nodes.Node]:
     """Every statement and expression of a function, a class or a module."""
-    return [*within(body, nested=True), *get_subexpressions(body)]
+    statements = (each for each in within(body, nested=True) if not _is_a_forgotten_class(each))
+    return [*statements, *get_subexpressions(body)]
+
+
+def _is_a_forgotten_class(statement: nodes.Node) -> bool:
+    """mypy keeps nothing of a class that is local to a function of another module."""
+    return isinstance(statement, nodes.ClassDef) and not statement.info
 
 
 def _first_problem(trace: Trace, node: nodes.Node) -> Problem | None:
