@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lcel.base.chunks import AddableDict, Snapshot, Sum, snapshot
 from lcel.base.config import Scope
 from lcel.base.frozen import ReadOnlyList
+from lcel.base.rows import is_row
 from lcel.combinators.parallel import RunnableParallel
 from lcel.concurrency.offload import in_thread
 from lcel.concurrency.streams import ATapChunks, BufferedStream, closed, tap_chunks
@@ -220,8 +221,7 @@ class _Picking:
 
 
 def _row(value: Value, name: str) -> Mapping[str, Value]:
-    # A message is a `dict` underneath, for LangChain's sake, and says that it is no row.
-    if isinstance(value, dict | Mapping) and getattr(value, "_is_row", True):
+    if is_row(value):
         return value
     raise ValueError(
         f"{name} needs a dict, but got {reprlib.repr(value)} ({type(value).__name__}). "

@@ -9,6 +9,7 @@ from operator import methodcaller
 from typing import Any, TypeVar
 
 from lcel.base.frozen import ReadOnlyDict
+from lcel.base.rows import is_row
 from lcel.base.secrets import is_secret, scrubbed, with_bare_urls
 from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable, is_runnable
@@ -60,7 +61,7 @@ def source(value: object, key: object = None) -> str:
             return "'***'"
         case str():
             return repr(with_bare_urls(value) if "://" in value else value)
-        case Mapping() if getattr(value, "_is_row", True):
+        case Mapping() if is_row(value):
             return "{" + ", ".join(f"{k!r}: {source(v, k)}" for k, v in value.items()) + "}"
         case list():
             return f"[{', '.join(map(source, value))}]"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -13,6 +12,7 @@ from typing_extensions import is_typeddict
 
 from lcel.base.extras import extra
 from lcel.base.frozen import ReadOnlyDict, thawed
+from lcel.base.rows import is_row
 from lcel.base.signatures import signature, type_hints
 from lcel.describe.pydantic import portable
 from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields, optional_fields
@@ -43,11 +43,11 @@ class Arguments:
         self._positional = [key for key, p in parameters.items() if p.kind is p.POSITIONAL_ONLY]
         if unknown := sorted(notes.keys() - parameters.keys()):
             raise ValueError(f"The docstring of {name} describes {unknown}, which it doesn't take.")
-        own = {
-            key: (hints.get(key, Any), ... if each.default is each.empty else each.default)
-            for key, each in parameters.items()
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        }
+        own = {}
+        for key, each in parameters.items():
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+                default = ... if each.default is each.empty else each.default
+                own[key] = hints.get(key, Any), default
         fields = _fields_of(schema) if is_typeddict(schema) else own
         # The function gets these as they are supplied, without validation.
         self._unchecked = _hidden_among(fields) | _hidden_among(own)
@@ -138,7 +138,7 @@ class Arguments:
             )
 
     def _as_row(self, given: object) -> Mapping[str, Any]:
-        if isinstance(given, Mapping) and getattr(given, "_is_row", True):
+        if is_row(given):
             return given
         if isinstance(given, BaseModel) and type(given) is self.schema:
             return given.model_dump(by_alias=True)
@@ -225,32 +225,3 @@ def _bound(function: Any) -> list[str]:
     """The keywords that `partial` has bound, also under a decorator."""
     function = inspect.unwrap(function, stop=lambda each: isinstance(each, partial))
     return [*function.keywords, *_bound(function.func)] if isinstance(function, partial) else []
-
-
-_ARGUMENTS = "(?:Keyword )?(?:Args|Arguments)|Param(?:eter)?s"
-_LEFT_OUT = "Returns?|Yields|Raises|Examples?|"  # Or a field of Sphinx's, which has no title.
-_PARTS = re.compile(
-    rf"""^(?=:\w|[A-Z][\w ]*:[ ]*$|(?i:{_ARGUMENTS}|{_LEFT_OUT}):)"""  # A section begins,
-    r"""|(?<=\n\n)(?=\S)(?!\w+ *(?:\(.*\))?: )""",  # or a paragraph that is no entry of one.
-    re.M,
-)
-
-
-def read_docstring(text: str) -> tuple[str, dict[str, str]]:
-    r"""The summary of a docstring in Google's or Sphinx's style, and what it says of each argument.
-
-    >>> read_docstring("Add.\n\nArgs:\n    a (int): The\n        first.\n\nReturns:\n    A sum.")
-    ('Add.', {'a': 'The first.'})
-    """
-    summary, entries = "", ""
-    for part in _PARTS.split(text):
-        title, _, body = part.partition(":")
-        if re.fullmatch(_ARGUMENTS, title, re.I):
-            entries += f"\n{inspect.cleandoc(body)}"
-        elif field := re.fullmatch(r":param (?:.+ )?(\w+):(.*)", part, re.S):
-            entries += f"\n{field[1]}:{field[2]}"
-        elif not re.fullmatch(_LEFT_OUT, title, re.I):
-            summary += part
-    _, *parts = re.split(r"(?m)^(?:[-*] )?\**(\w+) *(?:\(.*?\))?:", entries)
-    notes = {key: " ".join(note.split()) for key, note in zip(parts[::2], parts[1::2])}
-    return " ".join(summary.strip().split("\n\n")), notes

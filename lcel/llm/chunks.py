@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, Final, Literal
 
 from lcel.base.chunks import JOINS
@@ -107,7 +108,8 @@ def read_calls(
     valid, invalid, pieces = [], [], list(pieces)
     taken = {None, ""}
     for number, piece in enumerate(pieces):
-        call, text = {"name": piece["name"] or "", "id": piece["id"]}, piece["args"] or ""
+        call = {"name": piece["name"] or "", "id": piece["id"]}
+        text = piece["args"] or ""
         if finished and reply_id and call["id"] in taken:  # An answer names its call by this.
             call["id"] = f"call_{reply_id[-12:]}_{number}"
         taken.add(call["id"])
@@ -154,9 +156,14 @@ def _by_key(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
 def _content(parts: list[Any]) -> Content:
     if all(isinstance(part, str) for part in parts):
         return "".join(parts)
-    blocks = _by_index([[part] if isinstance(part, str) else part for part in parts if part])
-    runs = groupby(blocks, lambda block: isinstance(block, str))
-    return [block for is_text, run in runs for block in (["".join(run)] if is_text else run)]
+    lists = []
+    for part in filter(None, parts):
+        lists.append([part] if isinstance(part, str) else part)
+    content: list[Any] = []
+    for is_text, run in groupby(_by_index(lists), lambda block: isinstance(block, str)):
+        blocks = [*run]
+        content += ["".join(blocks)] if is_text else blocks
+    return content
 
 
 def _by_index(lists: list[list[Any]]) -> list[Any]:
@@ -177,21 +184,30 @@ def _by_index(lists: list[list[Any]]) -> list[Any]:
             groups.append(growing[index])
         growing[index].append(item)
         ids[index] = id or known
-    return [group[0] if len(group) == 1 else _merged(group) for group in groups]
+    return [*map(_as_one, groups)]
+
+
+def _as_one(group: list[Any]) -> Any:
+    return group[0] if len(group) == 1 else _merged(group)
 
 
 def _by_call(lists: list[list[Any]]) -> list[Any]:
     """The fragments of each call, merged. Servers give an index, an id, both or neither."""
     groups: list[list[Any]] = []
+    # The call that was last heard of under each index and each id. `None` has the last of all,
+    # which is where a fragment with neither belongs.
     growing: dict[object, list[Any]] = {}
     for piece in chain.from_iterable(lists):
         index, id = piece["index"], piece["id"]
         group = growing.get(index if index is not None else id)
-        if group is None or _starts_another(group, piece):
-            groups.append(group := [])
-        group.append({**piece, "id": None} if group and group[0]["id"] else piece)
+        if group is None or _starts_another(group, piece):  # Some give every call the index 0.
+            group = []
+            groups.append(group)
+        if group and group[0]["id"]:  # A call keeps its first id, whatever later fragments say.
+            piece = {**piece, "id": None}
+        group.append(piece)
         growing[None] = growing[index] = growing[id] = group
-    return [group[0] if len(group) == 1 else _fragment(_merged(group)) for group in groups]
+    return [_fragment(_as_one(group)) for group in groups]
 
 
 def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
@@ -203,7 +219,7 @@ def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
     if piece["name"] == group[0]["name"] and not (piece["args"] or "").lstrip().startswith("{"):
         return False
     so_far = "".join(each["args"] or "" for each in group).strip()
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError, RecursionError):  # If its arguments are complete, that call is over.
         return isinstance(json.loads(so_far), dict)
     return not so_far and piece["index"] is None and piece["name"] != group[0]["name"]
 
@@ -232,8 +248,8 @@ def _counted(values: list[Any]) -> Any:
 
 _SUMS: Final[dict[str, Callable[[list[Any]], Any]]] = {
     "content": _content,
-    "id": lambda ids: ids[0],
-    "name": lambda names: names[0],
+    "id": itemgetter(0),
+    "name": itemgetter(0),
     "additional_kwargs": _merged,
     "response_metadata": _latest,
     "usage_metadata": _counted,

@@ -103,6 +103,9 @@ def as_message(item: object) -> BaseMessage:
     )
 
 
+BaseMessage._from_dict = staticmethod(as_message)
+
+
 def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
     if role == "remove":
         return RemoveMessage(fields["id"])

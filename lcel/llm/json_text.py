@@ -9,14 +9,21 @@ from typing import Any, Final
 
 from lcel.llm.json_slips import so_far, value_at, whole
 
+# The `*+` and `++` never give back what they took, so no reply can make a match slow.
+
+# Space, and the thinking aloud of a reasoning model, which may not have ended yet.
 _PREAMBLE: Final = re.compile(r"[\s\ufeff]*+(?:<think>.*?(?:</think>\s*+|\Z))?", re.S)
+# A fence that is marked as JSON, or an unmarked one around a bracket or one bare value.
+# Any other, such as "```python", matches as `other`.
 _FENCE: Final = re.compile(
     r"""(?:```++|~~~++) [ \t]*+
     (?: json[5c]? \s*+ | \s*+ (?= [{\[] | [^\s`~]++ \s*+ ``` \s*+ \Z ) | (?P<other>) )""",
     re.I | re.X,
 )
 _CLOSING: Final = re.compile(r"\s*+(?P<fence>```++|~~~++)?")
+# After a value, these show that it was only a part, as in `"a": [1], "b": 2}`.
 _GOES_ON: Final = re.compile(r"""\s*+(?:[}\]]|,\s*+"[^"\n]*+"\s*+:)""")
+# A bracket that starts JSON, and not prose such as "[see below]" or "{name}".
 _OPENING: Final = re.compile(
     r"""
       \{ \s*+ (?: ["'/\#] | \w++ \s*+ : )  # An object, if only a botched one.
@@ -26,6 +33,7 @@ _OPENING: Final = re.compile(
     """,
     re.X | re.M,
 )
+# `[1]` or `[2, 3]` is the answer only if the reply has no other value.
 _CITATION: Final = re.compile(r"\[[\d, ]*\]")
 
 
@@ -40,7 +48,8 @@ def read(reply: str) -> Any:
     for text in (reply, _answer(reply)):
         with suppress(ValueError):
             return whole(text)
-    if (start := _fenced(text)) is not None:
+    start = _fenced(text)
+    if start is not None:  # A fence marks the answer, so the prose around it does not count.
         first, *others = _in_fences(text, start)
         if any(other != first for other in others):
             raise ValueError("it is ambiguous: several JSON values in it are in code fences")
@@ -65,7 +74,8 @@ def growing(reply: str) -> dict[str, Any] | list[Any] | None:
         openings = (opening.start() for opening in _OPENING.finditer(text))
         start = next((at for at in openings if not _CITATION.match(text, at)), len(text))
     with suppress(ValueError):  # `read` says what is wrong, once the reply is finished.
-        if isinstance(value := so_far(text[start:]), dict | list):
+        value = so_far(text[start:])
+        if isinstance(value, dict | list):
             return value
     return None
 
@@ -76,12 +86,15 @@ def _answer(reply: str) -> str:
     thought, tag, rest = reply.partition("</think>")
     opened = _PREAMBLE.match(reply)
     start = opened.end() if opened else 0
-    if tag and start <= len(thought) and not _in_a_string(thought.rpartition("\n")[2]):
+    is_unopened = bool(tag) and start <= len(thought)
+    last_line = thought.rpartition("\n")[2]
+    if is_unopened and not _in_a_string(last_line):  # A JSON string may quote the tag.
         return rest.lstrip()
     return reply[start:]
 
 
 def _in_a_string(before: str) -> bool:
+    """Whether a quote is still open, not counting those that are escaped."""
     return re.sub(r"\\.", "", before).count('"') % 2 == 1
 
 
@@ -111,7 +124,8 @@ def _in_fences(text: str, start: int) -> Iterator[Any]:
             start = closing.end()  # Another value in the same fence.
             continue
         later = (fence.end() for fence in _fences(text, closing.end()))
-        if not (start := next((at for at in later if _OPENING.match(text, at)), 0)):
+        start = next((at for at in later if _OPENING.match(text, at)), 0)
+        if not start:
             return
 
 

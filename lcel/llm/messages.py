@@ -9,7 +9,7 @@ from __future__ import annotations
 import builtins
 import reprlib
 from abc import ABCMeta
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import (
     TYPE_CHECKING,
@@ -95,11 +95,24 @@ def text_of(content: Content) -> str:
     """The text in `content`, without its other blocks: images, reasoning, tool calls."""
     if isinstance(content, str):
         return content
-    return "".join(
-        block if isinstance(block, str) else block.get("text", "")
-        for block in content
-        if isinstance(block, str) or block.get("type") == "text"
-    )
+    return "".join(map(_text_in, content))
+
+
+def _text_in(block: str | Mapping[str, Any]) -> str:
+    if isinstance(block, str):
+        return block
+    text: str = block.get("text", "")
+    return text if block.get("type") == "text" else ""
+
+
+def _as_told(result: object) -> GivenContent:
+    """A tool may give anything. What is no content block is shown to the model as text."""
+    if not isinstance(result, list | tuple):
+        return str(result)
+    blocks: list[Any] = []
+    for block in result:
+        blocks.append(block if isinstance(block, Mapping) else str(block))
+    return blocks
 
 
 def immutable(self: object, *args: object, **kwargs: object) -> NoReturn:
@@ -117,6 +130,8 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
     __slots__ = ()
     type: str
     _is_row: ClassVar[bool] = False
+    _from_dict: ClassVar[Callable[[object], BaseMessage]]
+    """Set in `conversions.py`, which knows each kind of message and each dialect of dict."""
 
     def __init__(
         self,
@@ -219,11 +234,10 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         """In a pydantic model a message stays as it is, and a dict with a role becomes one."""
         from pydantic_core import core_schema
 
-        from lcel.llm.conversions import as_message
-
         def validated(given: object, _: object) -> object:
             has_role = isinstance(given, dict) and not given.keys().isdisjoint(("role", "type"))
-            if isinstance(message := as_message(given) if has_role else given, cls):
+            message = cls._from_dict(given) if has_role else given
+            if isinstance(message, cls):
                 return message
             raise ValueError(f"Expected a {cls.__name__}, but got {reprlib.repr(given)}.")
 
@@ -308,8 +322,8 @@ class AIMessage(BaseMessage):
         )
         if tool_calls or invalid_tool_calls or usage_metadata:
             self._keep(
-                tool_calls=[_tool_call(call) for call in tool_calls or ()],
-                invalid_tool_calls=[dict(call) for call in invalid_tool_calls or ()],
+                tool_calls=[*map(_tool_call, tool_calls or ())],
+                invalid_tool_calls=[*map(dict, invalid_tool_calls or ())],
                 usage_metadata=dict(usage_metadata or ()),
             )
 
@@ -359,9 +373,7 @@ class ToolMessage(BaseMessage):
         if tool_call_id is None:
             raise ValueError("Got tool_call_id=None. Pass the id of the call that this answers.")
         super().__init__(
-            [block if isinstance(block, Mapping) else str(block) for block in content]
-            if isinstance(content, list | tuple)
-            else str(content),
+            _as_told(content),
             id=id,
             name=name,
             additional_kwargs=additional_kwargs,

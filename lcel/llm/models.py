@@ -65,13 +65,13 @@ class ChatOpenAI(ChatModel, SerializableStep[ModelInput, AIMessage]):
         extra_body: Mapping[str, Any] | None = None,
         name: str | None = None,
     ) -> None:
-        from lcel.llm.server import Key  # This loads the SDK.
+        from lcel.llm.server import ApiKey  # This loads the SDK.
 
         base_url = base_url or os.environ.get("OPENAI_API_BASE") or None
         self._freeze(
             model=model,
             base_url=base_url,
-            api_key=Key.of(api_key, base_url),
+            api_key=ApiKey.of(api_key, base_url),
             temperature=temperature,
             top_p=top_p,
             max_tokens=max_tokens,

@@ -35,7 +35,8 @@ def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     known, extras = ("id", "index", "function", "custom"), {}
     for call in calls:
         more = {key: each for key, each in call.items() if key not in known}
-        if more := {key: each for key, each in more.items() if each not in (None, "function")}:
+        more = {key: each for key, each in more.items() if each not in (None, "function")}
+        if more:
             extras[call.get("id") or ""] = more
     return {EXTRAS: extras} if extras else {}
 

@@ -74,8 +74,10 @@ class BasePromptTemplate(SerializableStep[Any, V]):
                 f"If {{{missing[0]}}} is meant as text, write {{{{{missing[0]}}}}}."
             )
         if self.partial_variables:
-            given = self.partial_variables.items()
-            values = {**{key: each() if callable(each) else each for key, each in given}, **values}
+            preset = {}
+            for key, each in self.partial_variables.items():
+                preset[key] = each() if callable(each) else each
+            values = {**preset, **values}
         return self._fill(values)
 
     def _field_types(self) -> dict[str, Any]:

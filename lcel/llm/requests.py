@@ -60,7 +60,9 @@ def offering(tools: Sequence[object], choice: object, strict: bool | None) -> di
     """The `tools` and `tool_choice` of a request."""
     if not isinstance(tools, list | tuple):
         raise TypeError(f"Tools come in a list, but got {tools!r}. Write bind_tools([tool]).")
-    described = [_strictly(tool) if strict else tool for tool in map(_tool, tools)]
+    described = [*map(_tool, tools)]
+    if strict:
+        described = [*map(_strictly, described)]
     names = [each["function"]["name"] for each in described if "function" in each]
     if len(set(names)) < len(names):
         raise ValueError(f"Two of the tools {names} share a name, so a call could mean either.")

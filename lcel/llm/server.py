@@ -28,7 +28,7 @@ with extra("openai"):
 _NO_KEY: Final = "no-key"  # The SDK insists on one, even for a server that does not.
 
 
-class Key:
+class ApiKey:
     """An API key that does not show."""
 
     __slots__ = ("_text",)
@@ -37,7 +37,7 @@ class Key:
         self._text = text
 
     @classmethod
-    def of(cls, given: Any, base_url: str | None) -> Key:
+    def of(cls, given: Any, base_url: str | None) -> ApiKey:
         """From text, from a secret such as pydantic's `SecretStr`, or from the environment."""
         text = given.get_secret_value() if hasattr(given, "get_secret_value") else given
         if not isinstance(text, str | None):
@@ -59,7 +59,7 @@ class Key:
         return self._text
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Key) and other._text == self._text
+        return isinstance(other, ApiKey) and other._text == self._text
 
     def __hash__(self) -> int:
         return hash(self._text)

@@ -65,14 +65,18 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         response_format: ResponseFormat = "content",
         parse_docstring: bool = False,
     ) -> None:
-        from lcel.llm.arguments import Arguments, read_docstring  # This loads pydantic.
+        from lcel.llm.arguments import Arguments  # This loads pydantic.
 
         func, coroutine = split_sync_async(func, coroutine, "A tool")
         function = func or coroutine
         if function is None or not (name := name or name_of(function)):
             raise ValueError("A tool needs a function and a name. Write tool('name')(function).")
         docstring = _docstring(function) or _docstring(args_schema)
-        summary, notes = read_docstring(docstring) if parse_docstring else (docstring, {})
+        summary, notes = docstring, dict[str, str]()
+        if parse_docstring:
+            from lcel.llm.docstrings import read_docstring
+
+            summary, notes = read_docstring(docstring)
         if not (description := description or summary):
             raise ValueError(
                 f"The tool {name} has no description, so a model cannot know when to call it. "
@@ -272,7 +276,8 @@ def _hidden_in(one: Any) -> dict[str, Hidden]:
         return one._arguments.hidden  # type: ignore[no-any-return]
     function = getattr(one, "func", None) or getattr(one, "coroutine", None) or one._run
     hints = hints_of(function)
-    marked = {key: hidden for key, hint in hints.items() if (hidden := hidden_by(hint))}
+    marks = {key: hidden_by(hint) for key, hint in hints.items()}
+    marked = {key: hidden for key, hidden in marks.items() if hidden}
     return hidden_fields(one.args_schema, marked) | marked
 
 

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from lcel.base.chunks import Sum, agather, gather
 from lcel.base.config import Scope
+from lcel.base.rows import is_row
 from lcel.base.signatures import signature
 from lcel.combinators.configurable import ConfigurableFieldSpec
 from lcel.concurrency.offload import in_thread
@@ -21,7 +22,7 @@ from lcel.core.runnable import Runnable
 from lcel.llm import foreign
 from lcel.llm.conversions import as_messages, finished
 from lcel.llm.history import Store
-from lcel.llm.messages import AIMessage, BaseMessage, is_message
+from lcel.llm.messages import AIMessage, BaseMessage
 from lcel.llm.tools import as_content
 from lcel.runtime.operations import Keywords, Operations, Value, inherit_traits
 
@@ -159,7 +160,8 @@ class _Turn:
 
     def __init__(self, chat: RunnableWithMessageHistory[Any], value: Value, scope: Scope) -> None:
         given = scope.get("configurable", {})
-        if missing := [key for key in chat._keys if given.get(key) is None]:
+        missing = [key for key in chat._keys if given.get(key) is None]
+        if missing:
             example = {"configurable": dict.fromkeys(chat._keys, "...")}
             raise ValueError(
                 f"{chat.get_name()} needs {' and '.join(missing)} to find the history. "
@@ -167,7 +169,8 @@ class _Turn:
             )
         self._chat, self._value = chat, value
         self._keys = {key: given[key] for key in chat._keys}
-        if not _is_row(value) and (key := chat.input_messages_key or chat.history_messages_key):
+        key = chat.input_messages_key or chat.history_messages_key
+        if key and not is_row(value):
             raise ValueError(
                 f"With the key {key!r}, {chat.get_name()} needs a dict as its input, "
                 f"but got {reprlib.repr(value)}."
@@ -216,13 +219,9 @@ def _is_chat(reply: Any) -> bool:
     )
 
 
-def _is_row(value: object) -> bool:
-    return isinstance(value, Mapping) and not is_message(value)
-
-
 def _part(value: Value, key: str | None, side: str) -> Value:
     """Of a dict, the value under `key`: by default its only key, or the one called `side`."""
-    if not _is_row(value):
+    if not is_row(value):
         return value
     key = key or (next(iter(value)) if len(value) == 1 else side)
     if key not in value:

@@ -8,6 +8,8 @@ from traceback import format_exception
 from typing import Any, Final
 from uuid import UUID
 
+from lcel.base.rows import is_row
+
 MODELS: Final = ("chat_model", "llm")
 """The run types whose `output` is a response with `generations`."""
 
@@ -82,7 +84,9 @@ class Run:
 
 
 def _as_row(key: str, value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) and getattr(value, "_is_row", True) else {key: value}
+    if is_row(value) and isinstance(value, dict):
+        return value
+    return {key: value}
 
 
 def _fields(generation: object) -> dict[str, Any]:
