@@ -23,7 +23,15 @@ from lcel.mypy.facts.agents import AgentReader, lone_middleware
 from lcel.mypy.facts.builders import Builder
 from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
 from lcel.mypy.facts.inside import Inside
-from lcel.mypy.facts.records import INTERRUPT, Compilation, Graph, Problem, Reducer, Run, Write
+from lcel.mypy.facts.records import (
+    INTERRUPT,
+    Compilation,
+    Graph,
+    Invocation,
+    Problem,
+    Reducer,
+    Write,
+)
 from lcel.mypy.facts.runs import read_run
 from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
 from lcel.mypy.facts.steps import Steps
@@ -199,7 +207,7 @@ class Program:
         compiled = self.compiled(action)
         return self._graph_at(compiled.origin) if compiled and compiled.compilation else None
 
-    def _run(self, expr: CallExpr, compiled: Compiled) -> Run:
+    def _run(self, expr: CallExpr, compiled: Compiled) -> Invocation:
         call = Call(expr, method_name(expr) or "", receiver(expr))
         held = self.checker.known_type(receiver(expr))
         is_configured = compiled.is_configured
@@ -207,7 +215,7 @@ class Program:
             self._readers, call, held, compiled.compilation, is_configured=is_configured
         )
 
-    def _with_runs(self, graph: Graph, runs: list[Run]) -> Graph:
+    def _with_runs(self, graph: Graph, runs: list[Invocation]) -> Graph:
         places = [graph.where, *(each.where for each in runs)]
         places += [each.where for step in graph.steps for each in step.exits]
         around = [surroundings(home) for home in {*map(self._sources.home, places)}]

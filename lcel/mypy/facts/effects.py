@@ -8,9 +8,9 @@ from mypy.nodes import CallExpr, Expression, FuncItem, Var
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import NoneType
 
-from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.names import GAP, library_name
 from lcel.mypy.algebra.shapes import ANY
-from lcel.mypy.facts.records import GAP, Effects, Exit, Read, Target, Update, Value
+from lcel.mypy.facts.records import Effects, Exit, Read, Target, Update, Value
 from lcel.mypy.facts.updates import Updates, Way
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of, callee_name

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from lcel.mypy.facts.records import END, GAP, START, Graph, Node, Router, Step, Target, Where
+from lcel.mypy.algebra.names import END, GAP, START
+from lcel.mypy.facts.records import Graph, Node, Router, Step, Target, Where
 
 
 class Flow:

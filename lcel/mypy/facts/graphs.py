@@ -9,13 +9,10 @@ from mypy.literals import literal_hash
 from mypy.nodes import CallExpr, Expression
 from mypy.types import Instance, NoneType, get_proper_type
 
-from lcel.mypy.algebra.names import is_ours
+from lcel.mypy.algebra.names import END, GAP, START, is_ours
 from lcel.mypy.facts.builders import Addition, Builder
 from lcel.mypy.facts.effects import ValueOf
 from lcel.mypy.facts.records import (
-    END,
-    GAP,
-    START,
     Channel,
     Compilation,
     Edge,

@@ -9,8 +9,8 @@ from mypy.nodes import CallExpr, Expression, MemberExpr, TypeInfo
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance, Type, get_proper_type
 
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY, as_row, members
-from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import ContextRead, Graph, Question, Step, Value
 from lcel.mypy.facts.schemas import fields_of
 from lcel.mypy.facts.values import Known

@@ -11,14 +11,11 @@ from mypy.nodes import Context
 #: A piece of the program. A rule only passes it on, to say where a problem is.
 Where: TypeAlias = Context
 
-START, END = "__start__", "__end__"
 INTERRUPT = "__interrupt__"
 STRUCTURED = "structured_response"
 NODE_HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 #: The label of a step that runs tools.
 A_TOOL = "a tool"
-#: In a name, it stands for a part that is computed.
-GAP = "\0"
 
 
 class Problem(NamedTuple):
@@ -266,7 +263,7 @@ class Compilation(NamedTuple):
     checkpointer: Value | None = None
 
 
-class Run(NamedTuple):
+class Invocation(NamedTuple):
     """A call of a compiled graph: to run it, or to read or edit a thread."""
 
     label: str
@@ -357,7 +354,7 @@ class Graph(NamedTuple):
     #: Where it may get nodes and edges that cannot be seen.
     obstacle: Where | None
     compilations: Sequence[Compilation]
-    runs: Sequence[Run] = ()
+    runs: Sequence[Invocation] = ()
     #: If nothing is done with it once it is wired, the call that compiles another in its place.
     passed_over_at: Where | None = None
     #: The calls that add to its builder after that is compiled for the last time.

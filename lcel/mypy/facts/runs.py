@@ -1,4 +1,4 @@
-"""A `Run`, from a call of a compiled graph."""
+"""An `Invocation`, from a call of a compiled graph."""
 
 from mypy.nodes import DictExpr, Expression, StrExpr
 from mypy.types import FunctionLike, Type, get_proper_type
@@ -7,7 +7,7 @@ from lcel.mypy.algebra.names import THREADS
 from lcel.mypy.facts.effects import Exits
 from lcel.mypy.facts.graphs import Readers, breakpoints
 from lcel.mypy.facts.inside import may_be_addressed
-from lcel.mypy.facts.records import Compilation, Exit, Run, Target, Value
+from lcel.mypy.facts.records import Compilation, Exit, Invocation, Target, Value
 from lcel.mypy.facts.surroundings import keys_read_beside
 from lcel.mypy.facts.threads import blind_read, threads_named
 from lcel.mypy.facts.values import Known
@@ -23,7 +23,7 @@ OPTIONS = ("context", "durability", "interrupt_before", "interrupt_after")
 
 def read_run(
     readers: Readers, call: Call, held: Type, compiled: Compilation | None, *, is_configured: bool
-) -> Run:
+) -> Invocation:
     """`is_configured` if the graph has been bound to a config."""
     checker = readers.checker
     is_about_a_thread = call.name in THREADS
@@ -35,7 +35,7 @@ def read_run(
     if "update" in call.name and (node := call.argument("as_node", 2)):
         names.append(("as_node", Target(node, literals.text(checker, node))))
     is_open = call.is_spread or is_configured
-    return Run(
+    return Invocation(
         label=label(call.receiver or call.expr),
         where=call.expr,
         method=call.name,

@@ -1,6 +1,6 @@
 """Keys that are written under the wrong name. That is one bug, though two rules see it."""
 
-from lcel.mypy.facts.phrases import suggestion
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.facts.records import Graph, Update
 
 

@@ -8,10 +8,10 @@ from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import AnyType, CallableType, Instance, NoneType, Type, TypeOfAny, get_proper_type
 
-from lcel.mypy.algebra.names import RUNNING, library_instance, library_name
+from lcel.mypy.algebra.names import END, RUNNING, library_instance, library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, literal_text, members
 from lcel.mypy.facts.effects import Exits, ValueOf, effects_of
-from lcel.mypy.facts.records import A_TOOL, END, Exit, Problem, Schema, Step, Target, Update, Write
+from lcel.mypy.facts.records import A_TOOL, Exit, Problem, Schema, Step, Target, Update, Write
 from lcel.mypy.facts.schemas import UNSEEN, Schemas, is_unseen
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import functions

@@ -10,12 +10,12 @@ from mypy.types import FunctionLike, Type
 from lcel.mypy.reporting import tell_failure
 from lcel.mypy.syntax.checker import Checker
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 ForSignature = TypeVar("ForSignature", bound=FunctionSigContext | MethodSigContext)
 ForResult = TypeVar("ForResult", bound=FunctionContext | MethodContext)
 
 
-def contained(checker: Checker, where: Context, work: Callable[[], Result]) -> Result | None:
+def contained(checker: Checker, where: Context, work: Callable[[], T]) -> T | None:
     """What `work` gives. If it fails, that is reported, and this gives None."""
     try:
         with checker.unwinding():

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from mypy.nodes import CallExpr, Expression
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
+from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.algebra.shapes import ANY, Both, Row, RowOrValue, Shape, is_unknown
-from lcel.mypy.facts.phrases import listing
 from lcel.mypy.facts.records import Graph
 from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.pipelines.wording import describe, label

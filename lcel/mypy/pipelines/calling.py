@@ -4,7 +4,7 @@ from mypy import nodes
 from mypy.nodes import Expression
 
 from lcel.mypy.algebra.names import CONFIGS, RUNNING, library_name
-from lcel.mypy.facts.phrases import lacks_setting, suggestion
+from lcel.mypy.algebra.phrases import lacks_setting, suggestion
 from lcel.mypy.pipelines.summary import Demands
 from lcel.mypy.pipelines.walk import Walk
 from lcel.mypy.pipelines.wording import label

@@ -8,8 +8,8 @@ from mypy.nodes import Expression
 from mypy.types import get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, part
-from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.pipelines import functions, results, routing
 from lcel.mypy.pipelines.lambdas import left_by
 from lcel.mypy.pipelines.steps import branches, function_step, plain_step

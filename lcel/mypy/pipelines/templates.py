@@ -5,9 +5,8 @@ from string import Formatter
 from mypy import nodes
 from mypy.nodes import Expression
 
-from lcel.mypy.algebra.names import FORMATTING, library_name
+from lcel.mypy.algebra.names import FORMATTING, GAP, library_name
 from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
-from lcel.mypy.facts.records import GAP
 from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name, library_call

@@ -16,6 +16,7 @@ from mypy.types import Instance, Type
 
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.needs import Needs, contradiction
+from lcel.mypy.algebra.phrases import listing, suggestion
 from lcel.mypy.algebra.shapes import (
     ANY,
     Both,
@@ -26,7 +27,6 @@ from lcel.mypy.algebra.shapes import (
     members,
     substitute,
 )
-from lcel.mypy.facts.phrases import listing, suggestion
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.pipelines.summary import Demands, Keywords, Summary

@@ -8,6 +8,7 @@ from mypy.nodes import Expression
 from mypy.types import Type
 
 from lcel.mypy.algebra.needs import Mismatch
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.algebra.shapes import (
     Answer,
     Both,
@@ -20,7 +21,6 @@ from lcel.mypy.algebra.shapes import (
     as_row,
     literal,
 )
-from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.pipelines.rows import as_type, is_row
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.redefinitions import plain

@@ -28,7 +28,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.phrases import listing
+from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.records import Graph, Problem
 
 RAISES = ("ValueError",)

@@ -29,7 +29,7 @@ Good:
 from collections.abc import Iterator
 
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import Agent, Graph, Problem, Run
+from lcel.mypy.facts.records import Agent, Graph, Invocation, Problem
 
 RAISES = ("TypeError", "NotImplementedError")
 SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
@@ -48,7 +48,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield from _in_nodes(graph, run)
 
 
-def _in_nodes(graph: Graph, run: Run) -> Iterator[Problem]:
+def _in_nodes(graph: Graph, run: Invocation) -> Iterator[Problem]:
     sure = Flow(graph).sure_to_run()
     steps = [(each.name, each.step) for each in graph.nodes if each.is_sure]
     steps += [(each.source.name or "", each.step) for each in graph.routers if each.is_sure]
@@ -59,7 +59,7 @@ def _in_nodes(graph: Graph, run: Run) -> Iterator[Problem]:
         yield Problem(run.where, f"{run.label} {problem}", is_warning=may_be_avoided)
 
 
-def _in_middleware(agent: Agent, run: Run) -> Iterator[Problem]:
+def _in_middleware(agent: Agent, run: Invocation) -> Iterator[Problem]:
     defined = {(each.middleware, each.name) for each in agent.hooks}
     is_async = run.method.startswith("a")
     for hook in agent.hooks:

@@ -21,8 +21,9 @@ from string import Formatter
 
 from mypy import nodes
 
-from lcel.mypy.facts.phrases import listing
-from lcel.mypy.facts.records import GAP, Problem
+from lcel.mypy.algebra.names import GAP
+from lcel.mypy.algebra.phrases import listing
+from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines import templates
 from lcel.mypy.syntax import literals
 from lcel.mypy.values.trace import Trace

@@ -39,8 +39,8 @@ Good:
 
 from collections.abc import Collection, Iterator
 
-from lcel.mypy.facts.phrases import lacking, suggestion
-from lcel.mypy.facts.records import Graph, Problem, Run, Step, Update
+from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.facts.records import Graph, Invocation, Problem, Step, Update
 from lcel.mypy.facts.slips import meant_by
 
 IS_A_TYPE_ERROR = True
@@ -69,7 +69,7 @@ def _of_node(graph: Graph, name: str, step: Step, update: Update) -> Iterator[Pr
         yield Problem(write.where, message, step.where, not (is_wanted or graph.is_lcels))
 
 
-def _of_run(graph: Graph, run: Run, update: Update) -> Iterator[Problem]:
+def _of_run(graph: Graph, run: Invocation, update: Update) -> Iterator[Problem]:
     is_an_input = "update" not in run.method and not (run.given and run.given.is_command)
     taken = graph.input.channels if is_an_input else graph.channels
     is_all_lost = not update.is_open and not any(key in taken for key in update.writes)

@@ -33,7 +33,8 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import GAP, Graph, Problem
+from lcel.mypy.algebra.names import GAP
+from lcel.mypy.facts.records import Graph, Problem
 
 RAISES = ("ValueError",)
 

@@ -44,8 +44,9 @@ Good:
 from collections import defaultdict
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import END
 from lcel.mypy.facts.flow import choices
-from lcel.mypy.facts.records import END, Graph, Problem, Step, Target
+from lcel.mypy.facts.records import Graph, Problem, Step, Target
 
 
 def check(graph: Graph) -> Iterator[Problem]:

@@ -25,7 +25,7 @@ from string import Formatter
 
 from mypy import nodes
 
-from lcel.mypy.facts.phrases import lacking, listing
+from lcel.mypy.algebra.phrases import lacking, listing
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax import literals

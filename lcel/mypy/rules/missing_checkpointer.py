@@ -33,7 +33,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import Graph, Problem, Run
+from lcel.mypy.facts.records import Graph, Invocation, Problem
 
 RAISES = ("ValueError", "RuntimeError")
 REMEDY = "write compile(checkpointer=InMemorySaver())"
@@ -52,7 +52,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(run.where, message, is_warning=is_the_only_turn)
 
 
-def _expects_memory(graph: Graph, run: Run) -> bool:
+def _expects_memory(graph: Graph, run: Invocation) -> bool:
     """Whether a call names a thread, and gives only the next message of its chat."""
     if "thread_id" not in (run.settings or ()) or "thread_id" in graph.keys_read:
         return False

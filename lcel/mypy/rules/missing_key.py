@@ -20,8 +20,8 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.phrases import lacking
 from lcel.mypy.facts.records import Graph, Problem, Step, Target
 
 RAISES = ("KeyError",)

@@ -35,7 +35,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.phrases import lacks_setting
+from lcel.mypy.algebra.phrases import lacks_setting
 from lcel.mypy.facts.records import Graph, Problem
 
 RAISES = ("ValueError", "KeyError")

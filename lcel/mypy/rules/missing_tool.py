@@ -66,8 +66,8 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.flow import Flow, choices
-from lcel.mypy.facts.phrases import listing
 from lcel.mypy.facts.records import A_TOOL, Graph, Problem
 
 

@@ -36,7 +36,8 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import START, Graph, Problem
+from lcel.mypy.algebra.names import START
+from lcel.mypy.facts.records import Graph, Problem
 
 RAISES = ("ValueError",)
 

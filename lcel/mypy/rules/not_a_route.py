@@ -41,7 +41,8 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import GAP, Exit, Graph, Problem, Router
+from lcel.mypy.algebra.names import GAP
+from lcel.mypy.facts.records import Exit, Graph, Problem, Router
 
 RAISES = ("TypeError", "ValueError", "KeyError", "InvalidUpdateError")
 

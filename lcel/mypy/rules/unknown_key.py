@@ -35,7 +35,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.phrases import lacking
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Graph, Problem, Read, Schema, Step
 from lcel.mypy.values.keys import absent_keys as check_code
 

@@ -40,9 +40,10 @@ Good:
 import re
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import END, GAP, START
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.flow import answers
-from lcel.mypy.facts.phrases import lacking
-from lcel.mypy.facts.records import END, GAP, START, Graph, Problem, Step, Target, Where
+from lcel.mypy.facts.records import Graph, Problem, Step, Target, Where
 
 RAISES = ("ValueError", "InvalidUpdateError")
 BUILT_IN = (START, END, "*", "__input__", "__copy__", "__interrupt__")

@@ -36,7 +36,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import Graph, Problem, Run
+from lcel.mypy.facts.records import Graph, Invocation, Problem
 
 RAISES = ("KeyError",)
 
@@ -52,5 +52,5 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(run.blind_read, f"{run.label} {problem}", run.where)
 
 
-def _may_make(run: Run, threads: frozenset[str]) -> bool:
+def _may_make(run: Invocation, threads: frozenset[str]) -> bool:
     return not run.threads or bool(run.threads & threads)

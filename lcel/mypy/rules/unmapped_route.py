@@ -43,9 +43,10 @@ Good:
 from collections import defaultdict
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import GAP
+from lcel.mypy.algebra.phrases import lacking, suggestion
 from lcel.mypy.facts.flow import answers
-from lcel.mypy.facts.phrases import lacking, suggestion
-from lcel.mypy.facts.records import GAP, Graph, Problem, Where
+from lcel.mypy.facts.records import Graph, Problem, Where
 
 RAISES = ("KeyError", "ValueError")
 

@@ -36,8 +36,9 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import END, GAP, START
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import END, GAP, START, Graph, Problem
+from lcel.mypy.facts.records import Graph, Problem
 
 
 def check(graph: Graph) -> Iterator[Problem]:

@@ -40,8 +40,9 @@ Good:
 from collections.abc import Iterator
 from functools import cache
 
+from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow, reached
-from lcel.mypy.facts.records import START, Graph, Problem, Read, Run, Step
+from lcel.mypy.facts.records import Graph, Invocation, Problem, Read, Step
 from lcel.mypy.facts.slips import misnamed_keys
 
 RAISES = ("KeyError", "ValidationError")
@@ -99,7 +100,7 @@ def _may_be_given(graph: Graph, key: str) -> bool:
     return any(gives) if is_saved else all(gives)
 
 
-def _is_a_start(run: Run) -> bool:
+def _is_a_start(run: Invocation) -> bool:
     return "_state" not in run.method and run.given is not None and not run.given.is_command
 
 

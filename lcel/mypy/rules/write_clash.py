@@ -36,8 +36,9 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import START, Graph, Problem, Reducer, Step, Update, Where
+from lcel.mypy.facts.records import Graph, Problem, Reducer, Step, Update, Where
 
 RAISES = ("InvalidUpdateError",)
 

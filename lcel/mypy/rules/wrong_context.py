@@ -49,7 +49,7 @@ Good:
 from collections.abc import Iterator
 
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import Graph, Problem, Run
+from lcel.mypy.facts.records import Graph, Invocation, Problem
 
 RAISES = ("AttributeError", "TypeError")
 
@@ -71,7 +71,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(run.keywords["context"], f"{run.label} {problem}")
 
 
-def _left_out(graph: Graph, run: Run) -> Iterator[Problem]:
+def _left_out(graph: Graph, run: Invocation) -> Iterator[Problem]:
     if not run.is_outermost or run.resumes:
         return
     sure = Flow(graph).sure_to_run()

@@ -25,7 +25,7 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.phrases import suggestion
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.facts.records import Graph, Problem
 
 RAISES = ("TypeError",)

@@ -36,7 +36,7 @@ from collections.abc import Iterator
 
 from mypy import nodes
 
-from lcel.mypy.facts.phrases import lacking
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Graph, Problem, Read, Schema
 from lcel.mypy.values.keys import declared_state
 from lcel.mypy.values.trace import Trace

@@ -33,7 +33,7 @@ from mypy import nodes
 from mypy.nodes import TypeInfo
 
 from lcel.mypy.algebra.names import is_library_class, is_ours, library_base, library_name
-from lcel.mypy.facts.phrases import listing
+from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.values.trace import Trace

@@ -8,9 +8,8 @@ from mypy import nodes
 from mypy.nodes import Expression
 from mypy.types import TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.names import library_name
+from lcel.mypy.algebra.names import END, GAP, START, library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
-from lcel.mypy.facts.records import END, GAP, START
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import receiver

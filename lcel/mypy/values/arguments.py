@@ -18,8 +18,8 @@ from lcel.mypy.algebra.names import (
     library_instance,
     library_name,
 )
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY, is_unknown, literal_text
-from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax import literals

@@ -7,8 +7,8 @@ from mypy.nodes import Expression
 from mypy.types import Instance, ProperType, Type
 
 from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
+from lcel.mypy.algebra.phrases import lacking, listing
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row
-from lcel.mypy.facts.phrases import lacking, listing
 from lcel.mypy.facts.records import Problem, Where
 from lcel.mypy.pipelines import templates
 from lcel.mypy.pipelines.summary import runnable_arguments

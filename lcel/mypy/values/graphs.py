@@ -6,19 +6,9 @@ from collections.abc import Iterator
 from mypy.nodes import CallExpr
 from mypy.types import Instance, Type, UninhabitedType, get_proper_type
 
-from lcel.mypy.algebra.names import MESSAGES, library_instance
+from lcel.mypy.algebra.names import GAP, MESSAGES, library_instance
 from lcel.mypy.algebra.shapes import ANY, Row, is_unknown
-from lcel.mypy.facts.records import (
-    GAP,
-    STRUCTURED,
-    Channel,
-    Graph,
-    Reducer,
-    Schema,
-    Step,
-    Value,
-    Write,
-)
+from lcel.mypy.facts.records import STRUCTURED, Channel, Graph, Reducer, Schema, Step, Value, Write
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax import literals

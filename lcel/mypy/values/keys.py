@@ -7,7 +7,7 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, StrExpr
 from mypy.types import Type, TypedDictType, get_proper_type
 
-from lcel.mypy.facts.phrases import lacking
+from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.values.kinds import is_config, options

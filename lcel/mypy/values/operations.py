@@ -14,8 +14,8 @@ from lcel.mypy.algebra.names import (
     library_instance,
     library_name,
 )
+from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
-from lcel.mypy.facts.phrases import suggestion
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.wording import briefly, code, describe

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from lcel.mypy.facts.records import GAP
+from lcel.mypy.algebra.names import GAP
 
 MOST_LISTED = 12
 
