@@ -17,13 +17,18 @@ from tests.support import PATIENCE, ROOT, run_python
 EXAMPLES = ROOT / "docs/examples"
 
 
-def test_the_quickstart_runs_and_shows_the_bug(tmp_path):
+def test_the_quickstart_runs_and_shows_the_bug():
+    shown = run_python(EXAMPLES / "quickstart.py")
+    assert "Rain or shine" in shown
+    (error,) = (line for line in shown.splitlines() if ": error: " in line)
+    assert '"chain" needs key "mood"' in error
+
+
+def test_files_are_summed_up(tmp_path):
     (notes := tmp_path / "notes.txt").write_bytes("\ufeff\r\nPlain 潮 words\r\n".encode())
-    shown = run_python("-X", "utf8", EXAMPLES / "quickstart.py", notes, ROOT / "README.md")
+    shown = run_python("-X", "utf8", EXAMPLES / "file_summaries.py", notes, ROOT / "README.md")
     assert "notes.txt: Plain 潮 words (3 words" in shown
     assert "README.md: lcel" in shown
-    (error,) = (line for line in shown.splitlines() if ": error: " in line)
-    assert '"describe" needs key "title"' in error
 
 
 def test_retrieval_streams_its_sources_and_then_the_answer(tmp_path, server):

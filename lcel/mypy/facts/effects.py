@@ -18,7 +18,7 @@ from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.control import Control
 from lcel.mypy.syntax.sources import Callee, Sources
-from lcel.mypy.syntax.statements import always_leaves, returned_by, within
+from lcel.mypy.syntax.statements import always_leaves, method_name, returned_by, within
 from lcel.mypy.syntax.uses import Use, uses_of
 
 ABSENCE_ERRORS = {"AttributeError", "KeyError", "LookupError"}
@@ -183,7 +183,16 @@ def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Re
         is_guarded |= None in guards and use.kind != "attribute"
         is_own = path[0][0].function_around(use.outermost) is function
         is_sure = is_own and all(control.is_sure(each) for control, each in path)
-        yield Read(use.key, use.where, use.kind, is_sure, is_guarded, _is_a_setting(use.where))
+        read = Read(use.key, use.where, use.kind, is_sure, is_guarded)
+        has_another = _has_another(sources, use.where)
+        yield read._replace(is_a_setting=_is_a_setting(use.where), has_another=has_another)
+
+
+def _has_another(sources: Sources, probe: Expression) -> bool:
+    around = sources.home(probe).control.parent(probe)
+    if not isinstance(around, nodes.OpExpr) or around.op != "or":
+        return False
+    return sum(method_name(each) == "get" for each in get_subexpressions(around)) > 1
 
 
 def _is_a_setting(probe: Expression) -> bool:

@@ -102,6 +102,8 @@ class Read(NamedTuple):
     is_guarded: bool
     #: Whether a probe has a value of its own to go on with, as in `state.get("limit", 3)`.
     is_a_setting: bool = False
+    #: Whether it is one of several probes that `or` joins, as for two spellings of a key.
+    has_another: bool = False
 
 
 class Write(NamedTuple):

@@ -59,4 +59,4 @@ def _problem(graph: Graph, step: Step, sees: Schema, read: Read) -> Problem:
     holder = f'its annotation "{sees.name}"' if is_hidden else "the state"
     have = lacking(read.key, sees.channels)
     message = f'{step.label} {verb} key "{read.key}", but {holder} gives {have}'
-    return Problem(read.where, message, step.where)
+    return Problem(read.where, message, step.where, is_warning=read.has_another)

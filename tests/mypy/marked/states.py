@@ -64,3 +64,10 @@ def backwards():
     builder = StateGraph(State).add_node("idle", lambda state: {}).add_edge(START, "idle")
     builder.add_edge("idle", START)  # error: unknown-node
     return builder.compile()
+
+
+def either_spelling(state: Attempts):
+    return {"question": state.get("question") or state.get("Question")}  # warning: unknown-key
+
+
+StateGraph(Attempts).add_node(either_spelling).add_edge(START, "either_spelling").compile()
