@@ -137,7 +137,8 @@ def _version(prefix: Path, settings: dict[str, str]) -> tuple[int, int]:
     clues += [each.name for each in prefix.glob("conda-meta/python-3.*.json")]
     if not any(clues):
         clues = [each.name for each in prefix.glob("lib/py*")]
-    minors = [int(match[1]) for clue in clues if (match := re.search(r"3\.(\d+)", clue))]
+    matches = (re.search(r"3\.(\d+)", clue) for clue in clues)
+    minors = [int(match[1]) for match in matches if match]
     return (3, max(minors)) if minors else sys.version_info[:2]
 
 

@@ -56,7 +56,8 @@ class Layout:
             by_root[top.parent].append(file)
         groups: list[list[Path]] = []
         for _, files in sorted(by_root.items()):
-            if group := next((each for each in groups if self._agree([*each, *files])), None):
+            group = next((each for each in groups if self._agree([*each, *files])), None)
+            if group:
                 group += files
             else:
                 groups.append(files)
@@ -125,7 +126,9 @@ class Layout:
         modules: dict[str, Path] = {}
         for file in files:
             top = self._tops[file]
-            name = re.sub(r"\W", "_", top.stem) + "_" * self._shadows(top)
+            name = re.sub(r"\W", "_", top.stem)
+            if self._shadows(top):
+                name += "_"
             while owners.setdefault(name, top) != top:
                 name += f"_{zlib.crc32(bytes(top)):x}"
             parts = [name, *file.relative_to(top).parts]

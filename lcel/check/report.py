@@ -81,7 +81,7 @@ def _summary(report: Report, explain: bool) -> str:
 
     kinds = [subject.kind for _, subject in report.subjects if not subject.is_lost]
     followed = [_count(kinds.count(kind), kind) for kind in ("pipeline", "graph")]
-    if agents := sum(kind not in ("pipeline", "graph") for kind in kinds):
+    if agents := kinds.count("agent"):
         followed.append(_count(agents, "agent"))
     lost = len(report.subjects) - len(kinds)
     advice = " (--explain says why)" if lost and not explain else ""
@@ -107,4 +107,4 @@ def _listing(parts: list[str]) -> str:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

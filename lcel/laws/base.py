@@ -167,7 +167,9 @@ def require(condition: object, otherwise: str) -> None:
 
 def agree(left: object, right: object, where: str = "") -> None:
     if not alike(left, right):
-        message = f"{where}{': ' * bool(where)}{left!r} != {right!r}"
+        message = f"{left!r} != {right!r}"
+        if where:
+            message = f"{where}: {message}"
         advice = "\nGive that class an __eq__ or a __repr__, or pipe the step into vars."
         raise AssertionError(
             message + advice * all(" at 0x" in repr(each) for each in (left, right))

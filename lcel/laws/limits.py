@@ -39,9 +39,10 @@ def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bo
         return x
 
     step, config = RunnableLambda(work), RunnableConfig(max_concurrency=limit)
-    seen = see(
-        step.with_config(config) if bound else step, mode, range(count), None if bound else config
-    )
+    if bound:
+        seen = see(step.with_config(config), mode, range(count))
+    else:
+        seen = see(step, mode, range(count), config)
     agree((seen.items, most[0]), ([*range(count)], min(limit, count)))
 
 
@@ -67,7 +68,8 @@ def streaks_are_limited(length: int, mode: str, observed: bool) -> None:
     """128 steps in a row may stream into each other, or 64 with a handler. More are refused."""
     pipe = reduce(or_, [RunnablePassthrough[str]()] * length)
     error = see(pipe, mode, ["x"], {"callbacks": [Witness()] * observed}).error
-    agree(type(error), type(None) if length <= (64 if observed else 128) else ValueError)
+    limit = 64 if observed else 128
+    agree(type(error), type(None) if length <= limit else ValueError)
 
 
 @law(mode=modes())

@@ -70,7 +70,7 @@ def streams_match_reference(
 def batch_is_invoke_on_each(step: Runnable, mode: str, xs: list[object]) -> None:
     """`step.batch(xs, return_exceptions=True)` has what `invoke` gives or raises for each `x`."""
     each = [see(step, twin_of_invoke(mode), [x]) for x in xs]
-    expected = Seen(lambda: [one.items[0] if one.error is None else one.error for one in each])
+    expected = Seen(lambda: [*map(_output_or_error, each)])
     agree(see(step, mode, xs, return_exceptions=True), expected, mode)
 
 
@@ -97,7 +97,7 @@ def each_input_has_its_config(
 ) -> None:
     """`step.batch(xs, configs)` = `[step.invoke(x, c) for x, c in zip(xs, configs)]`."""
     each = [see(step, "invoke", [x], config) for x, config in calls]
-    expected = Seen(lambda: [one.items[0] if one.error is None else one.error for one in each])
+    expected = Seen(lambda: [*map(_output_or_error, each)])
     xs, each_config = map(list, zip(*calls))
     agree(see(step, mode, xs, each_config, return_exceptions=True), expected)
 
@@ -257,3 +257,7 @@ def own_batch_answers_each_input(extra: int, mode: str, xs: list[str]) -> None:
     agree(
         type(see(steps.same | Miscounting(), mode, xs).error), ValueError if extra else type(None)
     )
+
+
+def _output_or_error(call: Seen) -> object:
+    return call.items[0] if call.error is None else call.error

@@ -121,11 +121,13 @@ def stream(
                 yield from (lcel.AddableDict({key: y}) for y in stream(each, xs, config))
         case lcel.RunnableAssign():
             for x in (xs := Recorded(xs)):
-                if kept := {key: x[key] for key in x if key not in step.mapper.steps__}:
+                kept = {key: x[key] for key in x if key not in step.mapper.steps__}
+                if kept:
                     yield lcel.AddableDict(kept)
             yield from stream(step.mapper, xs, config)
         case lcel.RunnablePick():
-            yield from (y for x in xs if (y := invoke(step, x)) is not None)
+            picked = (invoke(step, x) for x in xs)
+            yield from (y for y in picked if y is not None)
         case lcel.RunnablePassthrough():
             yield from (xs := Recorded(xs))
             invoke(step, total(xs), config, kw)

@@ -55,6 +55,7 @@ def _load(file: str) -> Rule:
     return Rule(file.replace("_", "-"), import_module(f"{rules.__name__}.{file}"))
 
 
-RULES = {rule.name: rule for rule in (_load(file.name) for file in iter_modules(rules.__path__))}
+_LOADED = [_load(file.name) for file in iter_modules(rules.__path__)]
+RULES = {rule.name: rule for rule in _LOADED}
 GRAPH_RULES = [rule for rule in RULES.values() if hasattr(rule.module, "check")]
 CODE_RULES = [rule for rule in RULES.values() if hasattr(rule.module, "check_code")]

@@ -252,7 +252,8 @@ class Program:
         if not later:
             return None
         call, other = min(later, key=lambda each: each[0].line)
-        return call if any(each.line < graph.where.line for each in other.compiles) else None
+        was_compiled = any(each.line < graph.where.line for each in other.compiles)
+        return call if was_compiled else None
 
     # Values.
 

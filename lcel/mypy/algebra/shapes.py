@@ -92,7 +92,9 @@ def either(options: Iterable[Shape]) -> Shape:
         for member in members(option):
             if member not in found and not isinstance(member, UninhabitedType):
                 found.append(member)
-    return Either(tuple(found)) if len(found) > 1 else found[0] if found else UninhabitedType()
+    if not found:
+        return UninhabitedType()
+    return found[0] if len(found) == 1 else Either(tuple(found))
 
 
 def members(shape: Shape) -> list[Shape]:

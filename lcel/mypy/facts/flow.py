@@ -36,7 +36,8 @@ class Flow:
             self._add(source_name, choices(router))
             self._deciders[source_name].add(router.where)
             for way in router.step.exits if router.is_sure else ():
-                if mapped := [_mapped(router, each) for each in way.targets]:
+                mapped = [_mapped(router, each) for each in way.targets]
+                if mapped:
                     self._ways[source_name].append(mapped)
 
     def node(self, name: str) -> Node | None:

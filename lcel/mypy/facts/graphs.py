@@ -79,6 +79,10 @@ class GraphReader:
         builder = self._builder
         is_finished = bool(builder.compiles or builder.is_returned)
         made = self._shown(state)
+        has_all_keys = not self._hides_schemas and not any(each.is_open for each in schemas)
+        obstacle = self._obstacle
+        if obstacle is None and not is_finished:  # Another module may go on with it.
+            obstacle = self._origin
         return Graph(
             where=self._origin,
             is_lcels=is_ours(self._held.type),
@@ -87,12 +91,12 @@ class GraphReader:
             output=taken,
             schemas=schemas,
             channels=first_of_each(schemas),
-            has_all_keys=not self._hides_schemas and not any(each.is_open for each in schemas),
+            has_all_keys=has_all_keys,
             context=self._context(),
             nodes=made,
             edges=self._edges,
             routers=[*self._shown_to_routers(state, made)],
-            obstacle=self._obstacle or (None if is_finished else self._origin),
+            obstacle=obstacle,
             compilations=[compilation(self._readers, Call(each, "")) for each in builder.compiles],
             late_additions=builder.late_additions(),
         )
@@ -154,7 +158,8 @@ class GraphReader:
 
     def _sent_to(self) -> set[str | None]:
         """The nodes that a `Send` may give something else than the state. None stands for any."""
-        readings = [each for _, each, _ in self._nodes] + [each for _, each in self._routers]
+        readings = [each for _, each, _ in self._nodes]
+        readings += [each for _, each in self._routers]
         found: set[str | None] = set()
         for reading in readings:
             for way in reading.step.exits:

@@ -10,7 +10,7 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.types import Instance, Type, get_proper_type
 
 from lcel.mypy.algebra.phrases import suggestion
-from lcel.mypy.algebra.shapes import ANY, as_row, members
+from lcel.mypy.algebra.shapes import ANY, Row, as_row, members
 from lcel.mypy.facts.records import ContextRead, Graph, Question, Step, Value
 from lcel.mypy.facts.schemas import fields_of
 from lcel.mypy.facts.values import Known
@@ -137,15 +137,19 @@ def _has_its_keys(given: Value, wanted: Known) -> bool:
     """Whether a dict has each key of a `TypedDict`, with a value that may become the key's."""
     assert isinstance(given, Known)
     have = as_row(given.shape)
-    for need in filter(None, map(as_row, members(wanted.shape))):
-        if have is None or all(
-            _may_become(given.like(have.fields[key]), wanted.like(shape))
-            if key in have.fields
-            else key in need.optional
-            for key, shape in need.fields.items()
-        ):
-            return True
-    return False
+    needs = [*filter(None, map(as_row, members(wanted.shape)))]
+    if have is None:
+        return bool(needs)
+
+    def is_met(need: Row, key: str) -> bool:
+        if key not in have.fields:
+            return key in need.optional
+        return _may_become(given.like(have.fields[key]), wanted.like(need.fields[key]))
+
+    def fits(need: Row) -> bool:
+        return all(is_met(need, key) for key in need.fields)
+
+    return any(map(fits, needs))
 
 
 def may_be_addressed(resume: Value) -> bool:

@@ -144,7 +144,9 @@ class Schemas:
         if info.module_name.partition(".")[0] in (*TYPING, "pydantic"):
             return None
         home = self._checker.sources.any_module(info.module_name)
-        return next((each for each in home.classes if each.info is info), None) if home else None
+        if home is None:
+            return None
+        return next((each for each in home.classes if each.info is info), None)
 
     def _has_unseen_base(self, info: TypeInfo) -> bool:
         """Of a `TypedDict`, mypy forgets a base that comes from a missing package."""
@@ -173,8 +175,10 @@ class Schemas:
 
     def _aliased(self, alias: SymbolNode, depth: int) -> Declared:
         home = self._checker.sources.any_module(module_of(alias))
-        values = [each.value for each in home.all if each.target.name == alias.name] if home else []
-        if home is None or len(values) != 1:
+        if home is None:
+            return UNKNOWN_REDUCER
+        values = [each.value for each in home.all if each.target.name == alias.name]
+        if len(values) != 1:
             return UNKNOWN_REDUCER
         match values[0]:
             case nodes.IndexExpr(

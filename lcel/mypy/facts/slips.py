@@ -28,6 +28,6 @@ def _is_read_in_vain(graph: Graph, key: str) -> bool:
     if any(key in each.writes for each in updates):
         return False
     inputs = [run.given.update for run in graph.runs if run.given]
-    return (
-        not any(each.may_write(key) for each in inputs) if inputs else key not in graph.keys_given
-    )
+    if not inputs:  # No call is in sight, so any dict of the module may be the input.
+        return key not in graph.keys_given
+    return not any(each.may_write(key) for each in inputs)

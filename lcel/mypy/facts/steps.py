@@ -208,7 +208,9 @@ class Steps:
         if commands and isinstance(commands[0], Instance):
             results = _results(commands[0].args[0])
         names = [literal_text(get_proper_type(each)) for each in results]
-        return [Target(where, name) for name in names] if all(names) else []
+        if not all(names):
+            return []
+        return [Target(where, name) for name in names]
 
     def _offers(self, function: FuncItem) -> dict[str, Expression]:
         """The tools that are bound to the models which a function calls."""

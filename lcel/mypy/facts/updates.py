@@ -108,7 +108,9 @@ class Updates:
             found = self._in_frames(self._sources.alternatives(name))
         if not any(each.update for each in found):
             return found
-        since = (0, 0) if is_as_given else min(position(each.target) for each in assigned)
+        since = (0, 0)
+        if not is_as_given:  # What was done before it was assigned was done to another dict.
+            since = min(position(each.target) for each in assigned)
         uses = [
             use
             for use in self._uses_of(variable, name)

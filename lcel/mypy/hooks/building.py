@@ -7,7 +7,6 @@ return type hook would only rule out the overload being tried.
 from functools import partial
 
 from mypy import nodes
-from mypy.checkexpr import has_erased_component
 from mypy.erasetype import erase_typevars
 from mypy.nodes import CallExpr, Expression, OpExpr, TempNode
 from mypy.plugin import FunctionContext, FunctionSigContext, MethodSigContext
@@ -28,6 +27,7 @@ from lcel.mypy.pipelines.walk import START, Flow, Walk
 from lcel.mypy.pipelines.wording import explain, label
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.private import has_erased_component
 
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
 SETTINGS: tuple[str, ...] = ("name", "exception_key", "exceptions_to_handle", "get_session_history")

@@ -40,7 +40,9 @@ class _Ending:
     def check_graph(self, graph: Graph) -> None:
         here = self._checker.bindings.control
         is_own = graph.where in here
-        hooked = graph.where if is_own else next((each.where for each in graph.runs), graph.where)
+        hooked = graph.where
+        if graph.runs and not is_own:  # mypy can put an error only in this module.
+            hooked = graph.runs[0].where
         for rule in GRAPH_RULES:
             if self._is_the_lesson(graph, rule):
                 continue
@@ -83,7 +85,7 @@ class _Ending:
 
     def _is_the_lesson(self, graph: Graph, rule: Rule) -> bool:
         """Whether each run of the graph is there to show the exception that the rule is about."""
-        runs = [each.where for each in graph.runs] or [each.where for each in graph.compilations]
+        runs = [each.where for each in graph.runs or graph.compilations]
         return bool(runs) and all(reporting.is_expected(self._checker, rule, each) for each in runs)
 
     def _report(self, rule: Rule, problem: Problem, hooked: nodes.Context) -> None:

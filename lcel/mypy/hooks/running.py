@@ -143,7 +143,9 @@ class _Run:
 
     def _is_a_named_config(self, config: Expression | None, declared: Type) -> bool:
         """mypy takes `config = {"configurable": ...}` for a plain dict, and so for no config."""
-        written = [each.value for each in self.checker.bindings.of(config)] if config else []
+        if config is None:
+            return False
+        written = [each.value for each in self.checker.bindings.of(config)]
         tried = (self.checker.trial(each, declared) for each in written)
         is_spelt_out = bool(written) and all(isinstance(each, DictExpr) for each in written)
         return is_spelt_out and all(not a.errors and is_subtype(a.type, declared) for a in tried)
@@ -218,8 +220,13 @@ def _is_plain_dict(shape: Shape) -> bool:
 
 def inside(wrapper: Type, depth: int) -> Type:
     """The type that `wrapper` holds `depth` levels down."""
+    if depth == 0:
+        return wrapper
     held = _held(wrapper)
-    return wrapper if depth == 0 else inside(held[1][held[0]], depth - 1) if held else ANY
+    if held is None:
+        return ANY
+    index, types = held
+    return inside(types[index], depth - 1)
 
 
 def replaced_inside(wrapper: Type, depth: int, inner: Type) -> Type:

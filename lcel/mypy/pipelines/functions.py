@@ -138,13 +138,16 @@ def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> 
     return ANY
 
 
+def _widest(variable: TypeVarType) -> Type:
+    if variable.values:
+        return UnionType.make_union(variable.values)
+    return _loose(variable.upper_bound)
+
+
 def _erased(signature: CallableType) -> CallableType:
     """The signature with its own type variables at their widest."""
-    bounds = {
-        each.id: UnionType.make_union(each.values) if each.values else _loose(each.upper_bound)
-        for each in signature.variables
-        if isinstance(each, TypeVarType)
-    }
+    variables = [each for each in signature.variables if isinstance(each, TypeVarType)]
+    bounds = {each.id: _widest(each) for each in variables}
     own = {each.id for each in signature.variables}
     erased = get_proper_type(erase_typevars(expand_type(signature, bounds), own))
     assert isinstance(erased, CallableType)
@@ -191,4 +194,5 @@ def _chunk(stream: Type, kinds: tuple[str, ...]) -> Type | None:
 
 
 def awaited(result: Shape) -> Shape:
-    return args[0] if (args := arguments(result, "typing.Awaitable")) else result
+    promised = arguments(result, "typing.Awaitable")
+    return promised[0] if promised else result

@@ -80,9 +80,11 @@ def read_known_key(ctx: MethodContext) -> Type:
         return ctx.default_return_type
     checker, held = Checker(ctx.api), [_known(ctx.type)]
     # A variable has the type of its first value, whichever it holds now.
-    if len(assigned := checker.bindings.of(read.base)) > 1:
-        now = checker.resolve(read.base)
-        values = [each.value for each in assigned] if now is read.base else [now]
+    assigned = checker.bindings.of(read.base)
+    if len(assigned) > 1:
+        values = [checker.resolve(read.base)]
+        if values == [read.base]:  # It may hold any of them.
+            values = [each.value for each in assigned]
         held = [_known(checker.recorded(value) or ANY) for value in values]
     key = read.index.value if isinstance(read.index, StrExpr) else None
     found = [known[key] for known in held if key in known]

@@ -74,7 +74,8 @@ def _chosen(walk: Walk, step: Expression, flow: Flow) -> Shape:
 
 def _agreed(outputs: list[Shape]) -> Shape:
     """The output of a step that is one of several. The next may be chosen to go with it."""
-    return outputs[0] if all(each == outputs[0] for each in outputs) else ANY
+    are_alike = all(each == outputs[0] for each in outputs)
+    return outputs[0] if are_alike else ANY
 
 
 def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:

@@ -124,7 +124,9 @@ class Reader:
         style = call.argument("template_format", position)
         if call.is_spread or (style and literals.text(self._checker, style) != "f-string"):
             return UNREAD
-        if messages := call.argument("messages", 0 if "Chat" in call.name or position else None):
+        takes_messages_first = "Chat" in call.name or call.name == ".from_messages"
+        messages = call.argument("messages", 0 if takes_messages_first else None)
+        if messages:
             return self._list(messages)
         return self._text(call.argument("template", 0))
 
@@ -191,7 +193,9 @@ class Reader:
         """Text, or content blocks with text at any depth."""
         entries = literals.entries(self._checker, self._checker.resolve(content))
         parts = literals.items(self._checker, content) or [value for _, value in entries or ()]
-        return _joined([self._content(each) for each in parts]) if parts else self._text(content)
+        if not parts:
+            return self._text(content)
+        return _joined([self._content(each) for each in parts])
 
     def _text(self, template: Expression | None) -> Row:
         self.texts += [template] if template else []

@@ -151,7 +151,9 @@ class Walk:
         settled = (*row.optional, *flow.keywords)
         if flow.head:
             self.keywords = takes._replace(row=row._replace(optional=settled))
-        elif unset := [key for key in row.fields if key not in settled]:
+            return
+        unset = [key for key in row.fields if key not in settled]
+        if unset:
             problem = f"also needs {listing(unset)}, which nothing gives; use bind()"
             self.blame(step, "wrong-keyword", f"{name} {problem}")
 
@@ -182,7 +184,10 @@ class Walk:
 
     def alternatives(self, routes: Iterable[Callable[[Walk], Shape]], *, lenient: bool) -> Shape:
         """The output of whichever route is taken. If `lenient`, one that works is enough."""
-        forks = [(fork := self.fork(), route(fork)) for route in routes]
+        forks = []
+        for route in routes:
+            fork = self.fork()
+            forks.append((fork, route(fork)))
         working = [(fork, output) for fork, output in forks if not fork.problems]
         if lenient:
             forks = working or forks[:1]

@@ -81,9 +81,11 @@ def describe(checker: Checker, shape: Shape) -> str:
     match shape:
         case Row(fields, optional, rest):
             shown = [f"{k}: {describe(checker, v)}" for k, v in fields.items() if k not in optional]
-            return (
-                "{" + ", ".join([*shown, *["..."] * (rest is not None)]) + "}" if shown else "dict"
-            )
+            if not shown:
+                return "dict"
+            if rest is not None:
+                shown.append("...")
+            return "{" + ", ".join(shown) + "}"
         case Answer(result):
             return describe(checker, result)
         case Each(item):
@@ -104,9 +106,11 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
     """Why `step` cannot take what `source` gives."""
     have, need, path, missing = mismatch
     if missing is not None:
-        keys = row.fields if (row := as_row(have)) else {}
+        row = as_row(have)
+        keys = row.fields if row else {}
         wanted = _place((*path, missing))
-        braces = "; for literal braces, write {{ and }}" * ('"' in missing or "\n" in missing)
+        is_json = '"' in missing or "\n" in missing  # An example in the template, and no variable.
+        braces = "; for literal braces, write {{ and }}" if is_json else ""
         return f"{step} needs {wanted}, but {source} gives {lacking(missing, keys)}{braces}"
     if isinstance(need, MayNarrowTo) and (value := literal(have)):
         have = value
@@ -116,7 +120,8 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
 
 
 def _place(path: tuple[str | None, ...]) -> str:
-    return " in ".join(
-        "each item" if key is None else f"key {dumps(key, ensure_ascii=False)}"
-        for key in reversed(path)
-    )
+    return " in ".join(map(_part_named, reversed(path)))
+
+
+def _part_named(key: str | None) -> str:
+    return "each item" if key is None else f"key {dumps(key, ensure_ascii=False)}"

@@ -40,6 +40,7 @@ def check(graph: Graph) -> Iterator[Problem]:
         return
     if state.is_open and state.name != "dict":
         return
-    if missing := [key for key in ("messages", "remaining_steps") if key not in state.channels]:
+    missing = [key for key in ("messages", "remaining_steps") if key not in state.channels]
+    if missing:
         message = f'the agent needs {listing(missing)} in its state, which "{state.name}" lacks'
         yield Problem(agent.keywords["state_schema"], message)

@@ -51,7 +51,8 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         return
     name, given = f'"{code(receiver(node))}"', call.keywords
     unused = [key for key in given if key not in fields]
-    if missing := [each for each in fields if each not in given]:
+    missing = [each for each in fields if each not in given]
+    if missing:
         braces = "" if missing[0].isidentifier() else "; for literal braces, write {{ and }}"
         have = lacking(missing[0], given)
         yield Problem(node, f"{name} has the field {missing[0]!r}, but is given {have}{braces}")

@@ -55,7 +55,8 @@ def check(graph: Graph) -> Iterator[Problem]:
     for key, channel in graph.channels.items():
         if channel.reducer is not Reducer.NONE or channel.type.kind != "list":
             continue
-        if node := next((each for each in graph.nodes if _wipes(flow, each, key)), None):
+        node = next((each for each in graph.nodes if _wipes(flow, each, key)), None)
+        if node:
             problem = f'key "{key}" has no reducer, so "{node.name}" replaces the whole chat'
             message = f"{problem}; declare it as Annotated[list, add_messages]"
             yield Problem(channel.where or node.where, message, node.where)

@@ -57,9 +57,8 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
 def _is_strict(info: TypeInfo | None) -> bool:
     if not info or info.fallback_to_any:
         return False
-    return any(library_name(base.fullname) in STRICT for base in info.mro[1:]) and any(
-        base.fullname == "pydantic.main.BaseModel" for base in info.mro
-    )
+    has_a_strict_base = any(library_name(base.fullname) in STRICT for base in info.mro[1:])
+    return has_a_strict_base and info.has_base("pydantic.main.BaseModel")
 
 
 def _unannotated_fields(definition: nodes.ClassDef) -> Iterator[Problem]:
@@ -111,5 +110,6 @@ def _abstract(call: nodes.CallExpr) -> Iterator[Problem]:
     made = getattr(call.callee, "node", None)
     if not isinstance(made, TypeInfo) or not is_library_class(made) or made.fallback_to_any:
         return
-    if missing := [name for name, _ in made.abstract_attributes]:
+    missing = [name for name, _ in made.abstract_attributes]
+    if missing:
         yield Problem(call, f'"{plain(made.name)}" cannot be made, as it lacks {listing(missing)}')

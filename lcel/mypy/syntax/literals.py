@@ -93,7 +93,9 @@ def items(checker: Checker, expr: Expression | None) -> list[Expression] | None:
     found = expr and checker.resolve(expr)
     if not isinstance(found, nodes.ListExpr | nodes.TupleExpr):
         return None
-    return None if any(isinstance(item, nodes.StarExpr) for item in found.items) else found.items
+    if any(isinstance(item, nodes.StarExpr) for item in found.items):
+        return None
+    return found.items
 
 
 def is_a_list(checker: Checker, expr: Expression) -> bool:

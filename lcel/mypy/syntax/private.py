@@ -7,6 +7,7 @@ from io import StringIO
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from mypy.checker import TypeChecker
+from mypy.checkexpr import has_erased_component as has_erased_component
 from mypy.errorcodes import ErrorCode
 from mypy.errors import ErrorInfo
 from mypy.lookup import lookup_fully_qualified

@@ -52,7 +52,9 @@ class Callee(NamedTuple):
         for argument, kind, name in zip(call.args, call.arg_kinds, call.arg_names):
             if kind.is_star():
                 in_order = iter([])
-            elif parameter := by_name.get(name) if name else next(in_order, None):
+                continue
+            parameter = by_name.get(name) if name else next(in_order, None)
+            if parameter:
                 found[parameter] = argument
         return found
 

@@ -29,7 +29,9 @@ def blocks(module: nodes.MypyFile) -> list[list[Statement]]:
 def evaluated_by(statement: Statement) -> list[Expression]:
     """The value or the condition of a statement, without the blocks under it."""
     value = getattr(statement, "rvalue", None) or getattr(statement, "expr", None)
-    return value if isinstance(value, list) else [value] if value else []
+    if isinstance(value, list):  # An `if` or a `with` has several.
+        return value
+    return [value] if value else []
 
 
 def assignments(node: nodes.Node) -> Iterator[tuple[Expression, Expression, bool]]:

@@ -57,7 +57,8 @@ def _held(checker: Checker, graph: Graph, channel: Channel, writes: list[Write])
     if common and is_a_model(common):
         return common
     is_plain = declared.kind in ("text", "number", "message")
-    return declared.type if is_plain and all(each.kind for each in written) else None
+    are_all_known = all(each.kind for each in written)
+    return declared.type if is_plain and are_all_known else None
 
 
 def _item_held(declared: Known, written: list[Known]) -> Type | None:
@@ -176,5 +177,6 @@ def _as_written(checker: Checker, values: list[Known]) -> Type:
     if all(each.kind == "list" for each in values):
         item = in_common([each.item.type for each in values])
         return checker.named("builtins.list", item or ANY)
-    is_plain = values[0].kind in ("text", "message")
-    return (in_common([each.type for each in values]) if is_plain else None) or ANY
+    if values[0].kind not in ("text", "message"):
+        return ANY
+    return in_common([each.type for each in values]) or ANY

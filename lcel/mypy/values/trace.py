@@ -251,7 +251,8 @@ class Trace:
         declared = None if variable.is_inferred else library_instance(variable.type, "Runnable")
         values = [each.expr for each in self.sources.alternatives(ref)]
         if declared and not is_vague(declared):
-            return None if any(self._belies(each, declared) for each in values) else declared
+            is_belied = any(self._belies(each, declared) for each in values)
+            return None if is_belied else declared
         is_a_list = any(isinstance(each, nodes.ListExpr) for each in values)
         found = self._of_list(ref) if is_a_list else self._agreed(values)
         # An argument that belies its parameter's annotation is blamed where it is given.
@@ -274,8 +275,8 @@ class Trace:
         """The annotation, if it names one of the libraries' classes."""
         held = get_proper_type(self.checker.known_type(expr))
         found = options(held)
-        if runnables_only:
-            return held if all(library_instance(each, "Runnable") for each in found) else None
+        if runnables_only and not all(library_instance(each, "Runnable") for each in found):
+            return None
         return held if all(map(_is_or_lists_librarys, found)) else None
 
     def _unpacked(self, home: Bindings, binding: Binding, use: Expression) -> Type | None:
@@ -429,7 +430,9 @@ def _is_or_lists_librarys(held: ProperType) -> bool:
 def _common_step(steps: list[Type]) -> Type | None:
     """What some chat models have in common. Some may have tools bound, and so be no models."""
     runnables = [library_instance(each, "Runnable") for each in steps]
-    outputs = [runnable_arguments(each)[1] if each else None for each in runnables]
+    if not all(runnables):
+        return None
+    outputs = [runnable_arguments(each)[1] for each in runnables if each]
     if not library_instance(in_common(outputs), "BaseMessage"):
         return None
     for step in filter(None, runnables):
