@@ -53,6 +53,8 @@ def is_librarys_call(trace: Trace, call: CallExpr) -> bool:
 def signatures(trace: Trace, call: CallExpr) -> list[CallableType]:
     """The ways to call the function, or none if they are not known."""
     callee, checker = call.callee, trace.checker
+    if getattr(getattr(callee, "node", None), "typeddict_type", None):
+        return []  # To call a `TypedDict` is to call `dict`.
     owner = trace.evident(callee.expr) if isinstance(callee, MemberExpr) else None
     if owner and isinstance(callee, MemberExpr) and len(options(owner)) == 1:
         held = get_proper_type(checker.member(options(owner)[0], callee.name).type)

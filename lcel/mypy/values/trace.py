@@ -377,6 +377,8 @@ class Trace:
             # mypy goes by the first value of a name.
             has_grown = self.sources.home(owner).may_have_grown(owner)
             return None if has_grown else self._declared_result(call)
+        if self.helper(call):  # The user's annotation may be wrong, also in a library's subclass.
+            return self._declared_result(call)
         if not any(library_instance(each, "Runnable") for each in options(held)):
             return self._applied(call, owner, held)
         recorded = self.checker.recorded(call)

@@ -7,7 +7,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.runnables import RunnableParallel
+from langchain_core.runnables import RunnableConfig, RunnableParallel
+from langchain_core.tools import BaseTool
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send
@@ -80,6 +81,18 @@ def appended_as_a_dict(state: MessagesState):
 
 def not_appended(state: MessagesState):
     return state["messages"][-1]["content"]  # error: misused-value
+
+
+def typed_dicts_are_dicts():
+    return RunnableConfig({"configurable": {"thread_id": "1"}}), MessagesState()
+
+
+class Planner(BaseTool):
+    def groups(self, plan: dict) -> int:
+        return list(plan)
+
+    def _run(self, plan: dict):
+        return [group.upper() for group in self.groups(plan)]
 
 
 async def asked_what_it_is(model: BaseChatModel):
