@@ -271,3 +271,21 @@ def test_a_redirect_cannot_change_what_other_calls_share(part):
     for shared in (step, RunnableLambda(abs) | step):
         with pytest.raises(TypeError, match="cannot be changed"):
             shared.batch([1, 2])
+
+
+@pytest.mark.parametrize("step", [RunnableLambda(len), Bulk()], ids=["alone", "together"])
+def test_a_plans_keywords_pickle_alike_however_it_is_called(step):
+    keys = set()
+
+    class Keyed(Layer):
+        def wrap(self, step):
+            def plan(value, kwargs):
+                keys.add(pickle.dumps(kwargs))
+                return (yield from Evaluate(step, value, kwargs))
+
+            return planned(plan, [step])
+
+    for each in (Keyed(bound=step), RunnableLambda(str) | Keyed(bound=step)):
+        for mode in ("invoke", "ainvoke", "batch", "abatch", "stream", "astream"):
+            call(each, mode, "a")
+    assert keys == {pickle.dumps({})}

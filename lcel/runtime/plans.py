@@ -90,11 +90,15 @@ def planned(
     With `together`, a step that overrides `batch` gets the attempts of all inputs in one call.
     """
 
+    def begin(value: Value, kwargs: Keywords) -> Planning:
+        # Keywords that calls share are read-only, and a plan's key must not depend on that.
+        return plan(value, {**kwargs})
+
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return _own(unwrap(drive(plan(value, kwargs), partial(_perform, scope))))
+        return _own(unwrap(drive(begin(value, kwargs), partial(_perform, scope))))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return _own(unwrap(await adrive(plan(value, kwargs), partial(_aperform, scope))))
+        return _own(unwrap(await adrive(begin(value, kwargs), partial(_aperform, scope))))
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         source = ReplayableStream(chunks)
@@ -113,7 +117,8 @@ def planned(
             return _located(outcome, request.step)
 
         with closed(StreamStack()) as streams:
-            output = unwrap(drive(plan(gather(chunks) if reads_input else source, kwargs), perform))
+            planning = begin(gather(chunks) if reads_input else source, kwargs)
+            output = unwrap(drive(planning, perform))
             source.release()
             if type(_own(output, source)) is not OpenStream:
                 yield output
@@ -143,7 +148,7 @@ def planned(
             return _located(outcome, request.step)
 
         async with closed(source), closed(StreamStack()) as streams:
-            planning = plan(await agather(chunks) if reads_input else source, kwargs)
+            planning = begin(await agather(chunks) if reads_input else source, kwargs)
             output = unwrap(await adrive(planning, perform))
             source.release()
             if type(_own(output, source)) is not OpenStream:
@@ -160,7 +165,7 @@ def planned(
     needs_whole_input = reads_input or all(each.needs_whole_input for each in steps)
     step = Operations(invoke, ainvoke, transform, atransform)
     step = step._replace(needs_thread=needs_thread, needs_whole_input=needs_whole_input)
-    return in_rounds(plan, steps, step) if together else step
+    return in_rounds(begin, steps, step) if together else step
 
 
 def _perform(scope: Scope, request: Attempt | Effect[object]) -> object:
