@@ -134,3 +134,51 @@ def test_an_answer_that_only_the_type_can_refuse_is_taken_back(
         call(app, mode, Command(resume=wrong), ONE)
     assert app.get_state(ONE).interrupts == (question,)
     assert app.invoke(Command(resume=right), ONE) == {"log": ["ann", kind.__name__, "done"]}
+
+
+@pytest.mark.parametrize("mode", ["invoke", "astream"])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_an_update_is_taken_back_with_the_answer_that_it_came_with(saver, mode, is_nested):
+    def ask(state):
+        interrupt("Pay?", Refund)
+
+    app = in_a_row(State, in_a_row(State, ask) if is_nested else ask, checkpointer=saver)
+    (question,) = app.invoke({"log": ["in"]}, ONE)["__interrupt__"]
+    for amount in (1, 3):
+        with pytest.raises(ValueError, match="it is odd"):
+            call(app, mode, Command(resume={"amount": amount}, update={"log": ["sent"]}), ONE)
+        assert app.get_state(ONE).values == {"log": ["in"]}
+    right = Command(resume={question.id: {"amount": 4}}, update={"log": ["sent"]})
+    assert app.invoke(right, ONE) == {"log": ["in", "sent"]}
+
+
+def test_an_update_is_taken_back_also_by_the_run_that_follows_an_error(saver):
+    outage = []
+
+    def ask(state):
+        if outage:
+            raise outage.pop()
+        interrupt("Pay?", Refund)
+
+    app = in_a_row(State, ask, checkpointer=saver)
+    app.invoke({}, ONE)
+    outage.append(ConnectionError())
+    with pytest.raises(ConnectionError):
+        app.invoke(Command(resume={"amount": 3}, update={"log": ["sent"]}), ONE)
+    with pytest.raises(ValueError, match="it is odd"):
+        app.invoke(None, ONE)
+    assert app.get_state(ONE).values == {"log": []}
+
+
+def test_an_update_that_came_before_a_refused_answer_stays(saver):
+    def ask(state):
+        interrupt("Name?"), interrupt("Pay?", Refund)
+
+    app = in_a_row(State, ask, checkpointer=saver)
+    app.invoke({}, ONE)
+    for earlier in (Command(resume="ann", update={"log": ["a"]}), Command(update={"log": ["b"]})):
+        log = app.invoke(earlier, ONE)["log"]
+        with pytest.raises(ValueError, match="it is odd"):
+            app.invoke(Command(resume={"amount": 3}), ONE)
+        assert app.get_state(ONE).values == {"log": log}
+    assert app.invoke(Command(resume={"amount": 4}), ONE) == {"log": ["a", "b"]}

@@ -47,8 +47,24 @@ class Tasks:
         thread = self._thread
         pending = thread.checkpoint.pending()
         with nullcontext() if buffer is None else buffer.expecting(len(pending)):
-            yield Effect(self._fan_out, self._afan_out, pending)
+            yield Effect(self._drive, self._adrive, pending)
         return None if thread.checkpoint.pending() else thread.checkpoint.results()
+
+    # A stream throws no error into its program, so each of these drives one of its own.
+
+    def _drive(self, tasks: Sequence[Task]) -> None:
+        drive(self._side_by_side(tasks))
+
+    async def _adrive(self, tasks: Sequence[Task]) -> None:
+        await adrive(self._side_by_side(tasks))
+
+    def _side_by_side(self, tasks: Sequence[Task]) -> Program[None]:
+        try:
+            yield Effect(self._fan_out, self._afan_out, tasks)
+        except Exception:
+            yield from self._thread.caught_up()
+            raise
+        yield from self._thread.caught_up()
 
     # Different nodes all run at once. Many `Send`s to one are limited, as a batch is.
 
@@ -123,7 +139,7 @@ class Tasks:
             frame.is_over = True
         frame.has_ended_well = True
         if len(checkpoint.tasks) > 1:
-            yield thread.wait(thread.amend, task, checkpoint.finished(task, result))
+            yield thread.wait(thread.finish, task, checkpoint.finished(task, result))
         if run.buffers and name != START:
             self._show(frame, given, output, result)
         return result

@@ -61,6 +61,9 @@ class ThreadState:
         """The questions of those earlier runs."""
         self.touched: set[str] = set()
         """The keys that may have changed in place since the checkpoint."""
+        self._finished: dict[str, TaskProgress] = {}
+        self._unsaved: dict[str, TaskProgress] = {}
+        """Of the tasks that run side by side: those that have finished, and those held back."""
         self.start: object = None
         self.written: list[tuple[str, Any]] = []
         """Of a subgraph: its input, and what it has written since."""
@@ -325,6 +328,44 @@ class ThreadState:
         if self.journal is not None:
             self.journal.amend({task.id: note})
 
+    def finish(self, task: Task, note: TaskProgress) -> None:
+        """Save the result of one of several tasks, unless the state has changed in place.
+
+        That change may be the task's, and would be lost if the task counted as done without it.
+        A `Send` is not given the state, and a look for each of many would take quadratic time.
+        """
+        if self.journal is None:
+            return
+        self._finished[task.id] = note
+        if isinstance(task.target, str) and self.journal.may_have_changed():
+            self._unsaved[task.id] = note
+        else:
+            self.journal.amend({task.id: note})
+
+    def caught_up(self) -> Program[None]:
+        """Once tasks that ran side by side have all stopped, save the results held back."""
+        if self._finished:
+            yield self.wait(self._catch_up)
+
+    def _catch_up(self) -> None:
+        finished, self._finished = self._finished, {}
+        unsaved, self._unsaved = self._unsaved, {}
+        self.record(finished)
+        checkpoint = self.checkpoint
+        is_whole = not checkpoint.pending()
+        sent = (task.id for task in checkpoint.tasks if isinstance(task.target, Send))
+        if not unsaved and (is_whole or finished.keys().isdisjoint(sent)):
+            return
+        assert self.journal is not None
+        changed = self._changed_in_place()
+        if changed and is_whole:
+            self._save_changes(checkpoint, changed)
+        elif changed:
+            again = [task.node for task in checkpoint.tasks if task.id in unsaved]
+            raise _unfinished_change(changed[0], again)
+        elif unsaved:
+            self.journal.amend(unsaved)
+
     def record(self, notes: Mapping[str, TaskProgress]) -> None:
         with self._noting:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
@@ -337,11 +378,19 @@ class ThreadState:
             self.checkpoint = self.checkpoint._replace(calls={**self.checkpoint.calls, id: output})
 
     def withdraw(self, ids: Collection[str]) -> None:
-        """Open the questions again whose answers a node has refused."""
-        assert self.journal is not None
-        self.journal.withdraw(ids)
+        """Open the questions again whose answers a node has refused.
+
+        An update that came with one of them is taken back too, since it will be sent again.
+        """
+        assert self.journal is not None and self.saved is not None
         answers = {id: each for id, each in self.checkpoint.answers.items() if id not in ids}
         self.checkpoint = self.checkpoint._replace(answers=answers)
+        stored, parent = self._journal_as_it_is_now(), self.saved.parent
+        if parent is not None and stored.came_with(self.saved.position, ids):
+            before = stored.load(parent).checkpoint.values
+            self.move(self.branched()._replace(values=before), "update")
+        else:
+            self.journal.withdraw(ids)
 
     def advance(self, results: Sequence[Result], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
@@ -365,24 +414,28 @@ class ThreadState:
         """Save what nodes have changed in place, so that the run shows only what is stored."""
         if self.journal is None or self.saved is None:
             return
+        changed = self._changed_in_place()
+        if changed and self.checkpoint.notes:
+            raise _unfinished_change(changed[0])
+        if changed:
+            self._save_changes(self.branched(), changed)
+        self.confirm()
+
+    def _changed_in_place(self) -> list[str]:
+        """Without the keys that a finished task replaces anyway."""
+        assert self.journal is not None and self.saved is not None
         checkpoint, keys = self.checkpoint, self.spec.keys
         written = {key for result in checkpoint.results() for key, _ in result.writes}
-        changed = [
+        return [
             key
             for key in self.journal.changed(self.saved, checkpoint.values)
             if key not in written or keys[key].reducer is not None
         ]
-        if changed and checkpoint.notes:
-            # If the paused node has made the change, it will make it again.
-            raise StorageError(
-                f"The key {changed[0]!r} was changed in place before a pause, so the change "
-                "cannot be saved. Leave the state as it is, and return the change as an update."
-            )
-        if changed:
-            writes = overwrites(checkpoint.values, changed)
-            self.move(self.branched(), "update", [Result(START, writes)])
-            self.written += writes
-        self.confirm()
+
+    def _save_changes(self, checkpoint: Checkpoint, changed: Sequence[str]) -> None:
+        writes = overwrites(checkpoint.values, changed)
+        self.move(checkpoint, "update", [Result(START, writes)])
+        self.written += writes
 
     def confirm(self) -> None:
         """After the last write. The thread is free before a reader hears that it has paused."""
@@ -401,6 +454,15 @@ class ThreadState:
             return self.wait(hold.close)
         hold.close_soon()
         return None
+
+
+def _unfinished_change(key: str, again: Sequence[str] = ()) -> StorageError:
+    """If the node that has paused or failed made the change, it will make it again."""
+    repeated = f" If the thread goes on, {again} will run again." if again else ""
+    return StorageError(
+        f"The key {key!r} was changed in place before a pause or an error, so the change cannot "
+        f"be saved. Leave the state as it is, and return a changed copy as an update.{repeated}"
+    )
 
 
 def label_of(spec: GraphSpec, task: Task) -> str:

@@ -104,6 +104,14 @@ class Journal:
         """Every one that the tasks of the latest checkpoint have asked, by its id."""
         return self._decoded(self.lineage.questions(position))
 
+    def came_with(self, position: int, answers: Collection[str]) -> bool:
+        """Whether a checkpoint was made by the update of a `Command` that had one of `answers`."""
+        record = self._records[position]
+        if record["parent"] is None:
+            return False
+        earlier = self.lineage.progress(record["parent"]).get("answers", {})
+        return any(id in answers and id not in earlier for id in record.get("answers", ()))
+
     def input_before(self, position: int) -> object:
         first = self.lineage.since_the_input(position)[0]
         if first["metadata"]["source"] != "input":
@@ -143,6 +151,10 @@ class Journal:
         """Before anything can change the values that were loaded."""
         values = saved.checkpoint.values
         self._shadows = {key: Shadow(values[key], saved.stored[key]) for key in values}
+
+    def may_have_changed(self) -> bool:
+        """It encodes nothing, so it may be asked while nodes are running."""
+        return any(shadow.has_changed() for shadow in self._shadows.values())
 
     def altered(self, saved: Saved, values: Values) -> list[str]:
         """`changed`, as far as the shadows tell. It is quick enough for every superstep."""

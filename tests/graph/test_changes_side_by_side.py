@@ -1,0 +1,106 @@
+"""A task never counts as done while its change in place is unsaved."""
+
+from contextlib import suppress
+
+import pytest
+
+from lcel.graph import START, Send, StateGraph, StorageError
+from tests.graph.support import ONE, Box, State, ThreeMethods, in_a_row, says
+from tests.support import call, modes
+
+ONE_BY_ONE = {**ONE, "max_concurrency": 1}
+
+
+def side_by_side(schema, first, second):
+    graph = StateGraph(schema).add_node("a", first).add_node("b", second)
+    return graph.add_edge(START, "a").add_edge(START, "b")
+
+
+def failing_once(before=lambda state: None):
+    outage = [ConnectionError()]
+
+    def node(state):
+        before(state)
+        if outage:
+            raise outage.pop()
+
+    return node
+
+
+def appends(state):
+    state["log"].append("changed")
+
+
+@modes("invoke", "ainvoke", "stream", "astream")
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_change_beside_an_error_is_refused_and_made_again(saver, mode, is_nested):
+    graph = side_by_side(State, appends, failing_once())
+    app = (
+        in_a_row(State, graph.compile(), checkpointer=saver) if is_nested else graph.compile(saver)
+    )
+    with pytest.raises(StorageError, match=r"'log' was changed in place.*\['a'\] will run again"):
+        call(app, mode, {"log": ["in"]}, ONE_BY_ONE)
+    assert app.invoke(None, ONE) == app.get_state(ONE).values == {"log": ["in", "changed"]}
+
+
+def test_the_refusal_keeps_the_error_of_the_node(saver):
+    app = side_by_side(State, appends, failing_once()).compile(saver)
+    with pytest.raises(StorageError) as caught:
+        app.invoke({}, ONE_BY_ONE)
+    assert isinstance(caught.value.__context__, ConnectionError)
+    assert [task.error for task in app.get_state(ONE).tasks] == [None, "ConnectionError()"]
+
+
+def test_a_change_by_the_node_that_fails_is_made_once(saver):
+    app = side_by_side(State, says("a"), failing_once(appends)).compile(saver)
+    with pytest.raises(ConnectionError):
+        app.invoke({}, ONE_BY_ONE)
+    assert app.get_state(ONE).next == ("b",)
+    assert app.invoke(None, ONE) == {"log": ["changed", "a"]}
+
+
+def test_a_change_that_a_result_has_too_is_saved_with_it(saver):
+    def pays(state):
+        state["held"]["paid"] = True
+        return {"held": {**state["held"]}}
+
+    app = side_by_side(Box, pays, failing_once()).compile(saver)
+    with pytest.raises(ConnectionError):
+        app.invoke({"held": {}}, ONE_BY_ONE)
+    assert app.get_state(ONE)[:2] == ({"held": {"paid": True}}, ("b",))
+
+
+def test_a_change_through_a_send_beside_an_error_is_refused(saver):
+    graph = StateGraph(Box).add_node("a", lambda order: order.update(paid=True))
+    graph.add_node("b", failing_once())
+    graph.add_conditional_edges(START, lambda state: [Send(n, state["held"]) for n in "ab"])
+    with pytest.raises(StorageError, match="'held' was changed in place"):
+        graph.compile(saver).invoke({"held": {}}, ONE_BY_ONE)
+
+
+class Killed(BaseException):
+    pass
+
+
+class Dying(ThreeMethods):
+    def __init__(self, writes):
+        super().__init__()
+        self.writes = writes
+
+    def append(self, *row):
+        if len(self.rows) >= self.writes:
+            raise Killed
+        return super().append(*row)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.parametrize("writes", range(1, 10))
+def test_a_change_outlasts_a_crash_at_any_write(writes, is_nested):
+    graph, saver = side_by_side(State, appends, says("b")), Dying(writes)
+    app = (
+        in_a_row(State, graph.compile(), checkpointer=saver) if is_nested else graph.compile(saver)
+    )
+    with suppress(Killed):
+        app.invoke({"log": ["in"]}, ONE_BY_ONE)
+    saver.writes = 99
+    assert app.invoke(None, ONE) == {"log": ["in", "changed", "b"]}
