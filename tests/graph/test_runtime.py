@@ -254,3 +254,11 @@ def test_a_helper_inside_a_node_finds_the_config_the_store_and_the_context():
     app = in_a_row(Log, node, context_schema=Who, store=(store := InMemoryStore()))
     assert app.invoke({"log": []}, ONE, context=Who("ada")) == {"log": ["one"]}
     assert store.get(("seen",), "k").value == {"by": "ada"}
+
+
+@pytest.mark.parametrize("page", [{"limit": -1}, {"limit": None}, {"offset": -1}])
+def test_a_page_of_a_store_is_given_by_counts(store, page):
+    with pytest.raises(ValueError, match="whole number"):
+        store.search(("notes",), **page)
+    with pytest.raises(ValueError, match="whole number"):
+        store.list_namespaces(**page)

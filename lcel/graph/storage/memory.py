@@ -42,10 +42,10 @@ class InMemorySaver(BuiltInSaver):
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
         return reversed(self._log(thread_id, namespace).records)
 
-    def delete_thread(self, thread_id: str) -> None:
+    def _delete(self, thread_id: str) -> None:
         with self._lock:
-            self._logs.pop(str(thread_id), None)
-            self._objects.pop(str(thread_id), None)
+            self._logs.pop(thread_id, None)
+            self._objects.pop(thread_id, None)
 
     def _log(self, thread_id: str, namespace: str) -> _Log:
         return self._logs.get(thread_id, {}).get(namespace) or _Log(0, [])

@@ -63,8 +63,8 @@ class SqlSaver(Sql, BuiltInSaver):
             if len(page) < size or before == 0:
                 return
 
-    def delete_thread(self, thread_id: str) -> None:
-        self._change(_DELETE, {"thread": str(thread_id)})
+    def _delete(self, thread_id: str) -> None:
+        self._change(_DELETE, {"thread": thread_id})
 
     def _threads_after(self, after: str, count: int) -> list[str]:
         rows = self._rows(

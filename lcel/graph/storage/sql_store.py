@@ -89,6 +89,7 @@ class SqlStore(Sql, BaseStore):
         offset: int = 0,
         refresh_ttl: bool | None = None,
     ) -> list[Item]:
+        _check_page(limit, offset)
         found = self._oldest_first(namespace_prefix, 0 if filter else offset, limit)
         if filter:
             fitting = (row for row in found if matches(decode_value(row[2]), filter))
@@ -119,6 +120,7 @@ class SqlStore(Sql, BaseStore):
         limit: int = 100,
         offset: int = 0,
     ) -> list[Namespace]:
+        _check_page(limit, offset)
         _text(prefix), _text(suffix)
         start = _text([*takewhile("*".__ne__, prefix)])[:-1]
         query = f"SELECT DISTINCT namespace FROM {{items}} WHERE {_ALIVE} AND {UNDER}"
@@ -182,6 +184,12 @@ def _text(namespace: object) -> str:
             "such as ('users', 'ada') or ('notes',)."
         )
     return json.dumps(namespace)
+
+
+def _check_page(limit: object, offset: object) -> None:
+    for name, count in (("limit", limit), ("offset", offset)):
+        if not isinstance(count, int) or count < 0:
+            raise ValueError(f"Got {name}={count!r}, but that is a whole number from 0 up.")
 
 
 def _place(namespace: Namespace, key: object) -> dict[str, object]:

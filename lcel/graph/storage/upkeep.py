@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from itertools import islice
@@ -25,6 +25,9 @@ class ThreadInfo(NamedTuple):
 
 
 class BuiltInSaver(Saver):
+    def delete_thread(self, thread_id: str) -> None:
+        self._delete(_as_id(thread_id))
+
     def list_threads(
         self, *, after: str | None = None, limit: int | None = None
     ) -> Iterator[ThreadInfo]:
@@ -34,7 +37,7 @@ class BuiltInSaver(Saver):
         """
         if limit is not None and limit < 0:
             raise ValueError(f"Got limit={limit!r}, but that is a number of threads, or None.")
-        return islice(self._threads(after or ""), limit)
+        return islice(self._threads("" if after is None else _as_id(after)), limit)
 
     def _threads(self, after: str) -> Iterator[ThreadInfo]:
         while page := self._threads_after(after, _PAGE):
@@ -51,10 +54,8 @@ class BuiltInSaver(Saver):
             raise TypeError(f"prune takes a list of ids. Write prune([{thread_ids!r}]).")
         busy = []
         for each in thread_ids:
-            if isinstance(each, ThreadInfo):
-                raise TypeError(f"prune takes ids, but got {each}. Pass its thread_id.")
             try:
-                self._prune(str(each))
+                self._prune(_as_id(each))
             except ThreadConflictError:
                 busy.append(each)
         self._scrub()
@@ -80,6 +81,9 @@ class BuiltInSaver(Saver):
         """Remove the traces of what was pruned, where that takes a further step."""
 
     @abstractmethod
+    def _delete(self, thread_id: str) -> None: ...
+
+    @abstractmethod
     def _threads_after(self, after: str, count: int) -> list[str]:
         """The next ids, in order."""
 
@@ -89,3 +93,10 @@ class BuiltInSaver(Saver):
     @abstractmethod
     def _replace(self, thread_id: str, newest: Row, rows: Sequence[Row]) -> bool:
         """In one go, make `rows` all that the thread has, if `newest` is still its newest."""
+
+
+def _as_id(given: object) -> str:
+    """A number or a UUID counts as its text, as in a config. These would name no thread at all."""
+    if isinstance(given, Mapping | ThreadInfo | list | set | None):
+        raise TypeError(f"Got {given!r} in place of the id of one thread. Pass its thread_id.")
+    return str(given)

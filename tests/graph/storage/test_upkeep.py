@@ -115,3 +115,18 @@ def test_a_slip_is_refused(built_in):
         built_in.prune(built_in.list_threads())
     with pytest.raises(ValueError, match="limit=-1"):
         built_in.list_threads(limit=-1)
+
+
+def test_what_names_no_thread_is_refused_and_not_taken_for_deleted(built_in):
+    line(a=says("a")).compile(built_in).invoke({}, ONE)
+    for wrong in (ONE, ["one"], None, *built_in.list_threads()):
+        with pytest.raises(TypeError, match="Pass its thread_id"):
+            built_in.delete_thread(wrong)
+        with pytest.raises(TypeError, match="Pass its thread_id"):
+            built_in.prune([wrong])
+
+
+def test_a_page_may_begin_after_an_id_that_is_a_number(built_in):
+    for id in (1, 2):
+        line(a=says("a")).compile(built_in).invoke({}, thread(id))
+    assert [each.thread_id for each in built_in.list_threads(after=1)] == ["2"]
