@@ -13,7 +13,6 @@ from typing import Any, Final
 
 from psycopg import ClientCursor, Connection, OperationalError
 from psycopg.pq import TransactionStatus
-from psycopg.rows import tuple_row
 
 from lcel.graph.storage.locks import Locks
 
@@ -42,7 +41,7 @@ class AdvisoryLocks(Locks):
         return is_ours
 
     def _unlock(self, number: int) -> None:
-        self._finish(f"SELECT pg_advisory_unlock({number})")
+        self._finish(f"SELECT WHERE pg_advisory_unlock({number})")
 
     def _finish(self, statement: str) -> None:
         with suppress(OperationalError):  # The lock has ended with the connection.
@@ -76,21 +75,22 @@ class AdvisoryLocks(Locks):
             self._connection = None
 
     def _run(self, statement: str) -> bool:
+        """Whether `statement` gives a row."""
         try:
             if self._connection is None:
                 self._connection = self._connect()
             if self._connection.info.transaction_status is TransactionStatus.IDLE:
                 # With any that were lost. If another run has one by now, the slower of them stops.
                 statement = ";".join([_BEGIN, *map(_taking, self._held), statement])
-            with ClientCursor(self._connection, row_factory=tuple_row) as cursor:
+            with ClientCursor(self._connection) as cursor:
                 cursor.execute(statement)
                 while cursor.nextset():
                     pass
-                return cursor.description is not None and cursor.fetchall() == [(True,)]
+                return cursor.rowcount == 1
         except BaseException:
             self._disconnect()  # What it holds is no longer known.
             raise
 
 
 def _taking(number: int) -> str:
-    return f"SELECT pg_try_advisory_lock({number})"
+    return f"SELECT WHERE pg_try_advisory_lock({number})"

@@ -46,7 +46,8 @@ _APPEND_TAKES: Final = {
     "beginning": "text",
     "may_be_empty": "boolean",
 }
-_CALL_APPEND: Final = f"SELECT lcel_append({', '.join(['%s'] * len(_APPEND_TAKES))})"
+_CALL_APPEND: Final = f"SELECT WHERE lcel_append({', '.join(['%s'] * len(_APPEND_TAKES))})"
+"""The number of rows is the answer, which spares the client reading a column."""
 
 
 def _append_as_a_function() -> str:
@@ -94,8 +95,9 @@ def pool_for(address: str) -> Iterator[ConnectionPool[Any]]:
     address = make_conninfo("", **(_TIMEOUTS | conninfo_to_dict(address)))
     Connection.connect(address).close()  # The pool would only log a wrong address or password.
     settings = {"autocommit": True}
+    # A connection that it opened unasked would come too late for the first call, and be a second.
     with ConnectionPool(
-        address, kwargs=settings, min_size=1, max_size=THREADS, open=False, reconnect_timeout=2
+        address, kwargs=settings, min_size=0, max_size=THREADS, open=False, reconnect_timeout=2
     ) as pool:
         yield pool
 
@@ -108,6 +110,7 @@ class Server:
                 f"serves async runs too. Or write: with {owner}.from_conn_string(url) as opened:"
             )
         self._pool = pool
+        self._cursors: dict[Connection[Any], Cursor] = {}
         self.losses: int = 0
         """It goes up whenever a statement has to be sent again."""
         self.locks: AdvisoryLocks = AdvisoryLocks(self._connect, self._patiently)
@@ -157,7 +160,7 @@ class Server:
         values = [_escaped(name, given[name]) for name in _APPEND_TAKES]
 
         def call(cursor: Cursor) -> bool:
-            return cursor.execute(_CALL_APPEND, values).fetchall() == [(True,)]
+            return cursor.execute(_CALL_APPEND, values).rowcount == 1
 
         return self._with_a_cursor(call)
 
@@ -179,7 +182,7 @@ class Server:
         def attempt() -> T:
             # A pool that has failed to connect tries less and less often, unless it is asked anew.
             with self._pool.connection(timeout=1) as connection:
-                return work(ClientCursor(connection, row_factory=tuple_row))
+                return work(self._cursor_of(connection))
 
         losses = self.losses
         try:
@@ -192,6 +195,15 @@ class Server:
         if self.losses != losses:
             self.locks.restore()
         return result
+
+    def _cursor_of(self, connection: Connection[Any]) -> Cursor:
+        """Each has one, which remembers how to write the parameters of a statement it repeats."""
+        cursor = self._cursors.get(connection)
+        if cursor is None:
+            cursor = ClientCursor(connection, row_factory=tuple_row)
+            alive = {each: kept for each, kept in self._cursors.items() if not each.closed}
+            self._cursors = alive | {connection: cursor}  # Other threads may be reading the old.
+        return cursor
 
     def _patiently(self, attempt: Callable[[], T]) -> T:
         deadline, pause = time.monotonic() + PATIENCE, 0.001

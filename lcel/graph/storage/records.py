@@ -20,6 +20,7 @@ FORMER_LIFE: Final = ""
 """The life of every thread that was begun in format 1, whose records name none."""
 
 _HEAD: Final = re.compile(r'\{"position":(\d+),"life":"(\w*)"(,"first":true)?')
+_COMPACT: Final = json.JSONEncoder(separators=(",", ":"))
 
 
 class _Head(NamedTuple):
@@ -100,12 +101,12 @@ class Records:
 
 def as_text(position: int, life: str, record: dict[str, Json]) -> str:
     """What a saver is given. It is ASCII, with no control characters."""
-    return json.dumps({"position": position, "life": life, **record}, separators=(",", ":"))
+    return _COMPACT.encode({"position": position, "life": life, **record})
 
 
 def beginning(position: int, life: str) -> str:
     """How every such record begins."""
-    return as_text(position, life, {}).removesuffix("}")
+    return f'{{"position":{position},"life":"{life}"'
 
 
 def _head(text: str) -> _Head:
