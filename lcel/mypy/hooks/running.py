@@ -19,7 +19,7 @@ from mypy.types import (
 
 from lcel.mypy.algebra.names import is_ours, library_base
 from lcel.mypy.algebra.needs import is_twin
-from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, members, part
+from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, either, members, part
 from lcel.mypy.hooks.building import report
 from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines import summary as summaries
@@ -152,6 +152,9 @@ class _Run:
 
     def _flow(self, argument: Expression) -> Flow:
         value = self._input(argument)
+        present = [each for each in members(value) if not isinstance(each, NoneType)]
+        if present and self.checker.is_surveying():
+            value = either(present)  # That it may be None is not for `lcel check` to say.
         keywords = {
             name: literals.value(self.checker, given)
             for name, given in self.call.keywords.items()

@@ -12,6 +12,7 @@ from lcel.mypy.algebra.names import END, GAP, START, library_name
 from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, either, extend, literal_text
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import receiver
 
 TIDYING_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
@@ -63,6 +64,9 @@ def pieces(checker: Checker, written: Expression) -> Pieces:
             return known(inner)
         case nodes.CallExpr(callee=nodes.MemberExpr(name="format"), arg_names=[str(), *_]):
             return _formatted(checker, expr)
+        case nodes.MemberExpr(name="__name__", expr=named):
+            function = getattr(checker.resolve(named), "node", None)
+            return [plain(function.name) if isinstance(function, nodes.FuncDef) else written]
         case nodes.MemberExpr(name="value", expr=nodes.MemberExpr() as member):  # Of an enum.
             return known(member) if text_with_gaps(checker, member) != GAP else [written]
         case nodes.RefExpr() if library_name(expr.fullname) in ENDS:

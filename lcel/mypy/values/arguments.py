@@ -1,7 +1,7 @@
 """Whether a function can take what it is given, where the function or the value is a library's."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mypy import nodes
 from mypy.argmap import map_actuals_to_formals
@@ -32,13 +32,14 @@ from lcel.mypy.values.trace import Trace
 #: A text with fewer words than this may well be meant as the one item of a tuple.
 FEWEST_WORDS = 4
 #: The parameters that take more than their annotations say, in some of the classes that have them.
-TAKING_MORE: dict[str, tuple[str, int | None]] = {
-    "bind_tools": ("tool_choice", None),
-    "RunnableAssign": ("mapper", 0),
-    "ToolMessage": ("content", 0),
-    **dict.fromkeys(("put", "aput"), ("value", 2)),
-    **dict.fromkeys(RUNNING, ("context", None)),
-}
+TAKING_MORE: list[tuple[Collection[str], str, int | None]] = [
+    (["bind_tools"], "tool_choice", None),
+    (["RunnableAssign"], "mapper", 0),
+    (["ToolMessage"], "content", 0),
+    (["put", "aput"], "value", 2),
+    (["invoke", "ainvoke"], "stream_mode", None),
+    (RUNNING, "context", None),
+]
 
 
 def is_librarys_call(trace: Trace, call: CallExpr) -> bool:
@@ -285,9 +286,10 @@ def _unserialisable(trace: Trace, call: CallExpr) -> Iterator[Problem]:
 
 
 def _may_be_anything(trace: Trace, call: CallExpr, argument: Expression) -> bool:
-    loose = TAKING_MORE.get(getattr(call.callee, "name", ""))
-    if loose and argument is Call(call, "").argument(*loose):
-        return True
+    name = getattr(call.callee, "name", "")
+    for functions, keyword, position in TAKING_MORE:
+        if name in functions and argument is Call(call, "").argument(keyword, position):
+            return True
     return _is_a_steps_input(trace, call, argument)
 
 

@@ -64,8 +64,8 @@ def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     read = key_read_by(trace, node)
     if read is None or read.is_changed or is_config(read.held):
         return
-    made = trace.checker.resolve(read.owner)
-    if isinstance(made, MemberExpr) and made.name in ("state", "metadata"):
+    origins = (each.expr for each in trace.sources.follow(read.owner))
+    if any(isinstance(each, MemberExpr) and each.name in ("state", "metadata") for each in origins):
         return  # These are declared with some of their keys, and anyone may add others.
     # LangGraph has keys of its own, such as `__interrupt__`, and names a hook's node `Class.hook`.
     if read.key.startswith("__") or "." in read.key:

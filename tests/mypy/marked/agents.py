@@ -118,3 +118,8 @@ class Wrapper:
 
     def reply(self):
         return self.response.get("messages")
+
+
+def another_middlewares_key(request: ModelRequest):
+    state = request.state or {}
+    return state.get("summary")

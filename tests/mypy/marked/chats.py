@@ -159,3 +159,7 @@ def reworded(model: BaseChatModel):
 
 def coerced_by_pydantic():
     return RunnableAssign({"size": len})
+
+
+def perhaps_none(query: str | None):
+    return search.invoke(query)

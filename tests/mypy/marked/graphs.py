@@ -67,3 +67,16 @@ class Greeter(Runnable[str, str]):
 
 
 Greeter().invoke({"name": "Ada"})
+
+
+def named_after_their_functions():
+    builder = StateGraph(State)
+    for function in (updates_nothing,):
+        builder.add_node(function.__name__, function)
+    builder.add_edge(START, "updates_nothing")
+    builder.add_edge("updates_nothing", "review")  # error: unknown-node
+    return builder.compile().invoke({"topic": "cats"}, stream_mode=["values", "updates"])
+
+
+def updates_nothing(state):
+    return {}
