@@ -122,12 +122,13 @@ class GraphSpec(NamedTuple):
         self, result: Result, values: Values, scope: Scope, remaining: int
     ) -> Program[Result]:
         """`result`, with where its node's routers go once it is written to `values`."""
-        node, writes, goto, _ = result
         values, targets = self.keys.merged(values, (result,)), []
-        for action, paths, who in self.routers.get(node, ()):
+        for router in self.routers.get(result.node, ()):
+            action, who = router.action, router.title
             state = (action.schema or self.state).view(values, who, remaining)
-            targets += self.targets(who, (yield action.call(state, scope)), paths)
-        return Result(node, writes, goto, targets)
+            choice = yield action.call(state, scope)
+            targets += self.targets(who, choice, router.paths)
+        return Result(result.node, result.writes, result.goto, targets)
 
     def targets(
         self, who: str, output: Value, paths: Mapping[Hashable, str] | None

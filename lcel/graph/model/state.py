@@ -249,8 +249,9 @@ class Keys(dict[str, Key]):
         writers: dict[str, str] = {}
         overwritten: tuple[str, ...] = ()
         chats: dict[str, Chat] = {}
-        for writer, writes, _, _ in results:
-            for name, value in writes:
+        for result in results:
+            writer = result.node
+            for name, value in result.writes:
                 reducer = self[name].reducer
                 if type(value) is Overwrite:
                     if name in overwritten:
@@ -285,7 +286,8 @@ class Keys(dict[str, Key]):
                 merged[name], writers[name] = value, writer
         if not chats and type(values) is not WithChats:
             return merged
-        merged.update({name: chat.as_list() for name, chat in chats.items()})
+        for name, chat in chats.items():
+            merged[name] = chat.as_list()
         return with_chats(merged, {**chats_of(values), **chats})
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lcel.graph.model.commands import END, Interrupt, Send, Target
@@ -97,26 +97,37 @@ def superstep(
 
     Writes merge in the order of the tasks, so the order in which they finished cannot matter.
     """
-    keys, edges, joins, deferred = wiring
     ran: dict[str, None] = {}
     chosen: list[Choice] = []
-    for node, _, goto, routed in results:
+    for result in results:
+        node = result.node
         ran[node] = None
-        for target in (*edges.get(node, ()), *goto):
+        for target in (*wiring.edges.get(node, ()), *result.goto):
             chosen.append((target, None))
-        for target in routed:
+        for target in result.routed:
             chosen.append((target, node))
     arrived = before.arrived
+    if wiring.joins:
+        joined, arrived = _joined(wiring.joins, ran, arrived)
+        chosen += joined
+    if wiring.deferred or arrived:
+        chosen, arrived = _held_back(wiring.deferred, chosen, arrived)
+    values = wiring.keys.merged(before.values, results)
+    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
+
+
+def _joined(
+    joins: Sequence[Join], ran: Container[str], arrived: Arrived
+) -> tuple[list[Choice], Arrived]:
+    """The targets of the joins whose sources have now all run, and what is still waiting."""
+    chosen: list[Choice] = []
     for join in joins:
         needed = {(join.name, source) for source in join.sources}
         arrived |= {pair for pair in needed if pair[1] in ran}
         if needed <= arrived:
             arrived -= needed
             chosen.append((join.target, None))
-    if deferred or arrived:
-        chosen, arrived = _held_back(deferred, chosen, arrived)
-    values = keys.merged(before.values, results)
-    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
+    return chosen, arrived
 
 
 def _held_back(
