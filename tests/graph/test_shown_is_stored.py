@@ -20,6 +20,7 @@ from lcel.graph import (
     Send,
     StorageError,
     interrupt,
+    register_type,
 )
 from lcel.llm import AIMessage, HumanMessage, RemoveMessage
 from tests.graph.support import ONE, Box, State, asks, in_a_row, line, says
@@ -164,6 +165,33 @@ def test_in_memory_an_object_of_any_class_is_compared_by_its_content():
     app.invoke({"held": Cart()}, ONE)
     app.invoke(Command(resume="yes"), ONE)
     assert app.get_state(ONE).values["held"].items == ["tea"]
+
+
+class Basket:
+    def __init__(self):
+        self.items = []
+
+
+register_type(Basket, dump=lambda basket: basket.items, load=lambda items: basket_of(*items))
+
+
+def basket_of(*items):
+    basket = Basket()
+    basket.items += items
+    return basket
+
+
+def test_a_change_inside_an_object_of_a_plain_class_outlasts_a_later_error(saver):
+    outage = [ConnectionError()]
+
+    def flaky(state):
+        if outage:
+            raise outage.pop()
+
+    app = in_a_row(Box, lambda s: s["held"].items.append("tea"), flaky, checkpointer=saver)
+    with pytest.raises(ConnectionError):
+        app.invoke({"held": basket_of("milk")}, ONE)
+    assert app.invoke(None, ONE)["held"].items == ["milk", "tea"]
 
 
 def test_a_reducer_that_works_in_place_counts_a_write_once():

@@ -397,8 +397,11 @@ class ThreadState:
         if len(results) > 1:  # Each has been checked, but only on its own.
             self.spec.state.check(self.spec.keys, self.checkpoint.values, results)
         altered = []
-        if self.path and self.journal is not None and self.saved is not None:
-            altered = self.journal.altered(self.saved, self.checkpoint.values)
+        if self.journal is not None and self.saved is not None:
+            unseen = self.journal.unseen(self.saved, self.checkpoint.values)
+            self.touched.update(unseen)
+            if self.path:  # Its parent must hear of them too.
+                altered = unseen + self.journal.altered(self.saved, self.checkpoint.values)
         after = superstep(self.spec.wiring, self.checkpoint, results, self.serial)
         self.move(after, source, results, altered)
         self.is_taken_up, self.asked = False, None

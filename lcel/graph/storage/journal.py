@@ -154,12 +154,17 @@ class Journal:
 
     def may_have_changed(self) -> bool:
         """It encodes nothing, so it may be asked while nodes are running."""
-        return any(shadow.has_changed() for shadow in self._shadows.values())
+        return any(each.is_blind or each.has_changed() for each in self._shadows.values())
 
     def altered(self, saved: Saved, values: Values) -> list[str]:
         """`changed`, as far as the shadows tell. It is quick enough for every superstep."""
         suspects = [key for key, shadow in self._shadows.items() if shadow.has_changed()]
         return self.changed(saved, {key: values[key] for key in suspects if key in values})
+
+    def unseen(self, saved: Saved, values: Values) -> list[str]:
+        """`changed`, of the keys whose shadows cannot tell. Most states have none."""
+        blind = [key for key, shadow in self._shadows.items() if shadow.is_blind]
+        return self.changed(saved, {key: values[key] for key in blind if key in values})
 
     def changed(self, saved: Saved, values: Values) -> list[str]:
         """The keys whose values are no longer what `saved` has stored."""

@@ -51,6 +51,11 @@ class Shadow:
         """Whether the value has, in place."""
         return not is_same(self._copies, self._parts(self._value))
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether it cannot see into some object in the value, such as one of a plain class."""
+        return self._sure < len(self._copies)
+
     def stands_for(self, value: Any) -> bool:
         """Whether `value` has just the items that were stored, and none of them can change."""
         items = self._parts(value)
