@@ -149,8 +149,10 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         A dict as `path_map` translates what it gives into names, and a list declares them.
         """
         paths: Mapping[Hashable, str] | None = None
-        if path_map is not None:
-            paths = dict(path_map) if isinstance(path_map, Mapping) else {n: n for n in path_map}
+        if isinstance(path_map, Mapping):
+            paths = dict(path_map)
+        elif path_map is not None:
+            paths = {name: name for name in path_map}
         self._routers.setdefault(source, []).append(
             Router(Action(path), paths, f"The router of {source!r}")
         )
@@ -208,10 +210,8 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         leads += [(source, [join.target]) for join in self._joins for source in join.sources]
         leads += [(name, node.destinations) for name, node in self._nodes.items()]
         for source, routers in self._routers.items():
-            leads += [
-                (source, r.paths.values() if r.paths else r.action.named_in_result())
-                for r in routers
-            ]
+            for action, paths, _ in routers:
+                leads.append((source, paths.values() if paths else action.named_in_result()))
         for source, names in leads:
             if source != START:
                 known("An edge", source, self._nodes)

@@ -20,7 +20,7 @@ from lcel.concurrency.effects import adrive, drive
 from lcel.concurrency.streams import EXHAUSTED, BufferedStream, closed
 from lcel.graph.engine import history
 from lcel.graph.engine.history import StateSnapshot
-from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, Run
+from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, GraphRun
 from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec, graphs_in
 from lcel.graph.engine.threads import ThreadState
 from lcel.graph.model.commands import START
@@ -101,7 +101,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     def _build(self) -> Operations:
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = merged(self._config, scope) if self._config else scope
-            step = _driving(run := Run(self._spec, scope, **kwargs))
+            step = _driving(run := GraphRun(self._spec, scope, **kwargs))
             return reported(step, self.get_name(), _GraphRun(run)), scope, {}
 
         _, *nodes = self._spec.nodes.values()  # The first is START, which calls nothing.
@@ -278,7 +278,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         return f"<{self.get_name()}: {', '.join(vars(self)['nodes'])}>"
 
 
-def _driving(run: Run) -> Operations:
+def _driving(run: GraphRun) -> Operations:
     """The operations that carry out `run`, which can be done once."""
     buffer = run.buffer
 
@@ -321,7 +321,7 @@ def _driving(run: Run) -> Operations:
 class _Ending:
     """Around a run, which writes nothing once the block is left."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: GraphRun) -> None:
         self._run = run
 
     def __enter__(self) -> None:
@@ -343,7 +343,7 @@ class _Ending:
 class _GraphRun(RunKind):
     """However it is streamed, a graph's run ends with its output."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: GraphRun) -> None:
         super().__init__()
         self._run = run
 

@@ -13,7 +13,10 @@ def drawn(spec: GraphSpec, depth: float) -> Graph:
     """Subgraphs are opened up to `depth` levels down."""
     graph, edges = Graph(), list(dict.fromkeys(_edges(spec)))
     ends: dict[str, tuple[str, str]] = {}
-    for name in (*spec.nodes, *([END] if any(edge.target == END for edge in edges) else ())):
+    names = [*spec.nodes]
+    if any(edge.target == END for edge in edges):
+        names.append(END)
+    for name in names:
         inner = spec.subgraph(name) if depth >= 1 and name != END else None
         if inner is None:
             graph.add_node(None if name in (START, END) else spec.nodes[name].action.step, name)
@@ -38,7 +41,7 @@ def _edges(spec: GraphSpec) -> Iterator[Edge]:
         found += [Edge(name, target, None, True) for target in node.destinations]
         for action, paths, _ in spec.routers.get(name, ()):
             ways = paths or {each: each for each in action.named_in_result()} or anywhere
-            found += [
-                Edge(name, to, None if by == to else str(by), True) for by, to in ways.items()
-            ]
+            for answer, target in ways.items():
+                label = None if answer == target else str(answer)
+                found.append(Edge(name, target, label, conditional=True))
         yield from found or [Edge(name, END)]

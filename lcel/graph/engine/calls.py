@@ -90,8 +90,10 @@ class ToolCalls:
     def _checked(self, outputs: list[object]) -> list[object]:
         stops = [self._stops[n] for n in sorted(self._stops)]
         raise_first([each for each in stops if isinstance(each, Exception)])
-        if pauses := [each for each in stops if isinstance(each, Paused)]:
+        pauses = [each for each in stops if isinstance(each, Paused)]
+        if pauses:
             raise Paused.together(pauses)
-        if handed := [each for each in stops if isinstance(each, ParentCommand)]:
+        handed = [each for each in stops if isinstance(each, ParentCommand)]
+        if handed:
             raise ParentCommand(*(command for each in handed for command in each.commands))
         return outputs

@@ -11,7 +11,7 @@ from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
 from lcel.graph.engine.threads import SUBGRAPH_KEYS, ThreadState, id_of, label_of
 from lcel.graph.model.commands import END, START, Interrupt, InvalidUpdateError
-from lcel.graph.model.state import Result
+from lcel.graph.model.state import TaskResult
 from lcel.graph.model.superstep import Checkpoint, Choice, Task, TaskProgress, scheduled
 from lcel.graph.storage.journal import Saved
 
@@ -73,15 +73,18 @@ def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot
     tasks = tuple(_shown(thread, checkpoint, task, is_past) for task in checkpoint.tasks)
     hidden = SUBGRAPH_KEYS if thread.path else ()
     metadata = {key: value for key, value in saved.metadata.items() if key not in hidden}
+    finished = checkpoint.results() if pending else ()
+    parent = None if saved.parent is None else config_of(thread, saved.parent)
+    questions = tuple(question for task in tasks for question in task.interrupts)
     return StateSnapshot(
-        thread.spec.keys.merged(checkpoint.values, checkpoint.results() if pending else ()),
+        thread.spec.keys.merged(checkpoint.values, finished),
         tuple(task.node for task in pending or checkpoint.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},
         saved.created_at,
-        None if saved.parent is None else config_of(thread, saved.parent),
+        parent,
         tasks,
-        tuple(question for task in tasks for question in task.interrupts),
+        questions,
     )
 
 
@@ -132,7 +135,7 @@ def _amended(
     chosen: list[Choice] = [task[2:] for task in checkpoint.tasks if task.router is None]
     chosen += [(target, None) for target in result.goto]
     for node in () if stop else checkpoint.ran:
-        again = yield from spec.routed(Result(node), values, scope, scope["recursion_limit"])
+        again = yield from spec.routed(TaskResult(node), values, scope, scope["recursion_limit"])
         chosen += [(target, node) for target in again.routed]
     fresh = [] if stop else scheduled(chosen, thread.serial)
     # A task that is chosen again is the same task, so it keeps its answers and its subgraph.

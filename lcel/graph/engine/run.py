@@ -30,7 +30,7 @@ from lcel.graph.model.copies import added, detached, is_same
 from lcel.graph.model.handover import Visit
 from lcel.graph.model.lending import untwinned
 from lcel.graph.model.messages import add_messages
-from lcel.graph.model.state import Result, Values, as_row, is_state_class, unset_fields
+from lcel.graph.model.state import TaskResult, Values, as_row, is_state_class, unset_fields
 from lcel.graph.model.superstep import Task
 from lcel.graph.storage.fingerprints import outline
 from lcel.graph.storage.sqlite import durable, share_connections
@@ -39,7 +39,7 @@ from lcel.runtime.operations import Value
 DEFAULT_STEP_LIMIT: Final = 10_000
 
 
-class Run:
+class GraphRun:
     """The loop. Its keywords are those that a graph's call takes."""
 
     def __init__(
@@ -101,7 +101,7 @@ class Run:
                 raise _out_of_steps(scope["recursion_limit"], ready)
             if len(ready) == 1 and self.buffer is None and not thread.checkpoint.notes:
                 result = yield from tasks.attempt(ready[0])
-                results: Sequence[Result] | None = None if result is None else (result,)
+                results: Sequence[TaskResult] | None = None if result is None else (result,)
             else:
                 results = yield from tasks.together(self.buffer)
             if results is None:

@@ -21,7 +21,7 @@ from lcel.graph.model.commands import (
     Target,
     adopted,
 )
-from lcel.graph.model.state import Keys, Result, Schema, Sieve, Values, choices
+from lcel.graph.model.state import Keys, Schema, Sieve, TaskResult, Values, choices
 from lcel.graph.model.superstep import Wiring
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
@@ -73,9 +73,9 @@ class GraphSpec(NamedTuple):
         """Some nodes, given as a list of their names, or as "*" for all."""
         if names == "*":
             return frozenset(self.nodes.keys() - {START})
-        return frozenset(
-            known(who, n, self.nodes) for n in ([names] if isinstance(names, str) else names)
-        )
+        if isinstance(names, str):
+            names = [names]
+        return frozenset(known(who, name, self.nodes) for name in names)
 
     def subgraph(self, node: str) -> GraphSpec | None:
         """The graph that `node` is, or has in its pipe. One inside a function cannot be seen."""
@@ -97,13 +97,14 @@ class GraphSpec(NamedTuple):
         """What tells this graph from others, in any process."""
         return [f"{name}|{node.action.step.get_name()}" for name, node in self.nodes.items()]
 
-    def result(self, node: str, output: Value, sieve: Sieve | None = None) -> Result:
+    def result(self, node: str, output: Value, sieve: Sieve | None = None) -> TaskResult:
         """What a node's return value means: an update, a command, or a list of them."""
         if type(output) is dict:
-            return Result(node, self.keys.writes(node, output, sieve))
+            return TaskResult(node, self.keys.writes(node, output, sieve))
         parts = _parts(output)
         commands = [each for each in parts if isinstance(each, Command)]
-        if for_the_parent := [each for each in commands if each.graph is not None]:
+        for_the_parent = [each for each in commands if each.graph is not None]
+        if for_the_parent:
             raise ParentCommand(*for_the_parent)
         if any(each.resume is not None for each in commands):
             raise InvalidUpdateError(
@@ -116,11 +117,11 @@ class GraphSpec(NamedTuple):
                 node, each.update if isinstance(each, Command) else each, sieve
             )
         goto = self.targets(f"Node {node!r}", [each.goto for each in commands], None)
-        return Result(node, writes, goto)
+        return TaskResult(node, writes, goto)
 
     def routed(
-        self, result: Result, values: Values, scope: Scope, remaining: int
-    ) -> Program[Result]:
+        self, result: TaskResult, values: Values, scope: Scope, remaining: int
+    ) -> Program[TaskResult]:
         """`result`, with where its node's routers go once it is written to `values`."""
         values, targets = self.keys.merged(values, (result,)), []
         for router in self.routers.get(result.node, ()):
@@ -128,7 +129,7 @@ class GraphSpec(NamedTuple):
             state = (action.schema or self.state).view(values, who, remaining)
             choice = yield action.call(state, scope)
             targets += self.targets(who, choice, router.paths)
-        return Result(result.node, result.writes, result.goto, targets)
+        return TaskResult(result.node, result.writes, result.goto, targets)
 
     def targets(
         self, who: str, output: Value, paths: Mapping[Hashable, str] | None
@@ -151,7 +152,9 @@ class GraphSpec(NamedTuple):
 def _parts(output: Value) -> list[Value]:
     """A list stands for several updates only if there is a command in it."""
     parts = [*map(adopted, output)] if isinstance(output, list | tuple) else []
-    return parts if any(isinstance(each, Command) for each in parts) else [adopted(output)]
+    if any(isinstance(each, Command) for each in parts):
+        return parts
+    return [adopted(output)]
 
 
 def graphs_in(step: Any) -> Iterator[Any]:

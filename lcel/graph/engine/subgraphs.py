@@ -100,11 +100,10 @@ class SubgraphCall:
         free = [n for n in latest if "place" not in latest[n]]
         free = [n for n in free if n not in caller.place.turns.get(taken, ())]
         paused = [n for n in free if latest[n]["caller"] == self._around.name_of(self._task)]
-        choices = [
-            *(n for n in latest if latest[n].get("place") == label),
-            *(n for n in paused if self._mark_in(journals[n]) == self._mark()),
-            *(n for n in free if n == _number_in_order(turn, len(latest))),
-        ]
+        # Best is one that this place has taken before, then one that it paused in, then its number.
+        choices = [n for n in latest if latest[n].get("place") == label]
+        choices += [n for n in paused if self._mark_in(journals[n]) == self._mark()]
+        choices += [n for n in free if n == _number_in_order(turn, len(latest))]
         if choices:
             caller.place.take(taken, choices[0], caller.strand)
             return _numbered(self._task.node, choices[0])

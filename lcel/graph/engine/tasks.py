@@ -25,7 +25,7 @@ from lcel.graph.model.commands import (
     Send,
 )
 from lcel.graph.model.lending import LendingState, with_twins
-from lcel.graph.model.state import Result
+from lcel.graph.model.state import TaskResult
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
@@ -42,7 +42,7 @@ class Tasks:
         self.unshown: object = None
         """A lone task's update. It is saved with the next checkpoint, and shown after that."""
 
-    def together(self, buffer: StreamBuffer | None) -> Program[Sequence[Result] | None]:
+    def together(self, buffer: StreamBuffer | None) -> Program[Sequence[TaskResult] | None]:
         """Run the pending tasks. Give the result of every task, or `None` if some have paused."""
         thread = self._thread
         pending = thread.checkpoint.pending()
@@ -78,13 +78,13 @@ class Tasks:
         limit = async_limit_of(self._scope, blocks, len(tasks))
         self._keep(tasks, await afan_out(_Siblings(self, self._spec, tasks).run, len(tasks), limit))
 
-    def _keep(self, tasks: Sequence[Task], results: Sequence[Result | None]) -> None:
+    def _keep(self, tasks: Sequence[Task], results: Sequence[TaskResult | None]) -> None:
         finished = self._thread.checkpoint.finished
         self._thread.record(
             {task.id: finished(task, each) for task, each in zip(tasks, results) if each}
         )
 
-    def attempt(self, task: Task) -> Program[Result | None]:
+    def attempt(self, task: Task) -> Program[TaskResult | None]:
         """Run a task's node and then its routers, and note how far it came."""
         run, thread, spec, name = self._run, self._thread, self._spec, task.node
         stop_if_cancelled()
@@ -187,7 +187,7 @@ class Tasks:
             raise InvalidUpdateError(problem) from None
         raise stop
 
-    def _show(self, frame: Frame, given: Value, output: Value, result: Result) -> None:
+    def _show(self, frame: Frame, given: Value, output: Value, result: TaskResult) -> None:
         tell_new_messages(frame, given, result.writes)
         update = {result.node: _shown(None if frame.handover.is_sifted else output, result)}
         if frame.cached:
@@ -209,7 +209,7 @@ class _Siblings:
         self._has_failed, self._unstoppable = False, 0
         self._may_cancel = asyncio.Event()
 
-    async def run(self, n: int) -> Result | None:
+    async def run(self, n: int) -> TaskResult | None:
         if self._has_failed:
             return None
         try:
@@ -220,7 +220,7 @@ class _Siblings:
                 await self._may_cancel.wait()
             raise
 
-    async def _counted(self, task: Task) -> Result | None:
+    async def _counted(self, task: Task) -> TaskResult | None:
         weight = self._nodes[task.node].action.is_unstoppable
         self._unstoppable += weight
         try:
@@ -238,10 +238,12 @@ def _tagged(scope: Scope) -> Scope:
     return {**scope, "callbacks": as_manager(scope["callbacks"])._replace(step_tags=tags)}
 
 
-def _shown(output: Value, result: Result) -> object:
+def _shown(output: Value, result: TaskResult) -> object:
     """A node's update as it gave it, or if it wrote a key twice, a list of its writes."""
-    if type(update := output.update if isinstance(output, Command) else output) is dict:
+    update = output.update if isinstance(output, Command) else output
+    if type(update) is dict:
         return update or None
-    if len(row := dict(result.writes)) == len(result.writes):
+    row = dict(result.writes)
+    if len(row) == len(result.writes):
         return row or None
     return [{key: value} for key, value in result.writes]

@@ -16,7 +16,7 @@ from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.copies import detached
-from lcel.graph.model.state import Result, Values
+from lcel.graph.model.state import TaskResult, Values
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
 from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.holds import Hold
@@ -184,7 +184,7 @@ class ThreadState:
         self,
         checkpoint: Checkpoint,
         source: str,
-        results: Sequence[Result] = (),
+        results: Sequence[TaskResult] = (),
         altered: Sequence[str] = (),
     ) -> None:
         """Go to `checkpoint`, whose values are the last one's after `results`."""
@@ -230,7 +230,7 @@ class ThreadState:
             if self.saved is None:
                 values = {**values, **self.spec.state.seeds(input), **defaults}
             if self.saver is not None:
-                self.spec.state.check(self.spec.keys, values, [Result(START, [*input.items()])])
+                self.spec.state.check(self.spec.keys, values, [TaskResult(START, [*input.items()])])
         self.start = detached(input, records=False) if self.path else None
         start = scheduled([(Send(START, input), None)], self.serial)
         before = self.branched()
@@ -255,15 +255,21 @@ class ThreadState:
                 )
 
     def _go_back_with_the_caller(self) -> None:
-        """A subgraph remembers only those calls that led to where the graph around it stands."""
+        """A subgraph remembers only those calls that led to where the graph around it stands.
+
+        After three turns of a chat, a user goes back to the first and asks again. The subgraph's
+        latest checkpoint is then from a future that did not happen. So take its newest one whose
+        calling task is among the ancestors of the outer graph's checkpoint.
+        """
         around, journal = self._around, self.journal
         if not (around and around.saved and journal and self.saved):
             return
         outer = around._journal_as_it_is_now().lineage
         earlier = (f"{around.namespace}|{id}" for id in outer.tasks_before(around.saved.position))
-        callers = {FORGOTTEN_CALLER}
+        callers = {FORGOTTEN_CALLER}  # After pruning, the one checkpoint that is left has this.
         for position in journal.lineage.positions():
             caller = journal.metadata(position)["caller"]
+            # Read the outer history only as far back as needed, which is mostly one turn.
             while caller not in callers and (one := next(earlier, None)):
                 callers.add(one)
             if caller in callers:
@@ -272,17 +278,20 @@ class ThreadState:
                     journal.watch(self.saved)
                 self.checkpoint = self.saved.checkpoint
                 return
-        self.saved, self.checkpoint = None, Checkpoint(self.spec.keys.initial())
+        self.saved = None  # None of its calls led here, so it starts with no memory.
+        self.checkpoint = Checkpoint(self.spec.keys.initial())
 
     def _journal_as_it_is_now(self) -> Journal:
         assert self.saver is not None and self.id is not None
-        (hold := Hold(self.saver, self.id)).look()
+        hold = Hold(self.saver, self.id)
+        hold.look()
         return Journal(hold, self.namespace, self.stop_if_given_up)
 
     def _resume(self, command: Command) -> None:
         result = self.spec.result(START, Command(update=command.update, goto=command.goto))
         checkpoint = self.branched()
-        if gone := {task.node for task in checkpoint.pending()} - self.spec.nodes.keys():
+        gone = {task.node for task in checkpoint.pending()} - self.spec.nodes.keys()
+        if gone:
             raise ValueError(
                 f"The thread {self.id!r} stopped at the node {min(gone)!r}, which this graph does "
                 "not have. Add a node of that name, or pass a new input to start over."
@@ -392,7 +401,7 @@ class ThreadState:
         else:
             self.journal.withdraw(ids)
 
-    def advance(self, results: Sequence[Result], source: str = "loop") -> None:
+    def advance(self, results: Sequence[TaskResult], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
         if len(results) > 1:  # Each has been checked, but only on its own.
             self.spec.state.check(self.spec.keys, self.checkpoint.values, results)
@@ -437,7 +446,7 @@ class ThreadState:
 
     def _save_changes(self, checkpoint: Checkpoint, changed: Sequence[str]) -> None:
         writes = overwrites(checkpoint.values, changed)
-        self.move(checkpoint, "update", [Result(START, writes)])
+        self.move(checkpoint, "update", [TaskResult(START, writes)])
         self.written += writes
 
     def confirm(self) -> None:

@@ -16,7 +16,7 @@ from lcel.graph.model.commands import Overwrite
 from lcel.graph.model.copies import added, is_same
 from lcel.graph.model.lending import LendingState
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
-from lcel.graph.model.state import Keys, Output, Values, Writes
+from lcel.graph.model.state import Keys, SubgraphOutput, Values, Writes
 
 _CONTAINERS: Final = (list, dict, set)
 _APPENDING: Final = (operator.add, operator.iadd, add_messages)
@@ -49,7 +49,7 @@ class Handover:
     twins: Mapping[str, object] = {}
     """Those in an instance of a state class."""
     _given: object = None
-    _outputs: tuple[Output, ...] = ()
+    _outputs: tuple[SubgraphOutput, ...] = ()
 
     def __init__(self, keys: Keys, values: Values, is_alone: bool) -> None:
         self._keys, self._values, self._is_alone = keys, values, is_alone
@@ -74,12 +74,12 @@ class Handover:
 
     # A subgraph's output.
 
-    def output(self, values: Values, visit: Visit) -> Output:
+    def output(self, values: Values, visit: Visit) -> SubgraphOutput:
         """`values`, which also know what to write for each of them."""
         written: dict[str, list[Any]] = {}
         for key, value in visit.writes:
             written.setdefault(key, []).append(value)
-        output = Output(values)
+        output = SubgraphOutput(values)
         output.stands_for = {
             key: (value, self._news(key, value, written.get(key, []), visit))
             for key, value in values.items()
@@ -160,7 +160,7 @@ class Handover:
                 yield from ((key, each) for each in writes)
 
     def _in_place_of(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
-        if self._outputs or type(update) is Output:
+        if self._outputs or type(update) is SubgraphOutput:
             news = self._from_a_subgraph(key, value, update)
             if news is not None:
                 return news
@@ -173,7 +173,7 @@ class Handover:
         return None
 
     def _from_a_subgraph(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
-        if type(update) is Output:
+        if type(update) is SubgraphOutput:
             shown, news = update.stands_for.get(key, (_NOTHING, ()))
             return news if shown is value else None
         for output in reversed(self._outputs):

@@ -74,8 +74,12 @@ class LendingState(State):
 
 def with_twins(state: Any, totals: Collection[str]) -> tuple[Any, dict[str, object]]:
     """An instance of a state class does not tell when it is copied, so it has twins at once."""
-    values = {key: getattr(state, key, None) for key in totals}
-    twins = {key: twin for key, value in values.items() if (twin := _twin(value)) is not value}
+    twins = {}
+    for key in totals:
+        value = getattr(state, key, None)
+        twin = _twin(value)
+        if twin is not value:
+            twins[key] = twin
     if hasattr(state, "_fields"):  # A `NamedTuple`.
         return state._replace(**twins), twins
     for key, twin in twins.items():

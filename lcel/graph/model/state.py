@@ -55,7 +55,7 @@ _CONCRETE: Final[dict[object, type]] = {
 }
 
 
-class Result(NamedTuple):
+class TaskResult(NamedTuple):
     """What a finished task wrote, where it said to go, and where its node's routers did."""
 
     node: str
@@ -101,7 +101,7 @@ def is_state_class(kind: object) -> bool:
     return is_typeddict(kind) or (isinstance(kind, type) and any(hasattr(kind, m) for m in marks))
 
 
-class Output(dict[str, Any]):
+class SubgraphOutput(dict[str, Any]):
     """What a subgraph gives. The graph around it takes the keys that both have."""
 
     stands_for: Mapping[str, tuple[object, Sequence[object]]] = {}
@@ -173,7 +173,7 @@ class Schema:
         return seeds
 
     def check(
-        self, keys: Keys, values: Values, results: Sequence[Result], is_all: bool = True
+        self, keys: Keys, values: Values, results: Sequence[TaskResult], is_all: bool = True
     ) -> None:
         """Raise if a pydantic model refuses what `results` write, before that is saved.
 
@@ -236,14 +236,14 @@ class Keys(dict[str, Key]):
                 # Ids are given now, so that a router and the next superstep see the same ones.
                 is_chat = self[name].reducer is add_messages
                 writes.append((name, _identified(value) if is_chat else value))
-            elif type(update) is not Output:
+            elif type(update) is not SubgraphOutput:
                 raise InvalidUpdateError(
                     f"{_called(writer)} writes {name!r}, which is not a key of the state. "
                     + choices(name, self)
                 )
         return writes
 
-    def merged(self, values: Values, results: Iterable[Result]) -> Values:
+    def merged(self, values: Values, results: Iterable[TaskResult]) -> Values:
         """`values` after the writes of each result, in order."""
         merged = {**values}
         writers: dict[str, str] = {}

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lcel.graph.model.commands import END, Interrupt, Send, Target
-from lcel.graph.model.state import Keys, Result, Values
+from lcel.graph.model.state import Keys, TaskResult, Values
 
 Choice: TypeAlias = tuple[Target, str | None]
 """Where to go, and the node whose router said so, if it was one."""
@@ -26,7 +26,7 @@ class Task(NamedTuple):
 class TaskProgress(NamedTuple):
     """How far a task has come. It has finished once it has a `result`."""
 
-    result: Result | None = None
+    result: TaskResult | None = None
     questions: Sequence[Interrupt] = ()
     error: str | None = None
 
@@ -48,11 +48,10 @@ class Checkpoint(NamedTuple):
     calls: Mapping[str, Any] = {}
     """What each tool call gave that has finished, by an id of its place and its arguments."""
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[TaskResult]:
         """Those of the finished tasks, in the order of the tasks."""
-        return [
-            result for task in self.tasks if (result := self.progress_of(task).result) is not None
-        ]
+        found = (self.progress_of(task).result for task in self.tasks)
+        return [result for result in found if result is not None]
 
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.progress_of(task).result is None]
@@ -60,13 +59,15 @@ class Checkpoint(NamedTuple):
     def progress_of(self, task: Task) -> TaskProgress:
         return self.notes.get(task.id, _NOT_STARTED)
 
-    def finished(self, task: Task, result: Result) -> TaskProgress:
+    def finished(self, task: Task, result: TaskResult) -> TaskProgress:
         return TaskProgress(result, self.progress_of(task).questions)
 
     def questions(self, task: Task) -> tuple[Interrupt, ...]:
         """Those that `task` has asked and nobody has answered."""
         result, asked, *_ = self.progress_of(task)
-        return () if result else tuple(each for each in asked if each.id not in self.answers)
+        if result:
+            return ()
+        return tuple(each for each in asked if each.id not in self.answers)
 
 
 _NOT_STARTED = TaskProgress()
@@ -91,7 +92,7 @@ class Wiring(NamedTuple):
 
 
 def superstep(
-    wiring: Wiring, before: Checkpoint, results: Sequence[Result], serial: int
+    wiring: Wiring, before: Checkpoint, results: Sequence[TaskResult], serial: int
 ) -> Checkpoint:
     """The checkpoint after `before`, given a result for each task. `serial` makes ids unique.
 
@@ -137,8 +138,10 @@ def _held_back(
     names = {target for target, _ in chosen if isinstance(target, str)}
     arrived |= {("", name) for name in names & deferred}
     others = [each for each in chosen if each[0] not in (END, *deferred)]
-    due = set() if others else {pair for pair in arrived if not pair[0]}
-    return [*others, *((name, None) for _, name in due)], arrived - due
+    if others:
+        return others, arrived
+    due = {(join, name) for join, name in arrived if not join}
+    return [(name, None) for _, name in due], arrived - due
 
 
 def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Task]:

@@ -14,7 +14,7 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 from lcel.base.chunks import AddableDict, Snapshot
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
 from lcel.graph.model.lending import TWINS, LendingState, State, untwinned
-from lcel.graph.model.state import Output, is_state_class
+from lcel.graph.model.state import SubgraphOutput, is_state_class
 from lcel.graph.storage import classes
 from lcel.llm import chunks, messages
 
@@ -167,7 +167,7 @@ def decode_value(text: str | bytes) -> Any:
 
 
 _PLAIN: Final = frozenset({str, bool, type(None)})
-_DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, LendingState, Output})
+_DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, LendingState, SubgraphOutput})
 
 
 def _fits(number: float) -> bool:

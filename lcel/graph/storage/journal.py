@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
 from lcel.graph.model.commands import Interrupt, Overwrite, Target
-from lcel.graph.model.state import Result, Values, Writes
+from lcel.graph.model.state import TaskResult, Values, Writes
 from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
 from lcel.graph.storage.encoding import Codec, Json, StorageError
 from lcel.graph.storage.fingerprints import outline
@@ -67,7 +67,7 @@ class Journal:
         later = self.lineage.following(position)
         if later and _is_a_lone_step(later) and later["parent"] == position:
             id, node, *_ = record["tasks"][0]
-            result = Result(node, self._wrote(later, stored))
+            result = TaskResult(node, self._wrote(later, stored))
             notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
         checkpoint = Checkpoint(
             self._decoded(stored),
@@ -88,17 +88,19 @@ class Journal:
     def _note(self, data: Json) -> TaskProgress:
         decode = self._codec.decode
         questions = [Interrupt(*decode(fields)) for fields in data.get("questions", ())]
-        result = Result(*decode(data["result"])) if "result" in data else None
+        result = TaskResult(*decode(data["result"])) if "result" in data else None
         return TaskProgress(result, questions, data.get("error"))
 
     def _wrote(self, record: Json, before: Json) -> Writes:
         """What a lone task wrote, which is kept with the next checkpoint. Only a write that went
         through a reducer has a value of its own there."""
-        after = (
-            record["values"] if "values" in record else patched(deepcopy(before), record["patch"])
-        )
-        decode = self._codec.decode
-        return [(key, decode(own[0] if own else after[key])) for key, *own in record["wrote"]]
+        after = record.get("values")
+        if after is None:
+            after = patched(deepcopy(before), record["patch"])
+        writes = []
+        for key, *own in record["wrote"]:
+            writes.append((key, self._codec.decode(own[0] if own else after[key])))
+        return writes
 
     def questions(self, position: int) -> dict[str, Any]:
         """Every one that the tasks of the latest checkpoint have asked, by its id."""
@@ -189,7 +191,7 @@ class Journal:
         self,
         checkpoint: Checkpoint,
         parent: Saved | None,
-        results: Sequence[Result],
+        results: Sequence[TaskResult],
         touched: Collection[str],
         metadata: dict[str, Any],
         altered: Sequence[str] = (),
@@ -268,20 +270,17 @@ class Journal:
 
     def _encoded_note(self, note: TaskProgress) -> Json:
         encode, result = self._codec.encode, note.result
-        fields = {
-            "result": result
-            and [
-                result.node,
-                [[key, encode(value, f"The key {key!r}")] for key, value in result.writes],
-                [*map(self._target, result.goto)],
-                [*map(self._target, result.routed)],
-            ],
-            "questions": [
-                [encode(each, "The interrupt") for each in question] for question in note.questions
-            ],
-            "error": note.error,
-        }
-        return {name: field for name, field in fields.items() if field}
+        fields: dict[str, Json] = {}
+        if result:
+            writes = [[key, encode(value, f"The key {key!r}")] for key, value in result.writes]
+            goto, routed = [*map(self._target, result.goto)], [*map(self._target, result.routed)]
+            fields["result"] = [result.node, writes, goto, routed]
+        for question in note.questions:
+            parts = [encode(each, "The interrupt") for each in question]
+            fields.setdefault("questions", []).append(parts)
+        if note.error:
+            fields["error"] = note.error
+        return fields
 
 
 def _allowance(size_of_whole: int) -> int:

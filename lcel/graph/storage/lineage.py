@@ -91,8 +91,10 @@ class Lineage:
         for at in self.positions():
             if at == position:
                 record = self._records[at]
-                yield from () if is_fork else (task[0] for task in record["tasks"])
-                if (position := record["parent"]) is None:
+                if not is_fork:
+                    yield from (task[0] for task in record["tasks"])
+                position = record["parent"]
+                if position is None:
                     return
                 is_fork = False
             else:
