@@ -60,12 +60,15 @@ class Journal:
         return self._records[position]["metadata"]
 
     def load(self, position: int) -> Saved:
+        """A checkpoint, from its own record and the later ones that add to its tasks' progress."""
         record, decode = self._records[position], self._codec.decode
+        # The sizes are of the last record that has the whole state, and of each patch since.
         stored, (whole, *patches) = self.lineage.stored(position)
         progress = self.lineage.progress(position)
         notes = {id: self._note(each) for id, each in progress.get("notes", {}).items()}
         later = self.lineage.following(position)
         if later and _is_a_lone_step(later) and later["parent"] == position:
+            # A lone task has no record of its own, to spare a commit. The next one has its writes.
             id, node, *_ = record["tasks"][0]
             result = TaskResult(node, self._wrote(later, stored))
             notes[id] = TaskProgress(result, notes.get(id, TaskProgress()).questions)
