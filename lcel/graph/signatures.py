@@ -28,6 +28,9 @@ from lcel.graph.model.commands import Command
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AnyMessage
 
+if TYPE_CHECKING:
+    from lcel.graph.compiled import CompiledStateGraph
+
 StateT = TypeVar("StateT", default=Any)
 ContextT = TypeVar("ContextT", default=Any)
 InputT = TypeVar("InputT", default=StateT)
@@ -46,11 +49,12 @@ class _Model(Protocol):
 
 Record = TypeVar("Record", bound=_Dataclass | _Model | tuple[object, ...])
 
-RecordGraph: TypeAlias = "GraphCalls[Record, Any, Any, Any]"
+RecordGraph: TypeAlias = "CompiledStateGraph[Record, Any, Any, Any]"
 """A graph whose state is no `TypedDict`, and so leaves it as a plain dict.
 
 An overload for it comes first. One for the other graphs would leave two that fit them, and with an
-`Any` in a graph's type, a checker would choose neither.
+`Any` in a graph's type, a checker would choose neither. It names the subclass, since with
+`GraphCalls` here mypy picks that overload for every graph.
 """
 
 GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None

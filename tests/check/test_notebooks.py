@@ -147,7 +147,6 @@ def test_a_cell_may_have_newer_syntax_than_the_commands_python(project):
     assert project.check().places == ["demo.ipynb:cell 3:3"]
 
 
-@pytest.mark.xfail(reason="the plugin keeps the first meaning of a class")
 def test_a_later_cell_may_define_a_name_anew(project):
     def step(key):
         return f"class Row(TypedDict):\n\t{key}: str\ndef step(row: Row) -> None: ...\n"

@@ -5,14 +5,12 @@ The call gives none, or one of another class than the graph's `context_schema`, 
 
 Bad:
 
-    from dataclasses import dataclass
-    from typing import TypedDict
+    from typing import NamedTuple, TypedDict
 
     from langgraph.graph import START, StateGraph
     from langgraph.runtime import Runtime
 
-    @dataclass
-    class Context:
+    class Context(NamedTuple):
         user: str
 
     class State(TypedDict):
@@ -26,14 +24,12 @@ Bad:
 
 Good:
 
-    from dataclasses import dataclass
-    from typing import TypedDict
+    from typing import NamedTuple, TypedDict
 
     from langgraph.graph import START, StateGraph
     from langgraph.runtime import Runtime
 
-    @dataclass
-    class Context:
+    class Context(NamedTuple):
         user: str
 
     class State(TypedDict):
