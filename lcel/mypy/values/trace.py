@@ -194,10 +194,8 @@ class Trace:
                 return self._applied(expr, expr.base, base)
             case nodes.AwaitExpr() if pending := self.type_of(expr.expr):
                 return argument_of(pending, "typing.Awaitable")
-            case nodes.AwaitExpr(expr=CallExpr() as call) if callee_name(call).startswith(
-                "asyncio."
-            ):
-                return self._as_declared(expr)
+            case nodes.AwaitExpr(expr=CallExpr() as call):
+                return self._through_asyncio(expr, call)
             case nodes.OpExpr() if is_pipe(expr):
                 return library_instance(self.checker.known_type(expr), "Runnable")
             case nodes.OpExpr(op="+"):
@@ -211,6 +209,14 @@ class Trace:
             case nodes.ConditionalExpr() | nodes.OpExpr(op="or") | nodes.AssignmentExpr():
                 return self._agreed(each.expr for each in self.sources.alternatives(expr))
         return None
+
+    def _through_asyncio(self, awaited: Expression, call: CallExpr) -> Type | None:
+        """`wait_for` and its kin give what mypy says, unless what they wait for is doubted."""
+        if not callee_name(call).startswith("asyncio."):
+            return None
+        if any(method_name(each) and not self.type_of(each) for each in call.args):
+            return None
+        return self._as_declared(awaited)
 
     def _attribute(self, read: MemberExpr, owner: Type) -> Type | None:
         """A message of which only the base is known has `tool_calls` as an `AIMessage` has."""

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from typing import Annotated, TypedDict
 
@@ -133,6 +134,7 @@ async def chat_model_declared_as_another(model: BaseLLM):
 
 
 async def summarise(model: BaseChatModel, text):
+    print((await asyncio.wait_for(model.ainvoke(text), 60)).score)
     return (await model.ainvoke(text)).score
 
 
@@ -163,3 +165,7 @@ def coerced_by_pydantic():
 
 def perhaps_none(query: str | None):
     return search.invoke(query)
+
+
+async def waited_for(model: BaseChatModel):
+    return (await asyncio.wait_for(model.ainvoke("Hi"), 60)).strip()  # error: misused-value
