@@ -211,11 +211,12 @@ class Trace:
         return None
 
     def _through_asyncio(self, awaited: Expression, call: CallExpr) -> Type | None:
-        """`wait_for` and its kin give what mypy says, unless what they wait for is doubted."""
+        """`wait_for` and its kin give what mypy says, if it is right about what they wait for."""
         if not callee_name(call).startswith("asyncio."):
             return None
-        if any(method_name(each) and not self.type_of(each) for each in call.args):
-            return None
+        for pending in filter(method_name, call.args):
+            if self.type_of(pending) != self.checker.known_type(pending):
+                return None
         return self._as_declared(awaited)
 
     def _attribute(self, read: MemberExpr, owner: Type) -> Type | None:
