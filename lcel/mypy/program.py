@@ -61,6 +61,7 @@ CORRECTIONS = (
     tool_result,
     unlike_a_state,
     chats.made_chat,
+    chats.content_in_a_chat,
 )
 #: For some graphs, the types to assume for some keys of their results.
 Results = Mapping[Expression, dict[str, Type]]

@@ -123,10 +123,13 @@ class GraphReader:
 
     def _shown(self, state: Schema) -> list[Node]:
         """The nodes, each with the keys that it is shown."""
-        sent = self._sent_to()
+        sent, has_an_unseen_router = self._sent_to(), self._has_an_unseen_router()
         found = []
         for node, reading, own in self._nodes:
             may_be_any = None in sent or (bool(sent) and GAP in node.name)
+            # Few routers send, so a node that reads a key of the state is taken to be given it.
+            if has_an_unseen_router and not any(r.key in state.channels for r in node.step.reads):
+                may_be_any = True
             is_sent = node.name in sent or (may_be_any and not self._has_edge_to(node.name))
             sees = None if is_sent else own or reading.names or state
             found.append(node._replace(step=self._readers.steps.shown(node.step, sees)))
@@ -168,11 +171,14 @@ class GraphReader:
         for home in {self._sources.home(each) for each in (self._origin, *functions)}:
             for send in filter(None, (call_of(each, "Send") for each in home.calls)):
                 found.add(literals.text(self._checker, send.argument("node", 0)))
+        return found
+
+    def _has_an_unseen_router(self) -> bool:
         for router, reading in self._routers:
             is_unseen = reading.function is None
             if is_unseen and any(each.name is None for each in _targets(router.step)):
-                found.add(None)
-        return found
+                return True
+        return False
 
     def _has_edge_to(self, name: str) -> bool:
         return any(edge.target.name == name for edge in self._edges)

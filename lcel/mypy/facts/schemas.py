@@ -3,6 +3,7 @@
 mypy drops the rest of an `Annotated`, so reducers are read from the source of the class.
 """
 
+import re
 from typing import NamedTuple
 
 from mypy import nodes
@@ -31,11 +32,13 @@ from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.sources import module_of
+from lcel.mypy.syntax.statements import returned_by, within
 
 #: A class that cannot be seen, which may bring any keys.
 UNSEEN = Schema("?", {}, is_open=True, attributes=None, is_indexed=True, validates=False)
 DICT_ATTRIBUTES = frozenset(dir(dict))
 TYPING = ("builtins", "typing", "typing_extensions", "collections")
+ADDING_LAMBDA = re.compile(rb"lambda (\w+), *(\w+): *\1 *\+ *\2\s*,?\s*\]")
 PYTHONS_REDUCERS = {
     **{
         f"{module}.{name}": Reducer.ADD
@@ -114,6 +117,8 @@ class Schemas:
         if field:
             module = self._checker.sources.home(field).module
             declared = self._reducer(field.unanalyzed_type, module)
+            if declared.reducer is Reducer.UNKNOWN and self._only_adds(field, declared, module):
+                declared = declared._replace(reducer=Reducer.ADD)
         has_reducer = declared.reducer is not Reducer.NONE
         shows_default = field is not None and _is_a_default(field.rvalue)
         value = Known.of(self._checker, held)
@@ -126,6 +131,15 @@ class Schemas:
             where=field,
             has_idle_default=shows_default and not is_object,
         )
+
+    def _only_adds(self, field: AssignmentStmt, declared: Declared, module: MypyFile) -> bool:
+        """Whether a reducer is `operator.add` spelt out. mypy keeps no lambda of an annotation."""
+        symbol = self._checker.symbol(declared.name) if declared.is_plain else None
+        function = self._checker.sources.definition(symbol)
+        if function is not None:
+            return _is_a_sum(function)
+        lines = self._checker.source(module).splitlines()[field.line - 1 : field.end_line]
+        return ADDING_LAMBDA.search(b" ".join(lines)) is not None
 
     def _field(self, info: TypeInfo, key: str) -> AssignmentStmt | None:
         """The line that declares a key, in a class or in one of its bases."""
@@ -210,6 +224,15 @@ class Schemas:
             symbol = node.names.get(name) if isinstance(node, MypyFile | TypeInfo) else None
             node = symbol.node if symbol else None
         return node
+
+
+def _is_a_sum(function: nodes.FuncDef) -> bool:
+    parameters = [each.variable for each in function.arguments]
+    match returned_by(function):
+        case [nodes.OpExpr(op="+", left=nodes.NameExpr() as old, right=nodes.NameExpr() as new)]:
+            is_reassigned = any(isinstance(each, AssignmentStmt) for each in within(function.body))
+            return [old.node, new.node] == parameters and not is_reassigned
+    return False
 
 
 def _declared(reducer: SymbolNode | None) -> Declared:

@@ -13,6 +13,7 @@ from mypy import nodes
 from mypy.meet import is_overlapping_types
 from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, OpExpr, TempNode, Var
 from mypy.server.subexpr import get_subexpressions
+from mypy.typeops import function_type
 from mypy.types import (
     AnyType,
     CallableType,
@@ -184,6 +185,8 @@ class Checker(Mypy):
 
     def _local_type(self, name: NameExpr) -> Type:
         home, var = self.sources.home(name), name.node
+        if isinstance(var, nodes.FuncDef):
+            return function_type(var, self.named("builtins.function"))
         if not isinstance(var, Var):
             return ANY
         if owner := home.owner(name):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from mypy import nodes
 from mypy.nodes import Expression
-from mypy.types import Instance, ProperType, Type
+from mypy.types import Instance, ProperType, Type, UnionType, get_proper_type
 
 from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
 from lcel.mypy.algebra.phrases import lacking, listing
-from lcel.mypy.algebra.shapes import ANY, arguments, as_row
+from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.records import Problem, Where
 from lcel.mypy.pipelines import templates
 from lcel.mypy.pipelines.summary import runnable_arguments
@@ -42,6 +42,25 @@ def made_chat(checker: Checker, expr: Expression) -> Type | None:
         return None
     message = message_type(checker, is_lcels=callee_name(expr).startswith("lcel."))
     return checker.named("builtins.list", message)
+
+
+def content_in_a_chat(checker: Checker, expr: Expression) -> Type | None:
+    """`result["messages"][-1].content` is a message's, even if nothing is known of `result`."""
+    if not isinstance(expr, nodes.MemberExpr) or expr.name != "content":
+        return None
+    item = checker.resolve(expr.expr)
+    if not isinstance(item, nodes.IndexExpr) or not checker.sources.home(expr).uses_a_library:
+        return None
+    match checker.resolve(item.base):
+        case nodes.IndexExpr(index=nodes.StrExpr(value="messages")):
+            pass
+        case nodes.CallExpr(args=[nodes.StrExpr(value="messages"), *_]):
+            pass
+        case _:
+            return None
+    if not is_unknown(get_proper_type(checker.known_type(expr))):
+        return None
+    return UnionType([checker.named("builtins.str"), checker.named("builtins.list", ANY), ANY])
 
 
 def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:

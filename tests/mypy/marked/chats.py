@@ -169,3 +169,9 @@ def perhaps_none(query: str | None):
 
 async def waited_for(model: BaseChatModel):
     return (await asyncio.wait_for(model.ainvoke("Hi"), 60)).strip()  # error: misused-value
+
+
+def of_an_unknown_agent(agent):
+    last = agent.invoke({"messages": []}).get("messages")[-1]
+    print(last.content.strip(), last.content[0]["text"], json.loads(last.content))
+    return last.content.feedback  # error: misused-value

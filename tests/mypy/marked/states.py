@@ -1,4 +1,4 @@
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
@@ -71,3 +71,40 @@ def either_spelling(state: Attempts):
 
 
 StateGraph(Attempts).add_node(either_spelling).add_edge(START, "either_spelling").compile()
+
+
+def joined(old, new):
+    return old + new
+
+
+class Logs(TypedDict):
+    by_lambda: Annotated[list, lambda old, new: old + new]
+    by_function: Annotated[list, joined]
+    latest: Annotated[list, lambda old, new: new]
+
+
+def log(state: Logs):
+    return {
+        "by_lambda": state["by_lambda"] + ["seen"],  # error: repeated-write
+        "by_function": state["by_function"] + ["seen"],  # error: repeated-write
+        "latest": state["latest"] + ["seen"],
+    }
+
+
+StateGraph(Logs).add_node(log).add_edge(START, "log").compile()
+
+
+def behind_an_unseen_router(router):
+    def given_the_state(state):
+        return {"question": state["question"] + state["topic"]}  # error: unknown-key
+
+    def perhaps_sent(state):
+        return {"question": state["subject"]}
+
+    def choose(state):
+        return "perhaps_sent"
+
+    builder = StateGraph(Attempts).add_node(given_the_state).add_node(perhaps_sent)
+    builder.add_conditional_edges(START, router)
+    builder.add_edge("given_the_state", choose)  # error: unknown-node  # error: wrong-argument
+    return builder.compile()
