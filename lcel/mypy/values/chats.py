@@ -11,6 +11,7 @@ from lcel.mypy.algebra.phrases import lacking, listing
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.records import Problem, Where
 from lcel.mypy.pipelines import templates
+from lcel.mypy.pipelines.rows import plain_dict
 from lcel.mypy.pipelines.summary import runnable_arguments
 from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
@@ -60,7 +61,9 @@ def content_in_a_chat(checker: Checker, expr: Expression) -> Type | None:
             return None
     if not is_unknown(get_proper_type(checker.known_type(expr))):
         return None
-    return UnionType([checker.named("builtins.str"), checker.named("builtins.list", ANY), ANY])
+    text = checker.named("builtins.str")
+    blocks = checker.named("builtins.list", UnionType([text, plain_dict(checker)]))
+    return UnionType([text, blocks, ANY])
 
 
 def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
