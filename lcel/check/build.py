@@ -262,5 +262,6 @@ def _parsed(lines: list[str]) -> Iterator[Message]:
         start, end = (told["line"], told["column"] + 1), (told["end_line"], told["end_column"])
         place = Place(os.path.abspath(told["file"]), *start, end[0] or 0, end[1] or 0)
         yield Message(place, told["severity"], told["message"], told["code"])
-        for hint in told["hint"].split("\n") if told["hint"] else ():
+        hints = told["hint"].split("\n") if told["hint"] else []
+        for hint in hints:
             yield Message(place, "note", hint, None)

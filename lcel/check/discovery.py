@@ -71,6 +71,7 @@ def _pipenv(root: Path) -> Iterator[Path]:
         return
     homes = [*_variable("WORKON_HOME"), *_user_folders("virtualenvs", "DATA", "~/.local/share")]
     homes.append(Path(os.path.expanduser("~/.virtualenvs")))
+    # To pipenv, a file of this name says which environment to use.
     if name := text_of(root / ".venv").strip():
         yield from (folder / name for folder in (root, *homes))
     for home in homes:

@@ -153,12 +153,14 @@ def _editable(folder: Path) -> Iterator[Path]:
     """The folders that the `.pth` files of a site would add, if Python ran them."""
     for file in sorted(folder.glob("*.pth")):
         for line in text_of(file).splitlines():
+            # A line that starts with `import` is code, which Python would run.
             is_path = line.strip() and not line.startswith(("#", "import ", "import\t"))
             if is_path and os.path.isdir(folder / line.rstrip()):
                 yield folder / line.rstrip()
     for file in (file for pattern in FINDERS for file in sorted(folder.glob(pattern))):
         for name, path in _mapped(text_of(file)).items():
             top = Path(path).parent if path.endswith("__init__.py") else Path(path)
+            # For `a.b`, the folder to search is the one that holds `a`.
             yield top.parents[min(name.count("."), len(top.parents) - 1)]
 
 

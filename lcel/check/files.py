@@ -51,6 +51,7 @@ def _is_skipped(folder: Path) -> bool:
 def _listed_by_git(folder: Path) -> list[str] | None:
     """What is tracked or could be, or None if git cannot say it in full."""
     root, git = _repository(folder), shutil.which("git")
+    # A `git` inside the checkout would be the project's own program.
     if not root or not git or Path(git).absolute().is_relative_to(root):
         return None
     # A checkout's config can name a program to watch its files, and one to fetch what it lacks.
@@ -62,6 +63,7 @@ def _listed_by_git(folder: Path) -> list[str] | None:
     done = subprocess.run(
         command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True
     )
+    # git only warns of a folder that it cannot open.
     if done.returncode or done.stderr:
         return None
     return os.fsdecode(done.stdout).split("\0")[:-1]
@@ -88,6 +90,7 @@ def _walk(folder: Path) -> Iterator[Path]:
     patterns = cache(_gitignore)
 
     def is_ignored(path: Path) -> bool:
+        # The nearest `.gitignore` that has a verdict decides.
         for above in path.parents:
             verdict = patterns(above).check_file(path.relative_to(above)).include
             if verdict is not None or above == root:

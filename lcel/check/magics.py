@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from lcel.check import syntax
 
-# A cell magic whose body is not Python, or is not run as the notebook's.
-FOREIGN_CELL = re.compile(r"\s*%%(?!(time|timeit|capture|prun|debug)\b)")
+# A cell magic whose body is not Python, or is not run as the notebook's. Colab lets comments
+# stand above it.
+FOREIGN_CELL = re.compile(r"(\s*#.*\n)*\s*%%(?!(time|timeit|capture|prun|debug)\b)")
 # What comes with code that was pasted from a session, on its first line and on any.
 FIRST_PROMPT = re.compile(r"\s*(>>>|In \[\d+\]:)( |$)")
 PROMPT = re.compile(r"\s*(>>>|In \[\d+\]:|\.{3,}:?)( |$)|")

@@ -16,13 +16,7 @@ from typing import NamedTuple
 
 from lcel.check.environment import Environment, importable
 from lcel.check.libraries import ESSENTIAL
-
-# The dots and the module after `from`, if any, and all that follows `import`.
-IMPORT = re.compile(
-    r"(?:^|[;:])[ \t]*(?:from\b[ \t]*(\.*)([\w.]*)[ \t\\\n]*)?import\b[ \t]*"
-    r"(\([^)]*\)|(?:.*\\\n)*[^#;\n]*)",
-    re.MULTILINE,
-)
+from lcel.mypy.syntax.imports import names_imported
 
 
 class Batch(NamedTuple):
@@ -44,10 +38,8 @@ class Layout:
         imported = set[Path]().union(*imports.values())
         self._tops = {file: _top(file, imported) for file in texts}
         # In a package that is imported as one, `import redis` does not mean its own `redis.py`.
-        self._needs = {
-            file: {each for each in targets if each in (_top(each, imported), _package(each))}
-            for file, targets in imports.items()
-        }
+        outermost = {each for each in imported if each in (_top(each, imported), _package(each))}
+        self._needs = {file: targets & outermost for file, targets in imports.items()}
 
     def batches(self, wanted: set[Path]) -> list[Batch]:
         """These files, in few batches."""
@@ -56,6 +48,7 @@ class Layout:
             by_root[top.parent].append(file)
         groups: list[list[Path]] = []
         for _, files in sorted(by_root.items()):
+            # Each batch is a run of mypy, so folders share one where they can.
             group = next((each for each in groups if self._agree([*each, *files])), None)
             if group:
                 group += files
@@ -70,7 +63,7 @@ class Layout:
 
     def files_imported(self, file: Path, text: str) -> Iterator[Path]:
         """Every file of the project that an import in this one may mean, under any search path."""
-        for dots, name in set(_names_imported(text)):
+        for dots, name in set(names_imported(text)):
             folders = [*self._searched(file, name), *self._editable]
             if dots:
                 folders = [_above(file, dots)]
@@ -80,7 +73,7 @@ class Layout:
 
     def _imports(self, file: Path, text: str) -> Iterator[Path]:
         """The tops of what a file imports from the project, taking the nearest of each name."""
-        for dots, name in set(_names_imported(text)):
+        for dots, name in set(names_imported(text)):
             if dots:
                 yield _package(_above(file, dots))
                 continue
@@ -128,7 +121,10 @@ class Layout:
             top = self._tops[file]
             name = re.sub(r"\W", "_", top.stem)
             if self._shadows(top):
+                # Under its own name, a `random.py` would be what `import random` finds.
                 name += "_"
+            # Scripts in two folders may share a name. The suffix is the same in each run, for the
+            # cache.
             while owners.setdefault(name, top) != top:
                 name += f"_{zlib.crc32(bytes(top)):x}"
             parts = [name, *file.relative_to(top).parts]
@@ -142,13 +138,6 @@ class Layout:
 def is_project(folder: Path) -> bool:
     """Whether a folder is the top of a project."""
     return any((folder / name).exists() for name in (".git", "pyproject.toml", "setup.py"))
-
-
-def _names_imported(text: str) -> Iterator[tuple[int, str]]:
-    """The dotted name of each thing that is imported, with the number of dots before it."""
-    for dots, origin, listed in IMPORT.findall(text):
-        for name in re.findall(r"(?:^|,)[\s\\(]*([\w.*]+)", re.sub(r"#.*", "", listed)):
-            yield len(dots), f"{origin}.{name}" if origin else name
 
 
 def _above(file: Path, dots: int) -> Path:
@@ -176,12 +165,15 @@ def _package(path: Path) -> Path:
 
 
 def _is_package(folder: Path) -> bool:
+    # A stray `src/__init__.py` is common, and nobody means `src` as their package by it.
     return folder.name.isidentifier() and folder.name != "src" and (folder / "__init__.py").exists()
 
 
 def _shared_folder(files: Iterable[Path]) -> Path | None:
     """The deepest folder that holds all these files."""
-    above = [set(folder.parents) | {folder} for folder in {file.parent for file in files}]
+    folders = {file.parent for file in files}
+    above = [{folder, *folder.parents} for folder in folders]
+    # A folder sorts after all that hold it.
     return max(set.intersection(*above) if above else (), default=None)
 
 

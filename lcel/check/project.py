@@ -72,7 +72,8 @@ def _by_environment(
     """Each project of a repository may have its own."""
     if python:
         return {environment.named(python): [*paths]}
-    found = {folder: discovery.find(folder) for folder in {path.parent for path in paths}}
+    folders = {path.parent for path in paths}
+    found = {folder: discovery.find(folder) for folder in folders}
     groups = defaultdict(list)
     for path in paths:
         groups[found[path.parent]].append(path)
@@ -109,6 +110,7 @@ def _messages(
     texts = {path: source.text for path, source in read.items() if source.text != STAND_IN}
     layout = Layout(texts, where)
     relevant = relevance.relevant(texts, layout.files_imported)
+    # mypy will not see these, but one that is not Python is still named.
     for path in texts.keys() - relevant:
         if fault := syntax.fault(texts[path]):
             read[path] = read[path].without(fault)
@@ -181,6 +183,7 @@ def _spot(place: Place, source: Source) -> Spot:
         span = syntax.in_characters(source.written, told)
 
     line, column, end_line, end_column = span
+    # Only a notebook has origins.
     if not source.origins:
         return Spot(path, 0, line, column + 1, end_line, end_column + 1)
     start, end = source.origin(line), source.origin(end_line)

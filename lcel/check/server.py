@@ -86,6 +86,7 @@ class Checker:
             self._server.window_log_message(types.LogMessageParams(types.MessageType.Info, notice))
 
         found = self._diagnostics(report)
+        # A file that had findings gets an empty list, or the editor would go on showing them.
         for file in sorted(asking | self._marked[root] | found.keys()):
             uri = self._uris.get(file) or file.as_uri()
             told = types.PublishDiagnosticsParams(uri, found.get(file, []))

@@ -41,6 +41,7 @@ class Source(NamedTuple):
         text = STAND_IN
         if self.origins and fault.line:
             text = self._without_cell(self.origin(fault.line).cell)
+        # That cell is blank already, so it was not the cause.
         if text == self.text:
             text = STAND_IN
         return self._replace(text=text, is_rewritten=True, faults=faults)
@@ -82,6 +83,7 @@ def _read(path: Path) -> Source:
 
 def _for_mypy(text: str) -> str:
     """The text, without what would hide some of it from mypy."""
+    # Only the first two lines can declare an encoding.
     head = "\n".join(text.split("\n", 2)[:2])
     has_other_encoding = ENCODING.search(head) and "utf-8" not in head.lower()
     if not (has_other_encoding or FOR_MYPY.search(text) or MACHINE.search(text)):

@@ -22,6 +22,7 @@ from mypy.plugin import (
 )
 from mypy.types import FunctionLike, Type
 
+from lcel.mypy import survey
 from lcel.mypy.algebra.names import (
     FORMATTING,
     RUNNING,
@@ -33,7 +34,6 @@ from lcel.mypy.hooks import building, graphs, guard, markers, models, results, r
 from lcel.mypy.pipelines import rows, templates
 from lcel.mypy.pipelines.combinators import RULES
 from lcel.mypy.syntax import consulted, providers
-from lcel.mypy.syntax.other_modules import is_surveying
 
 __all__ = ["plugin"]
 # mypy drops its cache when this changes.
@@ -74,7 +74,7 @@ class PipelinePlugin(Plugin):
 
     def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
         """Or the type of a missing provider's model would hang on what other files import."""
-        needs_base = is_surveying(self.options) and providers.imports_a_provider(file)
+        needs_base = survey.is_on(self.options) and providers.imports_a_provider(file)
         return [(PRI_MED, providers.CHAT_MODELS, -1)] if needs_base else []
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:

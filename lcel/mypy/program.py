@@ -1,14 +1,14 @@
 """One module, as the rules see it: its graphs, its calls of them, and the values they lead to."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache, partial
-from typing import NamedTuple, TypeGuard
+from typing import TypeGuard
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import Instance, NoneType, Type, TypedDictType, get_proper_type
+from mypy.types import Instance, NoneType, Type, get_proper_type
 
 from lcel.mypy.algebra.names import (
     BUILDING,
@@ -16,20 +16,18 @@ from lcel.mypy.algebra.names import (
     RUNNING,
     THREADS,
     library_base,
-    library_instance,
 )
-from lcel.mypy.algebra.shapes import ANY, Shape
+from lcel.mypy.algebra.shapes import Shape
+from lcel.mypy.facts import origins
 from lcel.mypy.facts.agents import AgentReader, lone_middleware
 from lcel.mypy.facts.builders import Builder
-from lcel.mypy.facts.graphs import GraphReader, Readers, compilation
+from lcel.mypy.facts.graphs import GraphReader, Readers
 from lcel.mypy.facts.inside import Inside
+from lcel.mypy.facts.origins import Compiled
 from lcel.mypy.facts.records import (
-    INTERRUPT,
-    Compilation,
     Graph,
     Invocation,
     Problem,
-    Reducer,
     Write,
 )
 from lcel.mypy.facts.runs import read_run
@@ -37,42 +35,19 @@ from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
 from lcel.mypy.facts.steps import Steps
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.facts.values import Known, kind_of
-from lcel.mypy.pipelines.rows import is_row, plain_dict
+from lcel.mypy.pipelines.rows import plain_dict
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, agent_call, call_of
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.modes import stream_and_mode
-from lcel.mypy.syntax.providers import unknown_model, unopened_saver
 from lcel.mypy.syntax.sources import Frame
 from lcel.mypy.syntax.statements import method_name, receiver, within
 from lcel.mypy.values import chats
 from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.arguments import argument_problems
+from lcel.mypy.values.knowledge import Knowledge, Results
 from lcel.mypy.values.operations import misuses
-from lcel.mypy.values.outputs import parsed_json, tool_result, unlike_a_state
 from lcel.mypy.values.trace import Given, Trace
-
-#: Each gives the type of some expressions whose annotations are too wide, or wrong.
-CORRECTIONS = (
-    unknown_model,
-    unopened_saver,
-    parsed_json,
-    tool_result,
-    unlike_a_state,
-    chats.made_chat,
-    chats.content_in_a_chat,
-)
-#: For some graphs, the types to assume for some keys of their results.
-Results = Mapping[Expression, dict[str, Type]]
-
-
-class Compiled(NamedTuple):
-    """A compiled graph, by the expression that its builder comes from."""
-
-    origin: Expression
-    compilation: Compilation | None
-    is_configured: bool = False
 
 
 class Program:
@@ -83,12 +58,12 @@ class Program:
         steps = Steps(checker, schemas, self._value_of)
         self._readers = Readers(checker, schemas, steps, self._value_of, self._subgraph)
         self._graphs: dict[Expression, Graph | None] = {}
-        self._key_types: dict[Expression, dict[str, Type]] = {}
+        self._knowledge = Knowledge(self._readers, self._graph_at)
         self._builders: dict[Expression, Builder] = {}
         self.trace: Trace = self.trace_with({})
 
     def trace_with(self, given: Given, results: Results | None = None) -> Trace:
-        return Trace(self.checker, partial(self._knows, results or {}), given)
+        return Trace(self.checker, partial(self._knowledge.of, results or {}), given)
 
     # Graphs.
 
@@ -98,11 +73,12 @@ class Program:
         for call in calls:
             if call_of(call, "StateGraph") or agent_call(call):
                 self._graph_at(call)
+        # The module may also add to a builder that another one has made.
         added = {each.call.expr for built in self._builders.values() for each in built.additions}
         foreign = defaultdict(list)
         for call in calls:
             is_unclaimed = method_name(call) in BUILDING and call not in added
-            if is_unclaimed and (origin := self._origin(receiver(call))):
+            if is_unclaimed and (origin := origins.origin_of(self._readers, receiver(call))):
                 foreign[origin].append(receiver(call))
         for origin, starts in foreign.items():
             self._graphs[origin] = self._read(origin, starts)
@@ -136,49 +112,11 @@ class Program:
                         yield inner, sources.called(callee, call)
 
     def compiled(self, expr: Expression) -> Compiled | None:
-        """The compiled graph that an expression is sure to be."""
-        values = [each for each in self._sources.follow(expr) if not is_none(each.expr)]
-        # After `graph = graph.compile()`, an attribute may seem to be either.
-        values = [each for each in values if not call_of(each.expr, "StateGraph")]
-        if len({each.expr for each in values}) != 1:
-            return None
-        value, frame = values[0]
-        with self._sources.within(frame):
-            if made := agent_call(value):
-                return Compiled(value, compilation(self._readers, made, position=None))
-            if method_name(value) in ("with_config", "with_retry"):
-                inner = self.compiled(receiver(value))
-                return inner and inner._replace(is_configured=True)
-            if isinstance(value, CallExpr) and method_name(value) == "compile":
-                origin = self._origin(receiver(value))
-                compiling = compilation(self._readers, Call(value, "compile"))
-                return Compiled(origin, compiling) if origin else None
-        held = library_instance(self.checker.known_type(expr), "CompiledStateGraph")
-        # Without the builder, the graph's other schemas are not known.
-        return Compiled(expr, None) if held and held.args[:1] == held.args[2:3] else None
+        return origins.compiled(self._readers, expr)
 
     def _has_builder(self, expr: Expression) -> bool:
         compiled = self.compiled(expr)
         return compiled is not None and compiled.compilation is not None
-
-    def _origin(self, builder: Expression, depth: int = 500) -> Expression | None:
-        """The call of `StateGraph` that a builder comes from, or else a name that is one."""
-        while method_name(builder) in BUILDING:
-            builder = receiver(builder)
-        found = set()
-        for value, frame in self._sources.follow(builder):
-            with self._sources.within(frame):
-                if method_name(value) in BUILDING and depth:
-                    found.add(self._origin(value, 0))
-                elif not is_none(value) and method_name(value) != "compile":
-                    found.add(value)
-        only = found.pop() if len(found) == 1 else None
-        if only and call_of(only, "StateGraph"):
-            return only
-        if not library_instance(self.checker.known_type(only or builder), "StateGraph"):
-            return None
-        home = self._sources.home(only or builder)
-        return next(iter(home.mentions(home.symbol(only or builder))), only or builder)
 
     def _graph_at(self, origin: Expression) -> Graph | None:
         if origin not in self._graphs:
@@ -220,12 +158,14 @@ class Program:
         places = [graph.where, *(each.where for each in runs)]
         places += [each.where for step in graph.steps for each in step.exits]
         around = [surroundings(home) for home in {*map(self._sources.home, places)}]
+        keys_read = frozenset[str]().union(*(each.keys_read for each in around))
+        keys_given = frozenset[str]().union(*(each.keys_given for each in around))
         graph = graph._replace(
             runs=runs,
             passed_over_at=self._passed_over_at(graph),
             has_brakes=any(each.has_brakes for each in around),
-            keys_read=frozenset[str]().union(*(each.keys_read for each in around)),
-            keys_given=frozenset[str]().union(*(each.keys_given for each in around)),
+            keys_read=keys_read,
+            keys_given=keys_given,
         )
         in_steps = cache(lambda: self.in_steps(graph)[0])
         inside = Inside(self.checker, graph)
@@ -285,104 +225,6 @@ class Program:
             else kind_of(get_proper_type(held)) == "message"
         )
 
-    def _knows(self, results: Results, expr: Expression) -> Type | None:
-        match expr:
-            case CallExpr() if method_name(expr) in RUNNING:
-                return self._result(results, expr) or self._declared_amiss(expr)
-            case CallExpr() if method_name(expr) in ("values", "items"):
-                return self._updates_in(expr)
-            case nodes.NameExpr() if found := self._chunk_by_its_mode(results, expr):
-                return found
-            case nodes.MemberExpr(name="values"):
-                return self._saved_state(results, expr.expr)
-            case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
-                return self._declared_messages(expr.base, key)
-            case CallExpr(args=[nodes.StrExpr(value=key), *_]) if method_name(expr) == "get":
-                return self._declared_messages(receiver(expr), key)
-        return self._declared_amiss(expr)
-
-    def _declared_amiss(self, expr: Expression) -> Type | None:
-        for knows in CORRECTIONS:
-            if found := knows(self.checker, expr):
-                return found
-        return None
-
-    def _saved_state(self, results: Results, snapshot: Expression) -> Type | None:
-        made = self.checker.resolve(snapshot)
-        if isinstance(made, nodes.AwaitExpr) and method_name(made.expr) == "aget_state":
-            made = made.expr
-        elif method_name(made) != "get_state":
-            return None
-        return self._result(results, made) if isinstance(made, CallExpr) else None
-
-    def _updates_in(self, call: CallExpr) -> Type | None:
-        """`chunk.values()` or `chunk.items()`, in a loop over a graph's stream of updates."""
-        chunk, home = receiver(call), self._sources.home(call)
-        streams = [self.checker.resolve(each.value) for each in home.reaching(chunk)]
-        if len(streams) != 1 or INTERRUPT in surroundings(home).keys_read:
-            return None
-        (stream,) = streams
-        is_a_chunk = is_row(get_proper_type(self.trace.type_of(chunk) or ANY))
-        if (
-            not is_a_chunk
-            or not isinstance(stream, CallExpr)
-            or not given_by.gives_updates(self.checker, stream)
-        ):
-            return None
-        compiled = self.compiled(receiver(stream))
-        graph = compiled and self._graph_at(compiled.origin)
-        if graph is None:
-            return None
-        item = given_by.update_of(self.checker, graph, [node.step for node in graph.nodes])
-        if method_name(call) == "items":
-            item = self.checker.tuple_of([ANY, item])
-        return self.checker.named("typing.Iterable", item)
-
-    def _chunk_by_its_mode(self, results: Results, chunk: nodes.NameExpr) -> Type | None:
-        """`chunk`, under `if mode == ...` in `for mode, chunk in graph.stream(...)`."""
-        found = stream_and_mode(self._sources.home(chunk), chunk)
-        if found is None:
-            return None
-        stream, mode = self.checker.resolve(found[0]), literals.text(self.checker, found[1])
-        if not isinstance(stream, CallExpr) or method_name(stream) not in ("stream", "astream"):
-            return None
-        modes = Call(stream, "").argument("stream_mode")
-        if not mode or not modes or not literals.is_a_list(self.checker, modes):
-            return None
-        return self._result(results, stream, mode)
-
-    def _result(self, results: Results, expr: CallExpr, mode: str | None = None) -> Type | None:
-        """What a call of a graph gives, or else its chunks of one `mode`."""
-        call = Call(expr, method_name(expr) or "", receiver(expr))
-        compiled = self.compiled(receiver(expr))
-        graph = compiled and self._graph_at(compiled.origin)
-        if compiled is None or graph is None:
-            return None
-        if compiled.origin not in self._key_types:
-            self._key_types[compiled.origin] = {}  # A node may call its own graph.
-            self._key_types[compiled.origin] = given_by.key_types(self.checker, graph)
-        types = self._key_types[compiled.origin] | results.get(compiled.origin, {})
-        if mode:
-            return given_by.chunk_of_mode(self.checker, graph, call, types, mode)
-        return given_by.result(self.checker, graph, call, types)
-
-    def _declared_messages(self, state: Expression, key: str) -> Type | None:
-        """`state["messages"]`, where the annotation of `state` gives that key `add_messages`."""
-        home = self._sources.home(state)
-        parameter = state.node if isinstance(state, nodes.NameExpr) else None
-        if not isinstance(parameter, nodes.Var) or parameter not in home.parameters:
-            return None
-        declared = get_proper_type(self.checker.declared_type(parameter, home))
-        if not isinstance(declared, TypedDictType) or home.of(state) or home.is_changed(parameter):
-            return None
-        channel = self._readers.schemas.of(declared).channels.get(key)
-        if channel is None or channel.reducer is not Reducer.MESSAGES:
-            return None
-        is_lcels = channel.reducer_name.startswith("lcel.")
-        return self.checker.named(
-            "builtins.list", given_by.message_type(self.checker, is_lcels=is_lcels)
-        )
-
     def in_steps(self, graph: Graph) -> tuple[Trace, list[nodes.Node]]:
         """A trace that knows what the steps read from the state, and the code that does so."""
         return self._reading(graph, given_by.key_types(self.checker, graph))
@@ -395,10 +237,11 @@ class Program:
                 given[step.config] = instance_of(config)
             if step.sees is None or step.effects is None:
                 continue
-            for state in step.effects.handed_on if step.sees.attributes == DICT_ATTRIBUTES else ():
-                given[state] = plain_dict(self.checker)
+            if step.sees.attributes == DICT_ATTRIBUTES:
+                given |= dict.fromkeys(step.effects.handed_on, plain_dict(self.checker))
             for read in step.reads:
                 is_a_test = isinstance(read.where, nodes.ComparisonExpr)
+                # A key that the step sets in place holds whatever it was set to.
                 is_own = read.key in step.effects.sets.writes
                 is_valid = step.sees.is_indexed == (read.how != "attribute")
                 if read.key in types and is_valid and not is_a_test and not is_own:
@@ -417,8 +260,10 @@ class Program:
         assert isinstance(write.value, Known) and isinstance(graph.where, Expression)
         trace, code = self._reading(graph, {write.key: write.value.type})
         trace = self.trace_with(trace.given, {graph.where: {write.key: write.value.type}})
+        regardless, _ = self._reading(graph, {})
         for node in [*code, *(code_of(self._sources.here.module) if graph.runs else ())]:
-            if (problem := _first_problem(trace, node)) and not _first_problem(self.trace, node):
+            # What goes wrong regardless of this write is not its fault.
+            if (problem := _first_problem(trace, node)) and not _first_problem(regardless, node):
                 return f"where it is read, {problem.message}"
         return None
 

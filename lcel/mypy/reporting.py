@@ -1,6 +1,8 @@
 """Telling what was found: to `lcel check` as notes, and to anyone else as mypy's errors."""
 
 from os.path import abspath
+from pathlib import Path
+from traceback import extract_tb
 
 from mypy.errorcodes import ErrorCode
 from mypy.nodes import Context, Node, OpExpr
@@ -50,11 +52,22 @@ def tell(checker: Checker, fact: survey.Subject | survey.Failure) -> None:
 def tell_failure(checker: Checker, error: BaseException, where: Context) -> None:
     """Say that the plugin has failed, which leaves the code at `where` unchecked."""
     cause = error.__context__ if isinstance(error, SystemExit) else error
-    reason = f"lcel's plugin failed here with {cause!r}. Please report this"
+    reason = (
+        f"lcel's plugin failed here with {cause!r}{_last_line_of_ours(cause)}. Please report this"
+    )
     if checker.is_surveying():
         tell(checker, survey.Failure(place(checker, where), reason))
     else:
         checker.note(reason, where, PIPELINE, lifting=None)
+
+
+def _last_line_of_ours(error: BaseException | None) -> str:
+    """It tells the author of a rule where to look, since no traceback is shown."""
+    plugin = Path(__file__).parent
+    for frame in reversed(extract_tb(error.__traceback__ if error else None)):
+        if Path(frame.filename).is_relative_to(plugin):
+            return f", in {Path(frame.filename).relative_to(plugin).as_posix()}:{frame.lineno}"
+    return ""
 
 
 def place(checker: Checker, where: Context) -> survey.Place:
@@ -96,6 +109,7 @@ def _is_silenced(checker: Checker, name: str, where: Context) -> bool:
     if _is_ignored(checker, name, where):
         return checker.is_surveying()  # Otherwise mypy must see for itself that it is used.
     source = checker.source(checker.sources.home(where).module)
+    # Most files have no such comment, and need not be tokenised.
     if b"lcel:" not in source:
         return False
     found = comments.read(decode_python_encoding(source))

@@ -8,6 +8,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from mypy.options import Options
+
 PIPELINE = "pipeline"
 SURVEY = "pipeline-survey"
 
@@ -68,6 +70,11 @@ class Survey(NamedTuple):
 
 Fact: TypeAlias = Finding | Subject | Failure
 FACTS = {kind.__name__: kind for kind in (Finding, Subject, Failure)}
+
+
+def is_on(options: Options) -> bool:
+    """Whether it is `lcel check` that runs mypy."""
+    return SURVEY in options.enable_error_code
 
 
 def noted(fact: Fact) -> str:

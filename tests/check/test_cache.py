@@ -8,7 +8,8 @@ from random import Random
 
 import pytest
 
-from tests.check.project import BROKEN, SOUND, notebook, with_hook
+from tests.check.project import BROKEN, SOUND, Project, notebook, with_hook
+from tests.mypy.checkers import UNREAD
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a fork, and limits on files")
 
@@ -74,16 +75,18 @@ def check_a_part(project, cache, random):
 
 
 @pytest.fixture(scope="module")
-def libraries(tmp_path_factory):
+def libraries(tmp_path_factory, caches):
     """A cache that has only the libraries, to start from."""
-    return tmp_path_factory.mktemp("libraries")
+    cache = tmp_path_factory.mktemp("libraries")
+    project = Project(tmp_path_factory.mktemp("warm"), caches)
+    project.write({"warm.py": SOUND})
+    project.check("--cache-dir", cache)
+    return cache
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 def test_after_any_edits_and_mishaps(project, libraries, tmp_path_factory, seed):
     random, cache = Random(seed), tmp_path_factory.mktemp("cache")
-    project.write({".warm.py": SOUND})
-    project.check("--cache-dir", libraries, ".warm.py")
     shutil.copytree(libraries, cache, dirs_exist_ok=True)
     forms = dict.fromkeys(FORMS, 0)
     for name in FORMS:
@@ -106,8 +109,10 @@ def test_after_any_edits_and_mishaps(project, libraries, tmp_path_factory, seed)
     assert len(answers) > 1
 
 
-def test_a_run_that_dies_between_a_modules_types_and_its_errors(project, tmp_path_factory):
-    cache = tmp_path_factory.mktemp("cache")
+def test_a_run_that_dies_between_a_modules_types_and_its_errors(
+    project, libraries, tmp_path_factory
+):
+    cache = shutil.copytree(libraries, tmp_path_factory.mktemp("cache"), dirs_exist_ok=True)
     for name in FORMS:
         save(project, name, 0)
     assert "one.py:3" not in project.check("--cache-dir", cache).places
@@ -137,7 +142,7 @@ def test_runs_that_share_a_cache_take_turns(project):
 
 
 def test_the_plugin_alone_sees_an_edited_template_under_each_python_version(project):
-    project.write({"mypy.ini": "[mypy]\nplugins = lcel.mypy\ncheck_untyped_defs = True\n"})
+    project.write({"mypy.ini": f"[mypy]\nplugins = lcel.mypy\ncheck_untyped_defs = True\n{UNREAD}"})
     for name in FORMS:
         save(project, name, 0)
     for form in (0, 1):

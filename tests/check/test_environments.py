@@ -114,7 +114,8 @@ def test_a_library_that_nobody_has_is_named_and_an_optional_one_stops_nothing(pr
     optional = "try:\n    import langchain\nexcept ImportError:\n    pass\n"
     project.write({"app.py": APPLICATION, "optional.py": optional + BROKEN})
     outcome = project.check(lcel=[tool / "bin/python", "-m", "lcel"], VIRTUAL_ENV="")
-    assert (outcome.places, outcome.unchecked) == (["optional.py:6"], ["app.py"])
+    # The slip in app.py shows by its node's annotation alone.
+    assert (outcome.places, outcome.unchecked) == (["app.py:9", "optional.py:6"], ["app.py"])
     assert "has no langchain and langgraph" in outcome.stderr
     assert "lcel[check]" in outcome.stderr
 

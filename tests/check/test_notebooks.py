@@ -32,6 +32,7 @@ CELLS = {
 }
 # IPython hands these bodies to a magic, or decides when it runs them.
 BEYOND_THE_TRANSFORMER = {
+    "# Colab only.\n%%sh\nls -l": "",
     "%%time\nx = 1": "pass\nx = 1",
     "%%capture --no-stderr\n%pip install x\nx = 1": "pass\npass\nx = 1",
     "%time x = f(1)": "pass; x = f(1)",

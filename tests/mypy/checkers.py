@@ -8,6 +8,12 @@ from typing import NamedTuple
 
 from tests.support import activated
 
+# The libraries import these, and no case does. Reading them would be half of a run with no cache.
+UNREAD = """
+[mypy-IPython.*,langgraph_sdk.*,langsmith.*,openai.*,psycopg.*,psycopg_pool.*,rich.*]
+follow_imports = skip
+"""
+
 
 class Error(NamedTuple):
     module: str
@@ -26,13 +32,15 @@ def write(folder, sources):
 def run(folder, *command):
     arguments = [sys.executable, "-m", *map(str, command)]
     done = subprocess.run(arguments, cwd=folder, env=activated(), capture_output=True, text=True)
-    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
+    has_failed = "Traceback" in done.stderr or "plugin failed" in done.stderr
+    if done.returncode not in (0, 1) or has_failed:
         raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 
-def mypy_flags(folder, cache, *, plugin=True):
-    (folder / "mypy.ini").write_text("[mypy]\nstrict = True\n" + "plugins = lcel.mypy\n" * plugin)
+def mypy_flags(folder, cache, *, plugin=True, unread=UNREAD):
+    plugins = "lcel.mypy" if plugin else ""
+    (folder / "mypy.ini").write_text(f"[mypy]\nstrict = True\nplugins = {plugins}\n{unread}")
     return ["--config-file=mypy.ini", f"--cache-dir={cache}", "--no-error-summary"]
 
 

@@ -3,6 +3,7 @@
 import gc
 import runpy
 import warnings
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -62,7 +63,9 @@ def test_on_langchain_only_its_own_signatures_get_in_the_way(folder, errors):
     ("checker", "least_caught", "most_false"),
     [(checkers.mypy_alone, 33, 2), (checkers.pyright, 31, 0)],
 )
-def test_annotations_alone(tmp_path, checker, least_caught, most_false):
+def test_annotations_alone(tmp_path, plain_cache, checker, least_caught, most_false):
+    if checker is checkers.mypy_alone:
+        checker = partial(checker, cache=plain_cache)
     sources = cases(*FIRST)
     exact = cases("results")
     errors = checker(tmp_path, checkers.write(tmp_path, sources | exact))

@@ -26,6 +26,10 @@ def program():
 
 
 @pytest.mark.parametrize("name", ["mypy", "mypy_alone", "pyright"])
-def test_the_examples_are_typed(name, tmp_path, cache):
-    check = partial(checkers.mypy, cache=cache) if name == "mypy" else getattr(checkers, name)
+def test_the_examples_are_typed(name, tmp_path, cache, plain_cache):
+    check = {
+        "mypy": partial(checkers.mypy, cache=cache),
+        "mypy_alone": partial(checkers.mypy_alone, cache=plain_cache),
+        "pyright": checkers.pyright,
+    }[name]
     assert check(tmp_path, checkers.write(tmp_path, {"page": program()})) == []

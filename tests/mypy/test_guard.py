@@ -21,10 +21,11 @@ def test_the_command_names_the_file_and_checks_the_others(tmp_path, cache):
     project = Project(tmp_path, cache)
     project.write({"graph.py": APPLICATION, "chain.py": BROKEN})
     command = with_a_faulty_rule("from lcel.__main__ import main; sys.exit(main())")
-    outcome = project.check(lcel=command)
+    outcome = project.check("--cache-dir", cache, lcel=command)
     assert "chain.py:2" in outcome.places
     assert [each.partition(":")[0] for each in outcome.unchecked] == ["graph.py"]
     assert "ZeroDivisionError" in outcome.stderr
+    assert ", in catalogue.py:" in outcome.stderr  # The rule itself is in no file.
 
 
 def test_mypy_goes_on_with_a_note(tmp_path, cache):

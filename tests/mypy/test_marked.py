@@ -14,9 +14,9 @@ MARK = re.compile(r"# (error|warning): ([a-z-]+)")
 
 
 @pytest.fixture(scope="module")
-def findings(tmp_path_factory):
+def findings(tmp_path_factory, cache):
     folder = shutil.copytree(MARKED, tmp_path_factory.mktemp("project") / "marked")
-    return json.loads(checkers.run(folder, "lcel", "check", "--cache-dir=.cache", "--format=json"))
+    return json.loads(checkers.run(folder, "lcel", "check", "--cache-dir", cache, "--format=json"))
 
 
 @pytest.mark.parametrize("file", sorted(MARKED.glob("*.py")), ids=lambda file: file.stem)

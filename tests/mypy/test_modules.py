@@ -61,7 +61,8 @@ def test_with_a_warm_cache(folder, cache):
 
 
 def test_under_the_daemon(folder):
-    command = ["mypy.dmypy", "run", "--", *checkers.mypy_flags(folder, ".cache"), "app.py"]
+    flags = checkers.mypy_flags(folder, ".cache", unread="")  # mypy's daemon crashes on those.
+    command = ["mypy.dmypy", "run", "--", *flags, "app.py"]
 
     def check():
         return checkers.read_mypy(checkers.run(folder, *command).removeprefix("Daemon started\n"))
@@ -108,7 +109,7 @@ def test_an_edit_that_changes_no_type_reaches_the_modules_that_depend_on_it(tmp_
     checkers.write(tmp_path, {"whole": WHOLE})
     assert check(variable="topic", key="topic") == []
     assert check(variable="subject", key="topics") == [
-        '"make_chain(model)" needs key "subject", but the call gives only "topic" and "style"'
+        '"make_chain(model)" needs key "subject", but the call gives only "style" and "topic"'
         "  [missing-key]",
         '"choose" writes key "topics", but the state has only "topic" (nearest: "topic"), '
         f"at {tmp_path / 'parts.py'}:14  [dropped-write]",

@@ -37,14 +37,14 @@ def raised_by(source):
 
 
 @pytest.fixture(scope="module")
-def broken(tmp_path_factory):
+def broken(tmp_path_factory, cache):
     """The rules that each program breaks."""
     folder = tmp_path_factory.mktemp("pages")
     sources = {
         module(name, kind): program(name, kind) for name in RULES for kind in ("Bad", "Good")
     }
     files = checkers.write(folder, sources)
-    printed = checkers.run(folder, "lcel", "check", "--cache-dir=.cache", "--format=json", *files)
+    printed = checkers.run(folder, "lcel", "check", "--cache-dir", cache, "--format=json", *files)
     found = defaultdict(set)
     for finding in json.loads(printed):
         found[finding["file"].removesuffix(".py")].add(finding["rule"])

@@ -27,8 +27,9 @@ BUILDING = (
 )
 THREADS: tuple[str, ...] = ("get_state", "get_state_history", "update_state")
 THREADS += tuple(f"a{name}" for name in THREADS)
+OF_CHAT_MODELS = ("bind_tools", "with_structured_output")
 FOLLOWED_METHODS = {*RUNNING, *FORMATTING, *BUILDING, *THREADS, "compile", "partial", "pipe"}
-FOLLOWED_METHODS |= {"bind_tools", "with_structured_output"}
+FOLLOWED_METHODS |= {*OF_CHAT_MODELS}
 #: The functions that make a compiled graph in one call, and where they are defined.
 AGENT_MAKERS = {
     "create_agent": "langchain.agents.factory",

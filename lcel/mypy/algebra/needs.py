@@ -135,7 +135,7 @@ class _Comparison:
             self.needs.record(have, need)
             return None
         match need:
-            case MayNarrowTo(wanted) if _is_text_enum(have) and any(
+            case MayNarrowTo(wanted) if is_text_enum(have) and any(
                 map(literal_text, members(wanted))
             ):
                 return None  # mypy does not know which text a member stands for.
@@ -180,9 +180,9 @@ class _Comparison:
         if not isinstance(have, Each) and arguments(have, kind) is None:
             return Mismatch(have, need)
         mismatch = self.compare(part(have, None), item)
-        return (
-            mismatch.under(None) if mismatch and (mismatch.missing or mismatch.path) else mismatch
-        )
+        if mismatch and (mismatch.missing or mismatch.path):
+            return mismatch.under(None)
+        return mismatch
 
     def _type(self, have: Shape, need: Shape) -> Mismatch | None:
         kind = need.type.fullname if isinstance(need, Instance) else ""
@@ -219,7 +219,7 @@ class _Comparison:
         return is_subtype(literal(have) or self.needs.as_type(have), self.needs.as_type(need))
 
 
-def _is_text_enum(value: Shape) -> bool:
+def is_text_enum(value: Shape) -> bool:
     kind = value.fallback if isinstance(value, LiteralType) else value
     return isinstance(kind, Instance) and kind.type.is_enum and kind.type.has_base("builtins.str")
 

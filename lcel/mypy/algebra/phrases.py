@@ -11,10 +11,10 @@ MOST_LISTED = 12
 def lacking(wrong: str, known: Iterable[str]) -> str:
     """What there is in place of a name.
 
-    >>> print(lacking("topic", ["n", "topics"]))
+    >>> print(lacking("topic", ["topics", "n"]))
     only "n" and "topics" (nearest: "topics")
     """
-    names = [*dict.fromkeys(known)]
+    names = sorted({*known})  # mypy's cache does not keep the order of a `TypedDict`'s keys.
     if len(names) > MOST_LISTED:
         return f"none of that name among {len(names)}{suggestion(wrong, names)}"
     return f"only {listing(names)}{suggestion(wrong, names)}" if names else "no keys"

@@ -126,23 +126,17 @@ def literal(shape: Shape) -> LiteralType | None:
 def literal_text(shape: Shape) -> str | None:
     """The one string that the shape can be. Of an enum's member, mypy knows only the name."""
     known = literal(shape)
-    return (
-        known.value
-        if known and isinstance(known.value, str) and not known.is_enum_literal()
-        else None
-    )
+    if known is None or known.is_enum_literal():
+        return None
+    return known.value if isinstance(known.value, str) else None
 
 
 def arguments(shape: Shape, base: str) -> tuple[Type, ...] | None:
     """The type arguments that the shape gives to the class `base`, if it descends from it."""
     if isinstance(shape, TypeVarType):
         shape = get_proper_type(shape.upper_bound)
-    if isinstance(shape, TupleType):
-        return (
-            (UnionType.make_union(shape.items),)
-            if shape.partial_fallback.type.has_base(base)
-            else None
-        )
+    if isinstance(shape, TupleType) and shape.partial_fallback.type.has_base(base):
+        return (UnionType.make_union(shape.items),)
     if isinstance(shape, Instance):
         for info in shape.type.mro:
             if info.fullname == base:
@@ -156,6 +150,7 @@ def as_row(shape: Shape) -> Row | None:
         return shape
     if isinstance(shape, TypeVarType):
         bound = as_row(get_proper_type(shape.upper_bound))
+        # The real type may be any with the bound's keys, and more.
         return bound and bound._replace(rest=bound.rest or ANY)
     if isinstance(shape, TypedDictType):
         return Row(shape.items, tuple(key for key in shape.items if key not in shape.required_keys))
@@ -197,6 +192,7 @@ def _value(shape: Shape) -> Shape:
 
 
 def _is_mixed(value: ProperType) -> bool:
+    # mypy joins `str` and `list` into a protocol, such as `Sequence`.
     joined = isinstance(value, Instance) and value.type.fullname.startswith("typing.")
     return joined or is_unknown(value) or isinstance(value, UnionType)
 
@@ -231,6 +227,7 @@ def substitute(shape: Shape, value: Shape) -> Shape:
     def resolve(leaf: Shape) -> Shape:
         if isinstance(leaf, Answer) and value != Input():
             row = as_row(value)
+            # A dict with `args` is a tool call, to which a tool answers with a message.
             return leaf.result if row and row.rest is None and "args" not in row.fields else ANY
         if not isinstance(leaf, Input):
             return leaf
@@ -244,4 +241,8 @@ def substitute(shape: Shape, value: Shape) -> Shape:
 
 def depends_on_input(shape: Shape) -> bool:
     """Whether a part of the shape is still unknown input."""
-    return shape != rewrite(shape, lambda leaf: ANY if isinstance(leaf, Input) else leaf)
+
+    def forget_input(leaf: Shape) -> Shape:
+        return ANY if isinstance(leaf, Input) else leaf
+
+    return shape != rewrite(shape, forget_input)

@@ -10,7 +10,7 @@ from mypy.nodes import Expression
 from mypy.types import FunctionLike, Type, get_proper_type
 
 from lcel.mypy.algebra.shapes import ANY
-from lcel.mypy.facts.graphs import Readers, compilation, distinct
+from lcel.mypy.facts.graphs import Readers, compilation, distinct, unseen_graph
 from lcel.mypy.facts.middleware import Middleware
 from lcel.mypy.facts.records import (
     STRUCTURED,
@@ -112,7 +112,8 @@ class AgentReader:
         if tools := call.argument("tools", 1):
             made = call_of(self._checker.resolve(tools), "ToolNode")
             listed = made.argument("tools", 0) if made else None
-            yield Node("tools", tools, steps.tools(listed or tools, tools), is_sure=False)
+            runner = steps.tools.step(listed or tools, tools)._replace(sees=state)
+            yield Node("tools", tools, runner, is_sure=False)
         for hook in hooks:
             if hook.is_a_node:
                 yield Node(f"{hook.middleware}.{hook.name}", hook.step.where, hook.step, False)
@@ -129,34 +130,18 @@ def lone_middleware(readers: Readers, definition: nodes.ClassDef) -> Graph:
     middleware.read_class(definition, definition.info, is_sure=True)
     control = readers.checker.sources.here.control
     own = [each for each in middleware.hooks if control.is_inside(each.where, definition)]
-    return Graph(
-        where=definition,
-        is_lcels=False,
-        state=UNSEEN,
-        input=UNSEEN,
-        output=UNSEEN,
-        schemas=[],
-        channels={},
-        has_all_keys=False,
-        context=None,
-        nodes=[],
-        edges=[],
-        routers=[],
-        obstacle=definition,
-        compilations=[],
-        agent=Agent("", {}, [], [], own),
-    )
+    return unseen_graph(definition)._replace(agent=Agent("", {}, [], [], own))
 
 
 def _as_hook(step: Step, keyword: str, state: Schema) -> Step:
     """A prompt's function gives no update, and a hook may also give `llm_input_messages`."""
     assert step.effects
-    exits = []
-    for each in step.effects.exits if keyword != "prompt" else ():
-        writes = {
-            key: write for key, write in each.update.writes.items() if key != "llm_input_messages"
-        }
-        exits.append(each._replace(update=each.update._replace(writes=writes)))
-    return step._replace(
-        effects=step.effects._replace(exits=exits), sees=state, declared_targets=()
-    )
+    exits = [] if keyword == "prompt" else [*map(_without_llm_input, step.effects.exits)]
+    effects = step.effects._replace(exits=exits)
+    return step._replace(effects=effects, sees=state, declared_targets=())
+
+
+def _without_llm_input(way: Exit) -> Exit:
+    writes = dict(way.update.writes)
+    writes.pop("llm_input_messages", None)
+    return way._replace(update=way.update._replace(writes=writes))

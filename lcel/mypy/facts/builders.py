@@ -39,6 +39,7 @@ class Builder:
         self.is_returned: bool = False
         for start in starts:
             self._goes_on(start, {}, is_sure=True)
+        # In a chain of calls all start at one place, so their ends give their order.
         self.additions.sort(key=lambda each: _end(each.call.expr))
 
     def late_additions(self) -> list[CallExpr]:
@@ -46,6 +47,7 @@ class Builder:
         if len(self.compiles) != 1 or self.escape or self.is_returned:
             return []
         (compiling,) = self.compiles
+        # In a loop, what follows a `compile` comes before the next one.
         if self._sources.home(compiling).control.loops_around(compiling):
             return []
         calls = (each.call.expr for each in self.additions)
@@ -82,6 +84,7 @@ class Builder:
         if isinstance(call, nodes.Decorator) and method.name == "add_node":
             call = _as_call(method, call)
         if not isinstance(call, CallExpr) or call.callee is not method:
+            # `add = builder.add_node` is not followed.
             if method.name in BUILDING:
                 self.escape = self.escape or method
         elif method.name == "compile":
@@ -116,6 +119,7 @@ class Builder:
                 for callee in sources.callees(call.callee):
                     given = callee.arguments(call) if callee else {}
                     parameter = next((each for each in given if given[each] is builder), None)
+                    # A parameter that is in the frame already shows a recursion.
                     if callee is None or parameter is None or parameter in frame:
                         self.escape = self.escape or call
                         continue

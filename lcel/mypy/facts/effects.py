@@ -102,6 +102,7 @@ class Exits:
 
     def _command(self, command: Call, value: Value) -> Exit:
         where = command.expr
+        # Its update and its targets are those of the parent graph.
         if command.argument("graph"):
             return Exit(where, value, Update(where), is_command=True, leaves=True)
         written, goto = command.argument("update"), command.argument("goto")
@@ -115,6 +116,7 @@ class Exits:
         if isinstance(listed, nodes.ListComprehension):
             is_filtered = any(listed.generator.condlists)
             inner = self.targets(listed.generator.left_expr)
+            # A filter may let only one item through.
             return [each._replace(is_repeated=not is_filtered) for each in inner]
         items = elements(self._sources, named if isinstance(named, nodes.NameExpr) else listed)
         found = [] if items.is_complete else [Target(named, None)]
@@ -123,13 +125,13 @@ class Exits:
             with self._sources.within(frame):
                 inner = self.targets(item)
             control = self._sources.home(item).control
-            is_sure = (
-                len(inner) == 1 and has_one_start and _may_join_any_other(control, item, listed)
-            )
-            is_looped = is_sure and len(control.loops_around(item)) > len(
-                control.loops_around(listed)
-            )
-            found += [each._replace(is_sure=is_sure, is_repeated=is_looped) for each in inner]
+            is_one = len(inner) == 1 and has_one_start
+            is_sure = is_one and _may_join_any_other(control, item, listed)
+            has_own_loop = len(control.loops_around(item)) > len(control.loops_around(listed))
+            is_looped = is_sure and has_own_loop
+            found += [
+                each._replace(starts_with_others=is_sure, is_repeated=is_looped) for each in inner
+            ]
         return found
 
     def _target(self, value: Expression, where: Expression) -> Target:
@@ -152,14 +154,13 @@ def _may_join_any_other(control: Control, item: Expression, listed: Expression) 
         branch = control.parent(arm)
         if control.is_inside(listed, arm) or isinstance(branch, nodes.ForStmt):
             continue
-        if (
-            not isinstance(branch, nodes.IfStmt)
-            or branch.else_body
-            or always_leaves(branch.body[0])
-        ):
+        if not isinstance(branch, nodes.IfStmt):
+            return False
+        if branch.else_body or always_leaves(branch.body[0]):
             return False
         if any(isinstance(each, nodes.BreakStmt) for each in within(arm)):
             return False
+        # `if "a" in wanted` and `if "b" in wanted` can both hold. Two tests with `==` may not.
         test = branch.expr[0]
         if not isinstance(test, nodes.ComparisonExpr) or test.operators != ["in"]:
             return False
@@ -168,16 +169,16 @@ def _may_join_any_other(control: Control, item: Expression, listed: Expression) 
 
 def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Read]:
     is_tested = any(each.kind == "test" for each in uses)
-    # None stands for a key that is computed, and so may be any.
-    assigned = {
-        each.key for each in uses if each.kind in ("set", "merge") and each.value is not each.where
-    }
+    sets = [each for each in uses if each.kind in ("set", "merge") and each.value is not each.where]
     probed = {each.key for each in uses if each.kind == "probe"}
     for use in uses:
         if use.kind not in ("index", "attribute", "probe") or use.key is None:
             continue
+        # None stands for a key that is computed, and so may be any.
+        assigned = {each.key for each in sets if _may_precede(sources, each, use)}
         path = [(sources.home(each).control, each) for each in (*use.calls, use.where)]
         is_caught = any(control.expected_errors(each) & ABSENCE_ERRORS for control, each in path)
+        # After `if key in state`, a `state[key]` is safe, but that test itself is not excused.
         guards = assigned | probed if use.kind == "index" else assigned
         is_guarded = is_tested or is_caught or use.key in guards
         is_guarded |= None in guards and use.kind != "attribute"
@@ -188,11 +189,19 @@ def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Re
         yield read._replace(is_a_setting=_is_a_setting(use.where), has_another=has_another)
 
 
+def _may_precede(sources: Sources, first: Use, then: Use) -> bool:
+    """In `state["n"] = state["n"] + 1` the key is read before it is set."""
+    if first.calls or then.calls:
+        return True
+    return sources.home(first.where).control.may_precede(first.where, then.where)
+
+
 def _has_another(sources: Sources, probe: Expression) -> bool:
     around = sources.home(probe).control.parent(probe)
     if not isinstance(around, nodes.OpExpr) or around.op != "or":
         return False
-    return sum(method_name(each) == "get" for each in get_subexpressions(around)) > 1
+    probes = [each for each in get_subexpressions(around) if method_name(each) == "get"]
+    return len(probes) > 1
 
 
 def _is_a_setting(probe: Expression) -> bool:

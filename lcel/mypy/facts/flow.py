@@ -35,7 +35,9 @@ class Flow:
             source_name = router.source.name or GAP
             self._add(source_name, choices(router))
             self._deciders[source_name].add(router.where)
-            for way in router.step.exits if router.is_sure else ():
+            if not router.is_sure:
+                continue
+            for way in router.step.exits:
                 mapped = [_mapped(router, each) for each in way.targets]
                 if mapped:
                     self._ways[source_name].append(mapped)
@@ -61,12 +63,12 @@ class Flow:
         """Groups of nodes that may all start when this one has run. One may be in a group twice."""
         groups = [[*dict.fromkeys(self.always[name])]]
         for way in self._ways[name]:
-            together = (each for each in way if each.is_sure or each.is_repeated)
+            together = (each for each in way if each.starts_with_others or each.is_repeated)
             once = {each.name: None for each in together if each.name and not each.payload}
-            sent = [each.name for each in way if each.name and each.payload and each.is_sure]
-            repeated = [
-                each.name for each in way if each.name and each.payload and each.is_repeated
-            ]
+            sends = [each for each in way if each.payload]
+            sent = [each.name for each in sends if each.name and each.starts_with_others]
+            repeated = [each.name for each in sends if each.name and each.is_repeated]
+            # Plain targets start once however often they are named. Each `Send` is a task.
             groups.append([*once, *sent, *repeated, *repeated])
         return groups
 

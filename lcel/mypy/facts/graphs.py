@@ -12,6 +12,7 @@ from mypy.types import Instance, NoneType, get_proper_type
 from lcel.mypy.algebra.names import END, GAP, START, is_ours
 from lcel.mypy.facts.builders import Addition, Builder
 from lcel.mypy.facts.effects import ValueOf
+from lcel.mypy.facts.flow import answers
 from lcel.mypy.facts.records import (
     Channel,
     Compilation,
@@ -53,11 +54,8 @@ class GraphReader:
     def __init__(
         self, readers: Readers, origin: Expression, held: Instance, builder: Builder
     ) -> None:
-        self._readers, self._checker, self._sources = (
-            readers,
-            readers.checker,
-            readers.checker.sources,
-        )
+        self._readers = readers
+        self._checker, self._sources = readers.checker, readers.checker.sources
         self._origin, self._held, self._builder = origin, held, builder
         self._made = call_of(origin, "StateGraph")
         self._nodes: list[tuple[Node, Reading, Schema | None]] = []
@@ -73,6 +71,7 @@ class GraphReader:
         state = self._schema(0, "state_schema", position=0) or UNSEEN
         given = self._schema(2, "input_schema", "input") or state
         taken = self._schema(3, "output_schema", "output") or state
+        # A class in a step's annotation adds its keys to the graph, as the state's class does.
         named = [own or reading.names for _, reading, own in self._nodes]
         named += [reading.names for _, reading in self._routers]
         schemas = distinct([state, given, taken, *filter(None, named)])
@@ -154,9 +153,8 @@ class GraphReader:
         updates = [each.update for each in step.exits if not each.is_command]
         returned = (key for update in updates for key in update.writes)
         extra = dict.fromkeys(returned, self._readers.schemas.loose_channel())
-        is_open = schema.is_open or (
-            step.effects is not None and any(each.is_open for each in updates)
-        )
+        may_return_more = step.effects is not None and any(each.is_open for each in updates)
+        is_open = schema.is_open or may_return_more
         return schema._replace(channels={**extra, **schema.channels}, is_open=is_open)
 
     def _sent_to(self) -> set[str | None]:
@@ -168,6 +166,7 @@ class GraphReader:
             for way in reading.step.exits:
                 found |= {each.name for each in way.targets if each.payload}
         functions = filter(None, (each.function for each in readings))
+        # A `Send` may also be made in a helper that no step was seen to return.
         for home in {self._sources.home(each) for each in (self._origin, *functions)}:
             for send in filter(None, (call_of(each, "Send") for each in home.calls)):
                 found.add(literals.text(self._checker, send.argument("node", 0)))
@@ -176,7 +175,7 @@ class GraphReader:
     def _has_an_unseen_router(self) -> bool:
         for router, reading in self._routers:
             is_unseen = reading.function is None
-            if is_unseen and any(each.name is None for each in _targets(router.step)):
+            if is_unseen and any(each.name is None for each in answers(router)):
                 return True
         return False
 
@@ -190,6 +189,7 @@ class GraphReader:
         if any(kind == nodes.ARG_STAR for kind in call.expr.arg_kinds):
             self._obstacle = self._obstacle or call.expr
         elif call.name == "add_node":
+            # `**options` may hold an `input_schema`.
             self._hides_schemas |= call.is_spread
             self._add_node(addition, call.argument("node", 0), call.argument("action", 1))
         elif call.name == "add_sequence":
@@ -223,6 +223,7 @@ class GraphReader:
         for name in names:
             for reading in readings:
                 step = reading.step._replace(subgraph=subgraph)
+                # This keyword takes the place of the annotation.
                 if call.argument("destinations"):
                     step = step._replace(declared_targets=())
                 is_deferred = literals.is_set(call.argument("defer"))
@@ -258,9 +259,7 @@ class GraphReader:
             return
         joined = literals.items(self._checker, start) or [start]
         sources = [self._target(each) for each in joined]
-        target = self._target(end)
-        given = None if target.name else self._readers.value_of(end)
-        self._edges.append(Edge(sources, target, addition.call.expr, addition.is_sure, given))
+        self._edges.append(Edge(sources, self._target(end), addition.call.expr, addition.is_sure))
 
     def _add_router(self, addition: Addition, source: Expression | None, *, skip: int) -> None:
         call = addition.call
@@ -270,8 +269,10 @@ class GraphReader:
         paths = None if table is None else self._paths(table)
         readings = self._readers.steps.read(path)
         is_sure = addition.is_sure and len(readings) == 1
+        # A factory's arguments may rule out some of its router's answers.
         is_made = any(isinstance(each, CallExpr) for each in (path, self._checker.resolve(path)))
-        has_settings = is_made or self._serves_others(path)
+        is_a_trial = self._sources.home(path).has_tests  # It wires only the routes that it tries.
+        has_settings = is_made or is_a_trial or self._serves_others(path)
         for reading in readings:
             router = Router(
                 self._target(source), reading.step, paths, call.expr, is_sure, has_settings
@@ -306,16 +307,40 @@ class GraphReader:
         return literals.text(self._checker, key)
 
     def _target(self, written: Expression, near: Expression | None = None) -> Target:
+        # A constant from another module is blamed where it is used.
         is_elsewhere = near and self._sources.home(written) is not self._sources.home(near)
-        return Target(near if near and is_elsewhere else written, self._key(written))
+        where, name = near if near and is_elsewhere else written, self._key(written)
+        return Target(where, name, given=None if name else self._readers.value_of(written))
 
     def _names(self, written: Expression | None) -> list[str]:
         """Each name that an expression may give to a node, with gaps."""
+        if written is None:
+            return [GAP]
         found = []
-        for value, frame in self._sources.follow(written) if written else ():
+        for value, frame in self._sources.follow(written):
             with self._sources.within(frame):
                 found.append(literals.text_with_gaps(self._checker, value))
-        return [*dict.fromkeys(found)] or [GAP]
+        return [*dict.fromkeys(found)]
+
+
+def unseen_graph(where: nodes.Context) -> Graph:
+    """What holds for any graph."""
+    return Graph(
+        where=where,
+        is_lcels=False,
+        state=UNSEEN,
+        input=UNSEEN,
+        output=UNSEEN,
+        schemas=[],
+        channels={},
+        has_all_keys=False,
+        context=None,
+        nodes=[],
+        edges=[],
+        routers=[],
+        obstacle=where,
+        compilations=[],
+    )
 
 
 def compilation(readers: Readers, call: Call, position: int | None = 0) -> Compilation:
@@ -323,6 +348,7 @@ def compilation(readers: Readers, call: Call, position: int | None = 0) -> Compi
     checker = readers.checker
     saver = call.argument("checkpointer", position)
     home = checker.sources.home(call.expr)
+    # Some programs set `graph.checkpointer` once a database is open.
     attributes = (each for each in home.attributes_named("checkpointer") if not home.symbol(each))
     is_set_later = any(_is_set(checker, each) for each in attributes)
     has_checkpointer: bool | None = None
@@ -353,6 +379,7 @@ def _is_a_saver(checker: Checker, expr: Expression) -> bool:
     held = get_proper_type(checker.known_type(expr))
     if not isinstance(held, Instance) or held.type.fallback_to_any:
         return False
+    # `checkpointer=True` takes the parent's, and that may have none.
     return held.type.fullname not in ("builtins.bool", "builtins.object")
 
 
@@ -376,10 +403,6 @@ def _tests_for_none(test: Expression, name: Expression) -> bool:
         case nodes.UnaryExpr(op="not", expr=tested):
             return literal_hash(tested) == literal_hash(name)
     return False
-
-
-def _targets(step: Step) -> list[Target]:
-    return [target for each in step.exits for target in each.targets]
 
 
 def distinct(schemas: Iterable[Schema]) -> list[Schema]:

@@ -124,6 +124,7 @@ def _lacks_a_field(given: Value, record: TypeInfo) -> bool:
     """Whether a dict lacks a field that has no default, and has no key that may be an alias."""
     assert isinstance(given, Known)
     have, fields = as_row(given.shape), fields_of(record)
+    # The last two bases are `BaseModel` and `object`. A config may give fields aliases.
     is_configured = any("model_config" in each.names for each in record.mro[:-2])
     if have is None or have.rest is not None or is_configured:
         return False
@@ -156,6 +157,7 @@ def may_be_addressed(resume: Value) -> bool:
     """Whether a `resume` may be `{id: answer}`, and so no answer itself."""
     assert isinstance(resume, Known)
     for row in filter(None, map(as_row, members(resume.shape))):
+        # A question's id is 32 hexadecimal digits.
         if row.rest is not None or any(re.fullmatch("[0-9a-f]{32}", key) for key in row.fields):
             return True
     return False

@@ -47,6 +47,7 @@ class Middleware:
 
     def read_class(self, item: Where, info: TypeInfo, is_sure: bool) -> None:
         name = plain(info.name)
+        # Two middleware clash by their `name`, which is the class's unless it is overridden.
         namer = info.get_containing_type_info("name")
         goes_by_class = namer is not None and library_name(namer.fullname) == "AgentMiddleware"
         self.classes.append(Target(item, name if is_sure and goes_by_class else None))
@@ -90,7 +91,9 @@ class Middleware:
 
     def _jumps(self, function: nodes.FuncItem) -> list[str] | None:
         decorated = self._sources.home(function).control.parent(function)
-        for decorator in decorated.decorators if isinstance(decorated, nodes.Decorator) else ():
+        if not isinstance(decorated, nodes.Decorator):
+            return []
+        for decorator in decorated.decorators:
             call = Call(decorator, "") if isinstance(decorator, CallExpr) else None
             if call and (given := call.argument("can_jump_to")):
                 listed = literals.items(self._checker, given) or ()

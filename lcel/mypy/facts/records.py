@@ -1,4 +1,7 @@
-"""The facts that rules go by. They are plain records: a rule needs to know nothing of mypy."""
+"""The facts that rules go by. A rule needs to know nothing of mypy to read them.
+
+Those that take long to work out are functions, which a rule calls if it needs them.
+"""
 
 from __future__ import annotations
 
@@ -41,6 +44,9 @@ class Value(Protocol):
     @property
     def kind(self) -> Kind:
         """What it is sure to be. A function or a Runnable is `code`, and a coroutine `pending`."""
+
+    @property
+    def is_an_enum(self) -> bool: ...
 
     def fits(self, declared: Value) -> bool:
         """False if it is sure not to be of that type."""
@@ -100,7 +106,7 @@ class Read(NamedTuple):
     is_sure: bool
     #: Whether the function also probes or sets the key, or handles its absence.
     is_guarded: bool
-    #: Whether a probe has a value of its own to go on with, as in `state.get("limit", 3)`.
+    #: Whether a probe is of a key that callers give, as `state.get("limit", 3)` suggests.
     is_a_setting: bool = False
     #: Whether it is one of several probes that `or` joins, as for two spellings of a key.
     has_another: bool = False
@@ -136,7 +142,10 @@ class Update(NamedTuple):
 
 
 class Target(NamedTuple):
-    """Where to go next. The name is None if it is computed, and a `Send` has a `payload`."""
+    """A mention of a node, mostly as where to go next.
+
+    The name is None if it is computed, and a `Send` has a `payload`.
+    """
 
     where: Where
     name: str | None
@@ -144,7 +153,9 @@ class Target(NamedTuple):
     #: Whether it stands for one task for each item of a list.
     is_repeated: bool = False
     #: Whether it can be in its list with any other of which that holds, so that both start.
-    is_sure: bool = False
+    starts_with_others: bool = False
+    #: What an edge or a path map was given in place of a name, if that is no known text.
+    given: Value | None = None
 
 
 class Exit(NamedTuple):
@@ -189,6 +200,8 @@ class Step(NamedTuple):
     sees: Schema | None
     #: What it returns by its annotation, which is all that is known if there are no effects.
     declared_exits: Sequence[Exit] = ()
+    #: What it reads, if it is one of the libraries' own.
+    declared_reads: Sequence[Read] = ()
     async_name: str = ""
     #: Whether its first parameter names a class with keys.
     picks_keys: bool = False
@@ -201,9 +214,9 @@ class Step(NamedTuple):
     tools: frozenset[str] | None = None
     #: Where it calls a model, if it is sure to offer that no tools and to call nothing else.
     bare_model: Where | None = None
-    #: Its parameter `config`, and the annotation of that if it is not a config's.
+    #: Its parameter `config`, and the annotation of that if LangGraph takes it for no config's.
     config: Where | None = None
-    config_annotation: Value | None = None
+    config_annotation: str | None = None
     subgraph: Graph | None = None
     #: The parameters that nothing will fill, or None if it has none for the state.
     unfilled: Sequence[str] | None = ()
@@ -216,7 +229,7 @@ class Step(NamedTuple):
 
     @property
     def reads(self) -> Sequence[Read]:
-        return self.effects.reads if self.effects else ()
+        return self.effects.reads if self.effects else self.declared_reads
 
     def may_write(self, key: str) -> bool:
         return any(each.update.may_write(key) for each in self.exits)
@@ -233,14 +246,15 @@ class Node(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A plain edge. With several `sources`, it waits for them all."""
+    """A plain edge. With several `sources`, it waits for them all.
+
+    It has at least one: a list that is empty, or cannot be read, is one source with no name.
+    """
 
     sources: Sequence[Target]
     target: Target
     where: Where
     is_sure: bool
-    #: What was given in place of the target's name, if that is no text.
-    given: Value | None = None
 
 
 class Router(NamedTuple):
@@ -377,7 +391,12 @@ class Graph(NamedTuple):
 
     @property
     def steps(self) -> list[Step]:
-        return [each.step for each in self.nodes] + [each.step for each in self.routers]
+        of_nodes = [each.step for each in self.nodes]
+        return of_nodes + [each.step for each in self.routers]
+
+    @property
+    def hooks(self) -> Sequence[Hook]:
+        return self.agent.hooks if self.agent else ()
 
     def is_read(self, key: str) -> bool:
         """Whether a step reads the key, or a caller seems to."""

@@ -75,8 +75,7 @@ class Schemas:
         return UNSEEN if held is None else self.of(held)
 
     def class_named(self, written: Expression) -> ProperType | None:
-        named = self._checker.resolve(written)
-        named = named.base if isinstance(named, nodes.IndexExpr) else named
+        named = _without_arguments(self._checker.resolve(written))
         node = self._checker.sources.symbol(named)
         if isinstance(node, nodes.TypeAlias):
             return get_proper_type(node.target)
@@ -165,7 +164,9 @@ class Schemas:
     def _has_unseen_base(self, info: TypeInfo) -> bool:
         """Of a `TypedDict`, mypy forgets a base that comes from a missing package."""
         definition = self._definition(info) if info.typeddict_type else None
-        for base in _bases(definition) if definition else ():
+        if definition is None:
+            return False
+        for base in _bases(definition):
             if base is None or (isinstance(base, TypeInfo) and self._has_unseen_base(base)):
                 return True
             if isinstance(base, nodes.Var) and base.fullname.partition(".")[0] not in TYPING:
@@ -268,16 +269,24 @@ def fields_of(info: TypeInfo) -> dict[str, Type]:
             continue
         for name, symbol in sorted(base.names.items()):
             field = symbol.node
-            if not isinstance(field, nodes.Var) or name.startswith("__") or symbol.implicit:
+            if not isinstance(field, nodes.Var) or name.startswith("__"):
+                continue
+            # mypy marks what a method sets on `self`, but also a dataclass's field with no default.
+            if symbol.implicit and name not in _dataclass_fields(base):
                 continue
             if not (field.is_classvar or field.is_inferred):
                 found[name] = field.type or ANY
     return found
 
 
+def _dataclass_fields(info: TypeInfo) -> set[str]:
+    return {each["name"] for each in info.metadata.get("dataclass", {}).get("attributes", ())}
+
+
 def _attributes(info: TypeInfo) -> frozenset[str] | None:
     """None if the class answers to any name."""
     catch_all = info.get_containing_type_info("__getattr__")
+    # pydantic's own `__getattr__` serves only private attributes.
     if catch_all and not catch_all.fullname.startswith("pydantic."):
         return None
     return frozenset(name for base in info.mro for name in base.names)
@@ -285,13 +294,18 @@ def _attributes(info: TypeInfo) -> frozenset[str] | None:
 
 def _bases(definition: nodes.ClassDef) -> list[SymbolNode | None]:
     written = [*definition.base_type_exprs, *definition.removed_base_type_exprs]
-    named = (each.base if isinstance(each, nodes.IndexExpr) else each for each in written)
-    return [getattr(each, "node", None) for each in named]
+    return [getattr(_without_arguments(each), "node", None) for each in written]
+
+
+def _without_arguments(named: Expression) -> Expression:
+    return named.base if isinstance(named, nodes.IndexExpr) else named
 
 
 def _is_a_default(value: Expression) -> bool:
     if isinstance(value, nodes.CallExpr) and getattr(value.callee, "name", "") == "Field":
+        # `Field(...)` and `Field(description=...)` give no default.
         given = [each for each, name in zip(value.args, value.arg_names) if name is None]
         is_required = all(isinstance(each, nodes.EllipsisExpr) for each in given)
         return not is_required or bool({"default", "default_factory"} & {*value.arg_names})
+    # mypy puts a `TempNode` where an annotation has no value.
     return not isinstance(value, nodes.TempNode)

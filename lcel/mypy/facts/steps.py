@@ -4,23 +4,29 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mypy import nodes
-from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem
-from mypy.server.subexpr import get_subexpressions
-from mypy.types import AnyType, CallableType, Instance, NoneType, Type, TypeOfAny, get_proper_type
+from mypy.nodes import Expression, FuncItem
+from mypy.types import (
+    CallableType,
+    Instance,
+    NoneType,
+    Type,
+    get_proper_type,
+)
 
-from lcel.mypy.algebra.names import END, RUNNING, library_instance, library_name
-from lcel.mypy.algebra.shapes import ANY, Each, Row, Shape, as_row, literal_text, members
-from lcel.mypy.facts.effects import Exits, ValueOf, effects_of
-from lcel.mypy.facts.records import A_TOOL, Exit, Problem, Schema, Step, Target, Update, Write
+from lcel.mypy.algebra.names import END, library_instance, library_name
+from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, literal_text, members
+from lcel.mypy.facts.configs import unknown_annotation
+from lcel.mypy.facts.effects import ValueOf, effects_of
+from lcel.mypy.facts.records import A_TOOL, Exit, Problem, Read, Schema, Step, Target, Update, Write
 from lcel.mypy.facts.schemas import UNSEEN, Schemas, is_unseen
+from lcel.mypy.facts.tools import Tools
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import functions
 from lcel.mypy.pipelines.combinators import any_step
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import label
-from lcel.mypy.syntax.calls import Call, call_of, last_step
+from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.sources import Callee
 from lcel.mypy.syntax.statements import method_name, receiver
@@ -42,6 +48,7 @@ class Steps:
     def __init__(self, checker: Checker, schemas: Schemas, value_of: ValueOf) -> None:
         self._checker, self._sources = checker, checker.sources
         self._schemas, self._value_of = schemas, value_of
+        self.tools: Tools = Tools(checker, value_of)
 
     def read(self, action: Expression) -> list[Reading]:
         """Each step that an expression may be."""
@@ -59,8 +66,7 @@ class Steps:
         signature = function.type if isinstance(function.type, CallableType) else None
         declared = self._declared(variable, function)
         names = self._schema_named(declared)
-        later = (each.variable for each in callee.parameters[1:])
-        config = next((each for each in later if each.name == "config"), None)
+        config = {each.variable.name: each for each in callee.parameters[1:]}.get("config")
         step = Step(
             name,
             where,
@@ -70,10 +76,10 @@ class Steps:
             picks_keys=names is not None,
             context=self._context(signature),
             declared_targets=self._declared_targets(signature, function),
-            offers=self._offers(function),
-            bare_model=self._bare_model(function),
-            config=config,
-            config_annotation=self._config_annotation(config, function),
+            offers=self.tools.offered_by(function),
+            bare_model=self.tools.bare_model(function),
+            config=config.variable if config else None,
+            config_annotation=unknown_annotation(self._checker, config) if config else None,
             unfilled=_unfilled(callee),
         )
         return Reading(step, names, function)
@@ -96,25 +102,6 @@ class Steps:
         problems = [(each.rule, Problem(each.step, each.message, action)) for each in walk.problems]
         return step._replace(declared_exits=exits, problems=problems)
 
-    def tools(self, listed: Expression, where: Expression) -> Step:
-        """A step that runs tools. They answer in `messages`, and may write more by `Command`."""
-        items = elements(self._sources, listed)
-        names = [self._tool_name(each.expr) for each in items.found]
-        answer = Write("messages", where, Known.of(self._checker, Each(ANY)))
-        exits = [Exit(where, self._unknown(), Update(where, {"messages": answer}))]
-        is_open = not items.is_complete
-        for tool, _ in items.found:
-            function = self._sources.definition(self._sources.symbol(self._checker.resolve(tool)))
-            if function:
-                found = Exits(self._checker, self._value_of).of_function(function)
-                exits += [each for each in found if each.is_command]
-            is_open |= function is None
-        if is_open:
-            exits.append(Exit(where, self._unknown(), Update(where, is_open=True)))
-        are_known = items.is_complete and all(names)
-        tools = frozenset(filter(None, names)) if are_known else None
-        return Step(A_TOOL, where, None, None, declared_exits=exits, tools=tools)
-
     def _one(self, action: Expression, value: Expression) -> Reading:
         if method_name(value) in ("with_config", "with_retry", "with_fallbacks"):
             reading, *others = self.read(receiver(value))
@@ -132,7 +119,9 @@ class Steps:
         made = call_of(value, "ToolNode")
         listed = made.argument("tools", 0) if made and not made.argument("messages_key") else None
         if listed:
-            return Reading(self.tools(listed, action), None)
+            step = self.tools.step(listed, action)
+            reads = [*_reading_the_chat(action), *step.reads]
+            return Reading(step._replace(declared_reads=reads), None)
         if isinstance(value, nodes.RefExpr) and library_name(value.fullname) == "tools_condition":
             return Reading(self._tools_condition(action), None)
         match self._sources.callees(value):
@@ -145,7 +134,7 @@ class Steps:
             Exit(where, self._unknown(), Update(where), [Target(where, name)])
             for name in ("tools", END)
         ]
-        return Step(label(where), where, None, None, declared_exits=exits)
+        return Step(label(where), where, None, None, exits, _reading_the_chat(where))
 
     def _unseen(self, action: Expression, value: Expression) -> Reading:
         """Only its signature is known, if that. A decorator may have changed the rest."""
@@ -205,6 +194,7 @@ class Steps:
     def _declared_targets(self, signature: CallableType | None, where: FuncItem) -> list[Target]:
         results = _results(signature.ret_type) if signature else []
         commands = [each for each in results if library_instance(each, "Command")]
+        # Of `Command[Literal[...]]`, the names are in the type argument.
         if commands and isinstance(commands[0], Instance):
             results = _results(commands[0].args[0])
         names = [literal_text(get_proper_type(each)) for each in results]
@@ -212,54 +202,13 @@ class Steps:
             return []
         return [Target(where, name) for name in names]
 
-    def _offers(self, function: FuncItem) -> dict[str, Expression]:
-        """The tools that are bound to the models which a function calls."""
-        found = {}
-        for call in get_subexpressions(function.body):
-            if method_name(call) not in RUNNING:
-                continue
-            model = last_step(self._sources, receiver(call))
-            if isinstance(model, CallExpr) and method_name(model) == "bind_tools":
-                listed = Call(model, "bind_tools").argument("tools", 0)
-                for tool, _ in elements(self._sources, listed).found if listed else ():
-                    found[self._tool_name(tool) or ""] = tool
-        found.pop("", None)
-        return found
-
-    def _bare_model(self, function: FuncItem) -> Expression | None:
-        """A function's only run, if that is of a model as its constructor made it."""
-        runs = [each for each in get_subexpressions(function.body) if method_name(each) in RUNNING]
-        if len(runs) != 1:
-            return None
-        (run,) = runs
-        model = last_step(self._sources, receiver(run))
-        if not isinstance(model, CallExpr) or not isinstance(run, CallExpr):
-            return None
-        keywords = {*model.arg_names, *run.arg_names}
-        is_made = isinstance(model.callee, nodes.NameExpr) and not self._sources.function(
-            model.callee
-        )
-        if not is_made or keywords & {"tools", "model_kwargs"}:
-            return None
-        value = self._value_of(model)
-        is_a_model = isinstance(value, Known) and library_instance(value.type, "BaseChatModel")
-        return run if is_a_model else None
-
-    def _config_annotation(self, config: nodes.Var | None, function: FuncItem) -> Known | None:
-        declared = get_proper_type(self._declared(config, function))
-        if isinstance(declared, AnyType):
-            is_other = declared.type_of_any == TypeOfAny.explicit
-        else:
-            is_other = any(isinstance(each, Instance) for each in members(declared))
-        return Known.of(self._checker, declared) if is_other else None
-
-    def _tool_name(self, tool: Expression) -> str | None:
-        """The name of a function of the user's that serves as a tool."""
-        function = self._sources.definition(self._sources.symbol(self._checker.resolve(tool)))
-        return plain(function.name) if isinstance(function, FuncDef) else None
-
     def _unknown(self) -> Known:
         return Known.of(self._checker, ANY)
+
+
+def _reading_the_chat(where: Expression) -> list[Read]:
+    """It is a probe, since they take the chat from an object too, and any caller may give it."""
+    return [Read("messages", where, "probe", is_sure=True, is_guarded=False, is_a_setting=True)]
 
 
 def _unfilled(callee: Callee) -> list[str] | None:

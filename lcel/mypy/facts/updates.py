@@ -18,7 +18,7 @@ from lcel.mypy.syntax.calls import agent_call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.control import position
 from lcel.mypy.syntax.sources import Bound, Frame
-from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.syntax.statements import is_an_invoke, method_name, receiver
 from lcel.mypy.syntax.uses import Use, uses_of
 
 COPYING_FUNCTIONS = ("copy.copy", "copy.deepcopy", "dataclasses.asdict", "builtins.list")
@@ -145,6 +145,7 @@ class Updates:
             return _merged(update, self.update(use.value), is_sure=is_sure)
         if use.kind == "remove":
             left = {key: each for key, each in update.writes.items() if use.key not in (key, None)}
+            # The removal may be under a condition, so the key is neither sure nor ruled out.
             return Update(update.where, left, is_open=True)
         return update._replace(is_open=True) if use.kind in ("set", "escape") else update
 
@@ -154,10 +155,14 @@ class Updates:
         conditions = (control.parent(arm) for arm in control.arms_around(use.where))
         tests = [each.expr[0] for each in conditions if isinstance(each, nodes.IfStmt)]
         absences = (each for each in tests if _tests_absence(each))
-        named = (
-            getattr(part, "value", None) for each in absences for part in get_subexpressions(each)
-        )
-        return method_name(use.where) == "setdefault" or use.key in named
+        is_tested = any(use.key in self._texts_in(each) for each in absences)
+        return method_name(use.where) == "setdefault" or is_tested
+
+    def _texts_in(self, test: Expression) -> set[str]:
+        """Also behind its names, as after `value = state.get("key")`."""
+        values = map(self._checker.resolve, get_subexpressions(test))
+        parts = (part for each in values for part in get_subexpressions(each))
+        return {each.value for each in parts if isinstance(each, nodes.StrExpr)}
 
     def _is_sure(self, use: Use, then: Expression | None) -> bool:
         first, *inner = (*use.calls, use.where)
@@ -173,8 +178,7 @@ class Updates:
             case nodes.OpExpr(op="|") if any(each.update for each in self.ways(expr.left)):
                 return self._of_items(expr, [(None, expr.left), (None, expr.right)])
             case CallExpr() if _makes_a_dict(expr):
-                keys = [nodes.StrExpr(name) if name else None for name in expr.arg_names]
-                return self._of_items(expr, [*zip(keys, expr.args)])
+                return self._of_items(expr, zip(map(_as_key, expr.arg_names), expr.args))
             case CallExpr(args=[inner]) if callee_name(expr) in COPYING_FUNCTIONS:
                 return self._copy(expr, inner)
             case CallExpr() if method_name(expr) in COPYING_METHODS:
@@ -186,7 +190,7 @@ class Updates:
 
     def _gives_the_chat_back(self, call: CallExpr) -> bool:
         """Whether an agent is run on the state's chat, which its result then starts with."""
-        if method_name(call) not in ("invoke", "ainvoke") or not call.args:
+        if not is_an_invoke(call) or not call.args:
             return False
         if not agent_call(self._checker.resolve(receiver(call))):
             return False
@@ -201,6 +205,7 @@ class Updates:
         for name, value in zip(call.arg_names, call.args):
             if name == "update":
                 update = _merged(update, self.update(value))
+            # `exclude=` and its kin change which keys the copy has.
             elif name and name != "deep":
                 return None
         return update
@@ -216,6 +221,7 @@ class Updates:
             elif key is None:
                 update = update._replace(is_open=True)
             else:
+                # A keyword has no place of its own in the source, so its value is blamed.
                 write = self._write(key, written if written.line > 0 else value, value)
                 update = _merged(update, Update(where, {key: write}))
         return update
@@ -276,6 +282,10 @@ class Updates:
             case _:
                 return False
         return read == key and isinstance(owner, NameExpr) and owner.node is self._state
+
+
+def _as_key(keyword: str | None) -> Expression | None:
+    return nodes.StrExpr(keyword) if keyword else None
 
 
 def _tests_absence(test: Expression) -> bool:

@@ -53,6 +53,11 @@ class Known:
         first, *others = kinds - {"none"} or kinds
         return "" if others else first
 
+    @property
+    def is_an_enum(self) -> bool:
+        classes = (each.type for each in members(self.shape) if isinstance(each, Instance))
+        return any(each.is_enum for each in classes)
+
     def __str__(self) -> str:
         return describe(self._checker, self.shape)
 

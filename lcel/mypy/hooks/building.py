@@ -14,7 +14,7 @@ from mypy.typeops import get_all_type_vars
 from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy import reporting
-from lcel.mypy.algebra.names import is_ours, library_base, library_instance
+from lcel.mypy.algebra.names import OF_CHAT_MODELS, is_ours, library_base, library_instance
 from lcel.mypy.algebra.shapes import ANY, Shape, members
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.hooks import surveying
@@ -32,7 +32,6 @@ from lcel.mypy.syntax.private import has_erased_component
 #: The parameters of `COMPOSERS` that hold no step, and so are left to mypy.
 SETTINGS: tuple[str, ...] = ("name", "exception_key", "exceptions_to_handle", "get_session_history")
 SETTINGS += ("fallback_if_result", "error")
-FORWARDED = ("bind_tools", "with_structured_output")
 
 
 class Builder:
@@ -93,7 +92,7 @@ def _as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Instance) 
 def _forwarding(checker: Checker, call: Call, wrapper: Instance) -> Instance:
     """The type of a wrapper, with the methods of a model that it hands on at run time."""
     wrapped = checker.type_of(call.receiver) if call.receiver else ANY
-    for name in FORWARDED:
+    for name in OF_CHAT_MODELS:
         if not (method := checker.member(wrapped, name)).errors:
             wrapper = wrapper.copy_with_extra_attr(name, method.type)
     return wrapper
@@ -111,6 +110,7 @@ def _shown(checker: Checker, expr: Expression, returns: Instance, summary: Summa
     need, output = summaries.input_type(checker, summary.needs), summary.output
     if expr in checker.bindings.replaced or expr in checker.bindings.changed:
         need, output = ANY, opened(output)
+    # `chain = prompt` and then `chain |= model`: the variable needs a type that both fit.
     if expr in checker.bindings.grown:
         base = library_base(returns.type, "RunnableSerializable") or library_base(
             returns.type, "Runnable"
@@ -152,6 +152,7 @@ def _expected(checker: Checker, expr: Expression) -> Instance | None:
     ]
     match [each for each in found if each]:
         case [expected] if not has_erased_component(expected):
+            # In a call of a generic function, mypy may not have solved the expected type yet.
             unsolved = any(each.id.is_meta_var() for each in get_all_type_vars(expected))
             inferred = any(is_row(each) for arg in expected.args for each in members(arg))
             return None if unsolved or inferred or expected.extra_attrs else expected
@@ -185,8 +186,9 @@ def _erased(signature: CallableType) -> CallableType:
 
 def _taking_any_steps(signature: CallableType) -> CallableType:
     erased = _erased(signature)
-    parameters = zip(erased.arg_names, erased.arg_types)
-    types = [declared if name in SETTINGS else ANY for name, declared in parameters]
+    types: list[Type] = []
+    for name, declared in zip(erased.arg_names, erased.arg_types):
+        types.append(declared if name in SETTINGS else ANY)
     return erased.copy_modified(arg_types=types, unpack_kwargs=False)
 
 

@@ -92,9 +92,11 @@ class _Ending:
         checker = self._checker
         if (rule.name, problem.where) in self._reported:
             return
+        # A warning may yet be found to be an error, in another graph.
         if not problem.is_warning:
             self._reported.add((rule.name, problem.where))
         is_here = problem.where in checker.bindings.control
+        # A user's own mypy has said it already, in its words.
         if is_here and not checker.is_surveying() and checker.has_error_on(problem.where.line):
             return
         reporting.report(checker, rule.name, problem, hooked)

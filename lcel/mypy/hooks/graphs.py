@@ -47,7 +47,11 @@ def called(ctx: MethodSigContext) -> CallableType:
         return signature
     if not is_ours(held.type):
         # With `**options`, mypy takes the first overload, which is for `version="v2"`.
-        return _giving(signature, depth, ANY) if call.is_spread else signature
+        if call.is_spread:
+            return _giving(signature, depth, ANY)
+        # A `MessageGraph` is declared to give a dict as well, and gives a list.
+        may_give_a_list = "MessageGraph" in checker.bindings.imported_from("langgraph").values()
+        return _giving(signature, depth, ANY) if may_give_a_list else signature
     declared = running.inside(signature.ret_type, depth)
     if (modes := literals.items(checker, call.argument("stream_mode"))) is not None:
         output = _labelled(checker, call, declared, {literals.text(checker, m) for m in modes})

@@ -15,13 +15,14 @@ from mypy.plugin import AnalyzeTypeContext, MethodContext
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, NoneType, Type
 
+from lcel.mypy import survey
 from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
 from lcel.mypy.hooks import ending
-from lcel.mypy.syntax import redefinitions, twins
+from lcel.mypy.syntax import redefinitions, twins, workers
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.other_modules import is_surveying, is_users
 from lcel.mypy.syntax.private import module_being_read
+from lcel.mypy.syntax.sources import is_users
 from lcel.mypy.syntax.statements import blocks, evaluated_by, is_pipe, method_name, within
 
 BEFORE_STATEMENT = "builtins.str.__sizeof__"
@@ -40,8 +41,8 @@ class ModuleStart:
 
     def __call__(self, ctx: AnalyzeTypeContext) -> Type:
         module = module_being_read(ctx)
-        if ctx.type.line < 0 and "__name__" not in module.names and is_users(module):
-            _prepare(module, is_surveyed=is_surveying(ctx.api.options))
+        if module and ctx.type.line < 0 and "__name__" not in module.names and is_users(module):
+            _prepare(module, is_surveyed=survey.is_on(ctx.api.options))
             twins.promote(module, self._lookup)
         self.is_busy = True  # So that mypy reads the annotation as it always does.
         try:
@@ -55,7 +56,9 @@ def _prepare(module: MypyFile, *, is_surveyed: bool) -> None:
         return  # The daemon reads the same statements again.
     if is_surveyed:
         redefinitions.separate(module)
+        workers.spell_out(module)
     statements = [*within(module, nested=True)]
+    # In the body of a `TypedDict` or an enum, mypy refuses any other statement.
     fields = {id(each.defs.body) for each in statements if isinstance(each, nodes.ClassDef)}
     has_markers = False
     for block in blocks(module):
@@ -65,7 +68,7 @@ def _prepare(module: MypyFile, *, is_surveyed: bool) -> None:
     if has_markers or is_surveyed or any(map(_imports_a_library, statements)):
         first = module.defs[0] if module.defs else None
         has_docstring = isinstance(getattr(first, "expr", None), nodes.StrExpr)
-        start = int(has_docstring)
+        start = 1 if has_docstring else 0
         module.defs[start:start] = _module_markers()
 
 
@@ -114,6 +117,7 @@ def before_statement(ctx: MethodContext) -> Type:
     checker = Checker(ctx.api)
     if checker.is_checking() and _is_a_marker(ctx.context):
         for value in _following(checker.bindings).get(ctx.context, ()):
+            # In a loop mypy comes by again, and the stand-ins of its last visit must go first.
             checker.override(dict.fromkeys(get_subexpressions(value)))
             checker.override(checker.stand_ins(value, {}))
     return ctx.default_return_type

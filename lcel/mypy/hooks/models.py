@@ -28,6 +28,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.values.kinds import is_a_model
 
 
 def prompt(ctx: FunctionContext | MethodContext) -> Type:
@@ -85,7 +86,7 @@ def structured(ctx: MethodContext) -> Type:
         output = schema.node.typeddict_type
     elif isinstance(held, FunctionLike) and held.is_type_obj() and not held.items[0].variables:
         # Any other class only describes a schema, and the reply is a dict.
-        output = held.items[0].ret_type if held.type_object().get("model_validate") else ANY
+        output = held.items[0].ret_type if is_a_model(held.items[0].ret_type) else ANY
     elif isinstance(held, TypeType):
         output = held.item
     return summaries.with_arguments(result, summaries.runnable_arguments(result)[0], output)

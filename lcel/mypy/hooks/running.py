@@ -17,7 +17,7 @@ from mypy.types import (
     get_proper_type,
 )
 
-from lcel.mypy.algebra.names import is_ours, library_base
+from lcel.mypy.algebra.names import is_library_method, is_ours, library_base
 from lcel.mypy.algebra.needs import is_twin
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, either, members, part
 from lcel.mypy.hooks.building import report
@@ -29,7 +29,7 @@ from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.values.kinds import options
+from lcel.mypy.values.kinds import can_be, options
 
 
 class Mode(NamedTuple):
@@ -93,7 +93,8 @@ class _Run:
         # Where annotations say all that is known, mypy has the last word on a doubtful argument.
         is_inferred = any(map(is_row, members(summaries.runnable_arguments(self.held)[0])))
         if self.summary or is_inferred or not self.walk.problems:
-            first = replaced_inside(first, int(self.mode.many), ANY)
+            # The walk has judged the input. Of a batch, mypy still checks that it is a list.
+            first = replaced_inside(first, 1, ANY) if self.mode.many else ANY
         elif not self._is_told_by_us(argument):
             self.walk.problems.clear()
         config = self.call.argument("config", 1)
@@ -119,7 +120,16 @@ class _Run:
         may_fit = any(is_subtype(each, declared) for each in options(trial.type))
         # An error inside a call is about that call's own arguments.
         has_wrong_items = bool(trial.errors) and not isinstance(argument, CallExpr)
+        if self._only_belies_an_annotation(trial.type, declared):
+            return False
         return not is_missing and (has_wrong_items or not may_fit)
+
+    def _only_belies_an_annotation(self, given: Type, declared: Type) -> bool:
+        """Nothing holds the user's own class to what a dict's values are declared to be."""
+        made = self.checker.sources.class_of(self.pipeline)
+        is_users = made is not None and not is_library_method(made, "invoke")
+        lacks_a_key = any(each.rule == "missing-key" for each in self.walk.problems)
+        return is_users and not lacks_a_key and can_be(given, declared)
 
     def _is_a_pipeline(self) -> bool:
         """False for one of LangChain's models, retrievers or graphs, called on its own."""
@@ -170,11 +180,8 @@ class _Run:
         """
         value, declared = literals.value(self.checker, argument), self.declared.arg_types[0]
         shown = summaries.runnable_arguments(self.held)[0]
-        if (
-            self.summary
-            and self.summary.needs == (shown,)
-            and self.walk.needs.require(value, declared)
-        ):
+        is_all_declared = self.summary and self.summary.needs == (shown,)
+        if is_all_declared and self.walk.needs.require(value, declared):
             trial = self.checker.trial(argument, declared)
             return declared if not trial.errors and is_subtype(trial.type, declared) else value
         return value
@@ -197,10 +204,11 @@ class _Run:
     def _as_twin(self, output: Type, depth: int) -> Type:
         """LangChain's message where ours is declared, since it passes for ours at run time."""
         wanted = members(inside(self.checker.expected(self.call.expr) or ANY, depth))
-        twins = (each for each in wanted if is_twin(get_proper_type(output), each))
-        return next(
-            (each for each in twins if isinstance(each, Instance) and is_ours(each.type)), output
-        )
+        for each in wanted:
+            is_lcels = isinstance(each, Instance) and is_ours(each.type)
+            if is_lcels and isinstance(each, Type) and is_twin(get_proper_type(output), each):
+                return each
+        return output
 
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
@@ -211,10 +219,10 @@ class _Run:
             rows = is_dict and as_row(output)
             if rows and not is_row(expected) and not self.walk.needs.require(output, expected):
                 return self.walk.as_type(expected)
-        plain = any(
-            call in uses for uses in (bindings.replaced, bindings.changed, bindings.indexed)
-        )
-        return self.walk.as_type(opened(output) if plain else output)
+        # mypy would refuse these uses of a TypedDict, though they are fine for the real dict.
+        as_dicts = (bindings.replaced, bindings.changed, bindings.indexed)
+        is_plain = any(call in uses for uses in as_dicts)
+        return self.walk.as_type(opened(output) if is_plain else output)
 
 
 def _is_plain_dict(shape: Shape) -> bool:

@@ -17,6 +17,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
+from lcel.mypy.values import older_chains
 from lcel.mypy.values.kinds import options
 
 
@@ -34,7 +35,7 @@ def pipeline(checker: Checker, expr: Expression, summarise: Callable[[], Summary
 
 def graph(checker: Checker, found: Graph) -> None:
     lost = _why_lost(found)
-    keys = listing(found.state.channels or ["no keys"])
+    keys = listing(sorted(found.state.channels) or ["no keys"])
     names = listing(dict.fromkeys(each.name for each in found.nodes) or ["no nodes"])
     text = lost or f"its state has {keys}, and it runs {names}"
     where = place(checker, found.where)
@@ -44,13 +45,24 @@ def graph(checker: Checker, found: Graph) -> None:
 def lost_calls(program: Program) -> None:
     """An unknown value that is run on a dict, or is made with `|`, is no model but a pipeline."""
     checker = program.checker
+    if checker.bindings.has_tests:
+        return  # What a test runs is a fixture or a mock, and is counted where it is made.
+    told: set[object] = set()
     for call in checker.bindings.calls:
         if method_name(call) not in RUNNING or not call.args:
             continue
         step = receiver(call)
         origin = checker.resolve(step)
         is_one = is_pipe(origin) or literals.keyed(checker, call.args[0]) is not None
-        if is_one and _is_unknown(program, call):
+        # It counts once, as one that is followed does, however often it is run.
+        identity = checker.sources.symbol(origin) or origin
+        if not is_one or identity in told or not _is_unknown(program, call):
+            continue
+        told.add(identity)
+        if keys := older_chains.known_keys(checker, step):
+            text = f'takes "{keys.needs}", and adds {listing(keys.adds)}'
+            tell(checker, Subject(place(checker, call), "pipeline", False, text))
+        else:
             where = origin if is_pipe(origin) and origin in checker.bindings.control else call
             text = f"the type of {label(step)} is not known: declare it as Runnable[X, Y]"
             tell(checker, Subject(place(checker, where), "pipeline", True, text))

@@ -38,10 +38,10 @@ def _lambda(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
     step = call.argument("transform", 0)
-    function = step and functions.signatures(
-        walk.checker, get_proper_type(walk.checker.type_of(step))
-    )
-    return functions.transform(walk, step, function, flow) if step and function else ANY
+    if step is None:
+        return ANY
+    function = functions.signatures(walk.checker, get_proper_type(walk.checker.type_of(step)))
+    return functions.transform(walk, step, function, flow) if function else ANY
 
 
 def _coerced(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -60,8 +60,15 @@ def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _parallel(walk: Walk, call: Call, flow: Flow) -> Shape:
-    names = [None if name == "steps__" else name for name in call.expr.arg_names]
-    return branches(walk, list(zip(names, call.expr.args)), flow)
+    return branches(walk, _branches_of(call, whole="steps__"), flow)
+
+
+def _branches_of(call: Call, *, whole: str | None) -> list[tuple[str | None, Expression]]:
+    """Each keyword names a branch, but for the one that takes a `whole` dict of them."""
+    found: list[tuple[str | None, Expression]] = []
+    for name, step in zip(call.expr.arg_names, call.expr.args):
+        found.append((None if name == whole else name, step))
+    return found
 
 
 def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
@@ -82,8 +89,9 @@ def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
     flow = _after_receiver(walk, call, flow)
     if not walk.require(call.expr, flow, Row({})):
         flow = flow._replace(shape=ANY)
-    names = [None if call.name == "RunnableAssign" else name for name in call.expr.arg_names]
-    added = as_row(branches(walk, list(zip(names, call.expr.args)), flow)) or Row({}, rest=ANY)
+    entries = _branches_of(call, whole="mapper" if call.name == "RunnableAssign" else None)
+    added = as_row(branches(walk, entries, flow)) or Row({}, rest=ANY)
+    # An added key of unknown name may replace any of the input's.
     return extend(flow.shape if added.rest is None else ANY, added.fields)
 
 
@@ -108,6 +116,7 @@ def _unchanged(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _retry(walk: Walk, call: Call, flow: Flow) -> Shape:
     if literals.text(walk.checker, call.argument("exception_key")):
+        # The error is put into the input, so that must be a dict.
         walk.require(call.expr, flow, Row({}))
     return _unchanged(walk, call, flow)
 
@@ -115,6 +124,7 @@ def _retry(walk: Walk, call: Call, flow: Flow) -> Shape:
 def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
     before, output = walk.demands.settings, _unchanged(walk, call, flow)
     if call.positional or call.is_spread or {*call.keywords} - {"run_name", "tags", "callbacks"}:
+        # It may bind a `session_id`, so the caller need not give one.
         walk.demands = walk.demands._replace(settings=before)
     return output
 
@@ -140,6 +150,7 @@ def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
     if call.is_spread:
+        # `**values` may hold any keyword, so none is missed, and none is left to a later call.
         inner = walk.fork()
         inner.needs = walk.needs
         output = _unchanged(inner, call, flow._replace(head=True))
@@ -161,6 +172,7 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
         name = literals.text(walk.checker, key)
         flow = flow._replace(shape=extend(flow.shape, {name: ANY}) if name else ANY)
     fallbacks = call.argument("fallbacks", 0)
+    # A later `bind` is held against the first step, and not against its fallbacks.
     keywords = walk.keywords
     with walk.undemanding():
         outputs = [walk.step(each, flow) for each in literals.items(walk.checker, fallbacks) or []]

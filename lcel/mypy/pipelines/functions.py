@@ -50,6 +50,7 @@ def bare_function(walk: Walk, step: Expression, function: FunctionLike, flow: Fl
     """The output of a function put straight in a pipe, where a generator maps a stream."""
     signature = function.items[0]
     generator = _is_generator(signature)
+    # Of a `Callable[...]` only the type is known. From an iterator to one, it maps a stream.
     if generator is None and _chunk(signature.ret_type, ITERATORS) is not None:
         if not signature.arg_types or _chunk(signature.arg_types[0], ITERATORS) is None:
             return ANY
@@ -95,6 +96,7 @@ def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Sh
     else:
         result = _solve(walk, step, function, flow) if fits else ANY
     if _is_generator(signature):
+        # The chunks of a generator are added up to one value.
         return _chunk(result, STREAMS) or ANY
     if _is_generator(signature) is None and _chunk(result, ITERATORS):
         return ANY
@@ -109,6 +111,7 @@ def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
     for each in results:
         if isinstance(each, Type) and (runnable := library_instance(each, "Runnable")):
             summary = summaries.declared(walk.checker, runnable)
+            # If it is not sure which step is returned for which input, a misfit is no bug.
             each = (walk if sure else walk.fork()).apply(step, flow.plain(), summary)
         outputs.append(each)
     return either(outputs)

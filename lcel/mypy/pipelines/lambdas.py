@@ -103,8 +103,9 @@ class Body:
 
     def check(self, parameter: Type, config: Type) -> TrialCheck:
         checker = self.walk.checker
-        further = (each.variable.name for each in self.step.arguments[1:])
-        types = [parameter, *(config if name == "config" else ANY for name in further)]
+        types = [parameter]
+        for further in self.step.arguments[1:]:
+            types.append(config if further.variable.name == "config" else ANY)
         function = checker.named("builtins.function")
         expected = CallableType(types, self.step.arg_kinds, self.step.arg_names, ANY, function)
         # mypy would compare these by its own, stricter rules for TypedDicts.
@@ -183,14 +184,15 @@ def _parameter(shape: Shape) -> Shape:
 
 
 def _contents(trial: TrialCheck) -> list[Expression]:
-    return [
-        expr
-        for expr, found in trial.parts.items()
-        if isinstance(expr, nodes.MemberExpr)
-        and expr.name == "content"
-        and len(members(found)) > 1
-        and any(map(_is_message, members(trial.parts.get(expr.expr, ANY))))
-    ]
+    """Each `message.content` that mypy has not narrowed to a text or to a list."""
+    found: list[Expression] = []
+    for expr, held in trial.parts.items():
+        if not isinstance(expr, nodes.MemberExpr) or expr.name != "content":
+            continue
+        owners = members(trial.parts.get(expr.expr, ANY))
+        if len(members(held)) > 1 and any(map(_is_message, owners)):
+            found.append(expr)
+    return found
 
 
 def _is_message(shape: Shape) -> bool:

@@ -27,6 +27,7 @@ def as_result(walk: Walk, call: Call, flow: Flow) -> Shape:
     errors = [error for each in call.expr.args for error in _classes(walk, each)]
     errors = errors or [walk.checker.named("builtins.Exception")]
     missing_key = walk.checker.named("builtins.KeyError")
+    # Whoever catches a `KeyError` expects that a key may be missing.
     run = walk.caught if missing_key in errors else walk.step
     return _result(walk, [run(call.receiver, flow) if call.receiver else ANY], errors)
 
@@ -46,9 +47,12 @@ def recover(walk: Walk, call: Call, flow: Flow) -> Shape:
         known = [each for each in handled if not is_unknown(each)]
         return not is_unknown(error) and any(_is_a(walk, error, each) for each in known)
 
+    def may_be_raised(kind: Shape) -> bool:
+        return any(_is_a(walk, kind, each) for each in errors)
+
     # The step gets the errors of a handled class, and a handled class that is part of a wider one.
     taken = [each for each in errors if is_handled(each)]
-    taken += [kind for kind in handled if any(_is_a(walk, kind, each) for each in errors)]
+    taken += filter(may_be_raised, handled)
     given = Flow(either(taken or handled), f"the Failure of {label(call.receiver or call.expr)}")
     with walk.undemanding():
         new_values, new_errors = _after(walk, call.argument("step", 1), given)

@@ -67,6 +67,7 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
         return ANY
     if (chosen := literal_text(part(flow.shape, "key"))) and chosen in routes:
         routes = {chosen: routes[chosen]}
+    # The key says which route is taken, and so of which kind the input is.
     inner = Flow(_narrowed(walk, part(flow.shape, "input")), flow.source)
     return _one_of(walk, [*routes.values()], inner, lenient=True)
 
@@ -106,6 +107,7 @@ def _narrowed(walk: Walk, shape: Shape) -> Shape:
         case [only] if (row := as_row(only)) and (row.rest is None or row is only):
             fields = {key: _narrowed(walk, value) for key, value in row.fields.items()}
             return only if fields == row.fields else row._replace(fields=fields)
+        # The condition may have tested for a subclass.
         case [Instance(type=info)] if info.name == "BaseMessage" or (
             info in walk.checker.bindings.subclassed and info.module_name != "builtins"
         ):

@@ -14,6 +14,7 @@ from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_prope
 
 from lcel.mypy.algebra.shapes import ANY, Each, Either, MayNarrowTo, Row, Shape, as_row
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.private import promotions
 
 ROW_CLASS = "typing_extensions._TypedDict"
 CLASSES = (ROW_CLASS, "builtins.dict", "builtins.str", "typing.Mapping")
@@ -25,7 +26,7 @@ def promote_rows(ctx: ClassDefContext) -> None:
     found = [ctx.api.lookup_fully_qualified_or_none(name) for name in CLASSES]
     match [symbol and symbol.node for symbol in found]:
         case [TypeInfo() as row, TypeInfo() as plain, TypeInfo() as key, TypeInfo() as mapping]:
-            row._promote = [Instance(plain, [Instance(key, []), ANY])]
+            promotions(row)[:] = [Instance(plain, [Instance(key, []), ANY])]
             row.bases = [Instance(mapping, [Instance(key, []), ANY])]
 
 
@@ -101,6 +102,6 @@ def _known(row: Type) -> dict[str, Type]:
 def untyped_values(ctx: MethodContext) -> Type:
     """`row.items()`, `row.values()` and `row | {...}` hold `Any`, and not `object`."""
     result = get_proper_type(ctx.default_return_type)
-    return (
-        result.copy_modified(args=[result.args[0], ANY]) if isinstance(result, Instance) else result
-    )
+    if not isinstance(result, Instance):
+        return result
+    return result.copy_modified(args=[result.args[0], ANY])

@@ -9,9 +9,11 @@ from mypy.types import Instance, NoneType, Type, get_proper_type
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
+    Input,
     Row,
     Shape,
     arguments,
+    as_row,
     depends_on_input,
     is_unknown,
     members,
@@ -24,7 +26,7 @@ from lcel.mypy.pipelines.walk import DECLARE, Flow, Walk
 from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.pipelines.wrappers import Wrapped, wrapped_by
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import call_of, callee_name
 from lcel.mypy.syntax.private import TrialCheck
 
 
@@ -55,7 +57,32 @@ def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
 
 def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flow) -> Shape:
     """The row that steps side by side make of one input."""
-    return literals.merge([(key, walk.step(step, flow.plain())) for key, step in entries])
+    outputs = [(key, walk.step(step, flow.plain())) for key, step in entries]
+    for key, step in entries:
+        if key and call_of(step, "RunnablePassthrough"):
+            _blame_nesting(walk, key, step, flow)
+    return literals.merge(outputs)
+
+
+def _blame_nesting(walk: Walk, key: str, passthrough: Expression, flow: Flow) -> None:
+    """`{"question": RunnablePassthrough()}` is for a bare question, and would nest a dict."""
+    if not _goes_to_a_prompt(walk, passthrough):
+        return  # Any other step may take the dict apart again.
+    is_the_input = flow.shape == Input()
+    # Of the input, the other branches may show which keys it has.
+    shapes = walk.needs.found if is_the_input else [flow.shape]
+    if any(key in row.fields for row in filter(None, map(as_row, shapes))):
+        problem = f'gives "{key}" the whole dict, and not its key; write itemgetter("{key}")'
+        walk.blame(passthrough, "wrong-input", f"{label(passthrough)} {problem}")
+    elif is_the_input:
+        walk.unfinished = True
+
+
+def _goes_to_a_prompt(walk: Walk, branch: Expression) -> bool:
+    for around in walk.checker.sources.home(branch).control.upwards(branch):
+        if isinstance(around, nodes.OpExpr) and around.op == "|":
+            return summaries.is_template(walk.checker.type_of(around.right))
+    return False
 
 
 def _wrapper(walk: Walk, step: Expression, wrapped: Wrapped, flow: Flow) -> Shape:

@@ -113,17 +113,8 @@ def is_template(value: Type) -> bool:
 
 def is_vague(value: Type) -> bool:
     """Whether a step's type says nothing about the keys that it needs."""
-    step = next(
-        filter(
-            None,
-            (
-                library_instance(each, "Runnable")
-                for each in members(value)
-                if isinstance(each, Type)
-            ),
-        ),
-        None,
-    )
+    steps = (library_instance(each, "Runnable") for each in members(value))
+    step = next(filter(None, steps), None)
     if step is None or is_template(step):
         return True
     needs = members(runnable_arguments(step)[0])
@@ -134,9 +125,9 @@ def load(held: Type | None) -> Summary | None:
     """The summary that `store` put in the type."""
     runnable = get_proper_type(held)
     attrs = runnable.extra_attrs if isinstance(runnable, Instance) else None
-    return (
-        cast(Summary, _decode(attrs.attrs[SUMMARY])) if attrs and SUMMARY in attrs.attrs else None
-    )
+    if attrs is None or SUMMARY not in attrs.attrs:
+        return None
+    return cast(Summary, _decode(attrs.attrs[SUMMARY]))
 
 
 def store(checker: Checker, expr: Context, runnable: Instance, summary: Summary) -> Instance:
@@ -158,6 +149,7 @@ def with_arguments(runnable: Instance, need: Type, output: Type) -> Instance:
     slots = runnable_arguments(generic)
     for slot, value in zip(map(get_proper_type, slots), (need, output)):
         if isinstance(slot, TypeVarType):
+            # A passthrough has one parameter for both sides, which cannot be two types.
             values[slot.id] = ANY if slots[0] == slots[1] else value
     return runnable.copy_modified(args=list(values.values()))
 

@@ -9,6 +9,7 @@ from lcel.mypy.algebra.names import FORMATTING, GAP, library_name
 from lcel.mypy.algebra.shapes import ANY, MayNarrowTo, Row, RowOrValue, Shape, as_row
 from lcel.mypy.pipelines.summary import Summary
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import Call, callee_name, library_call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
@@ -95,6 +96,7 @@ def fill(row: Row, values: Shape) -> Row:
 def need(row: Row) -> Shape:
     """What a prompt with these variables asks of its input."""
     row = row._replace(rest=None)
+    # A template with one variable also takes that variable's value by itself.
     return row if len(row.fields.keys() - row.optional) > 1 else RowOrValue(row)
 
 
@@ -122,6 +124,7 @@ class Reader:
     def prompt(self, call: Call) -> Row:
         position = 1 if call.name == ".from_messages" else None
         style = call.argument("template_format", position)
+        # Jinja and Mustache write their variables in other ways.
         if call.is_spread or (style and literals.text(self._checker, style) != "f-string"):
             return UNREAD
         takes_messages_first = "Chat" in call.name or call.name == ".from_messages"
@@ -166,6 +169,7 @@ class Reader:
             return UNREAD
         self.roles.append(role)
         if name == "placeholder":
+            # `("placeholder", "{history}")` is short for an optional `MessagesPlaceholder`.
             return self._placeholders([*self._text(content).fields], optional=True)
         return self._content(content)
 
@@ -198,7 +202,21 @@ class Reader:
         return _joined([self._content(each) for each in parts])
 
     def _text(self, template: Expression | None) -> Row:
-        self.texts += [template] if template else []
+        """The variables of a text, which a condition or a table may choose among several."""
+        if template is None:
+            return UNREAD
+        sources = self._checker.sources
+        choices = [each for each in sources.follow(template) if not is_none(each.expr)]
+        if len(choices) < 2:
+            return self._one_text(template)
+        rows = []
+        for text, frame in choices:
+            with sources.within(frame):
+                rows.append(self._one_text(text))
+        return _one_of(rows)
+
+    def _one_text(self, template: Expression) -> Row:
+        self.texts.append(template)
         text = literals.text_with_gaps(self._checker, template)
         names = (name for name in variables(text) if GAP not in name)
         return Row(dict.fromkeys(names, ANY), rest=ANY if GAP in text else None)
@@ -214,6 +232,13 @@ class Reader:
 def _is_plainly_read(content: Expression) -> bool:
     """A call might escape its braces."""
     return isinstance(content, nodes.IndexExpr | nodes.MemberExpr)
+
+
+def _one_of(rows: list[Row]) -> Row:
+    """A caller may choose its keys by the same condition, so only those of all are required."""
+    joined = _joined(rows)
+    required = set.intersection(*({*row.fields} for row in rows))
+    return joined._replace(optional=tuple(sorted(joined.fields.keys() - required)))
 
 
 def _joined(rows: list[Row]) -> Row:

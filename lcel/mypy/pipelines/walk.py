@@ -121,6 +121,7 @@ class Walk:
             return self._unmet(step, rule, explain(self.checker, name, flow.source, mismatch))
         for new in self.needs.found[len(earlier) :]:
             if other := contradiction(earlier, new):
+                # The need is dropped, or each later step would be blamed for it too.
                 self.needs.found = earlier
                 mine, theirs = describe(self.checker, new), describe(self.checker, other)
                 message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
@@ -193,6 +194,7 @@ class Walk:
             forks = working or forks[:1]
         for fork, _ in forks:
             self.problems += fork.problems
+        # The input must suit some route. One that needs nothing is suited by any.
         if forks and all(fork.needs.found for fork, _ in forks):
             self.needs.record(Input(), either(Both(tuple(fork.needs.found)) for fork, _ in forks))
         self.unfinished = True
@@ -217,6 +219,7 @@ class Walk:
         before = len(self.problems)
         output = self.apply(step, flow, summary)
         informative = not isinstance(flow.shape, Input) and not is_unknown(flow.shape)
+        # Its lambdas were checked with an unknown input, and now there is a known one.
         if summary.unfinished and informative and len(self.problems) == before:
             definition = self.checker.resolve(step)
             if not isinstance(definition, nodes.RefExpr):
@@ -232,6 +235,7 @@ class Walk:
         self.unfinished |= inner.unfinished
         self.demands |= inner.demands
         if inner.problems:
+            # What is wrong for any input has been reported where the step is defined.
             anyway = self.fork()
             self.rule(anyway, definition, START._replace(shape=ANY))
             known = {problem.step for problem in anyway.problems}

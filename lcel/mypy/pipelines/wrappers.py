@@ -24,19 +24,20 @@ class Wrapped(NamedTuple):
 
 
 def wrapped_by(checker: Checker, expr: Expression) -> Wrapped | None:
-    signature = (
-        get_proper_type(checker.type_of(expr.callee)) if isinstance(expr, CallExpr) else None
-    )
-    if isinstance(expr, CallExpr) and _makes_a_layer(signature):
+    if not isinstance(expr, CallExpr):
+        return None
+    signature = get_proper_type(checker.type_of(expr.callee))
+    if _makes_a_layer(signature):
         step = Call(expr, "").argument("bound", 0)
         return Wrapped(step, gives_output=True) if step else None
-    if not isinstance(expr, CallExpr) or not is_generic(signature):
+    if not is_generic(signature):
         return None
     if not (outer := _sides(signature.ret_type)) or outer[0] not in signature.variables:
         return None
     sharing = [
         each for each in signature.formal_arguments() if outer[0] in get_all_type_vars(each.typ)
     ]
+    # If two parameters mention the input's type, either of them may get the input.
     match sharing:
         case [parameter] if (inner := _sides(parameter.typ)) and inner[0] == outer[0]:
             step = Call(expr, "").argument(parameter.name or "", parameter.pos)

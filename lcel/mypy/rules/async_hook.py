@@ -43,7 +43,7 @@ SYNC = ("before_", "after_", "wrap_", "dynamic_")
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    for hook in graph.agent.hooks if graph.agent else ():
+    for hook in graph.hooks:
         has_sync_name = hook.name.startswith(SYNC)
         if has_sync_name and hook.step.async_name:
             message = f'{hook.step.label} is async, so it is never awaited; name it "a{hook.name}"'

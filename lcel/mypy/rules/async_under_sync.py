@@ -1,9 +1,9 @@
 """A sync call meets a step that is only async, or the reverse.
 
-`invoke`, `batch` and `stream` cannot run an `async def`. If only some routes of a graph lead to
-one, it is a warning. An agent's middleware needs each hook in the form in which the agent is
-called, except that an async call can run a sync `before_` or `after_` hook. LangGraph's
-`SqliteSaver` and `PostgresSaver` serve only sync calls.
+`invoke`, `batch` and `stream` cannot run an `async def`, nor a tool of an MCP server. If only some
+routes of a graph lead to an async node, it is a warning. An agent's middleware needs each hook in
+the form in which the agent is called, except that an async call can run a sync `before_` or
+`after_` hook. LangGraph's `SqliteSaver` and `PostgresSaver` serve only sync calls.
 
 Bad:
 
@@ -29,7 +29,7 @@ Good:
 from collections.abc import Iterator
 
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import Agent, Graph, Invocation, Problem
+from lcel.mypy.facts.records import A_TOOL, Agent, Graph, Invocation, Problem
 
 RAISES = ("TypeError", "NotImplementedError")
 SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
@@ -44,13 +44,16 @@ def check(graph: Graph) -> Iterator[Problem]:
     for run in runs:
         if graph.agent:
             yield from _in_middleware(graph.agent, run)
-        elif not run.method.startswith("a"):
+        if not run.method.startswith("a"):
             yield from _in_nodes(graph, run)
 
 
 def _in_nodes(graph: Graph, run: Invocation) -> Iterator[Problem]:
     sure = Flow(graph).sure_to_run()
-    steps = [(each.name, each.step) for each in graph.nodes if each.is_sure]
+    # Tools are given in order to be called, though no route to them is sure.
+    tools = {each.name for each in graph.nodes if each.step.label == A_TOOL}
+    sure |= tools
+    steps = [(each.name, each.step) for each in graph.nodes if each.is_sure or each.name in tools]
     steps += [(each.source.name or "", each.step) for each in graph.routers if each.is_sure]
     found = [(name not in sure, step.async_name) for name, step in steps if step.async_name]
     if found:

@@ -21,14 +21,16 @@ from string import Formatter
 
 from mypy import nodes
 
-from lcel.mypy.algebra.names import GAP
+from lcel.mypy.algebra.names import FORMATTING, GAP, RUNNING
 from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines import templates
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.statements import is_f_string, method_name
 from lcel.mypy.values.trace import Trace
 
-RAISES = ("ValueError",)
+RAISES = ("ValueError", "NameError")
 ROLES = ("system", "human", "user", "ai", "assistant", "placeholder")
 DOUBLED = "for literal braces, write {{ and }}"
 
@@ -36,14 +38,42 @@ DOUBLED = "for literal braces, write {{ and }}"
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     checker = trace.checker
     parts = templates.parts_of(checker, node)
-    for text in parts.texts if parts else ():
-        if fault := _fault(literals.text_with_gaps(checker, text)):
+    if parts is None:
+        return
+    for text in parts.texts:
+        template = literals.text_with_gaps(checker, text)
+        if fault := _fault(template) or _json_in(template, trace.sources.home(node)):
             yield Problem(templates.place_of(checker, text, node), f"the template {fault}")
-    for role in parts.roles if parts else ():
+        for piece in literals.pieces(checker, text):
+            if isinstance(piece, nodes.NameExpr) and _is_undefined(trace, piece):
+                remedy = f"in an f-string, write a variable as {{{{{piece.name}}}}}"
+                problem = f'Python has no value for "{piece.name}"; {remedy}'
+                yield Problem(templates.place_of(checker, piece, node), problem)
+    for role in parts.roles:
         name = literals.text(checker, role)
         if name not in (*ROLES, "developer", "tool"):
             problem = f'"{name}" is no role; write one of {listing(ROLES)}'
             yield Problem(templates.place_of(checker, role, node), problem)
+
+
+def _is_undefined(trace: Trace, name: nodes.NameExpr) -> bool:
+    if name.node is not None:
+        return False
+    # The names in another module are bound less thoroughly, and `import *` may bring any.
+    home = trace.sources.home(name)
+    has_a_star = any(isinstance(each, nodes.ImportAll) for each in home.statements)
+    return home is trace.sources.here and not has_a_star
+
+
+def _json_in(template: str, home: Bindings) -> str | None:
+    """A call that fills the template is blamed for the missing key, if one can be seen."""
+    methods = {method_name(each) for each in home.calls if not is_f_string(each)}
+    if methods & {*RUNNING, *FORMATTING}:
+        return None
+    for name in templates.variables(template):
+        if name.strip().startswith('"'):
+            return f"takes the JSON key {name.strip()} for a variable; {DOUBLED}"
+    return None
 
 
 def _fault(template: str) -> str | None:

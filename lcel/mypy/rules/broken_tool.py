@@ -68,15 +68,19 @@ def _unlike_its_schema(function: nodes.FuncDef, decorator: Call) -> str | None:
     fields = fields_of(schema)
     parameters = {each.variable.name: each for each in function.arguments}
     for name, parameter in parameters.items():
-        is_injected = name in (*INJECTED, "callbacks", "self") or "Inject" in str(
-            parameter.type_annotation
-        )
-        if parameter.kind.is_required() and name not in fields and not is_injected:
+        if parameter.kind.is_required() and name not in fields and not _is_injected(parameter):
             return f'needs "{name}", which its args_schema lacks'
     for name in fields:
         if name not in parameters and name != "model_config":
             return f'takes no "{name}", which its args_schema has'
     return None
+
+
+def _is_injected(parameter: nodes.Argument) -> bool:
+    """Whether it is filled in by its name or its annotation."""
+    annotation = str(parameter.type_annotation)
+    is_named = parameter.variable.name in (*INJECTED, "callbacks", "self")
+    return is_named or "Inject" in annotation or "ToolRuntime" in annotation
 
 
 def _leaves_the_call_unanswered(trace: Trace, returned: nodes.Expression) -> bool:

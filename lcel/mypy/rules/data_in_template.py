@@ -56,7 +56,9 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         yield Problem(templates.place_of(checker, turn, node), message)
     for text in parts.texts:
         pieces = literals.pieces(checker, text)
-        for data in pieces if len(pieces) > 1 else ():
+        if len(pieces) == 1:
+            continue  # A text that is all computed may well be a template, kept somewhere else.
+        for data in pieces:
             if isinstance(data, str):
                 continue
             has_braces = _has_braces(trace, data)
@@ -75,7 +77,9 @@ def _given_no_variables(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
             parts = templates.run_first(trace.checker, node)
         case _:
             return
-    for text in parts.texts if parts else ():
+    if parts is None:
+        return
+    for text in parts.texts:
         for data in literals.pieces(trace.checker, text):
             if not isinstance(data, str) and not _may_be_escaped(trace, data):
                 message = f'"{code(data)}" {PROBLEM}; make it a variable'

@@ -35,8 +35,10 @@ RAISES = ("AssertionError",)
 
 
 def check(graph: Graph) -> Iterator[Problem]:
+    if graph.agent is None:
+        return
     taken = set()
-    for middleware in graph.agent.middleware if graph.agent else ():
+    for middleware in graph.agent.middleware:
         if middleware.name and middleware.name in taken:
             yield Problem(middleware.where, f'the agent has a "{middleware.name}" already')
         taken.add(middleware.name)

@@ -42,6 +42,7 @@ RAISES = ("ValueError",)
 def check(graph: Graph) -> Iterator[Problem]:
     taken = set()
     for node in graph.nodes:
+        # The two arms of an `if` may each add a node of one name.
         if not node.is_sure or GAP in node.name:
             continue
         if node.name in taken:

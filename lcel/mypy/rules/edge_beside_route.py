@@ -87,5 +87,6 @@ def _names(targets: list[Target]) -> set[str]:
 
 
 def _is_overruled(name: str | None, chosen: list[Target]) -> bool:
+    # A node that is sent a payload would also run once more, on the whole state.
     is_sent = any(each.name == name and each.payload for each in chosen)
     return is_sent or (name in _names(chosen) and len(_names(chosen)) > 1)

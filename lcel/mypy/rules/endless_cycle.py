@@ -58,15 +58,15 @@ def check(graph: Graph) -> Iterator[Problem]:
     edges = [each for each in graph.edges if (each.sources[0].name, each.target.name) in links]
     reason = "a plain edge is always taken, also beside a router"
     remedy = "replace one with a conditional edge"
-    yield Problem(
-        edges[-1].where, f"the edges {' -> '.join(cycle)} never end, since {reason}; {remedy}"
-    )
+    route = " -> ".join(cycle)
+    yield Problem(edges[-1].where, f"the edges {route} never end, since {reason}; {remedy}")
 
 
 def _cycle(flow: Flow) -> list[str]:
     try:
         TopologicalSorter(flow.always).prepare()
     except CycleError as error:
+        # The sorter takes the edges for dependencies, and so lists the cycle backwards.
         return [*reversed(error.args[1])]
     return []
 
@@ -74,5 +74,6 @@ def _cycle(flow: Flow) -> list[str]:
 def _may_leave(flow: Flow, name: str) -> bool:
     node = flow.node(name)
     if node is None or node.step.effects is None:
+        # A step that cannot be seen may do anything, but a `ToolNode` only answers.
         return node is None or node.step.tools is None
     return any(way.leaves for way in node.step.exits) or node.step.effects.may_stop()

@@ -42,6 +42,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     call = Call(node, "format")
     if not trace.sources.home(node).uses_a_library:
         return
+    # mypy reads each field of an f-string as a `format` with positional arguments.
     if call.positional:
         yield from _json_in_an_f_string(trace, node)
         return

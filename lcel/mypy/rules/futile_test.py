@@ -2,7 +2,7 @@
 
 A message or a structured output never equals a text, nor has one in it. A message's `type` is
 `"human"` or `"ai"`, and never `"user"` or `"assistant"`. And `add_messages` makes every dict a
-message.
+message, and a stream with several modes gives pairs.
 
 Bad:
 
@@ -19,18 +19,21 @@ Good:
     assert reply.type == "ai"
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mypy import nodes
 from mypy.nodes import Expression
+from mypy.types import TupleType, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
-from lcel.mypy.algebra.shapes import ANY
+from lcel.mypy.algebra.shapes import ANY, as_row
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.uses import TYPE_TESTS
 from lcel.mypy.values.kinds import in_common, is_a_model, options
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.type_tests import conjuncts
@@ -50,6 +53,9 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         case nodes.CallExpr(args=[nodes.NameExpr() as name, nodes.NameExpr(name="dict")]):
             if callee_name(node) == "builtins.isinstance":
                 yield from _for_a_dict(trace, node, name)
+        case nodes.CallExpr(args=[nodes.NameExpr() as name, nodes.StrExpr(value=key), _]):
+            if callee_name(node) == "builtins.getattr":
+                yield from _for_an_attribute(trace, node, name, key)
 
 
 def _with_a_text(trace: Trace, message: Expression, text: Expression) -> Iterator[Problem]:
@@ -74,17 +80,64 @@ def _with_a_role(trace: Trace, read: Expression, role: Expression) -> Iterator[P
 
 
 def _for_a_dict(trace: Trace, test: nodes.CallExpr, name: nodes.NameExpr) -> Iterator[Problem]:
-    """It is reported only if nothing is done with a value that fails the test."""
-    home = trace.sources.home(test)
-    branch = next(
-        (each for each in home.control.upwards(test) if isinstance(each, nodes.Statement)), None
-    )
-    if not isinstance(branch, nodes.IfStmt) or test not in conjuncts(branch.expr[0]):
+    if not _is_all_that_it_is_for(trace.sources.home(test), test, name):
         return
-    setters = [each.target for each in home.of(name)]
-    for use in home.mentions(name.node):
-        is_guarded = any(home.control.is_inside(use, part) for part in (*branch.expr, *branch.body))
-        if not is_guarded and use not in setters:
-            return
-    if library_instance(trace.despite_doubts(name), "BaseMessage"):
+    held = get_proper_type(trace.despite_doubts(name))
+    if library_instance(held, "BaseMessage"):
         yield Problem(test, f'"{code(name)}" is a message, and never a dict, {FUTILE}')
+    elif isinstance(held, TupleType):
+        yield Problem(test, f'"{code(name)}" is a tuple, and never a dict, {FUTILE}')
+
+
+def _for_an_attribute(
+    trace: Trace, test: nodes.CallExpr, name: nodes.NameExpr, key: str
+) -> Iterator[Problem]:
+    """A graph gives a dict, whatever its state's class. Code that knows that also tries keys."""
+    home = trace.sources.home(test)
+    for use in _uses(home, name):
+        around = home.control.parent(use)
+        if not isinstance(around, nodes.CallExpr) or callee_name(around) != "builtins.getattr":
+            return
+    held = get_proper_type(trace.despite_doubts(name))
+    if held and as_row(held) and not hasattr(dict, key):
+        problem = f'is a dict, so this always gives its default; write .get("{key}")'
+        yield Problem(test, f'"{code(name)}" {problem}')
+
+
+def _uses(home: Bindings, name: nodes.NameExpr) -> list[Expression]:
+    setters = [each.target for each in home.of(name)]
+    return [each for each in home.mentions(name.node) if each not in setters]
+
+
+def _is_all_that_it_is_for(home: Bindings, test: nodes.CallExpr, name: nodes.NameExpr) -> bool:
+    """Whether nothing is done with a value that fails the test. Otherwise it is only cautious."""
+    uses = _uses(home, name)
+    for around in home.control.upwards(test):
+        match around:
+            case nodes.IfStmt(expr=[nodes.UnaryExpr(op="not", expr=negated)], body=[body]):
+                is_skipped = negated is test and isinstance(body.body[-1], nodes.ContinueStmt)
+                is_handled = any(home.control.is_inside(use, body) for use in uses)
+                is_handled |= any(_is_tested_for_another(home, use) for use in uses)
+                return is_skipped and not is_handled
+            case nodes.IfStmt(expr=[condition], body=[body]):
+                guarded = [condition, body]
+            case nodes.GeneratorExpr(left_expr=condition):
+                guarded = [condition]
+            case nodes.Statement():
+                return False
+            case _:
+                continue
+        are_guarded = all(_is_in_any(home, use, guarded) for use in uses)
+        return test in conjuncts(condition) and are_guarded
+    return False
+
+
+def _is_tested_for_another(home: Bindings, use: Expression) -> bool:
+    match home.control.parent(use):
+        case nodes.CallExpr(args=[_, kind]) as call if callee_name(call) in TYPE_TESTS:
+            return getattr(kind, "name", None) != "dict"
+    return False
+
+
+def _is_in_any(home: Bindings, use: Expression, parts: Sequence[nodes.Node]) -> bool:
+    return any(home.control.is_inside(use, part) for part in parts)

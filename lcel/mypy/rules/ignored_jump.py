@@ -36,15 +36,14 @@ from lcel.mypy.facts.records import Graph, Problem
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    hooks = graph.agent.hooks if graph.agent else ()
     # What either twin declares holds for both.
     jumping = {
         (each.middleware, name)
-        for each in hooks
+        for each in graph.hooks
         if each.can_jump_to != []
         for name in _twins(each.name)
     }
-    for hook in hooks:
+    for hook in graph.hooks:
         if (hook.middleware, hook.name) in jumping or "wrap_" in hook.name:
             continue
         for way in hook.step.exits:

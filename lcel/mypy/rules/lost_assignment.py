@@ -39,6 +39,7 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.facts.flow import Flow
 from lcel.mypy.facts.records import Graph, Problem, Step, Write
 
 
@@ -66,4 +67,13 @@ def _problem(graph: Graph, step: Step, write: Write, why: str) -> Problem:
     others = (each for each in graph.steps if each.where is not step.where)
     is_read = any(read.key == write.key for other in others for read in other.reads)
     message = f'{step.label} sets key "{write.key}" in place, which is lost, since {why}'
-    return Problem(write.where, message, step.where, is_warning=not (is_read or write.repeats_key))
+    is_wanted = (is_read or write.repeats_key) and not _is_scratch(graph, step, write.key)
+    return Problem(write.where, message, step.where, is_warning=not is_wanted)
+
+
+def _is_scratch(graph: Graph, step: Step, key: str) -> bool:
+    """Whether the last node sets a key only to read it again itself."""
+    names = [node.name for node in graph.nodes if node.step is step]
+    flow = Flow(graph)
+    is_last = bool(names) and not any(map(flow.after, names))
+    return is_last and any(read.key == key and read.is_guarded for read in step.reads)

@@ -1,7 +1,8 @@
 """A chat's key has no reducer, so each write replaces the whole chat.
 
 It is reported where the history is wanted: a `ToolNode` answers in it, or a node that reads it and
-writes only new messages can run again, in a loop or on a saved thread.
+writes only new messages can run again, in a loop or on a saved thread. So is a reducer that stands
+after `=`, where it is no annotation.
 
 Bad:
 
@@ -46,8 +47,12 @@ Good:
 
 from collections.abc import Iterator
 
+from mypy import nodes
+
 from lcel.mypy.facts.flow import Flow, reached
 from lcel.mypy.facts.records import A_TOOL, Graph, Node, Problem, Reducer
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.values.trace import Trace
 
 
 def check(graph: Graph) -> Iterator[Problem]:
@@ -60,6 +65,20 @@ def check(graph: Graph) -> Iterator[Problem]:
             problem = f'key "{key}" has no reducer, so "{node.name}" replaces the whole chat'
             message = f"{problem}; declare it as Annotated[list, add_messages]"
             yield Problem(channel.where or node.where, message, node.where)
+
+
+def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    """`key = Annotated[...]`, in a state's class, declares no reducer."""
+    if not isinstance(node, nodes.ClassDef) or not node.info.typeddict_type:
+        return
+    for field in [*node.defs.body, *node.removed_statements]:
+        match field:
+            case nodes.AssignmentStmt(
+                rvalue=nodes.IndexExpr(base=nodes.NameExpr(name="Annotated"))
+            ):
+                key = code(field.lvalues[0])
+                problem = f'after "=", this is no annotation, so key "{key}" has no reducer'
+                yield Problem(field, f"{problem}; write {key}: Annotated[...]")
 
 
 def _wipes(flow: Flow, node: Node, key: str) -> bool:

@@ -87,6 +87,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             continue
         known = {name for each in runners for name in each.tools or ()}
         for name, where in node.step.offers.items():
+            # A module that compares something with the name handles that call by itself.
             if name not in known and name not in graph.keys_read:
                 have = f"only {listing(sorted(known))}" if known else "none"
                 problem = f'offers the tool "{name}", but the ToolNode after it has {have}'

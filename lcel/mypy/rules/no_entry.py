@@ -47,6 +47,7 @@ def check(graph: Graph) -> Iterator[Problem]:
         return
     sources = {source.name for edge in graph.edges for source in edge.sources}
     sources |= {router.source.name for router in graph.routers}
+    # None is a name that is computed, and so may be `START`.
     if not sources & {START, None}:
         for compilation in graph.compilations:
             remedy = "write add_edge(START, ...)"

@@ -44,11 +44,13 @@ RAISES = ("TypeError",)
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    for hook in graph.agent.hooks if graph.agent else ():
+    for hook in graph.hooks:
         if hook.is_a_node and hook.step.config and hook.step.config_annotation:
             problem = 'is given "state" and "runtime", and no "config"'
             yield Problem(hook.where, f"{hook.step.label} {problem}", hook.step.where)
-    for step in () if graph.agent else graph.steps:
+    if graph.agent:
+        return
+    for step in graph.steps:
         yield from (problem for rule, problem in step.problems if rule == "not-a-step")
         if step.unfilled is None:
             yield Problem(step.where, f"{step.label} has no parameter for the state")

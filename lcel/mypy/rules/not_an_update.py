@@ -42,7 +42,9 @@ PLAIN = ("text", "number", "message")
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    for node in graph.nodes if graph.state.channels else ():
+    if not graph.state.channels:
+        return  # A state with no keys may be any value.
+    for node in graph.nodes:
         for way in node.step.exits:
             if _is_no_update(way):
                 problem = f'gives "{way.value}", but an update is a dict of state keys'
@@ -52,5 +54,6 @@ def check(graph: Graph) -> Iterator[Problem]:
 def _is_no_update(way: Exit) -> bool:
     if way.value.kind != "list":
         return way.value.kind in PLAIN
+    # A list of commands is fine. A `Send` belongs in a `goto`, or comes from a router.
     is_sent = any(each.payload for each in way.targets)
     return is_sent or way.value.item.kind in (*PLAIN, "dict")

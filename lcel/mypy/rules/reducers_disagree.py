@@ -68,17 +68,18 @@ def check(graph: Graph) -> Iterator[Problem]:
         for key, channel in schema.channels.items():
             owner, earlier = first.setdefault(key, (schema.name, channel))
             if _disagree(earlier, channel, is_an_agent=graph.agent is not None):
-                one, other = (
-                    f'{_named(earlier)} in "{owner}"',
-                    f'{_named(channel)} in "{schema.name}"',
-                )
+                one = f'{_named(earlier)} in "{owner}"'
+                other = f'{_named(channel)} in "{schema.name}"'
                 yield Problem(graph.where, f'key "{key}" has {one}, but {other}')
 
 
 def _disagree(earlier: Channel, later: Channel, *, is_an_agent: bool) -> bool:
+    # Two lambdas, or two markers, cannot be compared by name.
     for channel in (earlier, later):
         if channel.reducer is not Reducer.NONE and not channel.has_plain_reducer:
             return False
+    if is_an_agent and earlier.reducer is Reducer.MESSAGES and later.reducer is not Reducer.NONE:
+        return False  # Each middleware inherits that one, and the agent's own state overrides it.
     if later.reducer is Reducer.NONE and not is_an_agent:
         return False  # A second schema may name a key without its reducer.
     return earlier.reducer_name != later.reducer_name

@@ -44,7 +44,9 @@ from lcel.mypy.facts.records import Graph, Problem, Reducer, Step, Update
 def check(graph: Graph) -> Iterator[Problem]:
     adding = [key for key, each in graph.channels.items() if each.reducer is Reducer.ADD]
     for step in (node.step for node in graph.nodes):
-        for way in step.exits if step.sees else ():
+        if step.sees is None:
+            continue  # What a `Send` gives it is not the state.
+        for way in step.exits:
             for key in adding:
                 yield from _repeats(graph, step, way.update, key)
 

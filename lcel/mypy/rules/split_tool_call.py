@@ -67,7 +67,9 @@ def check(graph: Graph) -> Iterator[Problem]:
     if agent is None or (agent.maker and not any(node.name == "tools" for node in graph.nodes)):
         return
     for hook in agent.hooks:
-        for way in hook.step.exits if hook.name.endswith("after_model") else ():
+        if not hook.name.endswith("after_model"):
+            continue
+        for way in hook.step.exits:
             write = way.update.writes.get("messages")
             if write is None or way.update.may_write("jump_to"):
                 continue

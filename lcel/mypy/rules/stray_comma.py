@@ -26,10 +26,12 @@ Good:
 """
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 from mypy import nodes
 from mypy.nodes import Expression
 
+from lcel.mypy.algebra.names import GAP
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax import literals
@@ -44,8 +46,16 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         for value in (argument, *_inside(trace, argument)):
             if is_a_text_in_a_tuple(trace, value) and is_librarys_call(trace, node):
                 written = trace.checker.resolve(value)
-                problem = f'makes this text a tuple, which "{code(node.callee)}" is given'
+                problem = (
+                    f'makes a tuple of "{_opening(trace, written)}", for "{code(node.callee)}"'
+                )
                 yield Problem(written, f"a stray comma {problem}", node)
+
+
+def _opening(trace: Trace, written: Expression) -> str:
+    (text,) = literals.items(trace.checker, written) or [written]
+    words = literals.text_with_gaps(trace.checker, text).replace(GAP, "...")
+    return shorten(words, 60, placeholder="...")
 
 
 def _inside(trace: Trace, argument: Expression) -> Iterator[Expression]:

@@ -76,6 +76,7 @@ def _swallowing(
     for statement in home.control.tries_around(call):
         for caught, handler in zip(statement.types, statement.handlers):
             names = class_names(caught)
+            # The first handler that fits decides, and this one lets the pause go on.
             if names & PAUSES or (names & broad and _raises(handler)):
                 break
             if names & broad:

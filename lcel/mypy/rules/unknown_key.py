@@ -35,11 +35,19 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.algebra.phrases import lacking
-from lcel.mypy.facts.records import Graph, Problem, Read, Schema, Step
-from lcel.mypy.values.keys import absent_keys as check_code
+from mypy import nodes
+from mypy.nodes import Node, StrExpr
+from mypy.types import TypedDictType, get_proper_type
 
-__all__ = ["check", "check_code"]
+from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.facts.records import Graph, Problem, Read, Schema, Step
+from lcel.mypy.facts.surroundings import surroundings
+from lcel.mypy.pipelines.wording import code
+from lcel.mypy.values.graphs import gives_updates, stream_of, streams_a_graph
+from lcel.mypy.values.keys import absent_keys, declared_state
+from lcel.mypy.values.trace import Trace
+from lcel.mypy.values.type_tests import is_doubted
+
 RAISES = ("KeyError",)
 
 
@@ -51,6 +59,48 @@ def check(graph: Graph) -> Iterator[Problem]:
         for read in step.reads:
             if read.how != "attribute" and not read.is_guarded and read.key not in sees.channels:
                 yield _problem(graph, step, sees, read)
+
+
+def check_code(trace: Trace, node: Node) -> Iterator[Problem]:
+    yield from absent_keys(trace, node)
+    yield from _undeclared_keys(trace, node)
+    yield from _chat_in_an_update(trace, node)
+
+
+def _undeclared_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    """`state["key"]` in a function whose graph may be out of sight, held against its annotation."""
+    if not isinstance(node, nodes.IndexExpr) or not isinstance(node.index, StrExpr):
+        return
+    declared, key = declared_state(trace, node.base), node.index.value
+    if declared is None or key in declared.items:
+        return
+    home = trace.sources.home(node)
+    if key in home.keys_tested or key in surroundings(home).keys_given:
+        return  # The annotation may be all that is wrong.
+    # Another module may add a key in place before it calls the function, so only a slip is sure.
+    if suggestion(key, declared.items, likeness=0.8):
+        yield Problem(node, f'the state has no key "{key}", but {lacking(key, declared.items)}')
+
+
+def _chat_in_an_update(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    """Of a graph whose nodes are not all known, `"messages"` is taken for a key and no node."""
+    match node:
+        case nodes.IndexExpr(base=nodes.NameExpr() as chunk, index=StrExpr(value="messages")):
+            pass
+        case _:
+            return
+    home = trace.sources.home(node)
+    around = home.control.parent(node)
+    if isinstance(around, nodes.IndexExpr) and isinstance(around.index, StrExpr):
+        return  # It is read as an update is, and not as a list.
+    if isinstance(get_proper_type(trace.type_of(chunk)), TypedDictType):
+        return  # All its nodes are known.
+    stream = stream_of(trace.checker, chunk)
+    if stream is None or not streams_a_graph(trace.checker, stream) or is_doubted(home, chunk):
+        return
+    if gives_updates(trace.checker, stream) and "messages" not in home.keys_tested:
+        problem = 'is {node: update}, and has no key "messages"; pass stream_mode="values"'
+        yield Problem(node, f'"{code(chunk)}" {problem}')
 
 
 def _problem(graph: Graph, step: Step, sees: Schema, read: Read) -> Problem:

@@ -41,11 +41,12 @@ import re
 from collections.abc import Iterator
 
 from lcel.mypy.algebra.names import END, GAP, START
-from lcel.mypy.algebra.phrases import lacking
-from lcel.mypy.facts.flow import answers
-from lcel.mypy.facts.records import Graph, Problem, Step, Target, Where
+from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.facts.flow import answers, choices, gotos
+from lcel.mypy.facts.records import Graph, Problem, Step, Target, Value, Where
 
 RAISES = ("ValueError", "InvalidUpdateError")
+ANY_NAME = ".*"
 BUILT_IN = (START, END, "*", "__input__", "__copy__", "__interrupt__")
 
 
@@ -53,22 +54,47 @@ def check(graph: Graph) -> Iterator[Problem]:
     for edge in graph.edges:
         if edge.target.name == START or END in (each.name for each in edge.sources):
             yield Problem(edge.where, "an edge cannot lead to START, nor away from END")
-        if edge.given and edge.given.kind in ("code", "list", "dict"):
+        if given := _in_place_of_a_name(edge.target):
             remedy = "to choose a node, use add_conditional_edges"
-            problem = f'an edge leads to the name of one node, not to "{edge.given}"; {remedy}'
+            problem = f'an edge leads to the name of one node, not to "{given}"; {remedy}'
             yield Problem(edge.target.where, problem)
-    if graph.obstacle or graph.agent or not graph.nodes:
+    for router in graph.routers:
+        for target in (router.paths or {}).values():
+            if given := _in_place_of_a_name(target):
+                problem = f'a path map leads to the name of one node, not to "{given}"'
+                yield Problem(target.where, problem)
+    if graph.agent or not graph.nodes:
         return
     names = dict.fromkeys(node.name for node in graph.nodes)
-    patterns = [re.escape(name).replace(GAP, ".*") for name in names if GAP in name]
+    patterns = [re.escape(name).replace(GAP, ANY_NAME) for name in names if GAP in name]
+    forgotten = _never_led_to(graph)
     for who, target, via in _mentions(graph):
         name = target.name
         if name is None or name in BUILT_IN or name in names or GAP in name:
             continue
-        if not any(re.fullmatch(each, name) for each in patterns):
-            hint = "; for the end, write END" if name.lower() == "end" else ""
-            message = f'{who} "{name}", but the graph has {lacking(name, names)}{hint}'
-            yield Problem(target.where, message, via)
+        if any(re.fullmatch(each, name) for each in patterns if each != ANY_NAME):
+            continue
+        if graph.obstacle and not suggestion(name, forgotten, likeness=0.85):
+            continue
+        hint = "; for the end, write END" if name.lower() == "end" else ""
+        message = f'{who} "{name}", but the graph has {lacking(name, names)}{hint}'
+        yield Problem(target.where, message, via)
+
+
+def _in_place_of_a_name(target: Target) -> Value | None:
+    given = target.given
+    return given if given and given.kind in ("code", "list", "dict") else None
+
+
+def _never_led_to(graph: Graph) -> set[str]:
+    """A near miss of one of these was meant for it, even in a graph with nodes that are unseen."""
+    led_to = {each.name for router in graph.routers for each in choices(router)}
+    if None in led_to:
+        return set()  # A computed route may lead to any of them.
+    led_to |= {edge.target.name for edge in graph.edges}
+    led_to |= {each.name for node in graph.nodes for each in gotos(node.step)}
+    named = {node.name for node in graph.nodes if GAP not in node.name}
+    return named.difference(led_to)
 
 
 def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:

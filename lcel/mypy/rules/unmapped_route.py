@@ -59,16 +59,17 @@ def check(graph: Graph) -> Iterator[Problem]:
             understood[answer.where] |= {*(router.paths or [GAP])}
     for router in graph.routers:
         paths = router.paths
-        for answer in answers(router) if paths else ():
+        if not paths:
+            continue
+        for answer in answers(router):
             name, known = answer.name, understood[answer.where]
-            if (
-                answer.payload
-                or name is None
-                or name in known
-                or any(GAP in each for each in known)
-            ):
+            # An empty text only holds a place, until a branch sets the real answer.
+            if answer.payload or not name or name in known:
+                continue
+            # With no path map, or with a key that is computed, any answer may do.
+            if any(GAP in each for each in known):
                 continue
             if not router.has_settings or suggestion(name, known, likeness=0.8):
-                have = lacking(name, paths or ())
+                have = lacking(name, paths)
                 message = f'{router.step.label} gives "{name}", but its path map has {have}'
                 yield Problem(answer.where, message, router.step.where)

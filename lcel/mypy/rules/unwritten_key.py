@@ -57,7 +57,9 @@ def check(graph: Graph) -> Iterator[Problem]:
     steps = [(each.name, each.step, False) for each in graph.nodes]
     steps += [(each.source.name or "", each.step, True) for each in graph.routers]
     for name, step, is_router in steps:
-        for read in step.reads if name in running and step.sees else ():
+        if name not in running or step.sees is None:
+            continue
+        for read in step.reads:
             if read.key in misnamed or not _may_be_missing(graph, step, read, is_router):
                 continue
             if why := keys(read.key).why_missing(name, read, is_router):
@@ -78,13 +80,19 @@ def _may_be_missing(graph: Graph, step: Step, read: Read, is_router: bool) -> bo
         if not is_router or read.is_a_setting or read.key in graph.keys_given:
             return False
         return not _may_be_given(graph, read.key)
+    if not read.is_sure and any(_gives(run, read.key) for run in graph.runs):
+        return False  # The callers that leave it out may be those that never get to this read.
     return read.how == "index" and not _may_be_given(graph, read.key)
+
+
+def _gives(run: Invocation, key: str) -> bool:
+    return run.given is not None and run.given.update.may_write(key)
 
 
 def _may_be_given(graph: Graph, key: str) -> bool:
     """Whether each call that can be seen may start with the key."""
     edits = [run for run in graph.runs if not _is_a_start(run)]
-    if any(run.given and run.given.update.may_write(key) for run in edits):
+    if any(_gives(run, key) for run in edits):
         return True
     if key not in graph.input.channels:
         return False
@@ -94,7 +102,7 @@ def _may_be_given(graph: Graph, key: str) -> bool:
     if not starts:
         # Whoever gave it a default does not expect the callers to give it.
         return not graph.channels[key].has_idle_default
-    gives = [bool(run.given and run.given.update.may_write(key)) for run in starts]
+    gives = [_gives(run, key) for run in starts]
     # On a saved thread, a key is still there from an earlier call.
     is_saved = any(each.has_checkpointer is not False for each in graph.compilations)
     return any(gives) if is_saved else all(gives)
@@ -131,6 +139,7 @@ class _Key:
         self._after_writing = later | self._beside_writers()
 
     def why_missing(self, name: str, read: Read, is_router: bool) -> str | None:
+        # A router sees what its own node has just written.
         is_own = is_router and name in self._writers
         if not self._writers:
             return "nothing writes it"

@@ -49,10 +49,12 @@ def check(graph: Graph) -> Iterator[Problem]:
     pending = [group for name in (START, *flow.nodes) for group in flow.starts_at_once(name)]
     seen = set()
     while pending:
+        # A deferred node waits for all the others.
         together = tuple(each for each in pending.pop() if each not in deferred)
         if len(together) > 1 and together not in seen:
             seen.add(together)
             yield from _clashes(flow, together)
+            # What follows them by plain edges also runs at once, a superstep later.
             pending.append(sorted({target for each in together for target in flow.always[each]}))
 
 
@@ -75,11 +77,13 @@ def _clashes(flow: Flow, together: tuple[str, ...]) -> Iterator[Problem]:
 def _surely_written(graph: Graph, step: Step) -> dict[str, Where]:
     """The keys that a node writes however it returns, and where."""
     if step.subgraph:
+        # LangGraph takes all of a subgraph's output for a write, and lcel only what is new.
         shared = () if graph.is_lcels else step.subgraph.input.channels
         handed_back = (key for key in _present(graph, step) if key in shared)
         return {key: step.where for key in handed_back if key in step.subgraph.output.channels}
     first, *others = [_written(graph, step, way.update) for way in step.exits] or [{}]
-    return {key: where for key, where in first.items() if all(key in each for each in others)}
+    in_all = set(first).intersection(*others)
+    return {key: where for key, where in first.items() if key in in_all}
 
 
 def _written(graph: Graph, step: Step, update: Update) -> dict[str, Where]:
@@ -97,5 +101,6 @@ def _present(graph: Graph, step: Step) -> list[str]:
     inputs = [run.given.update for run in graph.runs if run.given and run.given.update.writes]
     given = {key for each in inputs for key in each.writes}
     read = {each.key for other in graph.steps for each in other.reads if each.how == "index"}
-    unwritten = {key for key in read if not any(key in way.update.writes for way in step.exits)}
+    # A key that some step needs must be there, unless it is this step that brings it.
+    unwritten = read - {key for way in step.exits for key in way.update.writes}
     return [key for key in step.sees.channels if key in given or key in unwritten]

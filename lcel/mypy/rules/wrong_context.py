@@ -62,7 +62,9 @@ def check(graph: Graph) -> Iterator[Problem]:
     for run in graph.runs:
         if run.context is None:
             yield from _left_out(graph, run)
-        elif context and run.context.kind != "dict" and not run.context.fits(context):
+        elif run.context.kind == "dict":
+            continue  # The graph makes its class of that.
+        elif context and not run.context.fits(context):
             problem = f'needs a context "{context}", not "{run.context}"'
             yield Problem(run.keywords["context"], f"{run.label} {problem}")
 

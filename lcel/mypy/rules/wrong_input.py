@@ -36,14 +36,16 @@ RAISES = ("TypeError", "ValueError", "AttributeError", "InvalidUpdateError", "Va
 
 def check(graph: Graph) -> Iterator[Problem]:
     for step in graph.steps:
-        yield from (
-            problem for rule, problem in step.problems if rule in ("wrong-input", "wrong-keyword")
-        )
-    for run in graph.runs if graph.input.channels else ():
+        for rule, found in step.problems:
+            if rule in ("wrong-input", "wrong-keyword"):
+                yield found
+    if not graph.input.channels:
+        return  # A state with no keys may be any value.
+    for run in graph.runs:
         given = run.given
         if given and given.value.kind in ("text", "number", "message", "list"):
             if "batch" in run.method or "transform" in run.method:
-                continue
+                continue  # These take a list of inputs.
             example = f'{{"{next(iter(graph.input.channels))}": ...}}'
             problem = f'needs a dict of state keys, such as {example}, but is given "{given.value}"'
             yield Problem(given.where, f"{run.label} {problem}")

@@ -36,7 +36,9 @@ SETTINGS = ("callbacks", "configurable", "recursion_limit", "thread_id")
 
 def check(graph: Graph) -> Iterator[Problem]:
     for run in graph.runs:
-        for name, where in run.keywords.items() if run.known_keywords else ():
+        if not run.known_keywords:
+            continue  # It takes any.
+        for name, where in run.keywords.items():
             near = suggestion(name, run.known_keywords, likeness=0.75)
             if name not in run.known_keywords and (near or graph.is_lcels):
                 yield Problem(where, f'a call of {run.label} takes no keyword "{name}"{near}')

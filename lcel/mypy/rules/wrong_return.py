@@ -1,7 +1,8 @@
-"""A function that is declared to give a text returns a message.
+"""A function returns a message for a text, or a coroutine for its result.
 
-Whoever trusts the annotation shows or stores all the message's fields. If a caller in the same
-module reads it as a message, only the annotation is wrong, and this is a warning.
+Whoever trusts an annotation of `str` shows or stores all the message's fields. If a caller in the
+same module reads it as a message, only the annotation is wrong, and this is a warning. An
+`async def` that returns `step.ainvoke(...)` has left out an `await`, so the step never runs.
 
 Bad:
 
@@ -25,23 +26,39 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
-from mypy.types import CallableType
+from mypy.types import CallableType, get_proper_type
 
-from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.names import RUNNING, library_instance
+from lcel.mypy.algebra.shapes import ANY, arguments
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.functions import awaited
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.syntax.statements import returned_by
+from lcel.mypy.syntax.statements import method_name, returned_by
 from lcel.mypy.values.trace import Trace
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
-    if not isinstance(node, nodes.FuncDef) or not isinstance(node.type, CallableType):
+    if not isinstance(node, nodes.FuncDef):
         return
-    if kind_of(awaited(node.type.ret_type)) != "text":
-        return
+    signature = node.type if isinstance(node.type, CallableType) else None
+    declared = awaited(signature.ret_type) if signature else ANY
+    if kind_of(declared) == "text":
+        yield from _messages(trace, node)
+    if node.is_coroutine and not arguments(declared, "typing.Awaitable"):
+        yield from _coroutines(trace, node)
+
+
+def _coroutines(trace: Trace, function: nodes.FuncDef) -> Iterator[Problem]:
+    for value in filter(None, returned_by(function)):
+        is_a_run = method_name(trace.checker.resolve(value)) in RUNNING
+        if is_a_run and kind_of(get_proper_type(trace.type_of(value) or ANY)) == "pending":
+            problem = f'returns the coroutine "{code(value)}", which never runs; write await'
+            yield Problem(value, f'"{plain(function.name)}" {problem}')
+
+
+def _messages(trace: Trace, node: nodes.FuncDef) -> Iterator[Problem]:
     for value in filter(None, returned_by(node)):
         if library_instance(trace.type_of(value), "BaseMessage"):
             problem = f'is declared to give a text, but "{code(value)}" is a message'

@@ -38,6 +38,7 @@ from mypy import nodes
 
 from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Graph, Problem, Read, Schema
+from lcel.mypy.pipelines.wording import code
 from lcel.mypy.values.keys import declared_state
 from lcel.mypy.values.trace import Trace
 
@@ -52,11 +53,22 @@ def check(graph: Graph) -> Iterator[Problem]:
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
-    if not isinstance(node, nodes.MemberExpr) or node.name in dir(dict):
-        return
-    declared = declared_state(trace, node.expr)
-    if declared and node.name in declared.items:
-        yield Problem(node, f'the state is a dict; write ["{node.name}"]')
+    match node:
+        case nodes.MemberExpr(expr=state, name=key) if key not in dir(dict):
+            declared = declared_state(trace, state)
+            if declared and key in declared.items:
+                yield Problem(node, f'the state is a dict; write ["{key}"]')
+        case nodes.IndexExpr(base=nodes.NameExpr() as name, index=nodes.StrExpr(value=key)):
+            if _is_the_class_of_the_state(trace, name):
+                yield Problem(node, f'"{code(name)}" is the class; write state["{key}"]')
+
+
+def _is_the_class_of_the_state(trace: Trace, name: nodes.NameExpr) -> bool:
+    """Python takes `State["key"]` for a generic type, and raises nothing."""
+    if not isinstance(name.node, nodes.TypeInfo) or name.node.typeddict_type is None:
+        return False
+    home = trace.sources.home(name)
+    return home.uses_a_library and not name.node.is_generic()
 
 
 def _problem(sees: Schema, read: Read) -> str | None:

@@ -35,7 +35,9 @@ from mypy.nodes import TypeInfo
 from lcel.mypy.algebra.names import is_library_class, is_ours, library_base, library_name
 from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.records import Problem
+from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.redefinitions import plain
+from lcel.mypy.values.outputs import tool_decorator
 from lcel.mypy.values.trace import Trace
 
 RAISES = ("NotImplementedError", "PydanticUserError", "TypeError", "ValueError")
@@ -50,6 +52,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         yield from _half_a_saver(node)
     elif isinstance(node, nodes.AssignmentStmt):
         yield from _undeclared_field(trace, node.lvalues[0])
+        yield from _hung_on_a_tool(trace, node.lvalues[0])
     elif isinstance(node, nodes.CallExpr):
         yield from _abstract(node)
 
@@ -94,6 +97,19 @@ def _undeclared_field(trace: Trace, target: nodes.Expression) -> Iterator[Proble
         yield Problem(target, f"{problem}; declare it in the class")
 
 
+def _hung_on_a_tool(trace: Trace, target: nodes.Expression) -> Iterator[Problem]:
+    """A function takes any attribute, but `@tool` has made it a model."""
+    if not isinstance(target, nodes.MemberExpr) or _is_no_field(target.name):
+        return
+    function = trace.sources.symbol(target.expr)
+    decorator = tool_decorator(function) if isinstance(function, nodes.Decorator) else None
+    if decorator is None or callee_name(decorator.expr).startswith("lcel."):
+        return
+    tool = trace.checker.defined("langchain_core.tools.structured.StructuredTool")
+    if tool and tool.get(target.name) is None:
+        yield Problem(target, f'a tool has no field "{target.name}"; put it in its "metadata"')
+
+
 def _half_a_saver(definition: nodes.ClassDef) -> Iterator[Problem]:
     """LangGraph's base raises in these methods, though it does not call them abstract."""
     info = definition.info
@@ -102,8 +118,16 @@ def _half_a_saver(definition: nodes.ClassDef) -> Iterator[Problem]:
     for written, needed in (("put", "put_writes"), ("aput", "aput_writes")):
         definer = info.get_containing_type_info(needed)
         is_inherited = definer and library_name(definer.fullname) == "BaseCheckpointSaver"
-        if written in info.names and is_inherited:
+        if is_inherited and _really_defines(definition, written):
             yield Problem(definition, f'a saver with "{written}" needs "{needed}" too')
+
+
+def _really_defines(definition: nodes.ClassDef, name: str) -> bool:
+    """A saver that is only async may have a `put` that just raises."""
+    for method in definition.defs.body:
+        if isinstance(method, nodes.FuncDef) and method.name == name:
+            return not isinstance(method.body.body[-1], nodes.RaiseStmt)
+    return name in definition.info.names
 
 
 def _abstract(call: nodes.CallExpr) -> Iterator[Problem]:

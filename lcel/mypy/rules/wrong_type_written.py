@@ -39,6 +39,7 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.facts.flow import Flow
 from lcel.mypy.facts.records import Channel, Graph, Problem, Reducer, Where, Write
 
 IS_A_TYPE_ERROR = True
@@ -54,7 +55,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(write.where, message, via)
         if channel is None or _may_take(graph, channel, write):
             continue
-        consequence = _consequence(graph, channel, write, is_an_input=writer == INPUT)
+        consequence = _consequence(graph, channel, write, is_an_input=writer == INPUT, via=via)
         message = f'{writer} writes "{write.value}" to key "{write.key}", which is "{channel.type}"'
         if consequence:
             yield Problem(write.where, f"{message}; {consequence}", via)
@@ -71,22 +72,34 @@ def _writes(graph: Graph) -> Iterator[tuple[str, Write, Where]]:
         yield from ((INPUT, each, run.where) for each in writes)
 
 
+def _is_the_last_step(graph: Graph, via: Where) -> bool:
+    """A state is validated as a step is given it, and not as it leaves the graph."""
+    names = {node.name for node in graph.nodes if node.step.where is via}
+    is_routed = any(router.source.name in names for router in graph.routers)
+    return bool(names) and not is_routed and not any(map(Flow(graph).after, names))
+
+
 def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
     value = write.value
     if channel.reducer in (Reducer.MESSAGES, Reducer.UNKNOWN) and not write.overwrites:
         return True  # It may take something else than the key holds, as `add_messages` takes text.
     if value.kind == "none":
+        # Programs clear a key with None whatever its annotation says, but nothing adds to None.
         return channel.reducer is not Reducer.ADD or write.overwrites
+    # pydantic makes a model of a dict, and a number or an enum's member of a text.
     is_converted = value.kind in ("dict", "text", "number") and channel.type.kind in ("", "number")
+    is_converted |= value.kind == "text" and channel.type.is_an_enum
     return (graph.state.validates and is_converted) or value.fits(channel.type)
 
 
-def _consequence(graph: Graph, channel: Channel, write: Write, *, is_an_input: bool) -> str | None:
+def _consequence(
+    graph: Graph, channel: Channel, write: Write, *, is_an_input: bool, via: Where
+) -> str | None:
     kinds = write.value.kind, channel.type.kind
     are_unlike = all(kinds) and kinds[0] != kinds[1]
     if are_unlike and channel.reducer is not Reducer.NONE and not write.overwrites:
         return "its reducer cannot join the two"
-    if are_unlike and graph.state.validates:
+    if are_unlike and graph.state.validates and not _is_the_last_step(graph, via):
         return "pydantic refuses that"
     if is_an_input and any(node.step.may_write(write.key) for node in graph.nodes):
         return None  # It may only hold the place until a node writes the key.

@@ -15,7 +15,14 @@ from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
 from lcel.mypy.syntax.control import Control, position
-from lcel.mypy.syntax.statements import assignments, blocks, is_pipe, method_name, within
+from lcel.mypy.syntax.statements import (
+    assignments,
+    blocks,
+    is_an_invoke,
+    is_pipe,
+    method_name,
+    within,
+)
 
 MUTATORS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 #: To set or change one of these attributes is to change the prompt that has it.
@@ -56,6 +63,7 @@ class Bindings:
             get_subexpressions(module)
         )
         for function in self.functions:
+            # Outer functions come first, so the innermost has the last word.
             self.expressions.update(dict.fromkeys(get_subexpressions(function.body), function))
         self.calls: list[CallExpr] = [
             each for each in self.expressions if isinstance(each, CallExpr)
@@ -147,17 +155,32 @@ class Bindings:
         return found
 
     @cached_property
+    def imports_a_library(self) -> bool:
+        return bool(self.imported_from(*LIBRARIES))
+
+    @cached_property
     def uses_a_library(self) -> bool:
         """Whether it imports from LangChain or its kin, or calls one of their methods."""
-        imports = (each for each in self.statements if isinstance(each, nodes.ImportFrom))
-        if any(each.id.startswith(LIBRARIES) for each in imports):
+        if self.imports_a_library:
             return True
-        return any(method_name(each) in ("invoke", "ainvoke") for each in self.calls)
+        return any(is_an_invoke(each) for each in self.calls)
 
     @cached_property
     def has_tests(self) -> bool:
         has_a_test = any(each.name.startswith("test_") for each in self.functions)
         return has_a_test and any(isinstance(each, nodes.AssertStmt) for each in self.statements)
+
+    def imported_from(self, *packages: str) -> dict[str, str]:
+        """The real name of each thing that comes from one of these, by its name here."""
+        found: dict[str, str] = {}
+        for statement in self._imports:
+            if statement.id.startswith(packages):
+                found |= {alias or name: name for name, alias in statement.names}
+        return found
+
+    def defines(self, method: str | None) -> bool:
+        """Whether a class here has such a method, which a value of unknown class may then mean."""
+        return any(each.info and each.name == method for each in self.functions)
 
     def is_changed(self, var: nodes.SymbolNode | None) -> bool:
         return var in self._changed_variables
@@ -232,6 +255,7 @@ class Bindings:
     def last_values(self, var: Var) -> list[Binding]:
         """The assignments whose value a variable may have once the module has run."""
         found = self.assigning(var)
+        # Of assignments at the top level, one after another, the last one holds.
         is_straight = all(each.block is self.module.defs for each in found)
         return found[-1:] if is_straight else _without_placeholders(found)
 
@@ -255,6 +279,7 @@ class Bindings:
                 found.append(call)
             elif function.name != "__init__":  # A class is also named in annotations and tests.
                 return []
+        # A decorator may register the function, to be called from elsewhere.
         return [] if function.is_decorated else found
 
     def uses_of(self, function: FuncDef) -> Sequence[Expression]:
@@ -266,6 +291,10 @@ class Bindings:
         return self.attributes_named(function.name)
 
     # The tables behind these.
+
+    @cached_property
+    def _imports(self) -> list[nodes.ImportFrom]:
+        return [each for each in self.statements if isinstance(each, nodes.ImportFrom)]
 
     @cached_property
     def _mentions(self) -> dict[nodes.SymbolNode | None, list[NameExpr | MemberExpr]]:
@@ -332,11 +361,13 @@ class Bindings:
         return self.symbol(binding.target) in map(self.symbol, get_subexpressions(value))
 
     def _untouched(self, value: Expression | None) -> Expression | None:
+        # A function that is handed a dict or a list may add to it.
         is_lent = isinstance(value, nodes.DictExpr | nodes.ListExpr) and value in self.lent
         return None if is_lent or value in self.changed else value
 
     def _may_set(self, target: Expression, attribute: Var) -> bool:
         other = self.symbol(target)
+        # `anything.name = ...` may set it, unless that is known to be of an unrelated class.
         if other is attribute or not isinstance(other, Var):
             return True
         return bool(other.info) and attribute.info in other.info.mro

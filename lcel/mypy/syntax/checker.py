@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from mypy import nodes
+from mypy.checker import TypeChecker
 from mypy.meet import is_overlapping_types
-from mypy.nodes import CallExpr, Expression, MemberExpr, NameExpr, OpExpr, TempNode, Var
+from mypy.nodes import CallExpr, Expression, MemberExpr, MypyFile, NameExpr, OpExpr, TempNode, Var
 from mypy.server.subexpr import get_subexpressions
 from mypy.typeops import function_type
 from mypy.types import (
@@ -26,14 +27,23 @@ from mypy.types import (
 )
 from mypy.typevars import fill_typevars_with_any
 
-from lcel.mypy.algebra.names import FOLLOWED_METHODS, library_base, library_instance
-from lcel.mypy.algebra.shapes import ANY, members
+from lcel.mypy import survey
+from lcel.mypy.algebra.names import (
+    FOLLOWED_METHODS,
+    OF_CHAT_MODELS,
+    library_base,
+    library_instance,
+    library_name,
+)
+from lcel.mypy.algebra.shapes import ANY, is_unknown, members
 from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.other_modules import OtherModule
 from lcel.mypy.syntax.private import Mypy, TrialCheck, Types
-from lcel.mypy.syntax.providers import unknown_model
+from lcel.mypy.syntax.providers import any_chat_model, unknown_model
 from lcel.mypy.syntax.sources import Sources
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, unconditional
 
+ANY_MODEL = "BaseLanguageModel"
 #: Checked outside their function, these would fail, or give a variable the wrong type.
 NEED_THEIR_SCOPE = (
     *(nodes.ListComprehension, nodes.SetComprehension, nodes.DictionaryComprehension),
@@ -46,6 +56,10 @@ class Checker(Mypy):
     """What the rules ask about the program."""
 
     @property
+    def sources(self) -> Sources:
+        return _memory(self._mypy).sources
+
+    @property
     def bindings(self) -> Bindings:
         """Those of the module that is being checked."""
         return self.sources.here
@@ -53,7 +67,7 @@ class Checker(Mypy):
     @property
     def built(self) -> dict[nodes.Context, Instance]:
         """The type of each pipeline that the hooks have seen being built."""
-        return _memory(self.sources).built
+        return _memory(self._mypy).built
 
     def resolve(self, expr: Expression) -> Expression:
         return self.sources.resolve(expr)
@@ -68,11 +82,11 @@ class Checker(Mypy):
     def type_of(self, expr: Expression) -> Type:
         """The type of an expression. mypy reports its errors itself."""
         if not self.is_in_scope(expr):
-            known = _memory(self.sources).out_of_scope
+            known = _memory(self._mypy).out_of_scope
             if expr not in known:
                 known[expr] = ANY  # In case it is defined by itself.
                 with self.sources.within({}):  # It is kept, so it must hold in every frame.
-                    known[expr] = self.trial(expr).type
+                    known[expr] = self._out_of_scope(expr)
             return known[expr]
         # Checking each level of nested steps again would take exponential time. But the type
         # that mypy has stored may come from another visit to the lambda around the expression.
@@ -102,6 +116,7 @@ class Checker(Mypy):
         """Whether the number and the names of the call's arguments suit the signature."""
         kinds, function = signature.arg_kinds, self.named("builtins.function")
         loose = CallableType([ANY] * len(kinds), kinds, signature.arg_names, ANY, function)
+        # With every type `Any`, mypy can object only to the call's shape.
         blanks: list[Expression] = [TempNode(ANY) for _ in call.args]
         probe = CallExpr(TempNode(loose), blanks, call.arg_kinds, call.arg_names)
         return not self.trial(probe).errors
@@ -115,6 +130,17 @@ class Checker(Mypy):
                     return declared
         return ANY
 
+    def may_guess(self, call: Expression) -> bool:
+        """Whether a method's name may be taken for LangChain's, where no class says whose it is.
+
+        Only `lcel check` guesses, and not beside a class that has such a method of its own.
+        """
+        return self.is_surveying() and not self.sources.home(call).defines(method_name(call))
+
+    def is_of_no_class(self, value: Expression) -> bool:
+        held = members(self.known_type(value))
+        return all(is_unknown(each) or isinstance(each, NoneType) for each in held)
+
     # Stand-ins.
 
     def stand_ins(self, expr: Expression, given: Types) -> Types:
@@ -123,11 +149,14 @@ class Checker(Mypy):
         sure = {*unconditional(expr)}
         parts = get_subexpressions(expr)
         inner = {each.left for each in parts if isinstance(each, OpExpr) and is_pipe(each)}
+        # Innermost first, since a receiver's stand-in decides the type of the call on it.
         for part in reversed(parts):
             if method_name(part) in FOLLOWED_METHODS:
                 target = receiver(part)
+                # Under a condition, mypy may narrow a receiver, so it is not checked out of turn.
                 if target in sure or isinstance(target, NameExpr):
                     found |= self._behind([target], given | found)
+                    found |= self._taken_for_a_model(part, given | found)
             elif is_pipe(part) and part in sure and part not in inner:
                 found |= self._in_pipe(_operands(part), given | found)
         return found
@@ -143,15 +172,25 @@ class Checker(Mypy):
                     found[expr] = held
         return found
 
+    def _taken_for_a_model(self, call: Expression, given: Types) -> Types:
+        """What is asked to `bind_tools` is a chat model, or does as one does."""
+        if method_name(call) not in OF_CHAT_MODELS or not self.may_guess(call):
+            return {}
+        model = any_chat_model(self)
+        held = self.checked(receiver(call), None, given).type
+        return {receiver(call): model} if model and _may_be_any_model(held) else {}
+
     def _in_pipe(self, operands: list[Expression], given: Types) -> Types:
         operands = [
             each for each in operands if not isinstance(each, nodes.LambdaExpr | nodes.DictExpr)
         ]
         held = {each: self.checked(each, None, given).type for each in operands}
         unknown = [each for each in operands if isinstance(get_proper_type(held[each]), AnyType)]
-        models = {each: self._model_behind(each) for each in unknown}
+        vague = [each for each in operands if _may_be_any_model(held[each])]
+        models = {each: self._model_behind(each) for each in vague}
         found = {each: model for each, model in models.items() if model}
         found |= self._behind(unknown, given)
+        # `a | b` may be a union or a merge of dicts, unless some operand is known to be a step.
         for each in (held | found).values():
             step = library_instance(each, "Runnable")
             if base := step and library_base(step.type, "Runnable"):
@@ -171,6 +210,11 @@ class Checker(Mypy):
         return base
 
     # Out of scope.
+
+    def _out_of_scope(self, expr: Expression) -> Type:
+        held = self.trial(expr).type
+        is_vague = self.is_surveying() and _may_be_any_model(held)
+        return (self._model_behind(expr) if is_vague else None) or held
 
     def _from_its_scope(self, expr: Expression) -> Types:
         """Types for the parts of an expression that mypy could check only where it stands."""
@@ -201,7 +245,17 @@ class Checker(Mypy):
 
 
 class _Memory:
-    def __init__(self, sources: Sources) -> None:
+    """What has been worked out while mypy checks one module."""
+
+    def __init__(self, mypy: TypeChecker) -> None:
+        def load(module: MypyFile) -> Bindings | None:
+            if module.is_stub or not module.path:
+                return None
+            source = Checker(mypy).source(module)
+            return OtherModule(module, mypy.modules, mypy.options).bindings(source)
+
+        here, heeds_callers = Bindings(mypy.tree), survey.is_on(mypy.options)
+        self.sources = Sources(here, mypy.modules, load, heeds_callers=heeds_callers)
         self.built: dict[nodes.Context, Instance] = {}
         self.out_of_scope: Types = {}
 
@@ -220,6 +274,15 @@ def _operands(pipe: Expression) -> list[Expression]:
 def _is_unsettled(name: NameExpr) -> bool:
     is_untyped = isinstance(name.node, Var) and isinstance(name.node.type, PartialType | None)
     return is_untyped or name.kind == nodes.LDEF
+
+
+def _may_be_any_model(held: Type) -> bool:
+    """Whether a type leaves it open what a model gives: a message, or a text."""
+    for each in members(held):
+        is_the_base = isinstance(each, Instance) and library_name(each.type.fullname) == ANY_MODEL
+        if not is_the_base and not isinstance(each, AnyType | NoneType):
+            return False
+    return True
 
 
 def _is_lost(held: Type) -> bool:

@@ -44,6 +44,7 @@ def elements(sources: Sources, listed: Expression, depth: int = 12) -> Elements:
             return left.joined(elements(sources, listed.right, depth - 1))
         case CallExpr(callee=nodes.RefExpr(fullname="builtins.list"), args=[inner]):
             return elements(sources, inner, depth - 1)
+        # `None` for a list of tools or of middleware means none.
         case _ if is_none(listed):
             return Elements([])
     alternatives = sources.alternatives(listed)
@@ -52,6 +53,7 @@ def elements(sources: Sources, listed: Expression, depth: int = 12) -> Elements:
         with sources.within(frame):
             found = found.joined(elements(sources, value, depth - 1))
     for later in _added_to(sources, listed, depth):
+        # An `append` may stand under a condition, so its item is not sure to be there.
         found = found.joined(later._replace(is_exact=False))
     return found
 
@@ -99,19 +101,19 @@ def is_unrolled(sources: Sources, loop: nodes.ForStmt) -> bool:
 def _rounds_of(sources: Sources, loop: nodes.ForStmt) -> list[Frame]:
     entries = sources.entries(_table_of(loop.expr))
     if entries is not None:
-        part = method_name(loop.expr) if _table_of(loop.expr) is not loop.expr else "keys"
-        rows: dict[str, list[Expression]] = {
-            "items": [nodes.TupleExpr([key, value]) for key, value in entries],
-            "keys": [key for key, _ in entries],
-            "values": [value for _, value in entries],
-        }
-        return [
-            {**sources.frame, **_unpacked(sources, loop.index, row)} for row in rows[part or ""]
-        ]
+        items = [_taken_from(loop.expr, key, value) for key, value in entries]
+        return [{**sources.frame, **_unpacked(sources, loop.index, each)} for each in items]
     listed = elements(sources, loop.expr)
     if not listed.is_complete:
         return []
     return [{**frame, **_unpacked(sources, loop.index, item)} for item, frame in listed.found]
+
+
+def _taken_from(looped: Expression, key: Expression, value: Expression) -> Expression:
+    """What a loop gets of one entry of a dict."""
+    if method_name(looped) == "items":
+        return nodes.TupleExpr([key, value])
+    return value if method_name(looped) == "values" else key
 
 
 def _table_of(looped: Expression) -> Expression:

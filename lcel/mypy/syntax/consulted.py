@@ -16,7 +16,8 @@ from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.util import correct_relative_import
 
-IMPORT = re.compile(r"\b(?:from\s+(\.*)([\w.]*)\s+)?import\b\s*(\([^)]*\)|(?:.*\\\r?\n)*.*)")
+from lcel.mypy.syntax.imports import names_imported
+
 INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -77,11 +78,9 @@ def _imports(module: str, path: str, source: bytes) -> frozenset[str]:
     """mypy's cache does not list a module's imports. A name too many only costs a check."""
     is_package = Path(path).stem == "__init__"
     names: set[str] = set()
-    for dots, origin, imported in IMPORT.findall(source.decode(errors="replace")):
-        origin, _ = correct_relative_import(module, len(dots), origin, is_package)
-        names.update(_packages(origin))
-        for name in re.findall(r"[\w.]+", imported):
-            names.update(_packages(f"{origin}.{name}" if origin else name))
+    for dots, name in names_imported(source.decode("utf-8-sig", errors="replace")):
+        absolute, _ = correct_relative_import(module, dots, name, is_package)
+        names.update(_packages(absolute))
     return frozenset(names)
 
 

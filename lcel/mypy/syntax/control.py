@@ -77,6 +77,7 @@ class Control:
         """Whether `first` has run whenever `then` does."""
         around = {*self.upwards(then)}
         for inner, outer in pairwise(self.upwards(first)):
+            # In a `try`, something may raise before it, and be handled.
             if is_conditional(inner, outer) or isinstance(outer, nodes.TryStmt):
                 return False
             if outer in around:
@@ -89,6 +90,7 @@ class Control:
             return True
         around = {*self.upwards(then)}
         for inner, outer in pairwise(self.upwards(first)):
+            # After a block that always leaves, only a handler or a `finally` can run.
             if isinstance(inner, nodes.Block) and always_leaves(inner):
                 return isinstance(outer, nodes.TryStmt) and outer in around
             if outer in around:
@@ -127,7 +129,9 @@ class Control:
     def loops_around(self, node: Node) -> list[nodes.ForStmt]:
         """The `for` loops that repeat it, outermost first."""
         links = self._links_in_function(node)
-        found = [b for a, b in links if isinstance(b, nodes.ForStmt) and a is b.body]
+        found = [
+            loop for part, loop in links if isinstance(loop, nodes.ForStmt) and part is loop.body
+        ]
         return found[::-1]
 
     def may_repeat(self, node: Node) -> bool:
@@ -137,7 +141,9 @@ class Control:
     def tries_around(self, node: Node) -> list[nodes.TryStmt]:
         """The `try` statements whose handlers get what it raises, innermost first."""
         links = self._links_in_function(node)
-        return [b for a, b in links if isinstance(b, nodes.TryStmt) and a is b.body]
+        return [
+            each for part, each in links if isinstance(each, nodes.TryStmt) and part is each.body
+        ]
 
     def is_in_a_handler(self, node: Node) -> bool:
         links = self._links_in_function(node)
@@ -219,6 +225,7 @@ def is_conditional(inner: Node, outer: Node) -> bool:
         case nodes.OpExpr(op="and" | "or"):
             return inner is outer.right
         case nodes.GeneratorExpr() | nodes.DictionaryComprehension():
+            # If the outermost sequence is empty, nothing else of it runs.
             return inner is not outer.sequences[0]
     return isinstance(outer, FuncItem)
 

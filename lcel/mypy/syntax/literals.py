@@ -31,8 +31,13 @@ def text(checker: Checker, expr: Expression | None) -> str | None:
 
 def text_with_gaps(checker: Checker, expr: Expression | None) -> str:
     """As much of a string as the source spells out, with `GAP` for each part that is computed."""
-    found = pieces(checker, expr) if expr else [GAP]
-    return "".join(each if isinstance(each, str) else GAP for each in found)
+    if expr is None:
+        return GAP
+    return "".join(map(_spelt_out, pieces(checker, expr)))
+
+
+def _spelt_out(piece: str | Expression) -> str:
+    return piece if isinstance(piece, str) else GAP
 
 
 def pieces(checker: Checker, written: Expression) -> Pieces:
@@ -69,6 +74,8 @@ def pieces(checker: Checker, written: Expression) -> Pieces:
             return [plain(function.name) if isinstance(function, nodes.FuncDef) else written]
         case nodes.MemberExpr(name="value", expr=nodes.MemberExpr() as member):  # Of an enum.
             return known(member) if text_with_gaps(checker, member) != GAP else [written]
+        case nodes.MemberExpr() if held := checker.sources.enum_value(expr):
+            return known(held)
         case nodes.RefExpr() if library_name(expr.fullname) in ENDS:
             return [ENDS[expr.fullname.rpartition(".")[2]]]
         case nodes.RefExpr(node=nodes.Var(is_final=True)):
@@ -138,6 +145,7 @@ def merge(parts: list[tuple[str | None, Shape]]) -> Shape:
             row = extend(row, {key: value})
         elif spread and spread.rest is None:
             row = extend(row, spread.fields)
+        # `{**unknown, ...}` extends that dict. Anywhere later, it may replace what came before.
         elif row == Row({}):
             row = extend(value, {})
         else:

@@ -6,7 +6,6 @@ file is parsed again, and each name in it is pointed at what mypy has kept.
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from pathlib import Path
 from typing import TypeAlias
 
 from mypy import nodes
@@ -15,30 +14,19 @@ from mypy.nodes import FuncDef, MypyFile, NameExpr, SymbolNode, TypeInfo, Var
 from mypy.options import Options
 from mypy.parse import parse
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Type, UnboundType
+from mypy.types import CallableType, Instance, Type, UnboundType
 from mypy.typevars import fill_typevars_with_any
 from mypy.util import correct_relative_import, decode_python_encoding
 
 from lcel.mypy import survey
-from lcel.mypy.algebra.names import LIBRARIES
 from lcel.mypy.algebra.shapes import ANY
-from lcel.mypy.syntax import redefinitions
+from lcel.mypy.syntax import redefinitions, workers
 from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.private import set_full_name
+from lcel.mypy.syntax.sources import is_users
 from lcel.mypy.syntax.statements import assignments, within
 
 Scope: TypeAlias = Mapping[str, SymbolNode | None]
-
-
-def is_users(module: MypyFile) -> bool:
-    """Whether a module is source that is not installed: the user's own."""
-    is_installed = bool({"site-packages", "dist-packages"} & {*Path(module.path).parts})
-    is_library = module.fullname.partition(".")[0] in LIBRARIES
-    return not (module.is_stub or is_installed or is_library)
-
-
-def is_surveying(options: Options) -> bool:
-    """Whether it is `lcel check` that runs mypy."""
-    return survey.SURVEY in options.enable_error_code
 
 
 class Unreadable(Exception):
@@ -63,21 +51,24 @@ class OtherModule:
     def bindings(self, source: bytes) -> Bindings:
         kept = self.kept
         tree = self._parsed(source)
-        if is_surveying(self.options) and is_users(kept):
+        if survey.is_on(self.options) and is_users(kept):
             redefinitions.separate(tree)
-        tree.names, tree._fullname = kept.names, kept.fullname
+            workers.spell_out(tree)
+        tree.names = kept.names
+        set_full_name(tree, kept.fullname)
         expressions = get_subexpressions(tree)
+        # Every name is taken for a global at first. Each inner scope then claims its own.
         for name in expressions:
             if isinstance(name, NameExpr):
-                _point(
-                    name, _member(kept, name.name) or _member(self.modules["builtins"], name.name)
-                )
+                built_in = _member(self.modules["builtins"], name.name)
+                _point(name, _member(kept, name.name) or built_in)
         self._definitions(tree, kept)
         for expr in expressions:
             if isinstance(expr, nodes.LambdaExpr):
                 _open(expr, {each.variable.name: each.variable for each in expr.arguments})
             elif isinstance(expr, nodes.GeneratorExpr | nodes.DictionaryComprehension):
                 _open(expr, dict(_variables(expr)))
+        # Innermost first, so that `a.b` is known to be a module when `a.b.c` is looked at.
         for expr in reversed(expressions):
             match expr:
                 case nodes.MemberExpr(expr=nodes.RefExpr(node=MypyFile() as module)):
@@ -102,9 +93,8 @@ class OtherModule:
             if isinstance(statement, nodes.ClassDef | FuncDef):
                 kept = _member(owner, statement.name)
                 if isinstance(statement, FuncDef):
-                    self._function(
-                        statement, kept.func if isinstance(kept, nodes.Decorator) else kept
-                    )
+                    undecorated = kept.func if isinstance(kept, nodes.Decorator) else kept
+                    self._function(statement, undecorated)
                 elif isinstance(kept, TypeInfo):
                     statement.info = kept
                     for field in within(statement):
@@ -115,10 +105,16 @@ class OtherModule:
     def _function(self, function: FuncDef, kept: SymbolNode | None) -> None:
         if isinstance(kept, FuncDef):
             function.info, function.is_static = kept.info, kept.is_static
-            function._fullname, function.type = kept.fullname, kept.type
+            function.type = kept.type
+            set_full_name(function, kept.fullname)
         elif isinstance(written := function.type, CallableType):
+            # mypy keeps nothing of a nested function, so its annotations are read anew.
             types = [*map(self._annotated, written.arg_types)]
-            function.type = written.copy_modified(arg_types=types, ret_type=ANY)
+            base = _member(self.modules["builtins"], "function")
+            assert isinstance(base, TypeInfo)
+            # The parser leaves a fallback that raises as soon as it is looked at.
+            fallback = Instance(base, [])
+            function.type = written.copy_modified(arg_types=types, ret_type=ANY, fallback=fallback)
         statements = [*within(function.body)]
         scope = dict(pair for each in statements for pair in self._defined_by(each))
         for each in get_subexpressions(function.body):

@@ -1,5 +1,6 @@
-"""The plugin's dealings with mypy's checker. What is private to it is used here only."""
+"""The plugin's dealings with mypy. What is private to mypy is used here, and nowhere else."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import lru_cache
@@ -21,17 +22,17 @@ from mypy.nodes import (
     Statement,
     SymbolNode,
     TypeInfo,
+    Var,
 )
 from mypy.plugin import AnalyzeTypeContext, CheckerPluginInterface
 from mypy.semanal import SemanticAnalyzer
 from mypy.typeanal import TypeAnalyser
-from mypy.types import CallableType, Instance, NoneType, TupleType, Type
+from mypy.types import CallableType, Instance, NoneType, ProperType, TupleType, Type
 
+from lcel.mypy import survey
 from lcel.mypy.algebra.failures import in_plain_words, is_ours
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.syntax import consulted
-from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.other_modules import OtherModule, is_surveying
 from lcel.mypy.syntax.sources import Sources
 
 PUT_OFF = "<put off>"
@@ -47,19 +48,20 @@ class TrialCheck(NamedTuple):
     parts: Types
 
 
-class Mypy:
+class Mypy(ABC):
     """mypy's checker, as it stands at the call that a hook was asked about."""
 
     def __init__(self, api: CheckerPluginInterface) -> None:
         self._mypy = cast(TypeChecker, api)
 
     @property
+    @abstractmethod
     def sources(self) -> Sources:
-        return _session(self._mypy).sources
+        """The syntax of this module, and of those that it leads to."""
 
     def is_surveying(self) -> bool:
         """Whether it is `lcel check` that runs mypy."""
-        return is_surveying(self._mypy.options)
+        return survey.is_on(self._mypy.options)
 
     def is_silent(self) -> bool:
         """Whether mypy drops the errors of this module, which it reads only for its types."""
@@ -81,11 +83,15 @@ class Mypy:
         return _session(self._mypy).is_ending
 
     def raises_faults(self) -> bool:
-        """Whether mypy is run with `--raise-exceptions`, to find a fault."""
-        return self._mypy.options.raise_exceptions
+        """Whether mypy is run with `--raise-exceptions`, to find a fault.
+
+        `lcel check` sets that option too, but only so that mypy does not exit by itself.
+        """
+        return self._mypy.options.raise_exceptions and not self.is_surveying()
 
     def source(self, module: MypyFile) -> bytes:
-        return _read(self._mypy, module)
+        mypy = self._mypy
+        return consulted.read(module.path, reader=mypy.tree.fullname, options=mypy.options)
 
     def is_checking(self) -> bool:
         """False in a function that has no annotations, or that mypy will come back to."""
@@ -122,6 +128,7 @@ class Mypy:
     def checked(self, expr: Expression, expected: Type | None, given: Types) -> TrialCheck:
         """Check an expression, with the types of some parts `given`, and report nothing."""
         mypy, expressions = self._mypy, self._mypy.expr_checker
+        # The types that it finds go into a map of their own, so mypy forgets the trial.
         mypy._type_maps.append(dict(given))
         outer = expressions.type_overrides, expressions.expr_cache, mypy.pass_num
         if given:  # What mypy remembers of an expression holds for other types of its parts.
@@ -180,7 +187,7 @@ class Mypy:
             return
         signature = CallableType([], [], [], NoneType(), self.named("builtins.function"))
         function = FuncDef(PUT_OFF, [], Block([statement]), signature)
-        function._fullname = mypy.tree.fullname  # The daemon files its errors under this name.
+        set_full_name(function, mypy.tree.fullname)  # The daemon files its errors under this name.
         function.set_line(statement)
         mypy.defer_node(function, None)
 
@@ -218,6 +225,7 @@ class Mypy:
         """After an exception, put mypy back as it was. It does not expect to go on after one."""
         mypy, expressions = self._mypy, self._mypy.expr_checker
         session = _session(mypy)
+        # Each of these is pushed and popped with no `finally`.
         stacks: list[list[Any]] = [
             *(mypy._type_maps, mypy.errors._watchers, mypy.scope.stack, mypy.return_types),
             *(mypy.binder.frames, mypy.binder.options_on_return, mypy.dynamic_funcs),
@@ -257,14 +265,6 @@ class _Session:
     """What the plugin keeps while mypy checks one module."""
 
     def __init__(self, mypy: TypeChecker) -> None:
-        def load(module: MypyFile) -> Bindings | None:
-            if module.is_stub or not module.path:
-                return None
-            return OtherModule(module, mypy.modules, mypy.options).bindings(_read(mypy, module))
-
-        self.sources = Sources(
-            Bindings(mypy.tree), mypy.modules, load, heeds_callers=is_surveying(mypy.options)
-        )
         self.trials = 0
         self.is_ending = False
 
@@ -274,9 +274,20 @@ class _Session:
 _session = lru_cache(maxsize=16)(_Session)
 
 
-def _read(mypy: TypeChecker, module: MypyFile) -> bytes:
-    return consulted.read(module.path, reader=mypy.tree.fullname, options=mypy.options)
+def set_name(node: FuncDef | Var, name: str) -> None:
+    node._name = name
 
 
-def module_being_read(ctx: AnalyzeTypeContext) -> MypyFile:
-    return cast(SemanticAnalyzer, cast(TypeAnalyser, ctx.api).api).cur_mod_node
+def set_full_name(node: FuncDef | MypyFile, name: str) -> None:
+    node._fullname = name
+
+
+def promotions(info: TypeInfo) -> list[ProperType]:
+    """The other types that a class passes for, as `int` does for `float`. It may be changed."""
+    return info._promote
+
+
+def module_being_read(ctx: AnalyzeTypeContext) -> MypyFile | None:
+    """None if it is the checker that reads a type, as in the argument for a `TypeForm`."""
+    reader = cast(TypeAnalyser, ctx.api).api
+    return reader.cur_mod_node if isinstance(reader, SemanticAnalyzer) else None

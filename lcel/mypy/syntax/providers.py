@@ -3,17 +3,14 @@
 Each provider's package is called `langchain_...`, and each of its chat models `Chat...`.
 """
 
-from functools import lru_cache
-
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
 from mypy.types import Instance, Type
 from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.names import library_name
-from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.other_modules import is_users
 from lcel.mypy.syntax.private import Mypy
+from lcel.mypy.syntax.sources import is_users
 from lcel.mypy.syntax.statements import method_name, receiver
 
 CHAT_MODELS = "langchain_core.language_models.chat_models"
@@ -27,6 +24,10 @@ def imports_a_provider(module: nodes.MypyFile) -> bool:
 def unknown_model(checker: Mypy, expr: Expression) -> Instance | None:
     if not isinstance(expr, CallExpr) or not _makes_a_model(checker, expr):
         return None
+    return any_chat_model(checker)
+
+
+def any_chat_model(checker: Mypy) -> Instance | None:
     base = checker.defined(f"{CHAT_MODELS}.BaseChatModel")
     return Instance(base, []) if base else None
 
@@ -46,8 +47,8 @@ def unopened_saver(checker: Mypy, expr: Expression) -> Type | None:
     """Whichever database it is for, `from_conn_string` gives a context manager."""
     if method_name(expr) != "from_conn_string":
         return None
-    name = _missing_name(checker, receiver(expr), "langgraph.checkpoint.")
-    if not name.endswith("Saver"):
+    name = _missing_name(checker, receiver(expr), "langgraph.")
+    if not name.endswith(("Saver", "Store")):
         return None
     kind = "AbstractAsyncContextManager" if name.startswith("Async") else "AbstractContextManager"
     manager = checker.defined(f"contextlib.{kind}")
@@ -58,15 +59,5 @@ def _missing_name(checker: Mypy, expr: Expression, package: str) -> str:
     """The real name of what is imported from a package that is not installed."""
     match expr:
         case nodes.NameExpr(node=nodes.Var(is_suppressed_import=True)) if checker.is_surveying():
-            return _imported(checker.sources.home(expr), package).get(expr.name, "")
+            return checker.sources.home(expr).imported_from(package).get(expr.name, "")
     return ""
-
-
-@lru_cache(maxsize=64)
-def _imported(home: Bindings, package: str) -> dict[str, str]:
-    found = {}
-    for statement in home.statements:
-        if isinstance(statement, nodes.ImportFrom) and statement.id.startswith(package):
-            for name, alias in statement.names:
-                found[alias or name] = name
-    return found

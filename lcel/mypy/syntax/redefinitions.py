@@ -12,6 +12,7 @@ from mypy import nodes, types
 from mypy.nodes import MypyFile, NameExpr, Node, Statement
 
 from lcel.mypy.syntax.control import children
+from lcel.mypy.syntax.private import set_name
 from lcel.mypy.syntax.statements import assignments, within
 
 MARK = "'"
@@ -116,10 +117,10 @@ def _defined_by(statement: Statement) -> set[str]:
 def _rename_definitions(statement: Statement, names: Names) -> None:
     match statement:
         case nodes.FuncDef():
-            statement._name = names.get(statement.name, statement.name)
+            set_name(statement, names.get(statement.name, statement.name))
         case nodes.Decorator():
             _rename_definitions(statement.func, names)
-            statement.var._name = statement.func.name
+            set_name(statement.var, statement.func.name)
         case nodes.OverloadedFuncDef():
             for item in statement.items:
                 _rename_definitions(item, names)

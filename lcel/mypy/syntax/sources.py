@@ -7,6 +7,7 @@ way were called with, and the items that their loops are at.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeGuard
 
 from mypy import nodes
@@ -14,8 +15,8 @@ from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem, MypyFile, Symbol
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, get_proper_type
 
+from lcel.mypy.algebra.names import LIBRARIES
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
-from lcel.mypy.syntax.other_modules import is_users
 from lcel.mypy.syntax.statements import returned_by, within
 
 #: Other people's decorators that leave a function's result as it is.
@@ -51,7 +52,7 @@ class Callee(NamedTuple):
         found = {}
         for argument, kind, name in zip(call.args, call.arg_kinds, call.arg_names):
             if kind.is_star():
-                in_order = iter([])
+                in_order = iter([])  # What follows a `*` may go to any parameter.
                 continue
             parameter = by_name.get(name) if name else next(in_order, None)
             if parameter:
@@ -96,6 +97,7 @@ class Sources:
         if name not in self._loaded:
             kept = self._modules.get(name)
             self._loaded[name] = self._load(kept) if kept else None
+            # The new module may close a circle that seemed open.
             self._circular.clear()
         return self._loaded[name]
 
@@ -137,6 +139,7 @@ class Sources:
             return here
         self._following.add(expr)
         try:
+            # One `return` gives another value in each frame, so both tell values apart.
             found: dict[tuple[Expression, int], Bound] = {}
             for value, frame in self.alternatives(expr):
                 with self.within(frame):
@@ -179,11 +182,13 @@ class Sources:
         if not isinstance(written, nodes.DictExpr):
             return None
         found = [(key, value) for key, value in written.items if key]
+        # mypy gives `**other` no key.
         if len(found) < len(written.items):
             return None
         for mention in home.mentions(home.symbol(table)):
             use = home.control.parent(mention)
             statement = use and home.control.parent(use)
+            # These put in keys that are not written out beside them.
             if isinstance(use, nodes.MemberExpr) and use.name in ("update", "setdefault"):
                 return None
             is_set = isinstance(statement, nodes.AssignmentStmt) and use in statement.lvalues
@@ -191,6 +196,14 @@ class Sources:
                 assert isinstance(statement, nodes.AssignmentStmt)
                 found.append((use.index, statement.rvalue))
         return found
+
+    def enum_value(self, member: Expression) -> Expression | None:
+        """What a member of one of the user's enums is assigned."""
+        node = self.symbol(member)
+        if not isinstance(node, Var) or not node.info or not node.info.is_enum:
+            return None
+        origin = self.module(module_of(node))
+        return origin.only_value(node) if origin else None
 
     def symbol(self, ref: Expression) -> SymbolNode | None:
         """As `Bindings.symbol`, and also an attribute of an object whose class is known."""
@@ -254,10 +267,10 @@ class Sources:
         return same[0] if len(same) == 1 else None
 
     def function_of(self, parameter: Var) -> FuncDef | None:
-        homes = filter(None, self._loaded.values())
-        return next(
-            (each.parameters[parameter] for each in homes if parameter in each.parameters), None
-        )
+        for home in self._loaded.values():
+            if home and parameter in home.parameters:
+                return home.parameters[parameter]
+        return None
 
     def method(self, info: TypeInfo, name: str) -> Callee | None:
         found = info.get(name)
@@ -280,8 +293,9 @@ class Sources:
         return self.undecorated(function)
 
     def undecorated(self, function: FuncDef) -> Callee:
-        is_bound = bool(function.info) and not function.is_static
-        return Callee(function, self.frame, function.arguments[is_bound:])
+        is_a_method = bool(function.info) and not function.is_static
+        parameters = function.arguments[1:] if is_a_method else function.arguments
+        return Callee(function, self.frame, parameters)
 
     def _partial(self, made: CallExpr) -> Callee | None:
         inner, *others = self.callees(made.args[0]) or [None]
@@ -346,7 +360,7 @@ class Sources:
         home, node = self.home(expr), self.symbol(expr)
         if isinstance(node, nodes.Decorator) and node.func.is_property:
             return self._only_result(node)
-        if not isinstance(node, Var) or self._may_be_given(node, home):
+        if not isinstance(node, Var) or self._is_opaque(node, home):
             return None
         if home.of(expr):
             return self.frame.get(node) if self._is_looped(expr) else home.value(expr)
@@ -364,7 +378,7 @@ class Sources:
         if isinstance(node, nodes.Decorator) and node.func.is_property:
             getter = self.definition(node)
             return [*filter(None, returned_by(getter))] if getter else []
-        if not isinstance(node, Var) or self._may_be_given(node, home):
+        if not isinstance(node, Var) or self._is_opaque(node, home):
             return []
         if node in self.frame and (self._is_looped(ref) or not home.of(ref)):
             return [self.frame[node]]
@@ -377,6 +391,7 @@ class Sources:
         for binding in bindings:
             if binding.block:
                 found.append(binding.value)
+            # This binding stands for what a parameter was given.
             elif binding.value is ref and (given := self._given(node, home)):
                 found += given
             else:
@@ -392,18 +407,21 @@ class Sources:
         if parameter in self.frame:
             return [self.frame[parameter]]
         function = home.parameters.get(parameter)
-        calls = home.calls_of(function) if function and self._heeds_callers else []
-        if function and (
-            is_generic(function.type) or (function.info and function.info.is_generic())
-        ):
+        if function is None or not self._heeds_callers:
+            return []
+        if is_generic(function.type) or (function.info and function.info.is_generic()):
             return []  # It is written for any argument, and its signature says how.
-        if not function or len(calls) != 1 or home.control.is_inside(calls[0], function):
+        calls = home.calls_of(function)
+        if len(calls) != 1 or home.control.is_inside(calls[0], function):
             return []
         argument = self.undecorated(function).arguments(calls[0])
         return [argument[parameter]] if parameter in argument else []
 
-    def _may_be_given(self, variable: Var, home: Bindings) -> bool:
-        """Whether it is a field of a class, which a call of the class may set."""
+    def _is_opaque(self, variable: Var, home: Bindings) -> bool:
+        """Whether a name in a class may be something else than it is assigned there."""
+        if variable.info and variable.info.is_enum:
+            return True  # It is a member, which only holds that value.
+        # A call of the class may set a field.
         is_declared = not (variable.is_inferred or variable.is_classvar)
         return variable.is_initialized_in_class and is_declared and home.is_given(variable)
 
@@ -415,6 +433,7 @@ class Sources:
         for key, value in entries:
             written = self.resolve(key)
             are_texts = isinstance(wanted, nodes.StrExpr) and isinstance(written, nodes.StrExpr)
+            # A computed key may be any, on either side.
             if not are_texts or getattr(wanted, "value", "") == getattr(written, "value", ""):
                 found.append(Bound(value, self.frame))
         return found
@@ -464,12 +483,20 @@ class Sources:
         while pending:
             for part in get_subexpressions(pending.pop()):
                 node = self.home(part).symbol(part.callee if isinstance(part, CallExpr) else part)
+                # Loading a module only to look for a circle would make its text a dependency.
                 is_at_hand = node and module_of(node) in ("", *self._loaded)
                 value = self._only_value(part) if is_at_hand else None
                 if value and value not in seen:
                     seen.add(value)
                     pending.append(value)
         return start in seen
+
+
+def is_users(module: MypyFile) -> bool:
+    """Whether a module is source that is not installed: the user's own."""
+    is_installed = bool({"site-packages", "dist-packages"} & {*Path(module.path).parts})
+    is_library = module.fullname.partition(".")[0] in LIBRARIES
+    return not (module.is_stub or is_installed or is_library)
 
 
 def is_generic(function: object) -> TypeGuard[CallableType]:

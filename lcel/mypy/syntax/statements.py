@@ -1,6 +1,7 @@
 """Going through statements. A plugin cannot subclass the visitors of a compiled mypy."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from mypy import nodes
 from mypy.nodes import Expression, Statement
@@ -13,12 +14,17 @@ DEFINITIONS = (nodes.FuncDef, nodes.Decorator, nodes.OverloadedFuncDef, nodes.Cl
 
 def within(node: object, *, nested: bool = False) -> Iterator[Statement]:
     """The statements in a body, outermost first. With `nested`, those of its definitions too."""
-    parts = node if isinstance(node, list) else [getattr(node, name, None) for name in CHILDREN]
-    for child in parts:
+    for child in _parts_of(node):
         if isinstance(child, Statement):
             yield child
         if isinstance(child, list | Statement) and (nested or not isinstance(child, DEFINITIONS)):
             yield from within(child, nested=nested)
+
+
+def _parts_of(node: object) -> list[object]:
+    if isinstance(node, list):
+        return node
+    return [getattr(node, name, None) for name in CHILDREN]
 
 
 def blocks(module: nodes.MypyFile) -> list[list[Statement]]:
@@ -112,6 +118,12 @@ def _guarded(expr: Expression) -> list[Expression]:
     return []
 
 
+def is_postponed(module: nodes.MypyFile) -> bool:
+    """Whether its annotations stay text at run time."""
+    imports = (each for each in module.defs if isinstance(each, nodes.ImportFrom))
+    return any(each.id == "__future__" and ("annotations", None) in each.names for each in imports)
+
+
 def is_pipe(expr: Expression) -> bool:
     return isinstance(expr, nodes.OpExpr) and expr.op == "|"
 
@@ -125,6 +137,10 @@ def method_name(expr: Expression) -> str | None:
     """`name`, in `receiver.name(...)`."""
     callee = expr.callee if isinstance(expr, nodes.CallExpr) else None
     return callee.name if isinstance(callee, nodes.MemberExpr) else None
+
+
+def is_an_invoke(node: nodes.Node) -> TypeGuard[nodes.CallExpr]:
+    return isinstance(node, nodes.CallExpr) and method_name(node) in ("invoke", "ainvoke")
 
 
 def receiver(call: Expression) -> Expression:

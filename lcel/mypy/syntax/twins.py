@@ -6,6 +6,8 @@ from mypy.nodes import ImportFrom, MypyFile, SymbolTableNode, TypeInfo
 from mypy.types import Instance
 from mypy.typestate import type_state
 
+from lcel.mypy.syntax.private import promotions
+
 #: Each class, by the module of LangChain's that defines it.
 CLASSES = {
     "ai": "AIMessage",
@@ -24,8 +26,10 @@ def promote(module: MypyFile, lookup: Lookup) -> None:
     for home, name in CLASSES.items():
         names = f"langchain_core.messages.{home}.{name}", f"lcel.llm.messages.{name}"
         match [symbol and symbol.node for symbol in map(lookup, names)]:
-            case [TypeInfo() as theirs, TypeInfo() as ours] if is_wanted != bool(theirs._promote):
-                theirs._promote = [Instance(ours, [])] if is_wanted else []
+            case [TypeInfo() as theirs, TypeInfo() as ours] if is_wanted != bool(
+                promotions(theirs)
+            ):
+                promotions(theirs)[:] = [Instance(ours, [])] if is_wanted else []
                 type_state.reset_all_subtype_caches()
 
 

@@ -11,7 +11,7 @@ from lcel.mypy.syntax.sources import Frame, Sources
 
 TYPE_TESTS = {f"builtins.{name}" for name in ("isinstance", "hasattr", "type", "callable")}
 TYPE_TESTS |= {f"inspect.is{name}" for name in ("awaitable", "coroutine", "generator", "asyncgen")}
-TYPE_TESTS |= {"asyncio.coroutines.iscoroutine", "dataclasses.is_dataclass"}
+TYPE_TESTS |= {"asyncio.coroutines.iscoroutine", "dataclasses.is_dataclass", "inspect.isclass"}
 #: How many helpers deep a value is followed.
 DEEPEST = 5
 
@@ -87,9 +87,8 @@ class _Uses:
         statement = control.parent(read)
         if isinstance(statement, nodes.TupleExpr):
             statement = control.parent(statement)
-            if isinstance(statement, nodes.AssignmentStmt) and control.is_inside(
-                read, statement.lvalues[0]
-            ):
+            targets = statement.lvalues if isinstance(statement, nodes.AssignmentStmt) else []
+            if any(control.is_inside(read, each) for each in targets):  # `d["a"], b = pair`
                 yield self._use("set", read, key)
                 return
         if isinstance(statement, nodes.AssignmentStmt) and read in statement.lvalues:
@@ -99,6 +98,7 @@ class _Uses:
         else:
             yield self._use(kind, read, key)
             if isinstance(statement, nodes.OperatorAssignmentStmt) and statement.lvalue is read:
+                # `state[key] += 1` reads the key, and then sets it.
                 yield self._use("set", read, key, read)
 
     def _method(self, method: MemberExpr) -> Iterator[Use]:
@@ -109,6 +109,7 @@ class _Uses:
         if method.name in ("get", "pop", "setdefault"):
             yield self._use("probe", call, key)
         if method.name == "keys":
+            # With no key, it counts as a probe of every one.
             yield self._use("probe", call)
         elif method.name in ("pop", "clear"):
             yield self._use("remove", call, key)
@@ -150,6 +151,7 @@ class _Uses:
 
     def _text(self, key: Expression) -> str | None:
         found = self._sources.resolve(key)
+        found = self._sources.enum_value(found) or found
         match found:
             case nodes.StrExpr() | nodes.IntExpr():
                 return str(found.value)

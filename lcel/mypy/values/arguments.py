@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterator
+from typing import TypeAlias
 
 from mypy import nodes
 from mypy.argmap import map_actuals_to_formals
@@ -41,6 +42,9 @@ TAKING_MORE: list[tuple[Collection[str], str, int | None]] = [
     (RUNNING, "context", None),
 ]
 
+#: An argument, and a type that it may have.
+Judged: TypeAlias = tuple[Expression, Type]
+
 
 def is_librarys_call(trace: Trace, call: CallExpr) -> bool:
     if isinstance(call.callee, MemberExpr) and call.callee.node is None:
@@ -71,7 +75,9 @@ def _is_made_up(function: FunctionLike) -> bool:
     if not function.is_type_obj() or not is_library_class(function.type_object()):
         return False
     constructor = function.type_object().get("__init__")
-    return constructor is None or constructor.plugin_generated
+    if constructor is None:
+        return True
+    return constructor.plugin_generated and is_a_model(function.items[0].ret_type)
 
 
 def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Problem | None:
@@ -120,11 +126,11 @@ def _hides_keywords(signature: CallableType) -> bool:
 
 
 def wrong_kinds(
-    trace: Trace, call: CallExpr, ways: list[CallableType], given: dict[Expression, Type]
+    trace: Trace, call: CallExpr, ways: list[CallableType], given: list[Judged]
 ) -> Iterator[tuple[Expression, Type, Type]]:
     """Each argument that no way to call the function takes, with its type and the wanted one."""
     fitting = [each for each in ways if trace.checker.takes(each, call)]
-    for argument, held in given.items():
+    for argument, held in given:
         wanted = [_formal(call, each, argument) for each in fitting]
         if wanted and not any(_takes(each, held) for each in wanted):
             yield argument, held, wanted[0]
@@ -181,10 +187,10 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     is_librarys = is_librarys_call(trace, call)
     judge = trace.evident if is_librarys else trace.type_of
     judged = [each for each in call.args if not _may_be_anything(trace, call, each)]
-    typed = {each: judge(each) for each in judged}
-    if is_librarys and (saver := Call(call, "").argument("checkpointer")):
-        typed[saver] = _unopened(trace, saver) or typed.get(saver)
-    given = {argument: held for argument, held in typed.items() if held}
+    given: list[Judged] = []
+    for argument in judged:
+        types = [judge(argument), *_left_unopened(trace, argument)]
+        given += [(argument, held) for held in types if held]
     if not given and not is_librarys and callee_name(call) not in SERIALISING:
         return
     ways = signatures(trace, call)
@@ -193,10 +199,11 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
         return
     if is_librarys:
         yield from _wrong_choices(trace, call, ways)
+        yield from _schema_without_fields(trace, call)
     yield from _unserialisable(trace, call)
     for argument, held, wanted in wrong_kinds(trace, call, ways, given):
-        if is_librarys and is_a_text_in_a_tuple(trace, argument):
-            continue  # That has a rule of its own.
+        if is_librarys and _has_a_rule_of_its_own(trace, call, argument):
+            continue
         if method_name(call) == "extend" and item_of(held):
             continue  # A list takes any items, as with `append`.
         if is_librarys or _is_sure_to_mind(trace, call, ways[0]):
@@ -206,12 +213,28 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
             yield Problem(argument, mismatch(trace, call, held, wanted), is_warning=is_harmless)
 
 
-def _unopened(trace: Trace, saver: Expression) -> Type | None:
+def _left_unopened(trace: Trace, argument: Expression) -> Iterator[Type]:
     """A factory may choose among databases, and forget to open only one of them."""
-    for value, _ in trace.sources.follow(saver):
-        if method_name(value) == "from_conn_string":
-            return trace.type_of(value)
-    return None
+    for value, _ in trace.sources.follow(argument):
+        held = trace.type_of(value) if isinstance(value, CallExpr) else None
+        home = trace.sources.home(value)
+        is_opened_by_hand = any(home.attributes_named(each) for each in OPENING)
+        if held and not is_opened_by_hand and _is_a_context_manager(held):
+            yield held
+
+
+OPENING = ("__enter__", "__aenter__", "enter_context", "enter_async_context")
+
+
+def _is_a_context_manager(held: Type) -> bool:
+    held = get_proper_type(held)
+    return isinstance(held, Instance) and held.type.module_name == "contextlib"
+
+
+def _has_a_rule_of_its_own(trace: Trace, call: CallExpr, argument: Expression) -> bool:
+    """`unknown-node` and `stray-comma` have better advice."""
+    is_a_target = method_name(call) == "add_edge" and argument is call.args[-1]
+    return is_a_target or is_a_text_in_a_tuple(trace, argument)
 
 
 def is_a_text_in_a_tuple(trace: Trace, value: Expression) -> bool:
@@ -269,6 +292,18 @@ def _wrong_choice(
         yield Problem(text, f'"{code(call.callee)}" does not take "{text.value}"{near}')
 
 
+def _schema_without_fields(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    """A schema is declared as any class, but a model fills in fields, and `list[str]` has none."""
+    if method_name(call) != "with_structured_output":
+        return
+    schema = Call(call, "").argument("schema", 0)
+    named = schema.base if isinstance(schema, nodes.IndexExpr) else schema
+    if schema and getattr(named, "fullname", "") in WITHOUT_FIELDS:
+        yield Problem(schema, f'"{code(schema)}" is no schema; make it a field of a class')
+
+
+WITHOUT_FIELDS = {f"builtins.{name}" for name in ("list", "str", "int", "float", "bool")}
+WITHOUT_FIELDS |= {"typing.List", "typing.Literal"}
 SERIALISING = ("json.dump", "json.dumps")
 
 

@@ -8,19 +8,22 @@ from mypy.types import Instance, ProperType, Type, UnionType, get_proper_type
 
 from lcel.mypy.algebra.names import is_library_class, library_instance, library_name
 from lcel.mypy.algebra.phrases import lacking, listing
-from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
+from lcel.mypy.algebra.shapes import ANY, Row, arguments, as_row, is_unknown
 from lcel.mypy.facts.records import Problem, Where
 from lcel.mypy.pipelines import templates
-from lcel.mypy.pipelines.rows import plain_dict
+from lcel.mypy.pipelines.rows import as_type, plain_dict
 from lcel.mypy.pipelines.summary import runnable_arguments
 from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.bindings import is_none
+from lcel.mypy.syntax.calls import Call, agent_call, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
-from lcel.mypy.syntax.statements import method_name, receiver
-from lcel.mypy.values.graphs import message_type
+from lcel.mypy.syntax.makers import makes_another_agent
+from lcel.mypy.syntax.statements import is_an_invoke, method_name, receiver
+from lcel.mypy.values.graphs import is_reshaped, message_type
 from lcel.mypy.values.kinds import in_common, is_a_model, item_of, options
+from lcel.mypy.values.outputs import call_giving
 from lcel.mypy.values.trace import Trace
 
 USUAL_ROLES = ("system", "human", "user", "ai", "assistant", "tool")
@@ -43,6 +46,22 @@ def made_chat(checker: Checker, expr: Expression) -> Type | None:
         return None
     message = message_type(checker, is_lcels=callee_name(expr).startswith("lcel."))
     return checker.named("builtins.list", message)
+
+
+def of_some_agent(checker: Checker, expr: Expression) -> Type | None:
+    """What an agent gives has a chat, also if it is one of several, or another package's."""
+    if not is_an_invoke(expr):
+        return None
+    call = Call(expr, "")
+    if is_reshaped(checker, call) or call.argument("stream_mode"):
+        return None
+    values = [each.expr for each in checker.sources.follow(receiver(expr))]
+    made = [each for each in values if not is_none(each)]
+    others = [each for each in made if not agent_call(each)]
+    if not made or not all(makes_another_agent(checker.sources, each) for each in others):
+        return None
+    chat = checker.named("builtins.list", message_type(checker, is_lcels=False))
+    return call_giving(checker, expr, as_type(checker, Row({"messages": chat}, rest=ANY)))
 
 
 def content_in_a_chat(checker: Checker, expr: Expression) -> Type | None:
@@ -83,7 +102,9 @@ def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
 def faults_in_dict(trace: Trace, written: nodes.DictExpr) -> Iterator[Problem]:
     """Whichever graph it is for, `{"messages": [...]}` holds no lists."""
     chat = (literals.keyed(trace.checker, written) or {}).get("messages")
-    for item in items_of(trace, chat) if chat else ():
+    if chat is None:
+        return
+    for item in items_of(trace, chat):
         if library_instance(item_of(trace.type_of(item) or ANY), "BaseMessage"):
             yield _nested(item)
 
@@ -202,7 +223,10 @@ def _is_a_chat(trace: Trace, item: Expression) -> bool:
     if library_instance(held, "BaseMessage"):
         return True
     inner = items_of(trace, item)
-    return bool(inner) and literals.keyed(trace.checker, inner[0]) is not None
+    if not inner:
+        return False
+    is_a_message = library_instance(trace.type_of(inner[0]), "BaseMessage") is not None
+    return is_a_message or literals.keyed(trace.checker, inner[0]) is not None
 
 
 def _is_no_message(held: ProperType) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mypy.nodes import CallExpr
+from mypy.nodes import CallExpr, Expression, ForStmt
 from mypy.types import Instance, Type, UninhabitedType, get_proper_type
 
 from lcel.mypy.algebra.names import GAP, MESSAGES, library_instance
@@ -14,8 +14,8 @@ from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.statements import method_name
-from lcel.mypy.values.kinds import in_common, is_a_model
+from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.values.kinds import in_common, is_a_model, options
 from lcel.mypy.values.outputs import call_giving
 
 #: With one of these, a call gives something else than it does by default.
@@ -47,6 +47,7 @@ def _held(checker: Checker, graph: Graph, channel: Channel, writes: list[Write])
     written = [_known(each.value) for each in writes if each.value.kind != "none"]
     if channel.reducer is Reducer.UNKNOWN or not written:
         return None
+    # A write that belies the annotation is another rule's matter, and leaves both in doubt.
     if not all(each.fits(declared) for each in written):
         return None
     if declared.kind == "list":
@@ -87,9 +88,7 @@ def _writes(graph: Graph) -> Iterator[Write]:
 
 def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -> Type | None:
     """What a call of a compiled graph gives."""
-    if call.is_spread or any(call.argument(each) for each in RESHAPING):
-        return None
-    if "stream_mode" in checker.sources.home(call.expr).attributes_set:
+    if is_reshaped(checker, call):
         return None
     if call.name in ("get_state", "aget_state"):  # Of which only `values` is asked about.
         return _state(checker, graph, None, types)
@@ -101,9 +100,42 @@ def result(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
     return None
 
 
+def is_reshaped(checker: Checker, call: Call) -> bool:
+    """Whether a call may give something else than its `stream_mode` says."""
+    if call.is_spread or any(call.argument(each) for each in RESHAPING):
+        return True
+    return "stream_mode" in checker.sources.home(call.expr).attributes_set
+
+
+def stream_of(checker: Checker, chunk: Expression) -> CallExpr | None:
+    """The call that a loop takes this name's value from."""
+    home = checker.sources.home(chunk)
+    match home.reaching(chunk):
+        case [binding] if isinstance(home.control.parent(binding.target), ForStmt):
+            stream = checker.resolve(binding.value)
+            return stream if isinstance(stream, CallExpr) else None
+    return None
+
+
+def streams_a_graph(checker: Checker, stream: CallExpr) -> bool:
+    """Whether the receiver's class shows that, or else the keyword `stream_mode` suggests it."""
+    if method_name(stream) not in ("stream", "astream"):
+        return False
+    owner = receiver(stream)
+    if any(library_instance(each, "Pregel") for each in options(checker.known_type(owner))):
+        return True
+    if getattr(checker.resolve(owner), "name", None) == "runs":
+        return False  # The client of LangGraph's server takes that too, and gives other chunks.
+    is_suggested = "stream_mode" in stream.arg_names and checker.may_guess(stream)
+    return is_suggested and checker.is_of_no_class(owner)
+
+
 def gives_updates(checker: Checker, stream: CallExpr) -> bool:
     """Whether a call, if it is of a graph, streams `{node: update}`."""
-    given = Call(stream, "").argument("stream_mode")
+    call = Call(stream, "")
+    if is_reshaped(checker, call) or call.argument("subgraphs"):
+        return False
+    given = call.argument("stream_mode")
     mode = literals.text(checker, given) if given else "updates"
     return method_name(stream) in ("stream", "astream") and mode == "updates"
 
@@ -115,6 +147,7 @@ def _chunk(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
     if nested := call.argument("subgraphs"):
         if getattr(nested, "name", None) not in ("True", "False"):
             return ANY
+        # With subgraphs, each chunk comes after its namespace.
         parts += [ANY] if literals.is_set(nested) else []
     if given and literals.is_a_list(checker, given):
         return checker.tuple_of([*parts, checker.named("builtins.str"), ANY])

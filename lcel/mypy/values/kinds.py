@@ -26,7 +26,7 @@ from lcel.mypy.algebra.names import (
     library_instance,
     library_name,
 )
-from lcel.mypy.algebra.needs import is_twin
+from lcel.mypy.algebra.needs import is_text_enum, is_twin
 from lcel.mypy.algebra.shapes import arguments, as_row, is_unknown, members
 from lcel.mypy.syntax.checker import Checker
 
@@ -34,8 +34,14 @@ from lcel.mypy.syntax.checker import Checker
 FAMILIES: dict[str, tuple[str, ...]] = {
     "BaseMessage": ("AIMessage", "AIMessageChunk", "ToolMessage"),
     "PromptValue": ("StringPromptValue", "ChatPromptValue"),
+    "Generation": ("ChatGeneration",),
 }
-HOMES = ("langchain_core.messages", "langchain_core.prompt_values", "lcel.llm")
+HOMES = (
+    "langchain_core.messages",
+    "langchain_core.outputs",
+    "langchain_core.prompt_values",
+    "lcel.llm",
+)
 
 
 def options(held: Type) -> list[ProperType]:
@@ -95,9 +101,13 @@ def relatives(checker: Checker, held: Type) -> list[TypeInfo]:
     """The classes that a value may really have, if it is of one of the `FAMILIES`."""
     for base, kinds in FAMILIES.items():
         if library_instance(held, base):
-            found = (checker.defined(*(f"{home}.{kind}" for home in HOMES)) for kind in kinds)
+            found = (_in_any_home(checker, kind) for kind in kinds)
             return [*filter(None, found)]
     return []
+
+
+def _in_any_home(checker: Checker, name: str) -> TypeInfo | None:
+    return checker.defined(*(f"{home}.{name}" for home in HOMES))
 
 
 def can_be(have: Type, need: Type) -> bool:
@@ -120,6 +130,10 @@ def _can_be(have: ProperType, need: object) -> bool:
     one, other = _erased(have), _erased(need)
     if _is_a_sequence(one) and _is_a_sequence(other):
         return True  # Few functions mind a tuple for a list.
+    if is_text_enum(other) and is_subtype(other, one):
+        return True  # A text is equal to the member that stands for it.
+    if _is_a_stream(one) and _is_a_stream(other) and is_subtype(other, one):
+        return True  # The libraries declare an iterator, and give a generator.
     if isinstance(need, Instance) and need.type.is_protocol and need.type.get("__call__"):
         return _is_callable(have)
     # A declared class may be only a base of the real one.
@@ -138,6 +152,10 @@ def _erased(held: ProperType) -> ProperType:
 def _is_a_sequence(held: ProperType) -> bool:
     names = ("builtins.list", "builtins.tuple", "typing.Sequence")
     return isinstance(held, Instance) and held.type.fullname in names
+
+
+def _is_a_stream(held: ProperType) -> bool:
+    return isinstance(held, Instance) and held.type.name.endswith(("Iterator", "Generator"))
 
 
 def _is_callable(held: ProperType) -> bool:

@@ -9,7 +9,9 @@ from mypy.types import Instance, ProperType, TupleType, Type, TypedDictType, get
 
 from lcel.mypy.algebra.names import (
     RUNNING,
+    THREADS,
     is_library_class,
+    is_library_method,
     library_base,
     library_instance,
     library_name,
@@ -19,13 +21,17 @@ from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.wording import briefly, code, describe
+from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.statements import is_pipe, method_name
+from lcel.mypy.syntax.redefinitions import plain
+from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
 from lcel.mypy.values.kinds import item_of, options, relatives
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.versions import is_for_an_older_version
 
 WITH_ASYNC_TWINS = ("invoke", "batch", "get_state", "update_state")
+#: An "agent" or a "tool" is often of the project's own, with an `async def invoke`.
+NAMES_OF_STEPS = ("llm", "chain", "graph", "retriever")
 #: To read one of these is to take a value for a step, a prompt or a message.
 LIBRARIES_ATTRIBUTES = {*RUNNING, "bind_tools", "format_messages", "with_structured_output"}
 LIBRARIES_ATTRIBUTES |= {"content", "page_content", "tool_calls"}
@@ -62,6 +68,7 @@ def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
     is_ours = read.name in LIBRARIES_ATTRIBUTES and read.node is None
     held = trace.type_of(read.expr) or (_plain_value(trace, read.expr) if is_ours else None)
     home = trace.sources.home(read)
+    # A program may hang an attribute of its own on an object.
     if held is None or read.name in home.attributes_set:
         return
     if _fails([_lacks(trace, read, each) for each in options(held)], held):
@@ -88,8 +95,9 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
     if family := relatives(checker, held):
         is_given = read.name in _given_to_messages(trace.sources.home(read))
         return not is_given and not any(each.get(read.name) for each in family)
-    is_a_base = held.type.is_abstract or held.type.name.startswith(("Base", "Runnable", "_"))
-    if is_library_class(held.type) and is_a_base:
+    # The real class may be a subclass that has the attribute.
+    is_named_a_base = held.type.name.startswith(("Base", "Runnable", "_"))
+    if held.type.is_abstract or (is_library_class(held.type) and is_named_a_base):
         own = _subclass_attributes(trace, read.expr, held)
         return own is not None and read.name not in own
     return True
@@ -125,7 +133,7 @@ def _attribute_hint(held: Type, name: str) -> str:
         return "; await it first"
     if library_instance(first, "BaseMessage") and hasattr(str, name):
         return '; its text is ".text"'
-    if library_instance(first, "StateGraph"):
+    if library_instance(first, "StateGraph") and name in (*RUNNING, *THREADS, "get_graph"):
         return "; compile it first"
     if row := as_row(first):
         return f'; write ["{name}"]' if row.rest or name in row.fields else ""
@@ -160,10 +168,16 @@ def _index_hint(held: Type, key: str) -> str:
 
 
 def _arithmetic(trace: Trace, operation: nodes.OpExpr) -> Iterator[Problem]:
+    if _adds_to_a_reply(trace, operation):
+        problem = 'is a message, and with "+" that makes a template; its text is ".text"'
+        yield Problem(operation, f"{_named(operation.left)} {problem}")
+        return
     for operand, other in ((operation.left, operation.right), (operation.right, operation.left)):
-        held, beside = trace.type_of(operand), trace.evident(other)
+        held = trace.type_of(operand)
+        beside = trace.evident(other) if held else None
         if held is None or beside is None or len(options(beside)) > 1:
             continue
+        # mypy minds two lists whose items differ, and Python does not.
         if all(_is_a_list(each) for each in (*options(held), *options(beside))):
             return
         if _fails([each is None for each in trace.results(operation, operand, held)], held):
@@ -171,6 +185,19 @@ def _arithmetic(trace: Trace, operation: nodes.OpExpr) -> Iterator[Problem]:
             problem = f'which does not take "{operation.op}" with "{given}"'
             yield _problem(trace, operation, operand, held, problem)
             return
+
+
+def _adds_to_a_reply(trace: Trace, operation: nodes.OpExpr) -> bool:
+    """Nothing raises, since that is how a prompt is put together from messages written out."""
+    if operation.op != "+" or not library_instance(trace.type_of(operation.left), "BaseMessage"):
+        return False
+    made = trace.checker.resolve(operation.left)
+    made = made.expr if isinstance(made, nodes.AwaitExpr) else made
+    if method_name(made) not in RUNNING:
+        return False
+    if "{" in literals.text_with_gaps(trace.checker, operation.right):
+        return False  # With a variable, a template is what is meant.
+    return kind_of(get_proper_type(trace.evident(operation.right) or ANY)) == "text"
 
 
 def _added_to_a_text(trace: Trace, statement: nodes.OperatorAssignmentStmt) -> Iterator[Problem]:
@@ -188,22 +215,51 @@ def _unpacking(trace: Trace, value: Expression, names: list[Expression]) -> Iter
 
 
 def _await(trace: Trace, awaited: nodes.AwaitExpr) -> Iterator[Problem]:
-    held = trace.type_of(awaited.expr)
-    callee = getattr(awaited.expr, "callee", None)
+    value = awaited.expr
+    if _is_a_sync_twin(trace, value):
+        problem = f"cannot be awaited; use a{method_name(value)}"
+        yield Problem(awaited, f"{_named(value)} {problem}")
+        return
+    held = trace.type_of(value)
+    callee = getattr(value, "callee", None)
     # The annotation of a callback, such as a hook's `handler`, often leaves out the `Awaitable`.
     if held is None or isinstance(getattr(callee, "node", None), nodes.Var):
         return
     failures = [bool(trace.checker.member(each, "__await__").errors) for each in options(held)]
     if _fails(failures, held):
-        method = method_name(awaited.expr)
-        hint = f"; use a{method}" if method in WITH_ASYNC_TWINS else ""
-        yield _problem(trace, awaited, awaited.expr, held, f"which cannot be awaited{hint}")
+        yield _problem(trace, awaited, value, held, "which cannot be awaited")
+
+
+def _is_a_sync_twin(trace: Trace, call: Expression) -> bool:
+    """Whatever a step gives, and even if that is not known, its `invoke` gives no coroutine."""
+    method = method_name(call)
+    if method not in WITH_ASYNC_TWINS:
+        return False
+    step = receiver(call)
+    held = trace.type_of(step)
+    if held is None:
+        return method == "invoke" and _is_named_as_a_step(trace, call)
+    runnables = [library_instance(each, "Runnable") for each in options(held)]
+    return all(each and is_library_method(each.type, method) for each in runnables)
+
+
+def _is_named_as_a_step(trace: Trace, call: Expression) -> bool:
+    """Whether the receiver is `llm`, `get_llm()` or `qa_chain`, and no class says otherwise."""
+    checker, step = trace.checker, receiver(call)
+    if not trace.sources.home(call).imports_a_library or not checker.may_guess(call):
+        return False
+    name = getattr(getattr(step, "callee", step), "name", "")
+    last_word = plain(name).lower().rpartition("_")[2]
+    return last_word in NAMES_OF_STEPS and checker.is_of_no_class(step)
 
 
 def _call(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     held = trace.type_of(call.callee)
     if held is None or not all(map(_cannot_be_called, options(held))):
         return
+    classes = (trace.sources.class_of(each.expr) for each in trace.sources.follow(call.callee))
+    if any(each and each.get("__call__") for each in classes):
+        return  # It is declared as a base of the user's own class.
     hint = '; write ".invoke(...)"' if library_instance(held, "Runnable") else ""
     problem = _problem(trace, call, call.callee, held, f"which cannot be called{hint}")
     is_warning = bool(hint) and is_for_an_older_version(trace.sources.home(call), "__call__")

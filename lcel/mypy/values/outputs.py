@@ -1,6 +1,6 @@
 """What some steps really give, where they are declared to give `Any` or something else."""
 
-from mypy.nodes import CallExpr, Decorator, Expression
+from mypy.nodes import CallExpr, Decorator, Expression, MemberExpr, OpExpr
 from mypy.types import CallableType, TupleType, Type, UnionType, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
@@ -10,7 +10,7 @@ from lcel.mypy.pipelines.rows import as_type, plain_dict
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of, last_step
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.syntax.statements import is_an_invoke, is_pipe, method_name, receiver
 
 
 def parsed_json(checker: Checker, expr: Expression) -> Type | None:
@@ -25,7 +25,7 @@ def parsed_json(checker: Checker, expr: Expression) -> Type | None:
 
 def tool_result(checker: Checker, expr: Expression) -> Type | None:
     """Given its arguments, and no tool call, a tool gives what its function does."""
-    if not isinstance(expr, CallExpr) or method_name(expr) not in ("invoke", "ainvoke"):
+    if not is_an_invoke(expr):
         return None
     given = literals.keyed(checker, expr.args[0]) if expr.args else None
     if given is None or given.keys() & {None, "args"}:
@@ -43,7 +43,7 @@ def tool_result(checker: Checker, expr: Expression) -> Type | None:
 
 def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
     """LangGraph declares a dict also where a run gives chunks, one key, or a function's result."""
-    if not isinstance(expr, CallExpr) or method_name(expr) not in ("invoke", "ainvoke"):
+    if not is_an_invoke(expr):
         return None
     held = checker.known_type(receiver(expr))
     if not library_instance(held, "Pregel"):
@@ -51,6 +51,30 @@ def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
     is_reshaped = any(Call(expr, "").argument(each) for each in ("output_keys", "stream_mode"))
     if library_instance(held, "CompiledStateGraph") and not is_reshaped:
         return None
+    return call_giving(checker, expr, ANY)
+
+
+def after_a_stored_prompt(checker: Checker, expr: Expression) -> Type | None:
+    """A prompt from the hub may hold a schema, and the model after it then gives no message."""
+    if not is_an_invoke(expr):
+        return None
+    chain = checker.resolve(receiver(expr))
+    if not isinstance(chain, OpExpr) or not is_pipe(chain):
+        return None
+    match last_step(checker.sources, chain.left):
+        case CallExpr(callee=MemberExpr(name="pull" | "pull_prompt")):
+            return call_giving(checker, expr, ANY)
+    return None
+
+
+def of_any_step(checker: Checker, expr: Expression) -> Type | None:
+    """`ainvoke` and `astream` are async, whatever the step that they are called on."""
+    if not isinstance(expr, CallExpr) or method_name(expr) not in ("ainvoke", "astream"):
+        return None
+    if not checker.may_guess(expr) or not checker.is_of_no_class(expr):
+        return None
+    if method_name(expr) == "astream":
+        return checker.named("typing.AsyncIterator", ANY)
     return call_giving(checker, expr, ANY)
 
 

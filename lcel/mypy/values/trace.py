@@ -33,6 +33,7 @@ from lcel.mypy.algebra.names import (
     library_instance,
     library_name,
 )
+from lcel.mypy.algebra.needs import SCALARS
 from lcel.mypy.algebra.shapes import ANY, is_unknown
 from lcel.mypy.pipelines.rows import as_type, is_row, opened
 from lcel.mypy.pipelines.summary import is_vague, runnable_arguments
@@ -40,8 +41,9 @@ from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
 from lcel.mypy.syntax.calls import Call, callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.collections import elements
-from lcel.mypy.syntax.sources import Callee, Sources
+from lcel.mypy.syntax.sources import Callee, Sources, module_of
 from lcel.mypy.syntax.statements import is_f_string, is_pipe, method_name, receiver, returned_by
+from lcel.mypy.syntax.workers import run_by_a_worker
 from lcel.mypy.values.kinds import (
     argument_of,
     in_common,
@@ -53,6 +55,7 @@ from lcel.mypy.values.kinds import (
     options,
     relatives,
 )
+from lcel.mypy.values.outputs import of_any_step
 from lcel.mypy.values.type_tests import is_doubted, proven_message
 
 #: Python's functions that give back what they are given, or a part of it.
@@ -63,13 +66,13 @@ DEEPEST = 4
 
 Given: TypeAlias = Mapping[nodes.Context, Type]
 #: What the libraries really give for an expression, where their annotations do not say.
-Knowledge: TypeAlias = Callable[[Expression], Type | None]
+Knows: TypeAlias = Callable[[Expression], Type | None]
 
 
 class Trace:
     """Follows values, some of whose types are `given`: parameters, and reads of a state."""
 
-    def __init__(self, checker: Checker, knows: Knowledge, given: Given, depth: int = 0) -> None:
+    def __init__(self, checker: Checker, knows: Knows, given: Given, depth: int = 0) -> None:
         self.checker: Checker = checker
         self.sources: Sources = checker.sources
         self.given: Given = given
@@ -152,12 +155,13 @@ class Trace:
             case nodes.IndexExpr():
                 return {operation.index: ANY}
             case nodes.OpExpr():
-                return {
-                    each: self.evident(each) or ANY for each in (operation.left, operation.right)
-                }
+                return {each: self._if_present(each) for each in (operation.left, operation.right)}
             case CallExpr():
                 return {each: ANY for each in operation.args if not isinstance(each, nodes.StrExpr)}
         return {}
+
+    def _if_present(self, operand: Expression) -> Type:
+        return make_simplified_union(options(self.evident(operand) or ANY) or [ANY])
 
     def _checked(self, expr: Expression) -> Type | None:
         home = self.sources.home(expr)
@@ -165,6 +169,8 @@ class Trace:
             return proven_message(home, expr)
         found = self.given.get(expr) or self._knows(expr) or self._derived(expr)
         if found is None or all(map(is_unknown, options(found))):
+            found = of_any_step(self.checker, expr)
+        if found is None:
             return None
         if any(is_exactly(each, "BaseLLM") for each in options(found)):
             return None  # Only an annotation says so, and people write it for a chat model too.
@@ -192,6 +198,8 @@ class Trace:
                 return self._of_variable(expr)
             case nodes.IndexExpr() if base := self.type_of(expr.base):
                 return self._applied(expr, expr.base, base)
+            case nodes.AwaitExpr() if work := run_by_a_worker(expr.expr):
+                return self.type_of(work)
             case nodes.AwaitExpr() if pending := self.type_of(expr.expr):
                 return argument_of(pending, "typing.Awaitable")
             case nodes.AwaitExpr(expr=CallExpr() as call):
@@ -246,13 +254,17 @@ class Trace:
             is_a_property = isinstance(variable, nodes.Decorator) and variable.func.is_property
             results = self.sources.alternatives(ref) if is_a_property else []
             return self._agreed(each.expr for each in results) or self._as_declared(ref)
+        if _is_a_constant_from_elsewhere(home, variable):
+            return None  # Reading that module would tie this one to its every edit.
         reaching = home.reaching(ref)
         if variable in self.given and all(each.value is ref for each in reaching):
             return self.given[variable]
         if _is_declared_any(variable) and variable not in home.parameters:
             return None
+        # After `chain |= step` under a condition, it is not sure what the pipe gives.
         if variable.is_inferred and home.may_have_grown(ref):
             return None
+        # It is set by a loop, a pattern or an unpacking.
         if len(reaching) == 1 and not reaching[0].block and reaching[0].value is not ref:
             return self._unpacked(home, reaching[0], ref)
         declared = None if variable.is_inferred else library_instance(variable.type, "Runnable")
@@ -268,6 +280,9 @@ class Trace:
         )
         if found and (reaching or not is_annotated or library_instance(found, "Runnable")):
             return found
+        if variable.is_inferred and len({*filter(None, map(self.type_of, values))}) > 1:
+            return None  # mypy gives a name the type of its first value.
+        # An annotation often outlives the value that it was written for, except a step's.
         is_assigned = any(each.value is not ref for each in reaching)
         return self._as_declared(ref, runnables_only=is_assigned)
 
@@ -389,6 +404,7 @@ class Trace:
         if not any(library_instance(each, "Runnable") for each in options(held)):
             return self._applied(call, owner, held)
         recorded = self.checker.recorded(call)
+        # mypy has checked this very call, with the plugin's hooks.
         if recorded and self.checker.recorded(owner) == held:
             return recorded
         return self.checker.trial(call, None, {owner: held}).type
@@ -422,6 +438,7 @@ class Trace:
             own = [each.expr for each in yields if control.function_around(each) is function]
             item = inside._agreed(filter(None, own))
             stream = "typing.AsyncIterator" if function.is_coroutine else "typing.Iterator"
+            # `yield from` may give items of any other type.
             is_plain = not any(isinstance(each, nodes.YieldFromExpr) for each in parts)
             return self.checker.named(stream, item) if item and is_plain else None
         result = inside._agreed(filter(None, returned_by(function)))
@@ -471,6 +488,13 @@ DISPLAYS: dict[type, str] = {
     nodes.ListComprehension: "builtins.list",
     nodes.SetExpr: "builtins.set",
 }
+
+
+def _is_a_constant_from_elsewhere(home: Bindings, variable: Var) -> bool:
+    """Whether it is a text or a number at the top of another module."""
+    held = get_proper_type(variable.type)
+    is_plain = isinstance(held, Instance) and held.type.fullname in SCALARS
+    return is_plain and not variable.info and module_of(variable) not in ("", home.module.fullname)
 
 
 def _is_declared_any(variable: Var) -> bool:

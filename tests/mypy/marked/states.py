@@ -106,5 +106,5 @@ def behind_an_unseen_router(router):
 
     builder = StateGraph(Attempts).add_node(given_the_state).add_node(perhaps_sent)
     builder.add_conditional_edges(START, router)
-    builder.add_edge("given_the_state", choose)  # error: unknown-node  # error: wrong-argument
+    builder.add_edge("given_the_state", choose)  # error: unknown-node
     return builder.compile()

@@ -1,17 +1,21 @@
 import asyncio
 import inspect
 import operator
+from abc import ABC, abstractmethod
+from enum import Enum
 from typing import Annotated, TypedDict
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.runnables import RunnableConfig, RunnableParallel
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableParallel
 from langchain_core.tools import BaseTool
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send
+from langsmith import Client
+from pydantic import BaseModel
 
 prompt = ChatPromptTemplate.from_template("{question}")
 
@@ -145,3 +149,59 @@ def sent_to_a_computed_name():
         builder.add_node(node.__name__, node)
     builder.add_conditional_edges(START, lambda state: [Send("joke", {"topic": "cats"})])
     return builder.compile()
+
+
+def graded_by_a_stored_prompt(model: BaseChatModel):
+    grader = Client().pull_prompt("someone/grader") | model
+    print(grader.invoke({"answer": "Yes"})["score"])
+    print((prompt | model).invoke({"question": "Why?"})["score"])  # error: misused-value
+
+
+class Setup(BaseModel):
+    setup: str
+
+
+class Punchline(BaseModel):
+    punchline: str
+
+
+def shaped_anew(model: BaseChatModel, wants_a_setup, wants_a_punchline):
+    if wants_a_setup:
+        try:
+            shaped = model.with_structured_output(Setup)
+        except ValueError:
+            raise SystemExit
+        print(shaped.invoke("Cats").setup)
+    if wants_a_punchline:
+        try:
+            shaped = model.with_structured_output(Punchline)
+        except ValueError:
+            raise SystemExit
+        print(shaped.invoke("Cats").punchline)
+
+
+class Tone(str, Enum):
+    DRY = "dry"
+
+
+def is_dry(tone: Tone):
+    return tone == Tone.DRY
+
+
+def a_text_for_its_member(model: BaseChatModel):
+    is_dry((model | StrOutputParser()).invoke("Which tone?"))
+    is_dry(model.invoke("Which tone?"))  # warning: wrong-argument
+
+
+class Store(ABC):
+    @abstractmethod
+    def search(self): ...
+
+
+class Index(BaseModel, arbitrary_types_allowed=True):
+    store: Store
+
+
+def of_an_abstract_class(step: Runnable[str, Index]):
+    print(step.invoke("Cats").store.documents)
+    print(step.invoke("Cats").documents)  # error: misused-value
