@@ -39,6 +39,7 @@ class Snapshot:
         return other if isinstance(other, Snapshot) else self._plain() + other
 
     def _plain(self) -> Chunk:
+        """The same value with no mark, to which ordinary chunks can be added."""
         return next(plain(self) for plain, kind in _SNAPSHOTS.items() if type(self) is kind)
 
 
@@ -60,9 +61,10 @@ def snapshot(value: Chunk) -> Chunk:
     >>> add([snapshot("to"), snapshot("token")])
     'token'
     """
-    return next(
-        (kind(value) for plain, kind in _SNAPSHOTS.items() if isinstance(value, plain)), value
-    )
+    for plain, marked in _SNAPSHOTS.items():
+        if isinstance(value, plain):
+            return marked(value)
+    return value
 
 
 JOINS: Final[dict[type, Callable[[list[Chunk]], Chunk]]] = {
@@ -77,7 +79,8 @@ class Sum:
     """A running total of chunks, in linear time. The total of no chunks is `None`.
 
     Where `+` raises an `ignored` error, the later chunk replaces what came before, as a newer
-    version of one value. Pieces of text or of a list are lost so only if every error is ignored.
+    version of one value. But if that would lose pieces of text or of a list, it is a `TypeError`,
+    unless `ignored` is `Exception` itself.
     """
 
     __slots__ = ("_ignored", "_is_a_snapshot", "_kind", "_pile", "_value")
@@ -101,6 +104,7 @@ class Sum:
         if self._pile is None and self._value is None:
             self._value = chunk
             return
+        # This is the second chunk, or one of a new type. Two of a type start a pile, if it has one.
         total, self._pile = self.total(), None
         if kind is type(total) and (pile := _pile_of(kind, self._ignored)):
             pile.add(total)
@@ -113,6 +117,7 @@ class Sum:
                 self._value = self._in_place_of(total, chunk)
 
     def _in_place_of(self, total: Chunk, chunk: Chunk) -> Chunk:
+        """What the sum becomes when `chunk` cannot be added to `total`."""
         if self._is_a_snapshot:
             return chunk
         if chunk is None:
@@ -131,24 +136,33 @@ class Sum:
 
 
 class _Joined:
+    """A pile of immutable chunks, which are joined only when the total is asked for."""
+
     def __init__(self, join: Callable[[list[Chunk]], Chunk]) -> None:
         parts: list[Chunk] = []
-        self.add, self.total = parts.append, lambda: join(parts)
+        self.add = parts.append
+        self.total = lambda: join(parts)
 
 
 class _Extended:
+    """A pile of lists. It has a list of its own, so that no chunk is changed."""
+
     def __init__(self) -> None:
         items: list[object] = []
-        self.add, self.total = items.extend, items.copy
+        self.add = items.extend
+        self.total = items.copy
 
 
 class _ByKey:
+    """A pile of rows, with a running total for each key."""
+
     def __init__(self, ignored: IgnoredAddErrors) -> None:
         self._ignored = ignored
         self._sums: dict[str, Sum] = {}
 
     def add(self, row: Mapping[str, Chunk]) -> None:
         for key, chunk in row.items():
+            # Even a key whose chunks are all `None` is in the total.
             if key not in self._sums:
                 self._sums[key] = Sum(self._ignored)
             if chunk is not None:

@@ -67,6 +67,7 @@ def current_scope() -> Scope:
         return _ambient.get()
     if type(config) is _Published:
         return config.scope
+    # The nearest step is one of theirs. Its config has no place, so that comes from our variable.
     ours = _ambient.get()
     return resolve_config(config, {PLACE: ours[PLACE]} if PLACE in ours else ROOT)
 
@@ -88,10 +89,10 @@ class _Published(Mapping[str, object]):
 
     @cached_property
     def _config(self) -> Mapping[str, object]:
-        watchers = self.scope.get(WATCHERS, list)()
-        return with_defaults(
-            merged(self.scope, {"callbacks": watchers}) if watchers else self.scope
-        )
+        scope = self.scope
+        if WATCHERS in scope and (watchers := scope[WATCHERS]()):
+            scope = merged(scope, {"callbacks": watchers})
+        return with_defaults(scope)
 
     def __getitem__(self, key: str) -> object:
         return self._config[key]
@@ -133,8 +134,11 @@ def resolve_config(config: Mapping[str, Any] | None, inherited: Scope = ROOT) ->
 
 def _is_default_limit(limit: object, config: Mapping[str, Any]) -> bool:
     """Whether `ensure_config` has filled it in: ours, or that of a step of LangChain's."""
+    if type(limit) is _Unset:
+        return True
     if type(limit) is not int or limit != DEFAULT_RECURSION_LIMIT:
-        return type(limit) is _Unset
+        return False
+    # Their default is a plain 25, so only the manager shows that a step of theirs filled it in.
     manager = import_manager(config.get("callbacks"))
     return manager is not None and manager.foreign
 
@@ -155,6 +159,7 @@ def _callbacks(key: str, callbacks: Any) -> list[Handler] | CallbackManager:
     if isinstance(callbacks, CallbackManager):
         if callbacks.handlers:
             return callbacks
+        # With nobody listening, only `foreign` matters: it says whose messages to give back.
         return CallbackManager(foreign=True) if callbacks.foreign else []
     if not isinstance(callbacks, list | tuple):
         imported = import_manager(callbacks)
@@ -205,7 +210,7 @@ def exported(scope: Scope) -> RunnableConfig:
     """A copy of `scope` that its receiver is free to change."""
     config: dict[str, object] = {}
     for key, value in scope.items():
-        if key in _CHECKS:
+        if key in _CHECKS:  # Any other key, such as `PLACE`, is for lcel alone.
             config[key] = value.copy() if isinstance(value, list | dict) else value
     if config.get("recursion_limit") == DEFAULT_RECURSION_LIMIT:
         config["recursion_limit"] = _Chosen(DEFAULT_RECURSION_LIMIT)
@@ -231,10 +236,11 @@ def with_defaults(scope: Scope) -> RunnableConfig:
 
 def metadata_of(scope: Scope) -> dict[str, Any]:
     """A copy, with the two keys of `configurable` that tracers look for there."""
-    metadata, given = {**scope.get("metadata", {})}, scope.get("configurable")
-    for key in ("model", "checkpoint_ns") if given else ():
-        if isinstance(text := scope["configurable"].get(key), str):
-            metadata.setdefault(key, text)
+    metadata = {**scope.get("metadata", {})}
+    if given := scope.get("configurable"):
+        for key in ("model", "checkpoint_ns"):
+            if isinstance(given.get(key), str):
+                metadata.setdefault(key, given[key])
     return metadata
 
 
@@ -263,8 +269,12 @@ def _both_callbacks(
     earlier: list[Handler] | CallbackManager, later: list[Handler] | CallbackManager
 ) -> list[Handler] | CallbackManager:
     handlers = distinct((*as_manager(earlier).handlers, *as_manager(later).handlers))
-    places = [each for each in (later, earlier) if isinstance(each, CallbackManager)]
-    return max(places, key=bool)._replace(handlers=tuple(handlers)) if places else handlers
+    managers = [each for each in (later, earlier) if isinstance(each, CallbackManager)]
+    if not managers:
+        return handlers
+    # A manager knows the parent run, but only if it has handlers.
+    manager = next((each for each in managers if each.handlers), managers[0])
+    return manager._replace(handlers=tuple(handlers))
 
 
 _RULES: Final[dict[str, Callable[[Any, Any], object]]] = {
@@ -325,9 +335,9 @@ def patch_config(
         "run_name": run_name,
         "configurable": {**scope.get("configurable", {}), **(configurable or {})},
     }
-    return with_defaults(
-        resolve_config(changes, scope if callbacks is None else without_run_identity(scope))
-    )
+    if callbacks is not None:
+        scope = without_run_identity(scope)
+    return with_defaults(resolve_config(changes, scope))
 
 
 Configs: TypeAlias = RunnableConfig | Sequence[RunnableConfig] | None
@@ -358,4 +368,5 @@ def scopes_for(config: Configs, length: int, inherited: Scope) -> list[Scope]:
         RuntimeWarning,
         stacklevel=2,
     )
-    return [scope] + [{key: scope[key] for key in scope if key != "run_id"}] * (length - 1)
+    without_id = {key: value for key, value in scope.items() if key != "run_id"}
+    return [scope] + [without_id] * (length - 1)

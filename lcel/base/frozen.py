@@ -34,6 +34,7 @@ class ReadOnlyDict(dict[K, V]):
         return deepcopy(dict(self), memo)
 
     def __reduce__(self) -> tuple[object, ...]:
+        # By default pickle would fill it item by item, which it refuses.
         return type(self), (dict(self),)
 
 

@@ -27,6 +27,7 @@ class _Watch:
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name != self._name or self._finding:
             return None
+        # `find_spec` asks every finder, this one too, which must then stand aside.
         self._finding = True
         try:
             spec: Any = find_spec(name)
@@ -38,6 +39,7 @@ class _Watch:
 
         def load_then_act(module: ModuleType) -> None:
             load(module)
+            # One loader may serve many modules, as that of a zip file does.
             if module.__name__ == name:
                 self._action(module)
                 sys.meta_path[:] = [each for each in sys.meta_path if each is not self]

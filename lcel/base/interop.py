@@ -15,6 +15,7 @@ def their(module: str, name: str) -> Any:
 
 
 def runnable_bases() -> tuple[type, ...]:
+    """LangChain's `Runnable` if it is loaded, in a tuple for `isinstance`."""
     base = their("runnables.base", "Runnable")
     return (base,) if base else ()
 
@@ -27,14 +28,19 @@ def export_value(value: object) -> Any:
 
 @cache
 def _exported(base: type) -> type:
-    """Ours in their class. Any step of theirs hands on a plain one in its place."""
+    """The class of a manager that has not yet been through a step of theirs.
+
+    Such a step hands on one of the plain class, which is how `import_manager` tells `foreign`.
+    """
     return type("ExportedManager", (base,), {})
 
 
 def export_manager(ours: CallbackManager) -> AnyManager:
+    """`ours` in LangChain's class, if that is loaded, since their steps take no other."""
     if not (base := their("callbacks.manager", "CallbackManager")):
         return ours
-    manager: AnyManager = (base if ours.foreign else _exported(base))(
+    kind = base if ours.foreign else _exported(base)
+    manager: AnyManager = kind(
         list(ours.handlers),
         inheritable_handlers=list(ours.handlers),
         parent_run_id=ours.parent_run_id,
@@ -47,6 +53,7 @@ def export_manager(ours: CallbackManager) -> AnyManager:
 
 
 def import_manager(theirs: Any) -> CallbackManager | None:
+    """One of LangChain's managers as ours, or `None` if it is something else."""
     if not isinstance(theirs, their("callbacks.base", "BaseCallbackManager")):
         return None
     return CallbackManager(

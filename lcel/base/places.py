@@ -25,6 +25,7 @@ class ToolPlace(NamedTuple):
 
 Path: TypeAlias = tuple[int | ToolPlace, ...]
 tick: Final[Callable[[], int]] = count(1).__next__
+"""A clock that only orders things. A retry reads it to tell which turns an attempt has taken."""
 
 
 class Line(NamedTuple):
@@ -79,7 +80,8 @@ def beside(scope: Scope, index: int) -> Scope:
 def entered(scope: Scope, index: int) -> Scope:
     """`beside`, for a call with a context of its own, in which the user's code then finds it."""
     if PLACE in scope:
-        set_current_scope(without_run_identity(scope := beside(scope, index)))
+        scope = beside(scope, index)
+        set_current_scope(without_run_identity(scope))
     return scope
 
 
@@ -88,8 +90,9 @@ def rewind(scope: Scope, since: int) -> Scope:
     if (place := scope.get(PLACE)) is None:
         return scope
     depth = len(place.path)
-    for taken in [*place.turns.values()]:
+    for taken in [*place.turns.values()]:  # Copies, since calls beside this one go on taking turns.
         for turn in [*taken.values()]:
-            if turn.taken_at > since and turn.path[:depth] == place.path:
+            is_inside = turn.path[:depth] == place.path
+            if is_inside and turn.taken_at > since:
                 del taken[turn.number]
     return scope

@@ -6,13 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import Any, Final
 
+# `token$`, since `max_tokens` and `tokenizer` are no secrets.
 _SECRET: Final = (
     r"(?i)api.?key|access.?key|private.?key|secret|password|authorization|token$"
     r"|authentication$|credentials?$|connection.?string"
     r"|headers$|cookies?$|^auth$"
     r"|^params$|query.?(params|string)|(extra|default).?query"  # Each names a URL's query.
 )
+# A URL from its `://` on. A quote ends it, but not an apostrophe within, as in `q=it's`.
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
+# `headers={...}` or `'headers': {...}` in a `repr`, and the same for a query.
 _HEADERS: Final = r"""((?:headers|_query)['"]?(?:=|: ))\{(?:'[^']*'|"[^"]*"|[^{}'"])*\}"""
 
 

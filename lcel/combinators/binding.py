@@ -97,6 +97,7 @@ class RunnableBinding(Wrapper[Input, Output]):
             return here
 
         def sending(method: str) -> Callable[..., Any]:
+            # `on_executor` is good for one call, so it is asked anew for each.
             return lambda *call: getattr(on_executor(self, fail_fast=False), method)(*call)
 
         batch = None if here.async_only else sending("batch")
@@ -110,7 +111,7 @@ class RunnableBinding(Wrapper[Input, Output]):
         return batches
 
     def _around_remote(self, send: Callable[[Runnable], Operations]) -> Operations | None:
-        # It may hold handlers, or the executor itself.
+        # A binding stays here, since its config may hold handlers, or the executor itself.
         step = self._detachable()
         return None if step is None else self._binding(send(step))
 
@@ -138,9 +139,8 @@ class RunnableBinding(Wrapper[Input, Output]):
             ".with_config": self.config,
             ".with_types": {key: value for key, value in types.items() if value is not None},
         }
-        return source(self.bound) + "".join(
-            call(m, **given) for m, given in methods.items() if given
-        )
+        calls = [call(method, **given) for method, given in methods.items() if given]
+        return source(self.bound) + "".join(calls)
 
     if not TYPE_CHECKING:  # Its signature is that of `Runnable.with_retry`.
 
@@ -166,8 +166,9 @@ def bound(
     if base.config and scope:
         scope = merged(base.config, scope)
         settings = scope.get("configurable", {})
-        own = settings.keys() & scope.keys() - RunnableConfig.__annotations__.keys()
-        scope = {**scope, **{key: settings[key] for key in own}}
+        # A key such as `user` stands at the top and in `configurable`, and the two must agree.
+        unknown = scope.keys() - RunnableConfig.__annotations__.keys()
+        scope = {**scope, **{key: settings[key] for key in unknown & settings.keys()}}
     if input_type is None:
         input_type = base.custom_input_type
     if output_type is None:
@@ -190,7 +191,10 @@ def _read_only(scope: Scope) -> Scope:
 
 
 def _with_own_keys(config: Mapping[str, Any] | None) -> Scope:
-    """A key that no config has reaches steps in `configurable`, and still shows as it was given."""
+    """`config` as a scope, in which an unknown key such as `user` also stays at the top.
+
+    Steps find it in `configurable`, but a binding's `config` shows it as it was given.
+    """
     scope = resolve_config(config)
     moved = scope.get("configurable", {}).keys() - scope.keys()
     return {**scope, **{key: each for key, each in (config or {}).items() if key in moved}}

@@ -101,6 +101,7 @@ class Configurable(Wrapper[Input, Output]):
         return self.default.get_name()
 
     def _build(self) -> Operations:
+        # Built once, and kept by identity. A step that is made for one call is built for that call.
         ready = {id(step): operations(self._changed(step)) for step in self._candidates()}
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
@@ -145,12 +146,15 @@ class RunnableConfigurableFields(Configurable[Input, Output]):
 
     def _choose(self, scope: Scope) -> tuple[Runnable, Scope]:
         settings = _settings(self.fields, scope.get("configurable", {}))
-        return self.default._replace(**settings) if settings else self.default, scope
+        step = self.default._replace(**settings) if settings else self.default
+        return step, scope
 
 
 def _settings(fields: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each field that a call's `configurable` sets, or that has options."""
     settings = {}
     for key, field in fields.items():
+        # By attribute and not by class, so that LangChain's own fields will do.
         if not hasattr(field, "options"):
             if field.id in given:
                 settings[key] = given[field.id]
@@ -216,7 +220,8 @@ class RunnableConfigurableAlternatives(Configurable[Input, Output]):
 
     def _candidates(self) -> Sequence[Runnable]:
         steps = [self.default, *filter(is_runnable, self.alternatives.values())]
-        return steps if len(steps) > len(self.alternatives) else []
+        has_functions = len(steps) <= len(self.alternatives)  # What they build is not known yet.
+        return [] if has_functions else steps
 
     def _choose(self, scope: Scope) -> tuple[Runnable, Scope]:
         given = scope.get("configurable", {})
@@ -226,4 +231,6 @@ class RunnableConfigurableAlternatives(Configurable[Input, Output]):
             prefix = f"{self.which.id}=={key}/"
             own = {id.removeprefix(prefix): given[id] for id in given if id.startswith(prefix)}
             scope = {**scope, "configurable": given | own}
-        return step if is_runnable(step) else step(), scope
+        if not is_runnable(step):
+            step = step()
+        return step, scope

@@ -49,5 +49,6 @@ class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
 
             return from_values(invoke, ainvoke)
 
+        # As in a parallel, only `invoke` and `ainvoke` use the executor. A stream runs here.
         calls, streams = running_on(placed), running_on(lambda _: here)
         return inherit_traits([here], streams._replace(invoke=calls.invoke, ainvoke=calls.ainvoke))

@@ -62,6 +62,7 @@ class FromFunction(CompiledStep[Input, Output]):
     def _label(self) -> str:
         function: object = self.func or self.afunc
         function = function.func if isinstance(function, partial) else function
+        # The `repr` of any other callable object may be long, or hold a secret.
         shows_itself = isroutine(function) or isinstance(function, type | itemgetter | attrgetter)
         return self.name or (source(function) if shows_itself else type(function).__name__)
 
@@ -191,10 +192,11 @@ _INERT: Final = frozenset({str, int, float, bool, bytes, list, tuple, dict, set,
 
 
 def _follow(result: Value, value: Value, scope: Scope) -> Value:
+    """The output for a function's `result`. If that is a step, it runs on the same `value`."""
     if is_runnable(result):
         return _returned(result).invoke(value, scope, NO_KEYWORDS)
     if iscoroutine(result):
-        result.close()
+        result.close()  # Or Python would add a warning that it was never awaited.
         raise TypeError(
             f"A function returned the coroutine {result.__name__}(...), which cannot be awaited "
             "under invoke, batch or stream. Await ainvoke, abatch or astream instead."
@@ -237,10 +239,13 @@ def _sync(function: Function) -> Operations:
 
         return from_streams(transform, None)._replace(needs_whole_input=True)
     step = _returning(call, partial(in_thread, call))._replace(needs_thread=True)
-    return step if injected_parameters(function) else step._replace(function=function)
+    if injected_parameters(function):  # The fused loop passes no config.
+        return step
+    return step._replace(function=function)
 
 
 def _async(function: Function) -> Operations:
+    """Only the async forms of the result are of use: `paired` replaces the others."""
     call = calling(function)
     if function_kind(function) != ASYNC_GENERATOR:
         return _returning(call, call)
@@ -256,6 +261,8 @@ def _async(function: Function) -> Operations:
 
 
 def _returning(call: Invoke, acall: AInvoke) -> Operations:
+    """The operations of a function that returns its result, and does not yield."""
+
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         result = call(value, scope, kwargs)
         return result if type(result) in _INERT else _follow(result, value, scope)
@@ -265,7 +272,8 @@ def _returning(call: Invoke, acall: AInvoke) -> Operations:
         return result if type(result) in _INERT else await _afollow(result, value, scope)
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        result = call(value := gather(chunks), scope, kwargs)
+        value = gather(chunks)
+        result = call(value, scope, kwargs)
         if is_runnable(result):
             yield from _returned(result).transform(iter((value,)), scope, NO_KEYWORDS)
         else:
@@ -281,9 +289,8 @@ def _returning(call: Invoke, acall: AInvoke) -> Operations:
         if type(result) in _INERT or not is_runnable(result):
             yield result
             return
-        async with closed(
-            _returned(result).atransform(BufferedStream((value,)), scope, {})
-        ) as stream:
+        stream = _returned(result).atransform(BufferedStream((value,)), scope, {})
+        async with closed(stream):
             async for chunk in stream:
                 yield chunk
 
@@ -316,7 +323,8 @@ def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
         """Go on until the last function, or one whose result needs the event loop."""
         token = current_token()
         while not token.is_cancelled:
-            result, kwargs = rest[0][0](value, **kwargs), NO_KEYWORDS
+            function, _ = rest[0]  # It stays until it has returned, for its label on an error.
+            result, kwargs = function(value, **kwargs), NO_KEYWORDS
             awaits = type(result) not in _INERT and (is_runnable(result) or iscoroutine(result))
             if awaits or len(rest) == 1:
                 return result, value
@@ -332,7 +340,8 @@ def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
                 value, kwargs = await _afollow(result, value, scope), NO_KEYWORDS
                 rest.popleft()
         except Exception as error:
-            locate(error, rest[0][1])
+            _, label = rest[0]
+            locate(error, label)
             raise
         return value
 

@@ -62,6 +62,7 @@ class RunnableGenerator(FromFunction[Input, Output]):
 
     def _build(self) -> Operations:
         sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
+        # Nothing is `ignored`: chunks that cannot be added are an error, as in LangChain.
         step = paired(
             sync and from_streams(sync, None, ignored=()),
             twin and from_streams(twin, twin, ignored=()),

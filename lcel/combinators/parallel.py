@@ -75,6 +75,7 @@ class RunnableParallel(SerializableStep[Input, Output]):
             def branch(index: int) -> Value:
                 return placed(index, scope).invoke(value, entered(scope, index), NO_KEYWORDS)
 
+            # By default all run at once, so that one branch may wait for another.
             outputs = fan_out(branch, count, limit_of(scope, count), labels.__getitem__)
             return dict(zip(keys, outputs))
 
@@ -95,6 +96,7 @@ class RunnableParallel(SerializableStep[Input, Output]):
                 stream_in_context(token.context(), start, index, source.reader())
                 for index in range(count)
             ]
+            # Every branch has its reader, so a chunk can go once the slowest has passed it.
             source.release()
             with token, closed(interleaved(streams, limit_of(scope, count), token)) as outputs:
                 for index, chunk in outputs:

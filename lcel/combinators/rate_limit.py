@@ -27,6 +27,7 @@ from lcel.extend import (
 _SLACK: Final = 0.002
 """How late a timer may wake, in seconds, without that holding up the next start."""
 _ROUNDING: Final = 1e-6
+"""A wait that is shorter than this many seconds is an error of rounding, and counts as over."""
 
 
 class RateLimit:
@@ -58,7 +59,7 @@ class RateLimit:
         try:
             while seconds := self._start(turn):
                 yield from Sleep(seconds)
-        except BaseException:
+        except BaseException:  # A cancelled call must not delay those that come after it.
             with self._times.locked():
                 heapq.heappush(self._given_back, turn)
             raise
@@ -69,7 +70,8 @@ class RateLimit:
             free, _, delay = times
             now = monotonic() - delay
             while self._given_back:
-                if (turn := heapq.heappop(self._given_back)) >= now:
+                turn = heapq.heappop(self._given_back)
+                if turn >= now:  # One that has passed would count as a late start.
                     return turn
             turn = max(now, free)
             times[0] = turn + 1 / self.per_second

@@ -72,13 +72,14 @@ class OutputRejectedError(ValueError):
 
 
 def _rejected(outcome: Outcome, setbacks: Sequence[Setback]) -> Outcome:
-    """A `Failure` says by itself that it is no answer, so it can go on."""
+    """How it ends if the last output was rejected. A `Failure` passes: it is plainly no answer."""
     if isinstance(output := outcome.unwrap(), Failure):
         return outcome
     return linked([[OutputRejectedError(REJECTED, output)], *setbacks])
 
 
 def waits(initial: float, max: float, exp_base: float, jitter: float) -> Iterator[float]:
+    """The seconds to wait after each attempt: see `ExponentialJitterParams`."""
     while True:
         yield min(initial + random.uniform(0, jitter), max)
         initial *= exp_base
@@ -97,7 +98,7 @@ class Trial(NamedTuple):
     def request(
         self, step: Operations, value: Value, kwargs: Keywords, last: Outcome | None
     ) -> Attempt:
-        """An output that may be rejected must be seen whole. What went wrong `last` is shown."""
+        """The next attempt. With an `exception_key`, its input holds what went wrong `last`."""
         if (key := self.exception_key) is not None:
             if not isinstance(value, Mapping):
                 raise ValueError(
@@ -106,7 +107,9 @@ class Trial(NamedTuple):
                 )
             if last is not None:
                 value = {**value, key: last.failure() if type(last) is Failure else last.unwrap()}
-        return (Attempt if self.rejects is None else Evaluate)(step, value, kwargs)
+        if self.rejects is not None:  # An output must be whole to be judged, so it cannot stream.
+            return Evaluate(step, value, kwargs)
+        return Attempt(step, value, kwargs)
 
     def accepts(self, outcome: Outcome) -> bool:
         return type(outcome) is Success and not (self.rejects and self.rejects(outcome.unwrap()))
@@ -121,16 +124,18 @@ def retrying(
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
+    """The plan of a retry. `step_for` gives the step, tagged with the attempt's number."""
     began = tick()
     outcome = yield from trial.request(step_for(1), value, kwargs, None)
     if trial.accepts(outcome):
         return outcome
     setbacks: list[Setback] = []
+    # Only now, so that a call that succeeds at once pays for none of this.
     pauses = waits(**backoff) if backoff else repeat(0.0)
     for number in count(2):
         error = outcome.failure() if type(outcome) is Failure else None
         if error is not None:
-            setbacks.insert(0, [*causes(error)])
+            setbacks.insert(0, [*causes(error)])  # The first is raised, and a retry's is its last.
         if number > attempts or (error is not None and not should_retry(error)):
             break
         asked = 0 if error is None else retry_after(error)
@@ -139,7 +144,9 @@ def retrying(
         if backoff or asked > 0:
             yield from Sleep(max(next(pauses), asked))
         step = step_for(number)
-        if error is not None:  # A rejected answer is asked for again, but not this one.
+        # In a graph's node, the attempt after an error meets the same questions, and so keeps
+        # their answers. After a rejected output they are asked anew.
+        if error is not None:
             step = rescoped(step, partial(rewind, since=began))
         began = tick()
         outcome = yield from trial.request(step, value, kwargs, outcome)
@@ -194,6 +201,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
         return self._retrying() if self._unbound() is None else super()._build()
 
     def _unbound(self) -> Runnable | None:
+        """A retry with keywords or a config of its own is a binding around a retry with none."""
         if not (self.kwargs or self.config or self.config_factories):
             return None
         bare = copy(self)
@@ -231,7 +239,7 @@ class RunnableRetry(RunnableBinding[Input, Output]):
             "exception_key": self.exception_key,
         }
         if self.name or self.kwargs or self.config or self.config_factories:
-            return Wrapper.__repr__(self)
+            return Wrapper.__repr__(self)  # That of a binding would leave the retry out.
         return source(self.bound) + call(".with_retry", **chosen(policy, Runnable.with_retry))
 
 
@@ -243,6 +251,7 @@ def _count_attempt(manager: CallbackManager) -> None:
 
 def _backoff(params: Mapping[str, Any] | None) -> Mapping[str, float] | None:
     for key, value in (params or {}).items():
+        # `not value >= 0` refuses a NaN too.
         if key not in _BACKOFF or not isinstance(value, int | float) or not value >= 0:
             raise ValueError(
                 f"exponential_jitter_params has {key!r}: {value!r}, but its keys are "
@@ -258,6 +267,7 @@ def falling_back(
     value: Value,
     kwargs: Keywords,
 ) -> Planning:
+    """The plan of a fallback."""
     setbacks: list[Setback] = []
     outcome: Outcome | None = None
     for step in steps:
@@ -334,6 +344,7 @@ class RunnableWithFallbacks(Wrapper[Input, Output]):
         steps = [operations(step) for step in self.runnables]
         trial = Trial(self.fallback_if_result, self.exception_key)
         plan = partial(falling_back, steps, self.exceptions_to_handle, trial)
+        # Only the first is sure to run, so an async fallback does not rule out a sync call.
         return inherit_traits(steps[:1], planned(plan, steps, reads_input=trial.reads_input))
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from contextvars import Context, copy_context
 from functools import partial
 from itertools import chain, groupby, pairwise, starmap
+from math import ceil
 from typing import Any, Final
 from uuid import uuid4
 
@@ -44,10 +45,10 @@ def on_executor(
 
     `local` is how it would run here. With `fail_fast`, an error withdraws the queued inputs.
     """
-    if isinstance(step, CompiledStep) and (
-        kept := step._around_remote(partial(on_executor, fail_fast=fail_fast))
-    ):
-        return kept
+    if isinstance(step, CompiledStep):
+        staying = step._around_remote(partial(on_executor, fail_fast=fail_fast))
+        if staying is not None:
+            return staying
     return _Trip(step, local or operations(step), fail_fast).operations()
 
 
@@ -76,11 +77,12 @@ class _Job:
         return {**vars(self), "_context": None, "_scopes": [ROOT] * len(self._scopes)}
 
     def __call__(self) -> PicklableOutcomes:
-        # Else a new one, since a forked worker still has that of the call that forked it.
+        # In another process it is an empty one: a forked worker still has that of an earlier call.
         return (Context() if self._context is None else self._context).run(self._run)
 
     def _run(self) -> PicklableOutcomes:
         outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
+        # An input that could not be pickled has come as a failure, and stays one.
         arrived = [index for index, each in enumerate(outcomes) if isinstance(each, Success)]
         calls: list[tuple[Scope, object, object]] = [
             (self._scopes[index], outcomes[index].unwrap(), self.configs[index])
@@ -116,6 +118,7 @@ async def _in_turn(call: Callable[..., Any], calls: Sequence[Sequence[object]]) 
 
 
 def _plain(scope: Scope) -> RunnableConfig:
+    """The part of a scope that can travel."""
     return exported({k: v for k, v in scope.items() if k not in ("callbacks", "executor")})
 
 
@@ -167,7 +170,7 @@ class _Trip:
         job = _Job(self._step, "batch" if self._local.batch else "invoke", values, scopes, kwargs)
         with self._submitted(job, scopes[0]) as future:
             with suppress(CancelledError):
-                future.exception()
+                future.exception()  # This only waits: `_received` reads the result.
             return self._received(future, job)
 
     async def _asend(
@@ -175,9 +178,8 @@ class _Trip:
     ) -> list[Outcome]:
         import asyncio
 
-        job = _Job(
-            self._step, "abatch" if self._local.abatch else "ainvoke", values, scopes, kwargs
-        )
+        method = "abatch" if self._local.abatch else "ainvoke"
+        job = _Job(self._step, method, values, scopes, kwargs)
         with self._submitted(job, scopes[0]) as future:
             wrapped = asyncio.wrap_future(future)
             try:
@@ -194,7 +196,7 @@ class _Trip:
                 future = scope["executor"].submit(job)
             else:
                 future.cancel()
-        except Exception as error:
+        except Exception as error:  # An executor that is shut down fails each input of the job.
             future.set_exception(error)
         self._queued.add(future)
         try:
@@ -230,9 +232,12 @@ class _Trip:
 def _groups(scopes: Sequence[Scope]) -> tuple[list[slice], int]:
     """How to cut the inputs, so that a group has one executor, and how many may be out at once."""
     limit = limit_of(scopes[0])
-    size = min(-(-len(scopes) // max(limit, DEFAULT_THREADS)), MAX_GROUP)
-    rows = groupby(range(len(scopes)), lambda index: scopes[index].get("executor"))
-    starts = [start for _, row in rows for start in [*row][::size]]
+    # Few jobs, since each has the price of a round trip, but enough to keep all workers busy.
+    jobs = max(limit, DEFAULT_THREADS)
+    size = min(ceil(len(scopes) / jobs), MAX_GROUP)
+    starts: list[int] = []
+    for _, indices in groupby(range(len(scopes)), lambda index: scopes[index].get("executor")):
+        starts += [*indices][::size]
     return [*starmap(slice, pairwise([*starts, len(scopes)]))], limit
 
 
@@ -240,6 +245,7 @@ def _blame_pickling(error: Exception, job: _Job) -> None:
     """If the job could not be pickled, raise an error that names the part at fault."""
     if not isinstance(error, pickle.PicklingError | AttributeError | TypeError):
         return
+    # If a part cannot be pickled, nor can all the steps around it, so the innermost is to blame.
     steps = _innermost_first(job.step)
     parts: list[tuple[str, object]] = [(f"The step {step!r}", step) for step in steps]
     parts += [("The config", job.configs), ("A keyword argument", job.kwargs)]

@@ -45,6 +45,7 @@ class RunnableResult(SerializableStep[Input, Any]):
             outcome = yield from Evaluate(step, value, kwargs)
             if isinstance(outcome, Failure) and not isinstance(outcome.failure(), self.errors):
                 return outcome
+            # The plan succeeds either way, and the outcome itself is its output.
             return Success(outcome)
 
         return inherit_traits([step], planned(plan, [step]))
@@ -57,7 +58,7 @@ class OnTrack(Combinator[Any, Any]):
 
     @abstractmethod
     def _taken_from(self, result: Result[Any, Any]) -> list[Value]:
-        """What the result holds, if it is one for the step."""
+        """What the result holds, in a list, or an empty list if it is to pass the step by."""
 
     def build(self) -> Operations:
         step = operations(self.step)
@@ -111,9 +112,8 @@ class RunnableUnwrap(SerializableStep[Any, Any]):
 
 
 def _unwrapped(result: Value) -> Value:
-    if isinstance(result, Success) or (
-        isinstance(result, Failure) and isinstance(result.failure(), BaseException)
-    ):
+    can_be_raised = isinstance(result, Failure) and isinstance(result.failure(), BaseException)
+    if isinstance(result, Success) or can_be_raised:
         return unwrap(result)
     raise TypeError(
         f"unwrap_result() needs a Success, or a Failure that holds an exception, but got "

@@ -11,6 +11,8 @@ def retry_after(error: BaseException) -> float:
     """The seconds in the `Retry-After` of an HTTP client's error, or of that which caused it."""
     headers = _headers(error) or _headers(error.__cause__)
     with suppress(KeyError, ValueError):
+        # The finer header of OpenAI's and Azure's servers, then the standard one: seconds or a
+        # date.
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):
         return float(headers["retry-after"])

@@ -62,7 +62,8 @@ class RunnableBranch(SerializableStep[Input, Output]):
 
 def _arm(pair: object) -> tuple[Runnable, Runnable]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise (ValueError if isinstance(pair, tuple | list) else TypeError)(
+        kind = ValueError if isinstance(pair, tuple | list) else TypeError
+        raise kind(
             f"RunnableBranch got {pair!r} where it needs a (condition, step) pair. "
             "Only the last argument, the default, stands alone."
         )

@@ -124,6 +124,7 @@ class RunnableAssign(SerializableStep[Input, Output]):
     def __init__(
         self, mapper: RunnableParallel | Mapping[str, AnyStep], *, name: str | None = None
     ) -> None:
+        # By attribute and not by class, so that LangChain's `RunnableParallel` will do.
         if isinstance(mapper, Mapping) or not hasattr(mapper, "steps__"):
             mapper = RunnableParallel(mapper)
         self._freeze([mapper], mapper=mapper, name=name)
@@ -132,11 +133,8 @@ class RunnableAssign(SerializableStep[Input, Output]):
         return f"RunnableAssign<{','.join(self.mapper.steps__)}>"
 
     def _build(self) -> Operations:
-        mapper, new_keys, name = (
-            operations(self.mapper),
-            self.mapper.steps__,
-            self.get_name(),
-        )
+        mapper = operations(self.mapper)
+        new_keys, name = self.mapper.steps__, self.get_name()
 
         def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
             return {**_row(value, name), **mapper.invoke(value, scope, kwargs)}
@@ -145,6 +143,7 @@ class RunnableAssign(SerializableStep[Input, Output]):
             return {**_row(value, name), **await mapper.ainvoke(value, scope, kwargs)}
 
         def kept(chunk: Value) -> Value:
+            # Without the keys that are assigned, or their old and new values would be added up.
             row = AddableDict({k: v for k, v in _row(chunk, name).items() if k not in new_keys})
             return snapshot(row) if isinstance(chunk, Snapshot) else row
 

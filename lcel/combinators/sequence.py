@@ -113,8 +113,11 @@ class RunnableSequence(SerializableStep[Input, Output]):
         self._hold(steps, name)
 
     def _hold(self, steps: Iterable[Any], name: str | None) -> None:
-        """Check and store `steps`. Flattening at each `|` would make a long pipe quadratic,
-        so that waits until they are read, as does wrapping a `def`, which cannot fail."""
+        """Check and store `steps`.
+
+        Flattening at each `|` would make building a long pipe quadratic, so that waits until they
+        are read. So does wrapping a plain function, since nothing in that can fail.
+        """
         parts, depth = [], 1
         for step in steps:
             if type(step) is RunnableSequence:
@@ -129,7 +132,7 @@ class RunnableSequence(SerializableStep[Input, Output]):
     @property
     def steps(self) -> tuple[Runnable, ...]:
         parts: list[Any] | tuple[Runnable, ...] = vars(self)["_parts"]
-        if isinstance(parts, list):
+        if isinstance(parts, list):  # It is a list as `_hold` left it, and a tuple once it is flat.
             vars(self)["_parts"] = parts = tuple(_flattened(parts))
         return parts
 
@@ -166,12 +169,14 @@ def joined(*steps: Any, name: str | None = None) -> RunnableSequence:
     for step in steps:
         if type(step) is RunnableSequence:
             name = name or step.name
+    # `|` is called often, and needs none of the constructor's checks of its arguments.
     sequence = object.__new__(RunnableSequence)
     sequence._hold(steps, name)
     return sequence
 
 
 def _flattened(parts: list[Any]) -> Iterator[Runnable]:
+    # A stack and no recursion: `a | b | c | ...` is nested as deep as it is long.
     pending = parts[::-1]
     while pending:
         step = pending.pop()
@@ -185,6 +190,7 @@ def piped(steps: Sequence[Operations]) -> Operations:
     """The operations of `steps` in a row."""
     stages = [*_fusing(steps)]
 
+    # For a batch that goes in rounds, because a step inside wants all inputs in one call.
     def plan(value: Value, kwargs: Keywords) -> Planning:
         outcome = yield from Attempt(stages[0], value, kwargs)
         for stage in stages[1:]:
@@ -237,10 +243,11 @@ def _fusing(steps: Sequence[Operations]) -> Iterator[Operations]:
 
 
 def _streaming(steps: Sequence[Operations]) -> tuple[Transform, ATransform]:
-    """Before a step that needs its whole input the stream is drained, in a flat loop.
+    """The stream operations of `steps` in a row.
 
-    Before any other, one chunk is fetched. So steps start in order, and even one that ignores
-    its input does not hide a failure to produce it.
+    Before a step that needs its whole input, the stream so far is read to its end. Before any
+    other, one chunk is fetched. So steps start in order, and even one that ignores its input does
+    not hide a failure to produce it.
     """
     observed, unobserved = _for_streaming(steps)
     longest_streak = _longest_streak(steps)

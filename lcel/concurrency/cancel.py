@@ -35,6 +35,7 @@ class CancelToken:
     def __enter__(self) -> Self:
         if self._parent is not None:
             self._parent._listeners.add(self.cancel)
+            # Read after we listen, so that a cancellation between the two lines is not missed.
             self.is_cancelled |= self._parent.is_cancelled
         return self
 
@@ -50,6 +51,7 @@ class CancelToken:
 
     def cancel(self) -> None:
         self.is_cancelled = True
+        # A copy, since other threads enter and leave their blocks meanwhile.
         for listener in self._listeners.copy():
             listener()
 

@@ -26,6 +26,7 @@ def context_for(scope: Scope) -> Context:
 @types.coroutine
 def await_in_context(context: Context, awaitable: Awaitable[T]) -> Generator[Any, Any, T]:
     """Await in `context`. A task would do the same, at the price of a turn of the loop."""
+    # This does what `await` does, by hand, so that each resumption can be made in `context`.
     steps: Any = awaitable if hasattr(awaitable, "send") else awaitable.__await__()
     resume: Callable[[Any], Any] = steps.send
     reply = None
@@ -43,10 +44,13 @@ def await_in_context(context: Context, awaitable: Awaitable[T]) -> Generator[Any
 
 def pull_in_context(context: Context, chunks: Iterator[T]) -> Iterator[T]:
     """`chunks`, with every pull made in `context`, whoever asks for it."""
+    # This is no generator, which would add a frame to each pull. A `StopIteration` ends the `map`.
     return map(context.run, repeat(chunks.__next__))
 
 
 class APullsInContext(AsyncIterator[T]):
+    """`pull_in_context` for an async stream."""
+
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
         self._context, self._chunks = context, chunks
 
@@ -62,7 +66,7 @@ class OwnedStreamInContext(APullsInContext[T]):
 
     @property
     def ag_frame(self) -> object:
-        """None once it has ended, as for a generator."""
+        """`None` once it has ended, as for a generator. `is_open` reads this."""
         return is_open(self._chunks) or None
 
     async def aclose(self) -> None:

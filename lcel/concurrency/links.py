@@ -9,25 +9,30 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
-from copy import copy
+from dis import opmap
 from itertools import takewhile
-from opcode import opmap
 from types import TracebackType
-from typing import Any, Final
+from typing import Final
 
 from returns.result import Failure
+
+from lcel.concurrency.rebuilding import rebuilt, taken_apart
 
 _RAISE: Final = opmap["RAISE_VARARGS"]
 _KEY: Final = "_lcel_link"
 _SHARED: Final = "_lcel_shared"
+"""Marks an error that has been raised in several calls."""
 
 
 class _Link(str):
     """What we did to one error. It is empty text to whoever dumps or pickles the error's `vars`."""
 
     own: BaseException | None
+    """The `__context__` that the error had by itself."""
     given: BaseException | None
+    """The one that we put in its place."""
     made_at: TracebackType | None
+    """Its traceback at the time, by which a later raise can be told."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return str, ()
@@ -54,13 +59,16 @@ def linked(chains: Iterable[Iterable[BaseException]]) -> Failure[BaseException]:
             if error is handling and errors:
                 break
             errors.setdefault(id(error), error)
+    if len(errors) > 1:
+        ours = {*errors, id(handling), id(None)}
+        for key, error in errors.items():
+            if _is_shared(error, ours):
+                errors[key] = _copy(error)
     first, *others = errors.values()
     if not others and first.__context__ is handling:
         return Failure(first)
-    if others:
-        ours = {*errors, id(handling), id(None)}
-        first, *others = [_copy(e) if _is_shared(e, ours) else e for e in errors.values()]
     for later, earlier in zip([first, *others], [*others, handling]):
+        # `first` may be the very error that is being handled, and must not lead back to itself.
         _link(later, None if earlier is first else earlier)
     return Failure(first)
 
@@ -72,29 +80,17 @@ def _is_shared(error: BaseException, ours: set[int]) -> bool:
 
 
 def _copy(error: BaseException) -> BaseException:
-    """A constructor need not take its error's own `args`, so only that of a builtin is called."""
-    builtin: Any = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    arguments = builtin.__reduce__(error)[1]
-    try:
-        twin: BaseException = builtin.__new__(type(error), *arguments)
-        builtin.__init__(twin, *arguments)
-    except TypeError:  # A class of an extension module, or a builtin one with other `args`.
-        twin = copy(error)
-    vars(twin).update(vars(error))
+    """A twin for this call to link, as another caller may still hold the error itself."""
+    twin = rebuilt(taken_apart(error), error)
     vars(twin).pop(_SHARED, None)
     if "__notes__" in vars(error):
         vars(twin)["__notes__"] = [*error.__notes__]
-    for name in (*_slots_of(error), "__cause__", "__context__", "__suppress_context__"):
+    for name in ("__cause__", "__context__", "__suppress_context__"):
         object.__setattr__(twin, name, getattr(error, name))
     twin.__traceback__ = error.__traceback__
     if _link_of(error) is None:  # Or else each raise would add one more call's frames to it.
         error.__traceback__ = None
     return twin
-
-
-def _slots_of(error: BaseException) -> Iterable[str]:
-    state = object.__getstate__(error)
-    return state[1] if isinstance(state, tuple) else ()
 
 
 def _link(error: BaseException, context: BaseException | None) -> None:
@@ -110,24 +106,27 @@ def _link_of(error: BaseException) -> _Link | None:
 
 def _own_context(error: BaseException) -> BaseException | None:
     link = _link_of(error)
-    return link.own if link is not None and error.__context__ is link.given else error.__context__
+    if link is not None and error.__context__ is link.given:
+        return link.own
+    return error.__context__  # It was never linked, or Python has given it another since.
 
 
 def unlink_if_raised_anew(error: BaseException) -> None:
     """If `error`, or one of its causes, was linked in another call, give it back its own causes."""
     for cause in causes(error):
         link = _link_of(cause)
-        if link is not None and was_raised_anew(cause, link.made_at):
+        if link is None:
+            continue
+        if was_raised_anew(cause, link.made_at):
             for each in causes(cause):
                 each.__context__ = _own_context(each)
                 vars(each).pop(_KEY, None)
             vars(cause)[_SHARED] = True
-        if link is not None:
-            return  # The rest were linked along with it.
+        return  # The rest were linked along with it.
 
 
 def keep_links(error: BaseException) -> None:
-    """After a change to the traceback that is no new raise."""
+    """Call this after shortening a traceback, which would otherwise pass for a new raise."""
     if (link := _link_of(error)) is not None:
         link.made_at = error.__traceback__
 
@@ -139,7 +138,7 @@ def was_raised_anew(error: BaseException, since: TracebackType | None) -> bool:
     later = [*takewhile(lambda entry: entry is not since, entries_of(error))]
     if not later:
         return error.__traceback__ is None
-    if later[-1].tb_next is None:  # A future begins anew for each caller.
+    if later[-1].tb_next is None:  # The old traceback is gone: a future begins one for each caller.
         return True
     frames = [entry.tb_frame for entry in later]
     # `raise error` in the block that caught it only passes it on.
@@ -159,6 +158,6 @@ def entries_of(error: BaseException) -> Iterator[TracebackType]:
 
 
 def is_ours(entry: TracebackType) -> bool:
-    """The laws use the library as any program does."""
+    """Whether it is a frame of lcel's. The laws do not count: they use it as any program does."""
     module = str(entry.tb_frame.f_globals.get("__name__"))
     return module.startswith("lcel.") and not module.startswith("lcel.laws.")

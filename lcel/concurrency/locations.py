@@ -44,27 +44,32 @@ class Location(str):
 def locate(error: BaseException, label: str) -> None:
     """Put `label` before the path in the error's note, as the error leaves one more step."""
     unlink_if_raised_anew(error)
-    if not label or not isinstance(error, Exception):
+    if not label or not isinstance(error, Exception):  # An interrupt is no step's error.
         return
     notes = vars(error).setdefault("__notes__", [])  # `add_note` fails on a frozen dataclass.
     old = _location(error)
-    path = old.path if old is not None and not was_raised_anew(error, old.written_at) else ()
+    path: tuple[str, ...] = ()
+    if old is not None and not was_raised_anew(error, old.written_at):
+        path = old.path
     if path and isinstance(path[0], Name) and (label == path[0] or label.endswith(f"({path[0]})")):
         path = path[1:]  # A wrapper goes by the name of the step inside it.
     path = (label, *path)
     if len(path) > MAX_LABELS:
-        path = (*path[:3], "...", *path[4 - MAX_LABELS :])
+        outermost = (*path[:3], "...")
+        innermost = path[len(outermost) - MAX_LABELS :]
+        path = outermost + innermost
     note = Location(f"Raised in {' > '.join(path)}")
     note.path, note.written_at = path, error.__traceback__
     notes[:] = [*(each for each in notes if not isinstance(each, Location)), note]
 
 
 def unlabelled(index: int) -> str:
+    """The `label` of a fan-out whose items need none."""
     return ""
 
 
 def located(chunks: Iterator[T], label: str, is_own: Callable[[], bool]) -> Iterator[T]:
-    """The same chunks, with `label` on an error, if it `is_own` and not that of their input."""
+    """The same chunks, with `label` on an error, unless `is_own` says that it is their input's."""
     try:
         yield from chunks
     except Exception as error:
@@ -106,6 +111,7 @@ def shorten_traceback(error: BaseException, this_call: int) -> None:
 def _without_earlier_calls(error: BaseException, this_call: int) -> list[TracebackType]:
     """`raise` adds to an error's old traceback, whose frames hold another call's inputs."""
     entries = [*entries_of(error)]
+    # The outermost frame comes first. An older call's frame, under a `raise`, begins the old part.
     raised_at = None
     for index, entry in enumerate(entries):
         if is_a_raise(entry):
@@ -117,7 +123,10 @@ def _without_earlier_calls(error: BaseException, this_call: int) -> list[Traceba
 
 
 def _call_of(entry: TracebackType, default: int) -> int:
-    number: int = entry.tb_frame.f_locals.get("this_call", default) if is_ours(entry) else default
+    """The number of the call that a frame belongs to, if it is one of our entry points."""
+    if not is_ours(entry):
+        return default
+    number: int = entry.tb_frame.f_locals.get("this_call", default)
     return number
 
 

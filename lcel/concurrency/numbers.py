@@ -41,6 +41,7 @@ class SharedNumbers:
                     yield self._numbers
 
     def _shared(self) -> _File:
+        """Move the numbers to a file, unless they are in one."""
         if sys.platform == "win32":
             raise TypeError("On Windows a rate limit cannot be shared with another process.")
         from tempfile import gettempdir
@@ -57,7 +58,7 @@ class SharedNumbers:
         return SharedNumbers, ([*self._numbers], self._shared())
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self
+        return self  # A copy of a step counts against the same limit.
 
 
 @contextmanager
@@ -65,21 +66,24 @@ def _kept_in(path: str, numbers: list[float]) -> Iterator[None]:
     """Read `numbers` from the file, and then write them back. One that is gone is made anew."""
     import fcntl
 
+    # The folder is open to all users, so follow no link that one of them has put there.
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     with open(descriptor, "r+b", buffering=0) as file:
         fcntl.lockf(file, fcntl.LOCK_EX)
-        numbers[:] = array("d", file.read()) or numbers
+        if stored := file.read():  # A new file is empty.
+            numbers[:] = array("d", stored)
         yield
         os.pwrite(descriptor, array("d", numbers), 0)
 
 
 def _remove(path: str, owner: int) -> None:
-    if os.getpid() == owner:
+    if os.getpid() == owner:  # A forked child inherits the finalizer, but the file is not its own.
         with suppress(FileNotFoundError):
             os.remove(path)
 
 
 def _before_a_fork() -> None:
+    """Move all numbers to files. The lock is held across the fork, so no other thread has it."""
     _lock.acquire()
     for numbers in _all:
         numbers._shared()

@@ -40,7 +40,9 @@ async def result_of(job: Future[Outcome]) -> Any:
 
 
 def _abandon(job: Future[Outcome], leaving: BaseException) -> None:
-    def note(job: Future[Outcome], leaving: BaseException = leaving) -> None:
+    """Withdraw `job`. If it has begun, keep any error that it ends with from being lost."""
+
+    def note(job: Future[Outcome]) -> None:
         if not job.cancelled() and job.exception() is None:
             attach_or_log(errors_of([job.result()]), leaving)
 
@@ -55,7 +57,7 @@ async def in_thread(function: Callable[..., T], *args: object) -> T:
         try:
             result: T = await result_of(job)
         finally:
-            if not job.done():
+            if not job.done():  # We were cancelled, and the thread must start no further step.
                 token.cancel()
     return result
 
@@ -91,6 +93,7 @@ async def transform_in_thread(
     import asyncio
 
     loop = asyncio.get_running_loop()
+    # The thread posts `None` to ask for an input chunk, and its pull once that is finished.
     inbox: asyncio.Queue[Future[Outcome] | None] = asyncio.Queue()
     answers: SimpleQueue[Outcome] = SimpleQueue()
 
@@ -104,7 +107,8 @@ async def transform_in_thread(
             yield chunk
             post(None)
 
-    stream = stream_in_context((token := new_token()).context(), transform, ask_for_input())
+    token = new_token()
+    stream = stream_in_context(token.context(), transform, ask_for_input())
     pull = None
     try:
         while True:
@@ -119,9 +123,11 @@ async def transform_in_thread(
     except BaseException as leaving:
         answers.put(Failure(asyncio.CancelledError()))  # For a thread that is asking for input.
         if pull is None:
-            await asyncio.shield(closing := asyncio.wrap_future(pool.submit(stream.close)))
-            unwrap(closing.result())
+            # Its `finally` blocks may wait, so they run on a thread too.
+            closing = asyncio.wrap_future(pool.submit(stream.close))
+            unwrap(await asyncio.shield(closing))
         else:
+            # A generator cannot be closed while it runs, so that waits for the end of the pull.
             token.cancel()
             _abandon(pull, leaving)
             pull.add_done_callback(lambda _: stream.close())

@@ -74,8 +74,10 @@ def chain_errors(error: BaseException, others: Iterable[BaseException]) -> Failu
 
 def raise_first(errors: Sequence[BaseException]) -> None:
     """If there are any errors, raise the first with the rest linked. An interrupt comes first."""
-    if errors:
-        unwrap(chain_errors(min(errors, key=lambda error: isinstance(error, Exception)), errors))
+    if not errors:
+        return
+    interrupts = (error for error in errors if not isinstance(error, Exception))
+    unwrap(chain_errors(next(interrupts, errors[0]), errors))
 
 
 def masked_error(stopped: BaseException) -> list[BaseException]:
@@ -84,7 +86,9 @@ def masked_error(stopped: BaseException) -> list[BaseException]:
     Call it after the `except` block, so that it can tell what the whole program is handling.
     """
     error = next((each for each in causes(stopped) if isinstance(each, Exception)), None)
-    return [] if error is None or error in causes(sys.exception()) else [error]
+    if error is None or error in causes(sys.exception()):
+        return []
+    return [error]
 
 
 def attach_or_log(errors: list[BaseException], leaving: BaseException | None) -> None:

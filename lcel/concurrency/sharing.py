@@ -25,6 +25,8 @@ Cell: TypeAlias = list[Any]
 
 
 class _Recording:
+    """What the sync and the async form share: the first cell, and how the input ended."""
+
     def __init__(self) -> None:
         self._failure: Failure[BaseException] | None = None
         self._was_raised = False
@@ -35,6 +37,7 @@ class _Recording:
         del self._start
 
     def is_sound(self) -> bool:
+        """Whether the input has not failed, so that an error in a reader is that reader's own."""
         return self._failure is None
 
     def raise_if_failed(self) -> None:
@@ -67,7 +70,7 @@ class ReplayableStream(_Recording):
     def _fill(self, cell: Cell) -> None:
         with self._pulling:
             try:
-                if not cell:
+                if not cell:  # Another reader may have filled it while we waited for the lock.
                     cell += next(self._chunks, EXHAUSTED), []
             except BaseException as error:
                 self._failure = Failure(error)
@@ -96,7 +99,7 @@ class AReplayableStream(_Recording):
         try:
             await stop([self._pull] if self._pull else [])
         finally:
-            if self._failure is not None and not self._was_raised:
+            if self._failure is not None and not self._was_raised:  # No reader got that far.
                 attach_or_log(masked_error(self._failure.failure()), sys.exception())
 
     async def wait_for(self, cell: Cell) -> None:

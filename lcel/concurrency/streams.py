@@ -30,7 +30,8 @@ async def aclose(chunks: Any) -> None:
 
 def is_open(chunks: object) -> bool:
     """Whether an async stream needs closing. A generator that has ended does not."""
-    return getattr(chunks, "ag_frame", chunks) is not None and hasattr(chunks, "aclose")
+    has_ended = getattr(chunks, "ag_frame", chunks) is None
+    return not has_ended and hasattr(chunks, "aclose")
 
 
 class closed(Generic[T]):
@@ -64,7 +65,7 @@ class StreamStack(list[Any]):
             try:
                 close(self.pop())
             except BaseException:
-                self.close()
+                self.close()  # From here, so that Python links any later error to this one.
                 raise
 
     async def aclose(self) -> None:
@@ -116,6 +117,7 @@ def sum_chunks(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
 
 
 async def asum_chunks(chunks: AsyncIterator[Chunk]) -> tuple[Chunk, ...]:
+    # Most steps are given one whole value, which needs no loop and no sum.
     if type(chunks) is BufferedStream and chunks.rest is None and len(chunks.chunks) == 1:
         return (chunks.chunks.pop(),)
     whole = None
@@ -133,6 +135,8 @@ def tap_chunks(chunks: Iterator[T], note: Callable[[T], object]) -> Iterator[T]:
 
 
 class ATapChunks(AsyncIterator[T]):
+    """`tap_chunks` for an async stream. It is no generator, so it needs no closing."""
+
     def __init__(self, chunks: AsyncIterator[T], note: Callable[[T], object]) -> None:
         self._chunks, self._note = chunks, note
 

@@ -27,7 +27,7 @@ async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
     import asyncio
 
     cancelled = None
-    running = {task for task in tasks if task.cancel()}
+    running = {task for task in tasks if task.cancel()}  # It gives `False` for one that has ended.
     while running:
         try:
             _, running = await asyncio.wait(running)
@@ -50,6 +50,7 @@ async def to_its_end(work: Awaitable[object], context: Context | None = None) ->
         except BaseException as error:  # A task would throw an interrupt at the loop.
             errors.append(error)
 
+    # It has a task of its own, since cancelling ours would cancel whatever we await directly.
     task, cancelled = asyncio.create_task(guarded(), context=context), None
     while not task.done():
         try:
@@ -112,7 +113,8 @@ class Nursery:
             await work(*args)
         except BaseException as raised:
             error = raised
-        if error is not None:
+        if error is not None:  # Outside the `except` block, as `masked_error` needs.
+            # Once we are stopping, a task's cancellation is our own doing, and no error to report.
             self._errors += masked_error(error) if self.stopping else [error]
             self.stopping = True
         self._working -= 1
@@ -150,12 +152,13 @@ async def afan_out(
 
     async def in_own_context(index: int) -> T:
         try:
-            return await await_in_context(own := context.copy(), own.run(work, index))
+            own = context.copy()
+            return await await_in_context(own, own.run(work, index))
         except Exception as error:
             locate(error, label(index))
             raise
 
-    if count <= 1:
+    if count <= 1:  # It has no one to run beside, so it needs no task.
         return [await in_own_context(0)] if count else []
     results: list[Any] = [None] * count
     indices = iter(range(count))
@@ -176,7 +179,7 @@ async def afan_out(
     async with Nursery() as nursery:
         nursery.start(drain)
         await nursery.join()
-    if suspended:
+    if suspended:  # The lowest index, so that it does not depend on which came first in time.
         raise suspended[min(suspended)]
     return results
 
@@ -197,7 +200,7 @@ async def ainterleaved(
     async def pump(index: int, stream: AsyncIterator[T]) -> None:
         async with closed(stream):
             while not nursery.stopping:
-                async with turn:
+                async with turn:  # A sibling may fail while we wait for it, hence the second test.
                     chunk = EXHAUSTED if nursery.stopping else await anext(stream, EXHAUSTED)
                 if chunk is EXHAUSTED:
                     return

@@ -67,7 +67,10 @@ def fan_out(
             if index + 1 < count and next(workers) < limit:
                 with suppress(RuntimeError):  # There are no new threads at exit.
                     helpers.append(pool.submit(context.copy().run, drain))
-            while index < count and not (errors and min(errors.copy()) < index):
+            while index < count:
+                # An index before the one that failed still runs, as its error would come first.
+                if errors and min(errors.copy()) < index:
+                    break
                 if token.is_cancelled:
                     raise Cancelled
                 results[index] = context.copy().run(work, index)
@@ -80,15 +83,17 @@ def fan_out(
     with token:
         try:
             drain()
-            for helper in helpers:
+            for helper in helpers:  # The list may still grow, as helpers recruit others.
                 if not pool.withdraw(helper):
                     helper.result()
         except BaseException:
             token.cancel()
             raise
     if errors:
+        # `Cancelled` is only what another error has caused, so it goes last.
         failed = sorted(errors, key=lambda index: (isinstance(errors[index], Cancelled), index))
-        locate(errors[failed[0]], label(failed[0]) if failed[0] < count else "")
+        first = failed[0]
+        locate(errors[first], label(first) if first < count else "")
         raise_first([errors[index] for index in failed])
     return results
 
@@ -108,11 +113,13 @@ def as_completed(
         while True:
             stop_if_cancelled()
             while len(running) < limit and (job := next_job()):
-                running.add(future := pool.submit(job))
+                future = pool.submit(job)
+                running.add(future)
                 future.add_done_callback(finished.put)
             if not running:
                 return
-            running.remove(future := finished.get())
+            future = finished.get()
+            running.remove(future)
             yield unwrap(future.result())
     except BaseException as leaving:
         if is_interrupt(leaving):
@@ -143,6 +150,7 @@ def interleaved(
         return partial(pull, idle.popleft()) if idle else None
 
     pulls = as_completed(next_pull, limit, token)
+    # `pulls` is closed first and waits for its threads, as a running generator cannot be closed.
     with closed(StreamStack([*streams, pulls])):
         for index, chunk in pulls:
             if chunk is not EXHAUSTED:

@@ -19,6 +19,7 @@ def coerce_to_runnable(thing: Step[T0, T1]) -> Runnable[T0, T1]:
 def coerced(thing: Any) -> Runnable:
     if is_runnable(thing):
         return thing
+    # A class is callable, so it would pass for a function and fail only when it is called.
     if isinstance(thing, type) and issubclass(thing, Runnable):
         raise TypeError(
             f"Got the class {thing.__name__} as a step, but a step is an instance of it. "

@@ -48,6 +48,8 @@ class Combinator(SerializableStep[Input, Output]):
                 f"{type(self).__name__} was built as {built!r}, but it must give Operations. "
                 "Return what planned, redirected or guarded gives."
             )
+        # If it gave a function's operations as they are, a pipe would fuse that function and skip
+        # us.
         return built._replace(function=None)
 
     def _is_frozen(self, name: str) -> bool:
@@ -88,11 +90,13 @@ class Layer(Combinator[Input, Output], Wrapper[Input, Output]):
 
 
 def _step_fields(kind: type) -> set[str]:
+    """The fields that are declared as a `Runnable`, bare or with type arguments."""
     declared = {
         key: hint for base in kind.__mro__[::-1] for key, hint in annotations_of(base).items()
     }
     return {
         key
         for key, hint in declared.items()
+        # As text, since an annotation may be a string, or name what only a type checker imports.
         if re.fullmatch(r"(<class ')?([\w.]+\.)?Runnable('>|\[.*\])?", as_text(hint))
     }

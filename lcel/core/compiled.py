@@ -128,6 +128,8 @@ class CompiledStep(Runnable[Input, Output]):
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Generator[Output] | Overridden:
         step, scope = self._operations(), resolve_config(config, self._inherited())
+        # Whatever makes the input's chunks is the caller's, and must not inherit this call's
+        # config.
         chunks = pull_in_context(copy_context(), iter(input))
         return stream_in_context(context_for(scope), step.transform, chunks, scope, kwargs)
 
@@ -139,6 +141,7 @@ class CompiledStep(Runnable[Input, Output]):
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def _batches(self, config: Configs, kwargs: Keywords, return_exceptions: bool) -> Batches:
+        # A user's own `invoke` must be what each input goes through.
         if _customised(type(self)):
             return super()._batches(config, kwargs, return_exceptions)
         on_executor = partial(fluent.remote.on_executor, self)
@@ -172,16 +175,15 @@ class CompiledStep(Runnable[Input, Output]):
             )
 
     def __eq__(self, other: object) -> bool:
-        return other is self or (
-            isinstance(other, CompiledStep)
-            and type(other) is type(self)
-            and shape(other) == shape(self)
-        )
+        if other is self:
+            return True
+        return type(other) is type(self) and shape(other) == shape(self)
 
     def __hash__(self) -> int:
         return hash((type(self), digest(shape(self))))
 
     def __getstate__(self) -> dict[str, object]:
+        # Closures do not pickle, so a copy builds its own on first use.
         return {key: value for key, value in vars(self).items() if key != "_compiled"}
 
     def __repr__(self) -> str:
@@ -189,7 +191,10 @@ class CompiledStep(Runnable[Input, Output]):
 
 
 class SerializableStep(CompiledStep[Input, Output], RunnableSerializable[Input, Output]):
-    """A built-in step that is also a `RunnableSerializable`, as most are."""
+    """A built-in step that is also a `RunnableSerializable`.
+
+    All are but a function and a generator, which in LCEL have no fields to configure.
+    """
 
     def __init__(self) -> None:
         self._freeze()

@@ -144,6 +144,7 @@ class Runnable(ABC, Generic[Input, Output]):
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Generator[Output] | Overridden:
         """`stream`, for an input that itself comes in chunks."""
+        # A loop of one turn, or of none if the input had no chunks.
         for whole in sum_chunks(input):
             yield from self.stream(whole, config, **kwargs)
 
@@ -397,10 +398,9 @@ class Runnable(ABC, Generic[Input, Output]):
     ) -> Runnable[Input, Output]:
         """Start at most `per_second` calls a second. Steps that get one `RateLimit` share it."""
         limits = fluent.rate_limit
-        limit = (
-            per_second if isinstance(per_second, limits.RateLimit) else limits.RateLimit(per_second)
-        )
-        return limits.RunnableWithRateLimit(bound=self, limit=limit)
+        if not isinstance(per_second, limits.RateLimit):
+            per_second = limits.RateLimit(per_second)
+        return limits.RunnableWithRateLimit(bound=self, limit=per_second)
 
     def map(self) -> Runnable[Sequence[Input], list[Output]]:
         """A step that runs this one on each item of a list, as a batch."""
@@ -567,8 +567,8 @@ class Runnable(ABC, Generic[Input, Output]):
             exclude_names=exclude_names, exclude_types=exclude_types, exclude_tags=exclude_tags,
         )
         log = fluent.observe.log
-        feed = log.Patches(self.get_name(), with_streamed_output_list, wanted)
-        patches = feed.read(self, input, config, kwargs)
+        streamer = log.Patches(self.get_name(), with_streamed_output_list, wanted)
+        patches = streamer.read(self, input, config, kwargs)
         return patches if diff else log.totals(patches)
     # fmt: on
 

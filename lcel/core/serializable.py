@@ -52,6 +52,7 @@ class RunnableSerializable(Runnable[Input, Output], _Declared):
             raise TypeError(f"{type(self).__name__} {problem}. Its fields: {', '.join(public)}.")
         for key, default in self._fields.items():
             if key in fields:
+                # Not `setattr`, which an immutable subclass refuses.
                 vars(self)[key] = fields[key]
             elif default is not None:
                 vars(self)[key] = default()
@@ -108,6 +109,8 @@ def _fields_of(cls: type) -> dict[str, Default]:
         for key, annotation in annotations_of(base).items()
         if not re.match(r"(\w+\.)?ClassVar\b", as_text(annotation))
     }
+    # A class that was written for LangChain's pydantic base may have a validator, which would never
+    # run here. A `PrivateAttr` needs no annotation.
     for key, value in vars(cls).items():
         if key == "model_post_init" or (_is_pydantic(value) and key not in declared):
             if type(value).__name__ != "ModelPrivateAttr":
@@ -136,6 +139,7 @@ def _default(cls: type, key: str) -> Default:
 
 
 def _is_pydantic(value: object) -> bool:
+    # By name, so that pydantic is never imported.
     names = ("FieldInfo", "ModelPrivateAttr", "PydanticDescriptorProxy", "PydanticUndefinedType")
     return type(value).__name__ in names
 

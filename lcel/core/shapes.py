@@ -19,8 +19,9 @@ V = TypeVar("V")
 
 
 class FrozenDict(ReadOnlyDict[K, V]):
-    """For the attributes of a step. A copy of a step is immutable too, so a copy of this is."""
+    """A dict among a step's attributes. Its copies are read-only too, as a copy of a step is."""
 
+    # Without these, `copy` falls back on `__reduce__`, which keeps the class.
     __copy__: Any = None
     __deepcopy__: Any = None
 
@@ -38,6 +39,7 @@ def children(step: Runnable) -> list[Runnable]:
 
 
 def steps_in(value: object) -> Iterator[Runnable]:
+    """The steps in a setting, however deep in dicts and lists."""
     if is_runnable(value):
         yield value
     elif isinstance(value, dict | list | tuple):
@@ -96,10 +98,14 @@ def call(function: str, /, *args: object, **kwargs: object) -> str:
 def chosen(settings: Mapping[str, object], function: Any) -> dict[str, object]:
     """Those of `settings` that differ from the defaults of `function`."""
     defaults = {key: each.default for key, each in signature(function).parameters.items()}
-    return {key: value for key, value in settings.items() if not _is(defaults.get(key), value)}
+    return {
+        key: value
+        for key, value in settings.items()
+        if not _is_the_default(defaults.get(key), value)
+    }
 
 
-def _is(default: object, value: object) -> bool:
-    if default is None and isinstance(value, dict | tuple):
+def _is_the_default(default: object, value: object) -> bool:
+    if default is None and isinstance(value, dict | tuple):  # A step stores `None` as an empty one.
         return not value
     return type(value) is type(default) and value == default

@@ -29,6 +29,7 @@ def hand_config_on(subclass: type, base: type) -> None:
     """Wrap each calling method that `subclass` defines, or takes from a mixin."""
     for mode in MODES:
         owner = next(kind for kind in subclass.__mro__ if mode in vars(kind))
+        # One that comes from another Runnable class was wrapped when that class was made.
         is_new = owner is subclass or base not in owner.__mro__
         method = vars(owner)[mode]
         if is_new and inspect.isfunction(method) and not owner.__module__.startswith("lcel."):
@@ -52,7 +53,7 @@ def _handing_on(method: Method, mode: str) -> Method:
 
 
 def _pulled_outside(input: Any, mode: str) -> object:
-    """Whatever makes the chunks of an input is no call of this step's."""
+    """An input of chunks, pulled in the caller's context: its maker is no part of this call."""
     if mode == "transform":
         return pull_in_context(copy_context(), iter(input))
     if mode == "atransform":
@@ -61,6 +62,7 @@ def _pulled_outside(input: Any, mode: str) -> object:
 
 
 def _run(context: Context, method: Method, start: Callable[[], Any]) -> object:
+    """Run all of the method in `context`, also what comes after a `yield` or an `await`."""
     if inspect.isgeneratorfunction(method):
         return stream_in_context(context, start)
     if inspect.isasyncgenfunction(method):

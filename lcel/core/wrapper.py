@@ -34,6 +34,8 @@ class Wrapper(SerializableStep[Input, Output]):
     if not TYPE_CHECKING:  # Type checkers would let every typo pass.
 
         def __getattr__(self, name):
+            # A step that is being unpickled has no attributes yet. And if the class has the name, a
+            # property has raised, which must not pass for the inner step's attribute.
             if name.startswith("_") or not vars(self) or hasattr(type(self), name):
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             attribute = getattr(self._wrapped, name)

@@ -20,13 +20,15 @@ from typing import (
 
 from typing_extensions import TypedDict, is_typeddict
 
-from lcel.base.signatures import type_hints
+from lcel.base.hints import field_hints
 
 Annotation: TypeAlias = Any
 DICT: Final = dict[str, Any]
 
 
 class Entry(NamedTuple):
+    """What is known of one key of a row."""
+
     annotation: Annotation = Any
     required: bool = True
 
@@ -70,6 +72,7 @@ def _mark(annotation: Annotation) -> _Row | None:
 
 
 def unrefined(annotation: Annotation) -> Annotation:
+    """The inverse of `row`: the annotation as it was declared."""
     return annotation.__origin__ if _mark(annotation) else annotation
 
 
@@ -79,9 +82,8 @@ def keys_of(annotation: Annotation) -> Keys:
         return dict(mark.keys)
     if not is_typeddict(annotation):
         return {}
-    own_name = {annotation.__name__: annotation}
     keys = {}
-    for name, hint in type_hints(annotation, None, own_name).items():
+    for name, hint in field_hints(annotation).items():
         # `__required_keys__` is blind to a qualifier that is written in a string.
         if origin_of(hint) in (Required, NotRequired):
             keys[name] = Entry(get_args(hint)[0], origin_of(hint) is Required)
@@ -111,6 +113,7 @@ def both(annotations: Iterable[Annotation]) -> Annotation:
 def _meet(first: Annotation, second: Annotation) -> Annotation:
     old, new = keys_of(first), keys_of(second)
     if not (old and new) or first == second:
+        # A dict that lists no keys says less than one that does.
         vaguer = first is Any or (new and values_of(first) is not None)
         return second if vaguer else first
     for name in old.keys() & new.keys():

@@ -49,6 +49,7 @@ def art(graph: Drawable) -> str:
         )
     texts = {id: caption(node) for id, node in graph.nodes.items()}
     for edge in graph.edges:
+        # An edge from a box to itself is shown as a line of text in that box.
         if edge.source == edge.target:
             texts[edge.source] += [f"({line})" for line in lines(edge.data) or ["loops"]]
     boxes = {id: _box(text) for id, text in texts.items()}
@@ -56,6 +57,7 @@ def art(graph: Drawable) -> str:
     middles, halves = [], []
     for edge, upward in zip(edges, _closes_a_cycle(graph, edges)):
         arrowhead = "^" if upward else "v"
+        # Each edge is cut in two around a block, so that the layout leaves room for its label.
         middle = _Block([*lines(edge.data), arrowhead], is_box=False)
         middles.append(middle)
         upper, lower = (edge.target, edge.source) if upward else (edge.source, edge.target)
@@ -71,6 +73,7 @@ def _box(text: list[str]) -> _Block:
 
 
 def _closes_a_cycle(graph: Drawable, edges: list[Edge]) -> list[bool]:
+    """For each edge, whether it must point upwards, since layers allow no cycle."""
     vertices = {id: graphs.Vertex() for id in graph.nodes}
     links = [graphs.Edge(vertices[edge.source], vertices[edge.target]) for edge in edges]
     for part in graphs.Graph([*vertices.values()], links).C:
@@ -144,6 +147,7 @@ class _Canvas:
             self._cells[turn].setdefault(x, across)
         for y in range(top, bottom):
             row, x = self._cells[y], x0 if y < turn else x1
+            # Where wires overlap, a corner or a solid line wins over a dotted one.
             row[x] = row[x] if row.get(x) in ("+", "|") else down
         if x0 != x1:
             self._cells[turn] |= {x0: "+", x1: "+"}

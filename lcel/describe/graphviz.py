@@ -22,6 +22,7 @@ def png(graph: Drawable, font: str) -> bytes:
 
 
 def dot(graph: Drawable, font: str) -> str:
+    # Nodes go by number, so that a user's text is only ever in a label, where it is escaped.
     numbers = {id: number for number, id in enumerate(graph.nodes)}
     text = [
         "ranksep=0.3; pad=0.2",

@@ -39,7 +39,9 @@ def flowchart(graph: Drawable, with_styles: bool) -> str:
 
 def _identifier(name: str) -> str:
     """`name` in letters, digits and `_`. Other characters are spelled in hex, after a backslash."""
-    unsafe = r"^." if re.split(r"\W", name, flags=re.ASCII)[0] in _KEYWORDS else r"^\d"
+    # A name that begins with a keyword, such as "end", or with a digit has that letter spelled too.
+    first_word = re.split(r"\W", name, flags=re.ASCII)[0]
+    unsafe = r"^." if first_word in _KEYWORDS else r"^\d"
     unsafe += "|[^A-Za-z0-9_]"
     return re.sub(unsafe, lambda found: f"\\{ord(found[0]):x}_", name)
 

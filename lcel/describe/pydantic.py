@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from types import UnionType, new_class
-from typing import Any, Generic, Union, get_args, get_origin, get_type_hints
+from typing import Any, Generic, Union, get_args, get_origin
 
 from typing_extensions import TypedDict, is_typeddict
 
 from lcel.base.extras import extra
+from lcel.base.hints import field_hints
 
 with extra("pydantic"):
     from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, create_model
@@ -28,10 +29,9 @@ def record(name: str, fields: Mapping[str, tuple[object, Mapping[str, Any]]]) ->
     definitions: dict[str, Any] = {}
     for number, (key, (annotation, options)) in enumerate(fields.items()):
         if not isinstance(key, str) or key.startswith(("_", "model_")) or hasattr(BaseModel, key):
-            key, options = (
-                f"field {number}",
-                {**options, "alias": str(key)},
-            )  # pydantic's own names.
+            # pydantic allows no field of that name, so the key is only its alias.
+            options = {**options, "alias": str(key)}
+            key = f"field {number}"
         definitions[key] = portable(annotation), Field(**options)
     return create_model(name, __config__=_ANY_CLASS, **definitions)
 
@@ -67,7 +67,8 @@ def _converted(annotation: Any, twins: dict[type, Any]) -> Any:
     generic, *arguments = new = [_converted(part, twins) for part in old]
     if all(a is b for a, b in zip(old, new)):
         return annotation
-    generic = Union if generic is UnionType else generic
+    if generic is UnionType:  # The origin of `A | B`, which cannot be subscripted.
+        generic = Union
     return generic[arguments[0] if len(arguments) == 1 else tuple(arguments)]
 
 
@@ -78,6 +79,6 @@ def _twin(original: Any, twins: dict[type, Any]) -> Any:
     twin = twins[original] = new_class(original.__name__, bases)
     for name in vars(original).keys() - {"__dict__", "__weakref__", "__orig_bases__"}:
         setattr(twin, name, getattr(original, name))
-    hints = get_type_hints(original, localns={original.__name__: original}, include_extras=True)
+    hints = field_hints(original, strict=True)  # pydantic could check nothing against an `Unknown`.
     twin.__annotations__ = {key: _converted(hint, twins) for key, hint in hints.items()}
     return twin

@@ -42,6 +42,7 @@ def config_model(step: Runnable, include: Sequence[str]) -> type[BaseModel]:
         spec.id: (
             spec.annotation,
             {
+                # The default is the step's own setting, which may be an API key.
                 "default": without_secrets({spec.id: spec.default}).get(spec.id),
                 "title": spec.name,
                 "description": spec.description,
@@ -74,5 +75,7 @@ def _model(name: str, annotation: Annotation) -> type[BaseModel]:
 
 def _titled(step: Runnable, end: int) -> Runnable:
     """A pipe's schema goes by the name of the generator at that end of it, if one is there."""
-    last = step.steps[end] if isinstance(step, RunnableSequence) and not step.name else step
-    return last if isinstance(last, RunnableGenerator) else step
+    if not isinstance(step, RunnableSequence) or step.name:
+        return step
+    at_the_end = step.steps[end]
+    return at_the_end if isinstance(at_the_end, RunnableGenerator) else step

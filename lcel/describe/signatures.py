@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import dis
 import inspect
-import sys
 from collections.abc import AsyncIterable, Awaitable, Iterable
 from functools import partial
 from operator import itemgetter
-from types import CodeType, SimpleNamespace
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from types import CodeType
+from typing import Any, TypeVar, get_args, get_origin
 
+from lcel.base.hints import resolved
 from lcel.base.interop import runnable_bases
 from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable
@@ -21,7 +21,7 @@ from lcel.runtime.functions import YIELDS, Function, function_kind
 def parameter_type(function: Function) -> Annotation:
     """The annotation of the first parameter, refined with the keys that the body reads."""
     first = next(iter(_signature(function).parameters.values()), None)
-    declared = resolved(first.annotation, function) if first else Any
+    declared = known(resolved(first.annotation, function)) if first else Any
     if (values := values_of(declared)) is None:
         return declared
     read = _keys_read(function, first.name if first else "")
@@ -32,7 +32,7 @@ def result_type(function: Function) -> Annotation:
     """What a step made of `function` gives: what it returns, yields, awaits or runs next."""
     if isinstance(function, type):
         return function
-    declared = resolved(_signature(function).return_annotation, function)
+    declared = known(resolved(_signature(function).return_annotation, function))
     if function_kind(function) & YIELDS:
         return item_type(declared)
     if _is_a(declared, Awaitable):
@@ -51,31 +51,18 @@ def type_arguments(kind: Annotation) -> tuple[Annotation, Annotation]:
     origin, arguments = origin_of(kind), get_args(kind)
     if origin is Runnable or not issubclass(origin, Runnable):
         taken, given = arguments if len(arguments) == 2 else (Any, Any)
-        return _known(taken), _known(given)
+        return known(taken), known(given)
     chosen = dict(zip(origin.__parameters__, arguments))
     bases = vars(origin).get("__orig_bases__", origin.__bases__)
     base = next(base for base in bases if _is_a(base, Runnable))
     if get_origin(base) and base.__parameters__:
         base = base[tuple(chosen.get(variable, Any) for variable in base.__parameters__)]
     taken, given = type_arguments(base)
-    return resolved(taken, origin), resolved(given, origin)
+    return known(resolved(taken, origin)), known(resolved(given, origin))
 
 
-def resolved(annotation: Annotation, owner: object) -> Annotation:
-    """`annotation` with its strings evaluated where `owner` was defined."""
-    if annotation is inspect.Parameter.empty:
-        return Any
-    owner = _underlying(owner)
-    module = sys.modules.get(getattr(owner, "__module__", ""))
-    names = getattr(owner, "__globals__", None) or getattr(module, "__dict__", {})
-    holder = SimpleNamespace(__annotations__={"it": annotation})
-    try:
-        return _known(get_type_hints(holder, names, include_extras=True)["it"])
-    except NameError:  # A local class, or a name that is imported only for type checkers.
-        return Any
-
-
-def _known(annotation: Annotation) -> Annotation:
+def known(annotation: Annotation) -> Annotation:
+    """`annotation`, unless it is a type variable, which says nothing by itself."""
     return Any if isinstance(annotation, TypeVar) else annotation
 
 
@@ -98,15 +85,18 @@ def _underlying(function: Any) -> Any:
 
 
 def _keys_read(function: Function, parameter: str) -> Keys:
-    if isinstance(function, itemgetter):
+    if isinstance(function, itemgetter):  # It shows its keys only to pickle.
         names: tuple[object, ...] = function.__reduce__()[1]  # type: ignore[assignment]
         return {name: Entry() for name in names if isinstance(name, str)}
     function = _underlying(function)
     code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
-    uses: dict[str, list[str]] = {}
-    for name, use in _uses(code, parameter) if code else ():
-        uses.setdefault(name, []).append(use)
-    return {name: Entry(Any, how[0] == "read") for name, how in uses.items() if how[0] != "write"}
+    if code is None:
+        return {}
+    # The first use decides. A key that is written first is no input, and one probed is optional.
+    first_uses: dict[str, str] = {}
+    for name, use in _uses(code, parameter):
+        first_uses.setdefault(name, use)
+    return {name: Entry(Any, use == "read") for name, use in first_uses.items() if use != "write"}
 
 
 def _uses(code: CodeType, variable: str) -> Iterable[tuple[str, str]]:
@@ -132,10 +122,10 @@ def _uses(code: CodeType, variable: str) -> Iterable[tuple[str, str]]:
         if a.opname.startswith(("STORE_FAST", "STORE_DEREF")) and names(a)[0] == variable:
             return
         if isinstance(a.argval, CodeType) and variable in a.argval.co_freevars:
-            yield from _uses(a.argval, variable)
+            yield from _uses(a.argval, variable)  # An inner function, or a comprehension.
         elif loads_it(a) and is_text(b) and (c.opname.endswith("_SUBSCR") or c.argrepr == "[]"):
-            yield b.argval, "write" if c.opname == "STORE_SUBSCR" else "read"
+            yield b.argval, "write" if c.opname == "STORE_SUBSCR" else "read"  # row["key"]
         elif loads_it(a) and b.argval == "get" and b.opname != "LOAD_CONST" and is_text(c):
-            yield c.argval, "probe"
+            yield c.argval, "probe"  # row.get("key")
         elif is_text(a) and loads_it(b) and c.opname == "CONTAINS_OP":
-            yield a.argval, "probe"
+            yield a.argval, "probe"  # "key" in row

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from lcel.combinators.each import RunnableEach
 from lcel.combinators.parallel import RunnableParallel
 from lcel.combinators.rate_limit import RateLimit
 from lcel.combinators.recovery import RunnableRetry, RunnableWithFallbacks
-from lcel.combinators.results import OnTrack, RunnableAndThen, RunnableResult
+from lcel.combinators.results import OnTrack, RunnableRecover, RunnableResult
 from lcel.combinators.routing import RouterRunnable, RunnableBranch
 from lcel.combinators.rows import RunnableAssign, RunnablePassthrough
 from lcel.combinators.sequence import RunnableSequence
@@ -38,10 +39,19 @@ class _Part(NamedTuple):
     output: Annotation
 
 
+class _Arm(NamedTuple):
+    """A step beside others: the condition on which it runs, and the key that it fills, if any."""
+
+    step: Runnable
+    when: str | None = None
+    key: str | None = None
+
+
 def graph_of(step: Runnable, config: RunnableConfig | None) -> Graph:
     graph, scope = Graph(), resolve_config(config)
     given = takes(step, scope)
     start = graph.add_node(None, name=_name(step, "Input"))
+    # Not `_add`, which would ask a subclass's `get_graph`, and that may be what has called us.
     part = _Part(*_ends(graph, step, scope, given), gives(step, scope, given))
     end = graph.add_node(None, name=_name(step, "Output"))
     graph.add_edge(start, part.entry, _carried(given))
@@ -59,23 +69,24 @@ def _add(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> _Part
     return _Part(*ends, gives(step, scope, given))
 
 
+def _fanned(
+    graph: Graph, step: Runnable, scope: Scope, arms: Iterable[_Arm], given: Annotation
+) -> tuple[Node, Node]:
+    """Add a fork, each arm, and a join. `given` is what each arm gets."""
+    fork = graph.add_node(None, name=_name(step, "Input"))
+    parts = [(arm, _add(graph, arm.step, scope, given)) for arm in arms]
+    join = graph.add_node(None, name=_name(step, "Output"))
+    for arm, part in parts:
+        graph.add_edge(fork, part.entry, arm.when or _carried(given), arm.when is not None)
+        graph.add_edge(part.exit, join, _carried(part.output, arm.key))
+    if not parts:
+        graph.add_edge(fork, join)
+    return fork, join
+
+
 def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tuple[Node, Node]:
     """Add the nodes of `step`, and give the first and the last."""
-
-    def fanned(
-        arms: Iterable[tuple[str | None, str | None, Runnable]], each: Annotation
-    ) -> tuple[Node, Node]:
-        """Each arm has the condition on which it runs, if any, and the key that it fills."""
-        fork = graph.add_node(None, name=_name(step, "Input"))
-        parts = [(when, key, _add(graph, arm, scope, each)) for when, key, arm in arms]
-        join = graph.add_node(None, name=_name(step, "Output"))
-        for when, key, part in parts:
-            graph.add_edge(fork, part.entry, when or _carried(each), conditional=when is not None)
-            graph.add_edge(part.exit, join, _carried(part.output, key))
-        if not parts:
-            graph.add_edge(fork, join)
-        return fork, join
-
+    fanned = partial(_fanned, graph, step, scope)
     match step:
         case RunnableSequence():
             first = last = _add(graph, step.first, scope, given)
@@ -87,17 +98,15 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
         case RunnableParallel():
             return fanned(_keyed(step.steps__), given)
         case RunnableAssign():
-            return fanned(
-                [*_keyed(step.mapper.steps__), (None, None, RunnablePassthrough())], given
-            )
+            return fanned([*_keyed(step.mapper.steps__), _Arm(RunnablePassthrough())], given)
         case RunnableBranch():
-            tests = [_condition(test, n) for n, (test, _) in enumerate(step.branches, 1)]
-            arms = [*(arm for _, arm in step.branches), step.default]
-            return fanned([(when, None, arm) for when, arm in zip([*tests, "else"], arms)], given)
+            numbered = enumerate(step.branches, 1)
+            arms = [_Arm(arm, _condition(test, n)) for n, (test, arm) in numbered]
+            return fanned([*arms, _Arm(step.default, "else")], given)
         case RouterRunnable():
-            return fanned([(f"key {k!r}", None, route) for k, route in step.runnables.items()], Any)
+            return fanned([_Arm(route, f"key {k!r}") for k, route in step.runnables.items()], Any)
         case RunnableEach():
-            return fanned([("each item", None, step.bound)], item_type(given))
+            return fanned([_Arm(step.bound, "each item")], item_type(given))
         case RunnableWithFallbacks():
             parts = [_add(graph, each, scope, given) for each in step.runnables]
             join = graph.add_node(None, name=_name(step, "Output"))
@@ -108,29 +117,23 @@ def _ends(graph: Graph, step: Runnable, scope: Scope, given: Annotation) -> tupl
                 graph.add_edge(failed.exit, fallback.entry, when, conditional=True)
             return parts[0].entry, join
         case OnTrack():
-            track = (
-                "Success"
-                if isinstance(step, RunnableAndThen)
-                else f"Failure{_on(getattr(step, 'errors', ()))}"
-            )
-            return fanned([(track, None, step.step), ("else", None, RunnablePassthrough())], Any)
+            track = f"Failure{_on(step.errors)}" if isinstance(step, RunnableRecover) else "Success"
+            return fanned([_Arm(step.step, track), _Arm(RunnablePassthrough(), "else")], Any)
         case Layer():
             entry, exit, _ = _add(graph, step.bound, scope, given)
             name = short_name(step.get_name())
             if entry is exit:
                 return _marked(graph, entry, exit, name, _settings(step))
-            graph.add_edge(box := graph.add_node(step, name=name), entry, _settings(step) or None)
+            box = graph.add_node(step, name=name)
+            graph.add_edge(box, entry, _settings(step) or None)
             return box, exit
         case Combinator() if children(step):
             fields = shape(step).items()
-            return fanned(
-                [(key, None, each) for key, value in fields for each in steps_in(value)], Any
-            )
+            arms = [_Arm(each, when=key) for key, value in fields for each in steps_in(value)]
+            return fanned(arms, Any)  # Only its own code knows which of them run, and on what.
         case RunnableResult():
-            part, box = (
-                _add(graph, step.bound, scope, given),
-                graph.add_node(step, name="as_result"),
-            )
+            part = _add(graph, step.bound, scope, given)
+            box = graph.add_node(step, name="as_result")
             graph.add_edge(part.exit, box, _carried(part.output))
             return part.entry, box
         case RunnableBinding() | Configurable():
@@ -152,7 +155,7 @@ def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     own.trim_first_node()
     own.trim_last_node()
     first, last = own.first_node(), own.last_node()
-    if first is None or last is None:
+    if first is None or last is None:  # With no one entry and exit to join up, it is one box.
         box = graph.add_node(step)
         return box, box
     copies = {}
@@ -188,8 +191,8 @@ def _redrawn(graph: Graph, node: Node, **changes: object) -> Node:
     return graph.nodes[node.id]
 
 
-def _keyed(steps: Mapping[str, Runnable]) -> list[tuple[str | None, str | None, Runnable]]:
-    return [(None, str(key), step) for key, step in steps.items()]
+def _keyed(steps: Mapping[str, Runnable]) -> list[_Arm]:
+    return [_Arm(step, key=str(key)) for key, step in steps.items()]
 
 
 def _name(step: Runnable, suffix: str) -> str:

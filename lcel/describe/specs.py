@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
+from lcel.base.hints import resolved
 from lcel.base.signatures import annotations_of
 from lcel.combinators.configurable import (
     AnyConfigurableField,
@@ -20,7 +21,7 @@ from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import children
 from lcel.describe.annotations import Annotation
 from lcel.describe.inside import overrides
-from lcel.describe.signatures import resolved
+from lcel.describe.signatures import known
 
 
 def config_specs(step: Runnable) -> list[Spec]:
@@ -40,14 +41,14 @@ def _specs(step: Runnable, seen: set[int]) -> Iterator[Spec]:
         yield _spec(step.which, _one_of(options), step.default_key)
         for key, option in options.items():
             prefix = f"{step.which.id}=={key}/" if step.prefix_keys else ""
+            # A copy of `seen`, since one step may be in two alternatives, under two prefixes.
             for spec in _of_each(filter(is_runnable, [option]), set(seen)):
                 yield spec if spec.is_shared else spec._replace(id=prefix + spec.id)
         return
     if isinstance(step, RunnableConfigurableFields):
         yield from (_field_spec(step.default, *field) for field in step.fields.items())
-    yield from _of_each(
-        _mentioned(step) if isinstance(step, RunnableLambda) else children(step), seen
-    )
+    inner = _mentioned(step) if isinstance(step, RunnableLambda) else children(step)
+    yield from _of_each(inner, seen)
 
 
 def _of_each(steps: Iterable[Runnable], seen: set[int]) -> Iterator[Spec]:
@@ -69,11 +70,10 @@ def _field_spec(owner: Runnable, key: str, field: AnyConfigurableField) -> Spec:
     if isinstance(field, ConfigurableFieldSingleOption | ConfigurableFieldMultiOption):
         option = _one_of(field.options)
         many: Any = Sequence
-        return _spec(
-            field, option if isinstance(field.default, str) else many[option], field.default
-        )
+        is_single = isinstance(field.default, str)
+        return _spec(field, option if is_single else many[option], field.default)
     declarer = next(kind for kind in type(owner).__mro__ if key in annotations_of(kind))
-    annotation = field.annotation or resolved(annotations_of(declarer)[key], declarer)
+    annotation = field.annotation or known(resolved(annotations_of(declarer)[key], declarer))
     return _spec(field, annotation, getattr(owner, key))
 
 

@@ -93,6 +93,7 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
         case RunnablePassthrough():
             return step.input_type or needed
         case RunnableAssign():
+            # What the next step needs, but for the new keys, must be in the input already.
             passed = {k: key for k, key in keys_of(needed).items() if k not in step.mapper.steps__}
             return row(keys_of(both([takes(step.mapper, scope, needed), row(passed)])))
         case RunnablePick(keys=str(name)):
@@ -111,7 +112,7 @@ def _takes(step: Runnable, scope: Scope, needed: Annotation) -> Annotation:
             differ = keys and any(arm != arms[0] for arm in arms)
             return both([row(keys) if differ else both(arms), *tests])
         case RunnableEach():
-            return list[takes(step.bound, scope, item_type(needed))]  # type: ignore[misc]
+            return _of(list, takes(step.bound, scope, item_type(needed)))
         case RunnableWithFallbacks():
             return takes(step.runnable, scope, needed)
         case Layer():
@@ -146,7 +147,7 @@ def _gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
         case RouterRunnable():
             return either(gives(route, scope, Any) for route in step.runnables.values())
         case RunnableEach():
-            return list[gives(step.bound, scope, item_type(given))]  # type: ignore[misc]
+            return _of(list, gives(step.bound, scope, item_type(given)))
         case RunnableWithFallbacks():
             return either(gives(each, scope, given) for each in step.runnables)
         case Layer():
@@ -154,9 +155,8 @@ def _gives(step: Runnable, scope: Scope, given: Annotation) -> Annotation:
         case OnTrack():
             return _past(step, scope, given)
         case RunnableResult():
-            cases: Any = Success, Failure
-            failures = [cases[1][error] for error in step.errors]
-            return either([cases[0][gives(step.bound, scope, given)], *failures])
+            success = _of(Success, gives(step.bound, scope, given))
+            return either([success, *(_of(Failure, error) for error in step.errors)])
         case RunnableUnwrap():
             successes = (each for each in _cases(given) if origin_of(each) is Success)
             return either(get_args(each)[0] for each in successes)
@@ -177,13 +177,17 @@ def _past(step: OnTrack, scope: Scope, given: Annotation) -> Annotation:
         return origin_of(case) is Success
 
     def as_a_result(output: Annotation) -> Annotation:
-        success: Any = Success
-        return output if origin_of(output) in (Success, Failure, Result) else success[output]
+        return output if origin_of(output) in (Success, Failure, Result) else _of(Success, output)
 
     taken = either(get_args(each)[0] for each in _cases(given) if is_taken(each))
     outputs = _cases(gives(step.step, scope, taken))
     passed_by = [each for each in _cases(given) if not is_taken(each)]
     return either([*map(as_a_result, outputs), *passed_by])
+
+
+def _of(generic: Annotation, argument: Annotation) -> Annotation:
+    """`generic[argument]`, which a type checker would read as a type if it stood in place."""
+    return generic[argument]
 
 
 def _cases(annotation: Annotation) -> tuple[Annotation, ...]:

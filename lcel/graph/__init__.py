@@ -25,7 +25,7 @@ from lcel.graph.model.commands import (
 )
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, MessagesState, add_messages
 from lcel.graph.model.retries import RetryPolicy
-from lcel.graph.model.state import RemainingSteps
+from lcel.graph.model.schemas import RemainingSteps
 from lcel.graph.storage import builtin_types
 from lcel.graph.storage.caches import Cache, CachePolicy, InMemoryCache
 from lcel.graph.storage.encoding import StorageError, decode_value, encode_value, register_type

@@ -15,7 +15,8 @@ from lcel.graph.engine.origins import origin_of
 from lcel.graph.engine.spec import GraphSpec, Node, Router, known, plain
 from lcel.graph.model.commands import END, INTERRUPT, START
 from lcel.graph.model.retries import RetryPolicy
-from lcel.graph.model.state import Keys, Schema
+from lcel.graph.model.schemas import Schema
+from lcel.graph.model.state import Keys
 from lcel.graph.model.superstep import Join, Wiring
 from lcel.graph.signatures import ContextT, InputT, OutputT, StateT
 from lcel.graph.storage.caches import Cache, CachePolicy
@@ -110,6 +111,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         if name is None and step.is_function and step.step.name is None:
             raise ValueError(f"{node!r} has no name. Write add_node('name', function).")
         name = step.name
+        # The two marks separate the parts of a subgraph's namespace.
         if name in (START, END, INTERRUPT) or "|" in name or ":" in name:
             raise ValueError(f"The name {name!r} is reserved, or has | or : in it. Choose another.")
         if name in self._nodes:
@@ -118,14 +120,18 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         origin = "" if cache_policy is None else origin_of(step.step)
         title = f"Node {name!r}"
         self._nodes[name] = Node(step, title, cache_policy, dict(metadata or {}), goes, origin)
-        self._deferred |= {name} if defer else set()
+        if defer:
+            self._deferred |= {name}
         return self
 
     def add_sequence(self, nodes: Sequence[NodeLike | tuple[str, NodeLike]]) -> Self:
         """Add nodes, with an edge from each to the next."""
         known_before = len(self._nodes)
         for node in nodes:
-            self.add_node(*node) if isinstance(node, tuple) else self.add_node(node)
+            if isinstance(node, tuple):
+                self.add_node(*node)
+            else:
+                self.add_node(node)
         for source, target in pairwise(list(self._nodes)[known_before:]):
             self.add_edge(source, target)
         return self
@@ -183,9 +189,10 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         its state from call to call, and with `False` nothing of it is saved.
         """
         self._check()
-        keys, routers = Keys(), {source: (*each,) for source, each in self._routers.items()}
+        routers = {source: (*each,) for source, each in self._routers.items()}
         actions = [node.action for node in self._nodes.values()]
         actions += [router.action for each in routers.values() for router in each]
+        keys = Keys()  # A node's own schema may bring keys that the state does not declare.
         for schema in (self._state, self._input, self._output, *(a.schema for a in actions)):
             if schema is not None:
                 keys.include(schema)
@@ -205,7 +212,7 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         )
 
     def _check(self) -> None:
-        targets = dict.fromkeys([*self._nodes, END][1:])
+        targets = dict.fromkeys([*self._nodes, END])
         leads: list[tuple[str, Collection[str]]] = [*self._edges.items()]
         leads += [(source, [join.target]) for join in self._joins for source in join.sources]
         leads += [(name, node.destinations) for name, node in self._nodes.items()]

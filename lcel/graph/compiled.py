@@ -7,7 +7,6 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack, overload
 
-from lcel.base.chunks import agather, gather
 from lcel.base.config import (
     ROOT,
     RunnableConfig,
@@ -17,12 +16,14 @@ from lcel.base.config import (
     resolve_config,
 )
 from lcel.concurrency.effects import adrive, drive
-from lcel.concurrency.streams import EXHAUSTED, BufferedStream, closed
+from lcel.concurrency.streams import EXHAUSTED
 from lcel.graph.engine import history
+from lcel.graph.engine.driving import GraphRunKind, driving
+from lcel.graph.engine.edits import edit
 from lcel.graph.engine.history import StateSnapshot
 from lcel.graph.engine.run import DEFAULT_STEP_LIMIT, GraphRun
 from lcel.graph.engine.spec import DEFAULT_NAME, GraphSpec, graphs_in
-from lcel.graph.engine.threads import ThreadState
+from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START
 from lcel.graph.signatures import (
     ContextT,
@@ -30,7 +31,6 @@ from lcel.graph.signatures import (
     InputT,
     NoValues,
     OutputT,
-    Record,
     RecordGraph,
     StateT,
 )
@@ -38,8 +38,7 @@ from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
 from lcel.graph.storage.waiting import in_turn
-from lcel.runtime.dispatch import CallbackEvent, RunKind
-from lcel.runtime.operations import Keywords, Operations, Value, from_values
+from lcel.runtime.operations import Keywords, Operations
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
 
@@ -66,14 +65,15 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     _config: Scope = ROOT
     _run_kind = None  # Each call reports its own run.
 
-    def __init__(self, blueprint: GraphSpec, **settings: Any) -> None:
-        spec = blueprint
+    def __init__(self, spec: GraphSpec, **settings: Any) -> None:
+        """`spec` has the nodes and edges, and `settings` are the arguments of `compile`."""
         protocols: dict[str, Any] = {
             "checkpointer": Saver | bool,
             "store": BaseStore,
             "cache": Cache,
         }
         for key, protocol in protocols.items():
+            # A class has the methods too, so it would pass for the protocol.
             if isinstance(settings[key], type) or not isinstance(settings[key], protocol | None):
                 raise TypeError(
                     f"Got {key}={settings[key]!r}, which is not one of lcel's. Pass an instance; "
@@ -101,20 +101,20 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     def _build(self) -> Operations:
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = merged(self._config, scope) if self._config else scope
-            step = _driving(run := GraphRun(self._spec, scope, **kwargs))
-            return reported(step, self.get_name(), _GraphRun(run)), scope, {}
+            run = GraphRun(self._spec, scope, **kwargs)
+            return reported(driving(run), self.get_name(), GraphRunKind(run)), scope, {}
 
         _, *nodes = self._spec.nodes.values()  # The first is START, which calls nothing.
-        return redirected(redirect, [node.action.operations for node in nodes])._replace(
-            batch=None, abatch=None, needs_whole_input=True
-        )
+        step = redirected(redirect, [node.action.operations for node in nodes])
+        # Each input of a batch is a run of its own, even if a node has a batch method.
+        return step._replace(batch=None, abatch=None, needs_whole_input=True)
 
     # Threads.
 
     # fmt: off
     @overload
     def get_state(
-        self: RecordGraph[Record], config: Address, *, subgraphs: bool = False
+        self: RecordGraph, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot[dict[str, Any]]: ...
     @overload
     def get_state(
@@ -124,7 +124,8 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         self, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot:
         """The thread's latest checkpoint, or the one that `config` names."""
-        (thread := self._thread(config)).read()
+        thread = self._thread(config)
+        thread.read()
         snapshot = history.latest(thread)
         if not subgraphs:
             return snapshot
@@ -136,7 +137,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
     @overload
     def get_state_history(
-        self: RecordGraph[Record], config: Address, *,
+        self: RecordGraph, config: Address, *,
         filter: Mapping[str, Any] | None = None, before: Address | None = None,
         limit: int | None = None,
     ) -> Iterator[StateSnapshot[dict[str, Any]]]: ...
@@ -152,8 +153,11 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         limit: int | None = None,
     ) -> Iterator[StateSnapshot]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
-        (thread := self._thread(before or config)).read()
-        found = islice(history.history(thread), 1 if before else 0, None)
+        thread = self._thread(before or config)
+        thread.read()
+        found = history.history(thread)
+        if before:
+            found = islice(found, 1, None)  # The first is that checkpoint itself.
         wanted = (filter or {}).items()
         return islice((each for each in found if wanted <= (each.metadata or {}).items()), limit)
 
@@ -164,11 +168,11 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
         With `as_node`, the graph goes on as if that node had written them.
         """
-        return drive(history.edit(self._thread(config), values, as_node, self._scope(config)))
+        return drive(edit(self._thread(config), values, as_node, self._scope(config)))
 
     @overload
     async def aget_state(
-        self: RecordGraph[Record], config: Address, *, subgraphs: bool = False
+        self: RecordGraph, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot[dict[str, Any]]: ...
     @overload
     async def aget_state(
@@ -182,7 +186,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
     @overload
     def aget_state_history(
-        self: RecordGraph[Record], config: Address, *,
+        self: RecordGraph, config: Address, *,
         filter: Mapping[str, Any] | None = None, before: Address | None = None,
         limit: int | None = None,
     ) -> AsyncGenerator[StateSnapshot[dict[str, Any]]]: ...
@@ -207,9 +211,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     async def aupdate_state(
         self, config: Address, values: Any, as_node: str | None = None
     ) -> RunnableConfig:
-        return await adrive(
-            history.edit(self._thread(config), values, as_node, self._scope(config))
-        )
+        return await adrive(edit(self._thread(config), values, as_node, self._scope(config)))
 
     def _scope(self, config: Address) -> Scope:
         return {
@@ -276,76 +278,3 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
 
     def __repr__(self) -> str:
         return f"<{self.get_name()}: {', '.join(vars(self)['nodes'])}>"
-
-
-def _driving(run: GraphRun) -> Operations:
-    """The operations that carry out `run`, which can be done once."""
-    buffer = run.buffer
-
-    def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        with _Ending(run):
-            return drive(run.work(value, scope))
-
-    async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        async with _Ending(run):
-            return await adrive(run.work(value, scope))
-
-    if buffer is None:
-        return from_values(invoke, ainvoke)
-
-    def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-        with _Ending(run):
-            for wait in run.work(gather(chunks), scope):
-                yield from buffer.during(wait)
-
-    async def atransform(
-        chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
-    ) -> AsyncIterator[Value]:
-        async with _Ending(run):
-            for wait in run.work(await agather(chunks), scope):
-                async with closed(buffer.aduring(wait)) as progress:
-                    async for chunk in progress:
-                        yield chunk
-
-    def collect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        progress = list(transform(iter((value,)), scope, kwargs))
-        return run.output if buffer.is_plain_values else progress
-
-    async def acollect(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        progress = [chunk async for chunk in atransform(BufferedStream((value,)), scope, kwargs)]
-        return run.output if buffer.is_plain_values else progress
-
-    return Operations(collect, acollect, transform, atransform, needs_whole_input=True)
-
-
-class _Ending:
-    """Around a run, which writes nothing once the block is left."""
-
-    def __init__(self, run: GraphRun) -> None:
-        self._run = run
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, *_: object) -> None:
-        # The garbage collector may close a stream while its thread has the saver's locks.
-        if wait := self._run.end(may_wait=kind is not GeneratorExit):
-            wait.run()
-
-    async def __aenter__(self) -> None:
-        pass
-
-    async def __aexit__(self, *_: object) -> None:
-        if wait := self._run.end():
-            await wait.arun()
-
-
-class _GraphRun(RunKind):
-    """However it is streamed, a graph's run ends with its output."""
-
-    def __init__(self, run: GraphRun) -> None:
-        super().__init__()
-        self._run = run
-
-    def end(self, output: Value) -> CallbackEvent:
-        return super().end(self._run.output)

@@ -12,7 +12,7 @@ from lcel.graph.model.commands import END, START
 def drawn(spec: GraphSpec, depth: float) -> Graph:
     """Subgraphs are opened up to `depth` levels down."""
     graph, edges = Graph(), list(dict.fromkeys(_edges(spec)))
-    ends: dict[str, tuple[str, str]] = {}
+    ends: dict[str, tuple[str, str]] = {}  # Where a node's edges arrive, and where they leave.
     names = [*spec.nodes]
     if any(edge.target == END for edge in edges):
         names.append(END)
@@ -23,8 +23,10 @@ def drawn(spec: GraphSpec, depth: float) -> Graph:
             ends[name] = name, name
             continue
         part = drawn(inner, depth - 1)
-        for id in {**part.nodes, END: None}:
-            graph.add_node(part.nodes[id].data if id in part.nodes else None, f"{name}:{id}")
+        for id, node in part.nodes.items():
+            graph.add_node(node.data, f"{name}:{id}")
+        if END not in part.nodes:  # It loops for ever, but the edges out of it need a source.
+            graph.add_node(None, f"{name}:{END}")
         graph.edges += [
             e.copy(source=f"{name}:{e[0]}", target=f"{name}:{e[1]}") for e in part.edges
         ]
@@ -40,6 +42,7 @@ def _edges(spec: GraphSpec) -> Iterator[Edge]:
         found = [Edge(name, target) for target in (*spec.wiring.edges.get(name, ()), *joined)]
         found += [Edge(name, target, None, True) for target in node.destinations]
         for action, paths, _ in spec.routers.get(name, ()):
+            # A router that does not say where it goes may go anywhere.
             ways = paths or {each: each for each in action.named_in_result()} or anywhere
             for answer, target in ways.items():
                 label = None if answer == target else str(answer)

@@ -28,9 +28,6 @@ from lcel.graph.model.commands import Command
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AnyMessage
 
-if TYPE_CHECKING:
-    from lcel.graph.compiled import CompiledStateGraph
-
 StateT = TypeVar("StateT", default=Any)
 ContextT = TypeVar("ContextT", default=Any)
 InputT = TypeVar("InputT", default=StateT)
@@ -47,15 +44,17 @@ class _Model(Protocol):
     def model_dump(self) -> object: ...
 
 
-Record = TypeVar("Record", bound=_Dataclass | _Model | tuple[object, ...])
+class RecordGraph(Protocol):
+    """A graph whose state is no `TypedDict`, and so leaves it as a plain dict.
 
-RecordGraph: TypeAlias = "CompiledStateGraph[Record, Any, Any, Any]"
-"""A graph whose state is no `TypedDict`, and so leaves it as a plain dict.
+    An overload for it comes first. One for the other graphs would leave two that fit them, and with
+    an `Any` in a graph's type, a checker would choose neither. It is a protocol, since with
+    `GraphCalls[...]` as the type of `self` mypy picks that overload for every graph.
+    """
 
-An overload for it comes first. One for the other graphs would leave two that fit them, and with an
-`Any` in a graph's type, a checker would choose neither. It names the subclass, since with
-`GraphCalls` here mypy picks that overload for every graph.
-"""
+    @property
+    def _state_type(self) -> _Dataclass | _Model | tuple[object, ...]: ...
+
 
 GraphInput: TypeAlias = T | Mapping[str, Any] | Command | None
 """Some keys of the state, to start a run; or a `Command` or `None`, to go on with one."""
@@ -110,6 +109,9 @@ class GraphCalls(
 ):
     """The ways to run a `CompiledStateGraph`."""
 
+    _state_type: StateT
+    """It has no value, and is only for `RecordGraph` to go by."""
+
     # fmt: off
     if TYPE_CHECKING:
         @overload
@@ -148,7 +150,7 @@ class GraphCalls(
     ) -> Generator[dict[str, Any]]: ...
     @overload
     def stream(
-        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        self: RecordGraph, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> Generator[dict[str, Any]]: ...
@@ -166,7 +168,7 @@ class GraphCalls(
     ) -> Generator[Token]: ...
     @overload
     def stream(
-        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        self: RecordGraph, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> Generator[Labelled[dict[str, Any]]]: ...
@@ -227,7 +229,7 @@ class GraphCalls(
     ) -> AsyncGenerator[dict[str, Any]]: ...
     @overload
     def astream(
-        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        self: RecordGraph, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["values"], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> AsyncGenerator[dict[str, Any]]: ...
@@ -245,7 +247,7 @@ class GraphCalls(
     ) -> AsyncGenerator[Token]: ...
     @overload
     def astream(
-        self: RecordGraph[Record], input: GraphInput[InputT], config: Config = None, *,
+        self: RecordGraph, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Sequence[StreamMode], subgraphs: Literal[False] = False,
         **options: Unpack[Options[ContextT]],
     ) -> AsyncGenerator[Labelled[dict[str, Any]]]: ...

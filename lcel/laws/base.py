@@ -58,6 +58,7 @@ class Law:
         return f"<Law {self.name}: {self.statement}>"
 
     def __call__(self, **case: object) -> None:
+        # pytest leaves such a frame out of a traceback.
         __tracebackhide__ = True
         if case.keys() != self.given.keys():
             raise TypeError(f"{self.name} takes {list(self.given)}, but got {list(case)}.")
@@ -66,7 +67,7 @@ class Law:
             if iscoroutine(verdict):
                 verdict = asyncio.run(verdict)
             require(verdict is None or verdict, f"The law gave {verdict!r}.")
-        except HypothesisException:
+        except HypothesisException:  # As from `assume`, which rejects a case and breaks no law.
             raise
         except Exception as error:
             raise LawBroken(self, case, error) from error
@@ -170,15 +171,14 @@ def agree(left: object, right: object, where: str = "") -> None:
         message = f"{left!r} != {right!r}"
         if where:
             message = f"{where}: {message}"
-        advice = "\nGive that class an __eq__ or a __repr__, or pipe the step into vars."
-        raise AssertionError(
-            message + advice * all(" at 0x" in repr(each) for each in (left, right))
-        )
+        if " at 0x" in repr(left) and " at 0x" in repr(right):  # They print as mere addresses.
+            message += "\nGive that class an __eq__ or a __repr__, or pipe the step into vars."
+        raise AssertionError(message)
 
 
 def alike(left: object, right: object) -> bool:
     """Equal, or printed the same: `==` cannot tell about a NaN, an exception or an array."""
-    with suppress(ValueError):
+    with suppress(ValueError):  # An array of truths is neither true nor false.
         if left == right:
             return True
     return pformat(left) == pformat(right)
@@ -213,11 +213,13 @@ def _argument(name: str, value: object) -> str:
 
 def evaluated(code: str) -> Any:
     """The value of an expression in the words of a counterexample."""
-    exec("".join(_imports(code, _VOCABULARY)), names := dict[str, Any]())
+    names: dict[str, Any] = {}
+    exec("".join(_imports(code, _VOCABULARY)), names)
     return eval(code, names)
 
 
 def _imports(code: str, modules: tuple[str, ...]) -> Iterator[str]:
+    # Leave out strings and undefined arguments. Then take each word but attributes and keywords.
     unquoted = re.sub(r"""(["']).*?\1|\w+,  # .*""", "", code)
     wanted = set(re.findall(r"(?<![\w.])[A-Za-z]\w*(?![\w=])", unquoted))
     for module in modules:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from inspect import iscoroutine
+from operator import itemgetter
 from threading import get_ident
 from typing import Any, Final, NamedTuple
 
@@ -24,6 +25,7 @@ MODES: Final = SYNC + ASYNC
 STREAMS: Final = ("stream", "transform", "astream", "atransform")
 BATCHES: Final = ("batch", "abatch", "batch_as_completed", "abatch_as_completed")
 _LAST_TURNS: Final = 10
+"""How many turns of the loop a task gets to end in, once its call has ended."""
 _MOST_CHUNKS: Final = 10_000
 
 
@@ -73,7 +75,8 @@ class Seen:
         return total(self.items) if self.error is None else comparable(self.error)
 
     def _compared(self) -> list[Value]:
-        return [*map(comparable, self.items + ([] if self.error is None else [self.error]))]
+        errors = [] if self.error is None else [self.error]
+        return [*map(comparable, self.items + errors)]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Seen) and alike(self._compared(), other._compared())
@@ -102,9 +105,16 @@ def see(
         with _caught(seen, watcher):
             _receive(start(), mode, seen, watcher)
     if "as_completed" in mode:
-        pairs = enumerate(sorted(seen.items, key=lambda pair: pair[0]))
-        seen.items = [output if index == due else (index, output) for due, (index, output) in pairs]
+        seen.items = _in_order(seen.items)
     return seen
+
+
+def _in_order(pairs: list[tuple[int, Value]]) -> list[Value]:
+    """The outputs as `batch` gives them. One after a gap or a repeat keeps its index, to show."""
+    items = []
+    for due, (index, output) in enumerate(sorted(pairs, key=itemgetter(0))):
+        items.append(output if index == due else (index, output))
+    return items
 
 
 def outcome(step: Runnable, mode: str, x: Value, config: Any = None, **kwargs: Value) -> Value:
@@ -181,19 +191,23 @@ async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: P
             loop.call_soon_threadsafe(stop, kind)
 
     def count_down(kind: Kind, turns: int) -> None:
-        loop.call_soon(count_down, kind, turns - 1) if turns > 1 else stop(kind)
+        if turns > 1:
+            loop.call_soon(count_down, kind, turns - 1)
+        else:
+            stop(kind)
 
     watcher.stop = stop_soon
     for kind, at in watcher.faults:
-        if at < 0:
+        if at < 0:  # It counts turns of the loop: see `Fault`.
             loop.call_soon(count_down, kind, -at)
     with _caught(seen, watcher):
-        async with asyncio.timeout(None) as deadline:
+        async with asyncio.timeout(None) as deadline:  # It has no time until a fault sets one.
             await _areceive(start(), mode, seen, watcher)
     calling = False
     watcher.stopped |= deadline.expired()
     watcher.left_behind = [*watcher.awaiting[get_ident()], *(asyncio.all_tasks() - {task})]
-    for _ in range(_LAST_TURNS if watcher.left_behind else 0):
-        await asyncio.sleep(0)
+    if watcher.left_behind:
+        for _ in range(_LAST_TURNS):
+            await asyncio.sleep(0)
     # asyncio itself closes an async generator that was dropped, in a task.
     watcher.lingering = [t for t in asyncio.all_tasks() - {task} if iscoroutine(t.get_coro())]

@@ -109,13 +109,16 @@ def try_on(
 
 
 def _values(step: Runnable, mode: str, xs: Sequence[object]) -> dict[str, Sequence[object]]:
+    """The values to try for each argument that a law may have."""
+    spelled_out = [list(x) for x in xs if isinstance(x, str) and len(x) > 1]
+    one_by_one = [[x] for x in xs]
     return {
         "step": [step],
         "mode": [mode],
         "x": xs,
         "xs": [xs],
-        "chunks": [list(x) for x in xs if isinstance(x, str) and len(x) > 1],
-        "pieces": [xs] if mode in BATCHES else [[x] for x in xs],
+        "chunks": spelled_out,
+        "pieces": [xs] if mode in BATCHES else one_by_one,
         "handlers": [[Witness()]],
         "at": range(4),
         "faults": [[Fault(kind, at)] for kind in ("close", "error", "cancel") for at in range(6)],

@@ -24,6 +24,7 @@ Given: TypeAlias = list[Any] | st.SearchStrategy[Any]
 _DRAWN: Final = 60
 """How many inputs a strategy is asked for."""
 _LONG_BATCH: Final = 40
+"""More inputs than the 32 that run at once by default."""
 
 
 def check_laws(
@@ -49,13 +50,16 @@ def _check_step(step: Runnable, inputs: Given, checks: Collection[Check]) -> Non
     __tracebackhide__ = True
 
     def holds(group: Iterable[Check], xs: Sequence[object]) -> None:
-        usable[:] = usable or modes_of(step, xs[0])
+        if not usable:  # A strategy has no input to find that out with until it is drawn from.
+            usable.extend(modes_of(step, xs[0]))
         try_on(step, usable, xs, (check for check in group if check in checks))
 
     usable: list[str] = []
     few = _few_of(step, _each(inputs, lambda x: holds(cases.OF_AN_INPUT, [x])))
     whole = inputs if isinstance(inputs, list) else few
-    for xs in (few[:2], whole, [], [*few[::-1], few[-1]], (few * _LONG_BATCH)[:_LONG_BATCH]):
+    with_a_repeat = [*few[::-1], few[-1]]
+    long = (few * _LONG_BATCH)[:_LONG_BATCH]
+    for xs in (few[:2], whole, [], with_a_repeat, long):
         holds(cases.OF_A_BATCH, xs)
     if not isinstance(inputs, list):
         batches = st.lists(inputs, min_size=2, max_size=4)
@@ -86,12 +90,8 @@ def check_combinator(
 
     def check_all() -> None:
         _check_step(simple, ["b", "xy", "xyz"], checks)
-        try_on(
-            simple,
-            modes_of(simple, "x"),
-            ["yx"],
-            (check for check in cases.OF_A_FAULT if check in checks),
-        )
+        of_a_fault = [check for check in cases.OF_A_FAULT if check in checks]
+        try_on(simple, modes_of(simple, "x"), ["yx"], of_a_fault)
         for check in checks:
             with check.explained():
                 check.law.check(examples=examples, step=check.law.given["step"].map(wrap))
@@ -145,8 +145,12 @@ def check_equal(
         if usable.isdisjoint(modes):
             raise ValueError(f"Both steps are async, so {modes!r} shows nothing. Add 'ainvoke'.")
         for mode in (mode for mode in modes if mode in usable):
-            cuts = [list(x)] if "transform" in mode and isinstance(x, str) and x else []
-            for pieces in [[x], [*earlier[:1], x]] if mode in BATCHES else [[x], *cuts]:
+            tries: list[list[object]] = [[x]]
+            if mode in BATCHES:
+                tries.append([*earlier[:1], x])
+            elif "transform" in mode and isinstance(x, str) and x:
+                tries.append(list(x))  # Each letter as a chunk.
+            for pieces in tries:
                 steps_are_equal(left=left, right=right, mode=mode, pieces=pieces)
         earlier.append(x)
 

@@ -54,7 +54,10 @@ def pipe_associates(a: Runnable, b: Runnable, c: Runnable, mode: str, x: str) ->
 
 @law(a=pipelines(), mode=modes(), x=texts())
 def passthrough_is_identity(a: Runnable, mode: str, x: str) -> None:
-    """`RunnablePassthrough() | a` = `a` = `a | RunnablePassthrough()`."""
+    """`RunnablePassthrough() | a` = `a` = `a | RunnablePassthrough()`, given no keywords.
+
+    Only the first step of a sequence gets a call's keywords.
+    """
     behave_alike(RunnablePassthrough() | a, a, mode, x)
     behave_alike(a | RunnablePassthrough(), a, mode, x)
 
@@ -107,7 +110,9 @@ def recursion_is_limited(depth: int, limit: int, mode: str) -> None:
     """Functions may return steps `recursion_limit` times in a row. Once more is an error."""
 
     def nested(left: int) -> Runnable:
-        return RunnableLambda(lambda x: nested(left - 1) if left else x)
+        if left == 0:
+            return RunnableLambda(steps.same)
+        return RunnableLambda(lambda _: nested(left - 1))
 
     error = see(nested(depth), mode, ["x"], {"recursion_limit": limit}).error
     agree(type(error), RecursionError if depth > limit else type(None))

@@ -40,6 +40,7 @@ _UNTIL_A: Final = RunnableGenerator(steps.spell_until_a, steps.aspell_until_a)
 
 
 def _path(error: BaseException | None) -> list[str]:
+    """The places in an error's note. It must have one note at most."""
     [note] = getattr(error, "__notes__", ["Raised in nowhere"])
     return str(note).removeprefix("Raised in ").split(" > ")
 
@@ -58,7 +59,8 @@ def errors_say_where(places: list[str], repeats: int, mode: str, observed: bool)
     start, pieces = (["input 1 of the batch"], ["", "a"]) if mode in BATCHES else ([], ["a"])
     path = " > ".join([*start, *places * repeats, "step 2 (refuse_a)"]).split(" > ")
     expected = path if len(path) <= 12 else [*path[:3], "...", *path[-8:]]
-    agree(_path(see(step, mode, pieces, {"callbacks": [Witness()] * observed}).error), expected)
+    handlers = [Witness()] if observed else []
+    agree(_path(see(step, mode, pieces, {"callbacks": handlers}).error), expected)
 
 
 @law(

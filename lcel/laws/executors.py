@@ -28,6 +28,7 @@ class Elsewhere(Executor):
             return pickle.loads(pickle.dumps(function(*given, **named)))
 
         self.jobs += 1
+        # On a thread, since an async job starts a loop of its own, and this one may have a loop.
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(job)
 
@@ -52,7 +53,9 @@ def awkward(text: str) -> object:
 @law(step=pipelines(), mode=modes(*BATCHES), xs=chunk_streams(), keep=st.booleans())
 def executor_changes_nothing(step: Runnable, mode: str, xs: list[str], keep: bool) -> None:
     """With an `executor`, a batch runs there, and gives the outputs and errors that it did here."""
-    elsewhere, xs = Elsewhere(), xs if keep else xs[:1]
+    if not keep:  # The errors of several inputs would race.
+        xs = xs[:1]
+    elsewhere = Elsewhere()
     there = see(step, mode, xs, {"executor": elsewhere}, return_exceptions=keep)
     agree(there, see(step, mode, xs, return_exceptions=keep), mode)
     require(elsewhere.jobs, "the executor got no job")
@@ -62,8 +65,8 @@ def executor_changes_nothing(step: Runnable, mode: str, xs: list[str], keep: boo
 def maps_and_parallels_use_the_executor(step: Runnable, mode: str, xs: list[str]) -> None:
     """A `map` and a parallel run there too. A step that cannot be pickled is refused by name."""
     for whole in (step.map(), steps.concat | RunnableParallel(k=step, l=step)):
-        config = {"executor": (there := Elsewhere())}
-        agree(outcome(whole, mode, xs, config), outcome(whole, mode, xs))
+        there = Elsewhere()
+        agree(outcome(whole, mode, xs, {"executor": there}), outcome(whole, mode, xs))
         require(there.jobs, f"{whole!r} sent no job")
     local = RunnableLambda(lambda x: x, name="local")
     error = see((step | local).map(), mode, [xs], {"executor": Elsewhere()}).error
@@ -134,7 +137,8 @@ def errors_keep_their_message(mode: str, x: str, as_result: bool) -> None:
 @law(mode=modes("batch", "abatch"), count=st.sampled_from([1, 70]))
 def broken_executor_fails_each_input(mode: str, count: int) -> None:
     """If the executor takes no job, its error is that of each input."""
-    (closed := ThreadPoolExecutor()).shutdown()
+    closed = ThreadPoolExecutor()
+    closed.shutdown()
     seen = see(awkward, mode, ["x"] * count, {"executor": closed}, return_exceptions=True)
     agree([*map(type, seen.items)], [RuntimeError] * count)
 
@@ -142,6 +146,7 @@ def broken_executor_fails_each_input(mode: str, count: int) -> None:
 @law(mode=modes("batch", "abatch"), count=st.sampled_from([3, 70]))
 def an_error_stops_the_jobs(mode: str, count: int) -> None:
     """Once an input has failed, a batch sends no more jobs, and raises that input's error."""
-    config = {"executor": (there := Elsewhere()), "max_concurrency": 1}
+    there = Elsewhere()
+    config = {"executor": there, "max_concurrency": 1}
     error = see(awkward, mode, ["a", *["x"] * count], config).error
     agree((type(error), there.jobs), (Awkward, 1))

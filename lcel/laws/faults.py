@@ -30,6 +30,8 @@ _SAFE_CALL = {**_ANY_CALL, "step": pipelines("never")}
 
 
 class _Log(logging.Handler):
+    """Keeps the errors that lcel logs, with their causes."""
+
     def __init__(self, watcher: Probe) -> None:
         super().__init__()
         self.watcher = watcher
@@ -152,7 +154,10 @@ def closing_keeps_a_prefix(step: Runnable, mode: str, x: str, count: int) -> Non
     """A stream that is closed after `n` chunks has given its first `n`, and raises nothing."""
     whole = see(step, mode, [x])
     with _struck(step, mode, [x], [Fault("close", count)], []) as (seen, _, _):
-        agree(seen, whole if count > len(whole.items) else Seen(lambda: whole.items[:count]))
+        if count > len(whole.items):  # It ended, or raised, before it could be closed.
+            agree(seen, whole)
+        else:
+            agree(seen, Seen(lambda: whole.items[:count]))
 
 
 @law(mode=modes(*STREAMS), handlers=witnesses())

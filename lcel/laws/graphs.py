@@ -28,7 +28,7 @@ class Log(TypedDict):
     log: Annotated[list[str], operator.add]
 
 
-class Map(NamedTuple):
+class Layout(NamedTuple):
     """A graph of the nodes "a" to "d". Edges and joins lead forward, and `loop` back to "a"."""
 
     edges: list[str]
@@ -38,8 +38,8 @@ class Map(NamedTuple):
     nested: bool
 
 
-_MAPS = st.builds(
-    Map,
+_LAYOUTS = st.builds(
+    Layout,
     st.lists(st.sampled_from(["ab", "ac", "ad", "bc", "bd", "cd"]), unique=True),
     st.lists(st.sampled_from(["abc", "abd", "bcd"]), unique=True, max_size=2),
     st.integers(0, 2),
@@ -49,7 +49,7 @@ _MAPS = st.builds(
 
 
 def _built(
-    plan: Map, first: Callable[[str], object] = str, memory: bool | None = None
+    layout: Layout, first: Callable[[str], object] = str, memory: bool | None = None
 ) -> StateGraph[Log]:
     """Each node calls `first`, and then logs its name and how much of the log it saw."""
 
@@ -58,17 +58,17 @@ def _built(
         return {"log": [f"{name}{len(state['log'])}"]}
 
     def onwards(state: Log) -> list[str | Send]:
-        sent = [Send("d", {"log": [""] * n}) for n in range(plan.sends)]
-        return [*sent, "a" if plan.loop and len(state["log"]) < 6 else END]
+        sent = [Send("d", {"log": [""] * n}) for n in range(layout.sends)]
+        return [*sent, "a" if layout.loop and len(state["log"]) < 6 else END]
 
     graph = StateGraph(Log).add_edge(START, "a").add_edge(START, "b")
     for name in _NAMES:
         step: Any = partial(node, name)
-        if plan.nested and name == "c":
+        if layout.nested and name == "c":
             step = StateGraph(Log).add_sequence([("x", step), ("y", step)])
             step = step.add_edge(START, "x").compile(memory)
         graph.add_node(name, step)
-    for *sources, target in map(list, (*plan.edges, *plan.joins)):
+    for *sources, target in map(list, (*layout.edges, *layout.joins)):
         graph.add_edge(sources if len(sources) > 1 else sources[0], target)
     return graph.add_conditional_edges("b", onwards)
 
@@ -81,7 +81,8 @@ def finishing_order_does_not_matter(order: Sequence[str]) -> None:
         finished = [asyncio.Event() for _ in order]
 
         async def node(place: int, state: Log) -> Log:
-            await finished[place - 1].wait() if place else None
+            if place > 0:
+                await finished[place - 1].wait()
             finished[place].set()
             return {"log": [f"{order[place]}{len(state['log'])}"]}
 
@@ -93,14 +94,14 @@ def finishing_order_does_not_matter(order: Sequence[str]) -> None:
     agree(asyncio.run(run()), {"log": [f"{name}0" for name in _NAMES]})
 
 
-@law(plan=_MAPS, names=st.sets(st.sampled_from(_NAMES)), mode=modes("invoke", "ainvoke"))
-def pausing_changes_nothing(plan: Map, names: set[str], mode: str) -> None:
+@law(layout=_LAYOUTS, names=st.sets(st.sampled_from(_NAMES)), mode=modes("invoke", "ainvoke"))
+def pausing_changes_nothing(layout: Layout, names: set[str], mode: str) -> None:
     """Pausing before, inside or after any nodes, and resuming, equals an unbroken run."""
-    expected = _built(plan).compile().invoke({})
+    expected = _built(layout).compile().invoke({})
     for app in (
-        _built(plan).compile(InMemorySaver(), interrupt_before=names),
-        _built(plan).compile(InMemorySaver(), interrupt_after=names),
-        _built(plan, lambda name: name in names and interrupt(name)).compile(InMemorySaver()),
+        _built(layout).compile(InMemorySaver(), interrupt_before=names),
+        _built(layout).compile(InMemorySaver(), interrupt_after=names),
+        _built(layout, lambda name: name in names and interrupt(name)).compile(InMemorySaver()),
     ):
         output = outcome(app, mode, {}, _THREAD)
         while (state := app.get_state(_THREAD)).next:
@@ -110,44 +111,45 @@ def pausing_changes_nothing(plan: Map, names: set[str], mode: str) -> None:
         agree(output, expected)
 
 
-@law(plan=_MAPS, remembers=st.booleans(), back=st.integers(0, 30))
-def going_back_repeats_the_run(plan: Map, remembers: bool, back: int) -> None:
+@law(layout=_LAYOUTS, remembers=st.booleans(), back=st.integers(0, 30))
+def going_back_repeats_the_run(layout: Layout, remembers: bool, back: int) -> None:
     """Going back to any checkpoint and running on equals the first run, with subgraphs too."""
-    app = _built(plan, memory=remembers or None).compile(InMemorySaver())
-    outputs = [app.invoke({"log": [turn]}, _THREAD) for turn in "12"]
+    app = _built(layout, memory=remembers or None).compile(InMemorySaver())
+    first, second = [app.invoke({"log": [turn]}, _THREAD) for turn in "12"]
     history = [each for each in app.get_state_history(_THREAD) if each.next]
     past = history[back % len(history)]
+    # Just before the second input is taken in, only the first turn's log shows which turn it is.
     is_second = "2" in past.values["log"] or (past.next == (START,) and past.values["log"])
-    agree(app.invoke(None, past.config), outputs[bool(is_second)])
+    agree(app.invoke(None, past.config), second if is_second else first)
 
 
 class _Crashing(InMemorySaver):
-    """Writes nothing from its write number `at` on, until it is repaired."""
+    """Writes nothing from its write number `at` on, until that is set to `None`."""
 
-    def __init__(self, at: int) -> None:
+    def __init__(self, at: int | None) -> None:
         super().__init__()
         self.writes, self.at = count(), at
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        if next(self.writes) >= self.at >= 0:
+        if self.at is not None and next(self.writes) >= self.at:
             raise Injected("crash")
         return super().append(thread_id, namespace, position, record)
 
 
-@law(plan=_MAPS, at=st.integers(1, 30), in_node=st.booleans())
-def crashing_changes_nothing(plan: Map, at: int, in_node: bool) -> None:
+@law(layout=_LAYOUTS, at=st.integers(1, 30), in_node=st.booleans())
+def crashing_changes_nothing(layout: Layout, at: int, in_node: bool) -> None:
     """Crashing in any node or at any write, and resuming, equals an unbroken run."""
-    calls, saver = count(1), _Crashing(-1 if in_node else at)
+    calls, saver = count(1), _Crashing(None if in_node else at)
 
     def may_crash(name: str) -> None:
         if in_node and next(calls) == at:
             raise Injected(name)
 
-    app = _built(plan, may_crash).compile(saver)
+    app = _built(layout, may_crash).compile(saver)
     with suppress(Injected):
         app.invoke({}, _THREAD)
-    saver.at = -1
-    agree(app.invoke(None, _THREAD), _built(plan).compile().invoke({}))
+    saver.at = None
+    agree(app.invoke(None, _THREAD), _built(layout).compile().invoke({}))
 
 
 class Text(TypedDict):

@@ -28,13 +28,15 @@ from lcel.laws.strategies import modes, texts
 @law(mode=modes(*BATCHES), limit=st.integers(1, 3), count=st.integers(1, 6), bound=st.booleans())
 def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bool) -> None:
     """With `max_concurrency=n`, given or bound, `n` inputs run at once, and never more."""
-    watcher, most = Probe(), [0]
+    watcher, most = Probe(), 0
 
     def work(x: int) -> int:
+        nonlocal most
         with watcher.changed:
             watcher.count(+1)
-            most[0] = max(most[0], watcher.unfinished)
-        watcher.comes_true(lambda: most[0] >= min(limit, count))
+            most = max(most, watcher.unfinished)
+        # None may finish until as many have met as the limit allows.
+        watcher.comes_true(lambda: most >= min(limit, count))
         watcher.count(-1)
         return x
 
@@ -43,31 +45,35 @@ def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bo
         seen = see(step.with_config(config), mode, range(count))
     else:
         seen = see(step, mode, range(count), config)
-    agree((seen.items, most[0]), ([*range(count)], min(limit, count)))
+    agree((seen.items, most), ([*range(count)], min(limit, count)))
 
 
 @law(mode=modes(), count=st.integers(1, 40))
 def branches_run_at_once(mode: str, count: int) -> None:
     """All branches of a parallel run at once, so one may wait for another."""
     meeting = Barrier(count, timeout=PATIENCE)
-    step = RunnableParallel({str(n): lambda _: meeting.wait() for n in range(count)})
+    branch = RunnableLambda(lambda _: meeting.wait())  # It gives each its own number.
+    step = RunnableParallel({str(n): branch for n in range(count)})
     agree(sorted(outcome(step, mode, "x").values()), [*range(count)])
 
 
 @law(length=st.sampled_from([2, 40, 150]), mode=modes(), x=texts(), observed=st.booleans())
 def length_changes_nothing(length: int, mode: str, x: str, observed: bool) -> None:
     """A pipe of any number of functions and generators gives what they give one by one."""
-    parts: list[Runnable] = [RunnableLambda(steps.flip), RunnableGenerator(steps.swap, steps.aswap)]
-    parts = [parts[n % 10 == 1] for n in range(length)]
+    parts: list[Runnable] = [RunnableLambda(steps.flip)] * length
+    for n in range(1, length, 10):
+        parts[n] = RunnableGenerator(steps.swap, steps.aswap)
+    handlers = [Witness()] if observed else []
     expected = reduce(lambda y, part: part.invoke(y), parts, x)
-    agree(outcome(reduce(or_, parts), mode, x, {"callbacks": [Witness()] * observed}), expected)
+    agree(outcome(reduce(or_, parts), mode, x, {"callbacks": handlers}), expected)
 
 
 @law(length=st.sampled_from([64, 65, 128, 129]), mode=modes(*STREAMS), observed=st.booleans())
 def streaks_are_limited(length: int, mode: str, observed: bool) -> None:
     """128 steps in a row may stream into each other, or 64 with a handler. More are refused."""
     pipe = reduce(or_, [RunnablePassthrough[str]()] * length)
-    error = see(pipe, mode, ["x"], {"callbacks": [Witness()] * observed}).error
+    handlers = [Witness()] if observed else []
+    error = see(pipe, mode, ["x"], {"callbacks": handlers}).error
     limit = 64 if observed else 128
     agree(type(error), type(None) if length <= limit else ValueError)
 

@@ -42,6 +42,7 @@ def run(call: Coroutine[Any, Any, None]) -> None:
     if runner is None:
         return asyncio.run(call)
     runner.run(call, context=copy_context())
+    # As `asyncio.run` would, so that what one call leaves is not held against the next.
     if left := asyncio.all_tasks(runner.get_loop()):
         runner.run(stop(left))
     return None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from itertools import count
 from threading import Event, Lock
 from typing import Any, Final, NamedTuple
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 from lcel import Runnable, RunnableConfig, RunnableLambda
 from lcel.graph import Saver
+from lcel.graph.storage.holds import Newest, can_append_both
 from lcel.laws.base import require
 from lcel.laws.probe import PATIENCE, Injected
 
@@ -40,8 +42,8 @@ WAYS: Final = st.one_of(
 )
 
 
-class Call:
-    """`meddle` brings about a mishap that comes from outside: a deletion or a second worker."""
+class GraphCall:
+    """One call, made in one `way`. `meddle` brings about a deletion or a second worker."""
 
     def __init__(self, way: Way, meddle: Callable[[str], None]) -> None:
         self.way: Way = way
@@ -75,6 +77,7 @@ class Call:
         return await task
 
     def _timed(self, app: Runnable[Any, Any], input: object, config: RunnableConfig) -> Any:
+        """Call under a timeout, and wait for the thread that it leaves before the next move."""
         running = Lock()
 
         def run(_: None) -> Any:
@@ -89,6 +92,7 @@ class Call:
             running.release()
 
     def before_a_job(self) -> None:
+        """Bring about the mishap, if this is the job that it waits for."""
         mishap = self.way.mishap
         if mishap not in _IN_A_JOB or next(self._jobs) != self.way.at or self.is_over.is_set():
             return
@@ -98,7 +102,7 @@ class Call:
         if mishap == "cancellation":
             self._cancel()
         if mishap in ("cancellation", "timeout"):
-            self.is_over.wait(PATIENCE)
+            self.is_over.wait(PATIENCE)  # The job outlasts its call, so its result comes late.
         else:
             self._meddle(mishap)
 
@@ -112,7 +116,7 @@ class Call:
         raise Injected("crash")
 
 
-current_call: Final = ContextVar[Call | None]("lcel.laws.call", default=None)
+current_call: Final = ContextVar[GraphCall | None]("lcel.laws.call", default=None)
 
 
 class WatchedSaver:
@@ -127,15 +131,31 @@ class WatchedSaver:
         return getattr(self._saver, name)
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        def append() -> bool:
+        append = partial(self._saver.append, thread_id, namespace, position, record)
+        return self._watched(append, namespace, [record])
+
+    @property
+    def _plain_append(self) -> object:
+        """A saver that commits two records at once is to do so under the laws too."""
+        return self.append if can_append_both(self._saver) else None
+
+    def _append_both(
+        self, thread_id: str, namespace: str, position: int, texts: Sequence[str], newest: Newest
+    ) -> bool:
+        saver: Any = self._saver
+        append = partial(saver._append_both, thread_id, namespace, position, texts, newest)
+        return self._watched(append, namespace, texts)
+
+    def _watched(self, append: Callable[[], bool], namespace: str, records: Sequence[str]) -> bool:
+        def noting() -> bool:
             with self._lock:
-                if is_taken := self._saver.append(thread_id, namespace, position, record):
-                    self.tokens.update(re.findall("<[^<>]+>", record))
+                if is_taken := append():
+                    self.tokens.update(re.findall("<[^<>]+>", "".join(records)))
                     self.namespaces.add(namespace)
                 return is_taken
 
         call = current_call.get()
-        return append() if call is None else call.write(append)
+        return noting() if call is None else call.write(noting)
 
     def records(self, thread_id: str, namespace: str) -> Any:
         return self._saver.records(thread_id, namespace)

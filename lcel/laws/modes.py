@@ -79,7 +79,8 @@ def batch_raises_an_inputs_error(step: Runnable, mode: str, xs: list[object]) ->
     """`batch(xs)` raises the error of the first input that fails; its siblings, that of any."""
     outcomes = [outcome(step, twin_of_invoke(mode), x) for x in xs]
     errors = [each for each in outcomes if isinstance(each, Raised)]
-    seen, allowed = see(step, mode, xs), errors[:1] if mode == "batch" else errors
+    allowed = errors[:1] if mode == "batch" else errors
+    seen = see(step, mode, xs)
     if errors:
         is_allowed = any(alike(seen.whole, error) for error in allowed)
         require(seen.error is not None and is_allowed, f"{seen} is not in {allowed}")
@@ -168,9 +169,11 @@ def chunks_are_not_held_back(outer: Wrap, inner: Wrap, mode: str, handlers: list
 @law(mode=modes("batch_as_completed", "abatch_as_completed"), limit=st.integers(1, 3))
 def inputs_may_have_no_end(mode: str, limit: int) -> None:
     """`batch_as_completed` draws an input only when it can start on it."""
+    inputs = count()
     with Probe(Fault("close", 1)).watching():
-        see(RunnableLambda(str), mode, inputs := count(), {"max_concurrency": limit})
-    require(1 <= (drawn := next(inputs)) <= limit, f"it drew {drawn}")
+        see(RunnableLambda(str), mode, inputs, {"max_concurrency": limit})
+    drawn = next(inputs)
+    require(1 <= drawn <= limit, f"it drew {drawn}")
 
 
 class _Opaque:
@@ -254,9 +257,8 @@ def own_batch_answers_each_input(extra: int, mode: str, xs: list[str]) -> None:
         async def abatch(self, inputs: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
             return self.batch(inputs)
 
-    agree(
-        type(see(steps.same | Miscounting(), mode, xs).error), ValueError if extra else type(None)
-    )
+    error = see(steps.same | Miscounting(), mode, xs).error
+    agree(type(error), ValueError if extra else type(None))
 
 
 def _output_or_error(call: Seen) -> object:

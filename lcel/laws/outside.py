@@ -40,10 +40,12 @@ class _Dawdler(Witness):
         mine = event._replace(details={**event.details, "task": asyncio.current_task()})
         self.keep(mine)
         await asyncio.sleep(0)
-        for _ in range(self.naps if self.events[0] is mine else 0):
+        if self.events[0] is not mine:
+            return
+        for _ in range(self.naps):
             ended = [each.details["parent_run_id"] for each in self.events if each.kind != "start"]
             await asyncio.sleep(0.005)
-            if None in ended:
+            if None in ended:  # A run with no parent has ended, so another input is through.
                 return
 
 
@@ -65,6 +67,7 @@ def _require_marks(witness: Witness, mark: str, mode: str) -> None:
 def config_is_handed_on(step: Runnable, mode: str, x: object) -> None:
     """Every run inside a call has that call's handlers, tags, metadata and `configurable`."""
     given, around = Witness(), Witness()
+    # A run that is not handed the config inherits the caller's, so the handler around hears it.
     caller = RunnableLambda(lambda _: see(step, mode, [x], _marked("given", given)), name="caller")
     caller.invoke(None, {"callbacks": [around]})
     stray = [event.details["name"] for event in around.events[1:] if event.kind == "start"]
@@ -142,10 +145,14 @@ def max_concurrency_is_heeded(step: Runnable, mode: str, x: object) -> None:
     configs = [{**limited, "metadata": {"input": n}} for n in range(2)]
     see(step, mode, [x, x], configs, return_exceptions=True)
     for event in (e for e in witness.settled() if e.details["parent_run_id"] is None):
-        if not running.pop(event.run, None):
+        if event.run in running:
+            del running[event.run]
+        else:
             worker = event.details["task"] if mode in ASYNC else event.thread
             running[event.run] = event.details["metadata"].get("input"), worker
-        inputs, workers = ({each[n] for each in running.values()} for n in range(2))
+        inputs = {number for number, _ in running.values()}
+        workers = {worker for _, worker in running.values()}
+        # One worker may have both runs open, as where a step takes the whole batch in one call.
         require(len(inputs) < 2 or len(workers) < 2, f"under {mode}, two inputs ran at once")
 
 

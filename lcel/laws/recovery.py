@@ -148,7 +148,9 @@ def inputs_are_retried_alone(
     """In a retried batch each input gets its own attempts, and its own output or error."""
     flaky = steps.Flaky(failures)
     step = retried(flaky | steps.Bulk(ending="") if in_bulk else flaky, attempts)
-    expected = [x if n < attempts else Raised(KeyError, (x, attempts)) for x, n in failures.items()]
+    expected: list[object] = []
+    for x, count in failures.items():
+        expected.append(x if count < attempts else Raised(KeyError, (x, attempts)))
     agree([*map(comparable, see(step, mode, [*failures], return_exceptions=True).items)], expected)
     agree(Counter(flaky.calls), {x: min(n + 1, attempts) for x, n in failures.items()})
 

@@ -45,6 +45,7 @@ def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING
     match step:
         case lcel.RunnableSequence():
             for each in step.steps:
+                # Keywords go to the first step alone.
                 x, kw = invoke(each, x, config, kw), NOTHING
             return x
         case lcel.RunnableParallel():
@@ -139,6 +140,7 @@ def stream(
             xs = Recorded([total(xs)] if getattr(step, "exception_key", None) else xs)
             for each, inner, extra in attempts(step, errors, config, kw):
                 ys = Recorded(stream(each, [{**total(xs), **extra}] if extra else xs, *inner))
+                # An attempt is final once it has given a chunk or ended, or if its input failed.
                 if ys.chunks or ys.error is None or ys.error is xs.error:
                     yield from ys
                     return
@@ -152,6 +154,7 @@ def stream(
             else:
                 yield from y if isgeneratorfunction(step.func) else [y]
         case RunnableWithTimeout():
+            # It reads all of its input first, so that its clock is about its own step.
             yield from stream(step.bound, [*xs], config, kw)
         case _ if isinstance(step, OF_ONE_CHUNK):
             yield invoke(step, total(xs), config, kw)

@@ -39,10 +39,8 @@ def pick_projects(a: Runnable, b: Runnable, mode: str, x: str) -> None:
 def parallel_raises_a_branchs_error(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     """A parallel fails if a branch does, with such a branch's error: under `invoke`, the first."""
     errors = [y for y in (outcome(a, mode, x), outcome(b, mode, x)) if isinstance(y, Raised)]
-    allowed, y = (
-        errors[:1] if mode == "invoke" else errors,
-        outcome(RunnableParallel(k=a, l=b), mode, x),
-    )
+    allowed = errors[:1] if mode == "invoke" else errors
+    y = outcome(RunnableParallel(k=a, l=b), mode, x)
     require(y in allowed if errors else not isinstance(y, Raised), f"{y} against {allowed}")
 
 
@@ -65,10 +63,8 @@ def assign_keeps_other_keys(a: Runnable, row: dict[str, str], key: str, mode: st
 def assigns_merge(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     """`.assign(k=a).assign(l=b)` = `.assign(k=a, l=b)`, where `b` does not read "k"."""
     a, b = RunnablePick("x") | a, RunnablePick("x") | b
-    in_turn, at_once = (
-        RunnablePassthrough.assign(k=a).assign(l=b),
-        RunnablePassthrough.assign(k=a, l=b),
-    )
+    in_turn = RunnablePassthrough.assign(k=a).assign(l=b)
+    at_once = RunnablePassthrough.assign(k=a, l=b)
     agree(outcome(in_turn, mode, {"x": x}), outcome(at_once, mode, {"x": x}))
 
 
@@ -85,9 +81,8 @@ def branch_is_if_else(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     """`RunnableBranch((test, a), b)` = `a if test(x) else b`, and a router chooses likewise."""
     expected = see(a if steps.has_a(x) else b, mode, [x], suffix="3")
     agree(see(RunnableBranch((steps.has_a, a), b), mode, [x], suffix="3"), expected)
-    agree(
-        see(RouterRunnable({"left": a, "right": b}), mode, [steps.route(x)], suffix="3"), expected
-    )
+    router = RouterRunnable({"left": a, "right": b})
+    agree(see(router, mode, [steps.route(x)], suffix="3"), expected)
 
 
 @law(row=_ROWS, mode=modes())

@@ -64,7 +64,8 @@ def well_nested(witness: Witness) -> None:
     """
     running: dict[UUID, Event] = {}
     given_up: dict[UUID, int] = {}
-    for event in (events := witness.settled()):
+    events = witness.settled()
+    for event in events:
         if event.kind == "start":
             running[event.run] = start = event
         else:
@@ -73,7 +74,7 @@ def well_nested(witness: Witness) -> None:
             if isinstance(event.value, CancelledError | TimeoutError):
                 given_up[event.run] = event.thread
         parent = event.details["parent_run_id"]
-        is_left = given_up.get(parent, event.thread) != event.thread
+        is_left = parent in given_up and given_up[parent] != event.thread
         problem = f"{start.details['name']} outlives its parent"
         require(parent is None or parent in running or is_left, problem)
     agree([start.details["name"] for start in running.values()], [], "runs that never end")
@@ -195,7 +196,8 @@ def run_manager_gives_children(step: Runnable, mode: str, x: str) -> None:
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
 def handlers_may_tap_or_ignore(step: Runnable, mode: str, x: str) -> None:
     """A handler's `tap_output_iter` sees each chunk of a run. With `ignore_chain` it hears none."""
-    taps = [_Tap(root := uuid4()), _Tap(root)]
+    root = uuid4()
+    taps = [_Tap(root), _Tap(root)]
     seen = see(steps.same | step, mode, [x], {"callbacks": taps, "run_id": root})
     agree([(tap.chunks, tap.events) for tap in taps], [(seen.items, [])] * 2)
 
@@ -208,4 +210,6 @@ def runs_have_their_own_ids(step: Runnable, mode: str, xs: list[str]) -> None:
         see(steps.same | step, mode, xs, {"callbacks": [witness], "run_id": given})
     starts = [event for event in witness.events if event.kind == "start"]
     agree([event.value for event in starts if event.run == given], xs[:1])
-    agree([event.run.version for event in starts], [4] * len({event.run for event in starts}))
+    ids = [event.run for event in starts]
+    agree(len(set(ids)), len(ids), "distinct ids, against runs")
+    agree([each.version for each in ids], [4] * len(ids))

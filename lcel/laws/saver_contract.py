@@ -36,6 +36,7 @@ _LOOKALIKES: Final = (
 )
 """Texts that a pattern, a collation, a character set or a lack of quoting takes for each other."""
 
+# Under a timeout, so that a saver that deadlocks breaks a law and does not hang the check.
 _CALL: Final = RunnableLambda[Callable[[], Any], Any](
     lambda call: call(), name="A call of the saver"
 ).with_timeout(PATIENCE)
@@ -124,6 +125,7 @@ def records_come_back_as_they_were(saver: Saver) -> None:
     odd = ["it's", '"\\', "%s ? :a $1 {}", "\x00\n\t", "\ud83c\u6f6e", "  ", 1.0, 1e300, 2**63 - 1]
     with Ledger(saver) as ledger:
         ledger.add((ledger.id, ""), _record(0, z=odd, a={"long": 1, "b": 2}))
+        # Past what a `VARCHAR(255)`, and MySQL's `TEXT` and `MEDIUMTEXT`, can hold.
         for position, size in enumerate((300, 70_000, 17_000_000), 1):
             ledger.add((ledger.id, ""), _record(position, text="x" * size))
         ledger.compare()
@@ -238,6 +240,7 @@ def a_reader_may_stop_halfway(saver: Saver) -> None:
 def all_records_come_newest_first(saver: Saver) -> None:
     """`records` gives all of them by falling position, and `delete_thread` takes them all."""
     with Ledger(saver) as ledger:
+        # At 12, positions that are sorted as text are out of order. The rest are past common pages.
         for n in range(1, _MANY + 1):
             ledger.add((ledger.id, ""))
             if n in (2, 12, 128):

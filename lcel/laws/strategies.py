@@ -81,6 +81,7 @@ def configs() -> st.SearchStrategy[RunnableConfig]:
 def faults(*kinds: Kind, most: int = 2) -> st.SearchStrategy[list[Fault]]:
     """A schedule of one or more faults, of the given kinds or of any."""
     every: Sequence[Kind] = kinds or ("error", "interrupt", "cancel", "timeout", "close")
+    # Early points are drawn more often, since a small pipeline has few.
     points = st.integers(0, 3) | st.integers(0, 24)
     return st.lists(st.builds(Fault, st.sampled_from(every), points), min_size=1, max_size=most)
 
@@ -177,6 +178,7 @@ class _Grammar(NamedTuple):
         if self.size == 0:
             return self.leaf()
         forms: list[Callable[[], Runnable]] = [
+            # A form that is listed several times is drawn more often.
             *(self.leaf, self.sequence, self.sequence, self.sequence),
             *(self.parallel, self.picked, self.assigned, self.mapped, self.branch, self.router),
             *(self.configured, self.bound, self.alternatives, self.limited),
@@ -187,7 +189,9 @@ class _Grammar(NamedTuple):
         return self.one_of(forms)()
 
     def part(self, of: int = 1) -> Runnable:
-        return self._replace(size=self.size // of - (of == 1)).pipeline()
+        """A smaller pipeline: the only part of this one, or one `of` several."""
+        size = self.size - 1 if of == 1 else self.size // of
+        return self._replace(size=size).pipeline()
 
     def racing_part(self) -> Runnable:
         """A part that runs beside others."""

@@ -17,15 +17,15 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from lcel import RunnableConfig
 from lcel.graph import Command, CompiledStateGraph, Saver, ThreadConflictError, interrupt
 from lcel.laws.base import agree, require
-from lcel.laws.mishaps import WAYS, Call, WatchedSaver, Way, current_call
+from lcel.laws.mishaps import WAYS, GraphCall, WatchedSaver, Way, current_call
 from lcel.laws.thread_model import (
+    AGENDAS,
     DONE,
     INPUT,
-    PLANS,
     WORK,
+    Agenda,
     Expected,
-    Plan,
-    Turn,
+    TurnState,
     graph_of,
     input_for,
     stage_of,
@@ -50,8 +50,8 @@ class ThreadMachine(RuleBasedStateMachine):
         self.saver: WatchedSaver = WatchedSaver(saver)
         self.id: str = f"check-{uuid4()}"
         self.config: RunnableConfig = {"configurable": {"thread_id": self.id}}
-        self.app: CompiledStateGraph[Turn] = graph_of(self._work).compile(self.saver)
-        self.other_app: CompiledStateGraph[Turn] = graph_of(self._work).compile(self.saver)
+        self.app: CompiledStateGraph[TurnState] = graph_of(self._work).compile(self.saver)
+        self.other_app: CompiledStateGraph[TurnState] = graph_of(self._work).compile(self.saver)
         self._serial = count()
         self.price: int = 1
         self.expected: Expected | None = None
@@ -99,7 +99,7 @@ class ThreadMachine(RuleBasedStateMachine):
         if (saved := self._saved_result(job)) and not call.is_over.is_set():
             self.faults.append(f"{ONCE}, but {job} did after {saved}.")
         call.before_a_job()
-        if expected is not None and job in expected.plan.asking:
+        if expected is not None and job in expected.agenda.asking:
             answer = interrupt(question := self._question_of(job))
             if self.answers.get(answer) != question and not call.is_over.is_set():
                 self.faults.append(f"{OWN_QUESTION}, but {question!r} got {answer}.")
@@ -115,6 +115,8 @@ class ThreadMachine(RuleBasedStateMachine):
             self.saver.delete_thread(self.id)
             return
         try:
+            # In an empty context, as another worker would be, or it would pass for a subgraph's
+            # call.
             Context().run(self.other_app.invoke, None, self.config)
         except ThreadConflictError:
             return
@@ -122,25 +124,25 @@ class ThreadMachine(RuleBasedStateMachine):
 
     # Moves.
 
-    @initialize(plan=PLANS, way=WAYS)
-    def first_input(self, plan: Plan, way: Way) -> None:
-        self.new_input(plan, way)
+    @initialize(agenda=AGENDAS, way=WAYS)
+    def first_input(self, agenda: Agenda, way: Way) -> None:
+        self.new_input(agenda, way)
 
-    @rule(plan=PLANS, way=WAYS)
-    def new_input(self, plan: Plan, way: Way) -> None:
+    @rule(agenda=AGENDAS, way=WAYS)
+    def new_input(self, agenda: Agenda, way: Way) -> None:
         before, token = self.expected, self._token("input")
         kept = self.attempt, self.results, self.answers
         self._start_afresh()
         self.results["input"] = [token]
-        self.expected = (before or Expected(plan, INPUT))._replace(
-            plan=plan, stage=INPUT, input=token
+        self.expected = (before or Expected(agenda, INPUT))._replace(
+            agenda=agenda, stage=INPUT, input=token
         )
 
         def undo_unless_saved() -> None:
             if token not in self.saver.tokens:
                 self.expected, (self.attempt, self.results, self.answers) = before, kept
 
-        self._run(input_for(plan, token), way, then=undo_unless_saved)
+        self._run(input_for(agenda, token), way, then=undo_unless_saved)
 
     @rule(way=WAYS)
     def go_on(self, way: Way) -> None:
@@ -151,7 +153,8 @@ class ThreadMachine(RuleBasedStateMachine):
     def answer(self, first: int, number: int, by_id: bool, way: Way) -> None:
         if not (waiting := self.app.get_state(self.config).interrupts):
             return self.go_on(way)
-        chosen = (waiting * 2)[first % len(waiting) :][: min(number, len(waiting))]
+        start = first % len(waiting)
+        chosen = (*waiting[start:], *waiting[:start])[:number]
         given = {each.id: self._token("answer") for each in chosen}
         self.answers.update({given[each.id]: each.value for each in chosen})
         resume = given if by_id or len(waiting) > 1 else given[waiting[0].id]
@@ -172,7 +175,7 @@ class ThreadMachine(RuleBasedStateMachine):
             self._require_refusal(Command(resume=token), token)
 
     def _require_refusal(self, command: Command[Any], token: str) -> None:
-        outcome = Call(Way(), self._meddle).make(self.app, command, self.config)
+        outcome = GraphCall(Way(), self._meddle).make(self.app, command, self.config)
         is_refused = isinstance(outcome, ValueError) and token not in self.saver.tokens
         require(is_refused, f"{OWN_QUESTION}, but one that no question waits for gave {outcome!r}.")
 
@@ -226,7 +229,7 @@ class ThreadMachine(RuleBasedStateMachine):
         then: Callable[[], None] = lambda: None,
         may_be_refused: bool = False,
     ) -> None:
-        call = Call(way, self._meddle)
+        call = GraphCall(way, self._meddle)
         outcome = call.make(self.app, input, config or self.config)
         self._require_no_faults()
         then()
@@ -263,8 +266,8 @@ class ThreadMachine(RuleBasedStateMachine):
         assert self.expected is not None
         if self.expected.stage > WORK:
             return []
-        plan = self.expected.plan
-        jobs = [job for job in plan.jobs if job in plan.asking and not self._saved_result(job)]
+        agenda = self.expected.agenda
+        jobs = [job for job in agenda.jobs if job in agenda.asking and not self._saved_result(job)]
         if "team1" in jobs and "team2" in jobs:
             jobs.remove("team2")  # It comes after the other.
         answered = {self.answers[each] for each in self.answers.keys() & self.saver.tokens}
@@ -291,12 +294,12 @@ class ThreadMachine(RuleBasedStateMachine):
         """Only the thread can say how far a run came. The model says what it then holds."""
         require(stage >= expected.stage, f"{AS_IF_UNBROKEN}, but it has lost a superstep.")
         while expected.stage < stage:
-            jobs = expected.plan.jobs_at(expected.stage)
+            jobs = expected.agenda.jobs_at(expected.stage)
             expected = expected.after([self._saved_result(job) or f"no {job}" for job in jobs])
         return expected
 
-    def _check_values(self, values: Turn, expected: Expected) -> None:
-        jobs = expected.plan.jobs if expected.stage == WORK else []
+    def _check_values(self, values: TurnState, expected: Expected) -> None:
+        jobs = expected.agenda.jobs if expected.stage == WORK else []
         finished = [each for each in map(self._saved_result, jobs) if each in values["log"]]
         agree(values["log"], [*expected.log, *finished], AS_IF_UNBROKEN)
         agree(values["turns"], expected.turns, f"{AS_IF_UNBROKEN}: the count of turns")

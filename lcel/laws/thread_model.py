@@ -24,7 +24,7 @@ _JOBS: Final = ("team1", "team2", "tool1", "tool2", "sent1", "sent2")
 """In the order in which their results are merged."""
 
 
-class Plan(NamedTuple):
+class Agenda(NamedTuple):
     """What a turn does."""
 
     jobs: list[str]
@@ -39,8 +39,8 @@ class Plan(NamedTuple):
         return {INPUT: ["input"], BEGIN: ["begin"], WORK: self.jobs, CLOSE: ["close"]}[stage]
 
 
-PLANS: Final = st.builds(
-    Plan,
+AGENDAS: Final = st.builds(
+    Agenda,
     st.sets(st.sampled_from(_JOBS), min_size=1).map(partial(sorted, key=_JOBS.index)),
     st.sets(st.sampled_from(_JOBS), max_size=4).map(lambda quiet: sorted({*_JOBS} - quiet)),
     st.booleans(),
@@ -51,18 +51,18 @@ PLANS: Final = st.builds(
 class Expected(NamedTuple):
     """A checkpoint: the superstep that comes next, and what those before it have written."""
 
-    plan: Plan
+    agenda: Agenda
     stage: int
     log: tuple[str, ...] = ()
     turns: int = 0
     input: str = ""
 
     def after(self, tokens: Sequence[str]) -> Expected:
-        turns = self.turns + (self.stage == INPUT)
+        turns = self.turns + 1 if self.stage == INPUT else self.turns
         return self._replace(stage=self.stage + 1, log=(*self.log, *tokens), turns=turns)
 
     def board(self) -> list[str]:
-        return ["changed" if self.plan.changes_in_place and self.stage > BEGIN else "clean"]
+        return ["changed" if self.agenda.changes_in_place and self.stage > BEGIN else "clean"]
 
 
 def stage_of(next_nodes: Sequence[str]) -> int:
@@ -71,33 +71,33 @@ def stage_of(next_nodes: Sequence[str]) -> int:
     return {START: INPUT, "begin": BEGIN, "close": CLOSE}.get(next_nodes[0], WORK)
 
 
-class Turn(TypedDict, total=False):
+class TurnState(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
     turns: Annotated[int, operator.add]
     board: list[str]
-    plan: list[Any]
+    agenda: list[Any]
 
 
-def input_for(plan: Plan, token: str) -> Turn:
-    return {"log": [token], "turns": 1, "board": ["clean"], "plan": [*plan]}
+def input_for(agenda: Agenda, token: str) -> TurnState:
+    return {"log": [token], "turns": 1, "board": ["clean"], "agenda": [*agenda]}
 
 
-def graph_of(work: Callable[[str], str]) -> StateGraph[Turn]:
+def graph_of(work: Callable[[str], str]) -> StateGraph[TurnState]:
     """`work` does a job, and gives its token."""
 
-    def begin(state: Turn) -> Turn:
+    def begin(state: TurnState) -> TurnState:
         token = work("begin")
-        if Plan(*state["plan"]).changes_in_place:
+        if Agenda(*state["agenda"]).changes_in_place:
             state["board"][0] = "changed"
         return {"log": [token]}
 
-    def share_out(state: Turn) -> list[str | Send]:
-        plan = Plan(*state["plan"])
-        nodes = [kind for kind in ("team", "tool") if plan.of(kind)]
-        return [*nodes, *(Send("sent", job) for job in plan.of("sent"))]
+    def share_out(state: TurnState) -> list[str | Send]:
+        agenda = Agenda(*state["agenda"])
+        nodes = [kind for kind in ("team", "tool") if agenda.of(kind)]
+        return [*nodes, *(Send("sent", job) for job in agenda.of("sent"))]
 
-    def member(job: str, state: Turn) -> Turn:
-        return {"log": [work(job)]} if job in Plan(*state["plan"]).jobs else {}
+    def member(job: str, state: TurnState) -> TurnState:
+        return {"log": [work(job)]} if job in Agenda(*state["agenda"]).jobs else {}
 
     def do(job: str) -> str:
         """Do a job."""
@@ -105,21 +105,21 @@ def graph_of(work: Callable[[str], str]) -> StateGraph[Turn]:
 
     tools: Any = ToolNode([do])
 
-    def tool(state: Turn) -> Turn:
-        jobs = Plan(*state["plan"]).of("tool")
+    def tool(state: TurnState) -> TurnState:
+        jobs = Agenda(*state["agenda"]).of("tool")
         calls: Any = [{"name": "do", "args": {"job": job}, "id": job} for job in jobs]
         return {"log": [each.content for each in tools.invoke([AIMessage("", tool_calls=calls)])]}
 
-    def sent(job: Any) -> Turn:
+    def sent(job: Any) -> TurnState:
         return {"log": [work(job)]}
 
-    def close(state: Turn) -> Turn:
-        update: Turn = {"log": [work("close")]}
-        return {**state, **update} if Plan(*state["plan"]).hands_back else update
+    def close(state: TurnState) -> TurnState:
+        update: TurnState = {"log": [work("close")]}
+        return {**state, **update} if Agenda(*state["agenda"]).hands_back else update
 
-    team = StateGraph(Turn).add_edge(START, "team1")
+    team = StateGraph(TurnState).add_edge(START, "team1")
     team.add_sequence([(job, partial(member, job)) for job in ("team1", "team2")])
-    graph = StateGraph(Turn).add_node(begin).add_node(tool).add_node(sent).add_node(close)
+    graph = StateGraph(TurnState).add_node(begin).add_node(tool).add_node(sent).add_node(close)
     graph.add_node("team", team.compile())
     for node in ("team", "tool", "sent"):
         graph.add_edge(node, "close")

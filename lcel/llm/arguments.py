@@ -6,21 +6,33 @@ import inspect
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import cached_property, partial
-from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
+from typing import Annotated, Any, TypeAlias
 
 from typing_extensions import is_typeddict
 
 from lcel.base.extras import extra
 from lcel.base.frozen import ReadOnlyDict, thawed
+from lcel.base.hints import hints_of, unknown_in
 from lcel.base.rows import is_row
-from lcel.base.signatures import signature, type_hints
+from lcel.base.signatures import signature
+from lcel.describe.annotations import keys_of
 from lcel.describe.pydantic import portable
-from lcel.llm.hidden import BY_THE_CALLER, Hidden, hidden_by, hidden_fields, optional_fields
-from lcel.llm.hints import hidden_inside, hints_of, unknown_in
+from lcel.llm.hidden import (
+    BY_THE_CALLER,
+    Hidden,
+    hidden_by,
+    hidden_fields,
+    hidden_inside,
+    optional_fields,
+)
 from lcel.llm.schemas import description_in, unrolled
 
 with extra("pydantic"):
     from pydantic import BaseModel, ConfigDict, Field, create_model
+
+
+_Fields: TypeAlias = dict[str, tuple[Any, Any]]
+"""Each argument's type and default, as pydantic takes them: `...` stands for no default."""
 
 
 class Arguments:
@@ -39,23 +51,17 @@ class Arguments:
     ) -> None:
         self._name = name
         parameters = signature(function).parameters
-        hints = hints_of(function)
         self._positional = [key for key, p in parameters.items() if p.kind is p.POSITIONAL_ONLY]
         if unknown := sorted(notes.keys() - parameters.keys()):
             raise ValueError(f"The docstring of {name} describes {unknown}, which it doesn't take.")
-        own = {}
-        for key, each in parameters.items():
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-                default = ... if each.default is each.empty else each.default
-                own[key] = hints.get(key, Any), default
+        own = _parameters_of(function)
+        defaulted = [key for key, (_, default) in own.items() if default is not ...]
         fields = _fields_of(schema) if is_typeddict(schema) else own
         # The function gets these as they are supplied, without validation.
         self._unchecked = _hidden_among(fields) | _hidden_among(own)
         self._unchecked |= dict.fromkeys(_bound(function), Hidden("partial"))
         # What is left out of a `TypedDict` gets the function's default, if it has one.
-        self._with_defaults: list[str] = []
-        if is_typeddict(schema):
-            self._with_defaults = [key for key, (_, default) in own.items() if default is not ...]
+        self._with_defaults = defaulted if is_typeddict(schema) else []
         if schema is None or is_typeddict(schema):
             asked = {key: field for key, field in fields.items() if key not in self._unchecked}
             is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
@@ -69,13 +75,14 @@ class Arguments:
         self.hidden: dict[str, Hidden] = dict.fromkeys(_left_out(own, schema), BY_THE_CALLER)
         """Each key that a model is not told about, and cannot set."""
         self.hidden |= hidden_fields(schema, self._unchecked) | self._unchecked
-        self._optional = {key for key, (_, default) in own.items() if default is not ...}
-        self._optional |= optional_fields(schema)
+        self._optional = {*defaulted, *optional_fields(schema)}
         self._refuse_nested_marks()
 
     def _refuse_nested_marks(self) -> None:
         for key, field in getattr(self.schema, "model_fields", {}).items():
-            for inner in () if key in self.hidden else hidden_inside(field.annotation, set()):
+            if key in self.hidden:
+                continue
+            if inner := next(hidden_inside(field.annotation, set()), None):
                 raise TypeError(
                     f"{inner} is marked as hidden, but it is inside the argument {key!r} of "
                     f"{self._name}, which a model sets. Make it a parameter of the tool itself."
@@ -109,7 +116,8 @@ class Arguments:
     ) -> tuple[list[Any], dict[str, Any]]:
         """What to call the function with. It raises `ValueError` if an argument is bad."""
         row = {key: thawed(value) for key, value in self._as_row(given).items()}
-        # Whoever supplies a hidden argument has to copy the arguments out of the model's message.
+        # A message's arguments are read-only, so a program that supplies a hidden one has copied
+        # them. If they are still the message's own, any hidden key in them is the model's doing.
         is_the_models = type(given) is ReadOnlyDict
         for key, (source, _) in self.hidden.items():
             if source == "config":
@@ -130,7 +138,11 @@ class Arguments:
         return [values.pop(key) for key in self._positional], values
 
     def _refuse_if_optional(self, key: str) -> None:
-        """A program must overwrite a hidden argument that has no default. Any other it need not."""
+        """Refuse a hidden argument that the model may have set.
+
+        A program has to supply one with no default, and so overwrites the model's. With a default
+        it need not, so the value in a copied call could be anyone's.
+        """
         if key in self._optional:
             raise ValueError(
                 f"A call of {self._name} has the hidden argument {key!r}, and it may be the model "
@@ -143,7 +155,7 @@ class Arguments:
         if isinstance(given, BaseModel) and type(given) is self.schema:
             return given.model_dump(by_alias=True)
         names = list(self.json_schema["properties"])
-        if isinstance(given, str):
+        if isinstance(given, str):  # Bare text is the first argument.
             return dict.fromkeys(names[:1], given)
         raise ValueError(
             f"{self._name} needs a tool call or a dict of its arguments ({', '.join(names)}), "
@@ -157,9 +169,9 @@ class Arguments:
         unset = [names[key] for key in fields if key not in valid.model_fields_set]
         unset = [key for key in unset if key not in self.hidden]
         others = row.keys() - names.values() - valid.model_fields_set - self.hidden.keys()
-        for key in others if unset else ():
-            for meant in get_close_matches(str(key).lower(), unset, 1, 0.8):
-                raise ValueError(f"{self._name} has no argument {key!r}. Did you mean {meant!r}?")
+        for key in others:
+            if near := get_close_matches(str(key).lower(), unset, n=1, cutoff=0.8):
+                raise ValueError(f"{self._name} has no argument {key!r}. Did you mean {near[0]!r}?")
         if unset and not valid.model_fields_set and (unknown := row.keys() - self.hidden.keys()):
             raise ValueError(f"{self._name} takes none of {sorted(unknown)}. It takes {unset}.")
         values = {}
@@ -177,20 +189,22 @@ _STAND_IN = "argument__"
 def _model(
     name: str,
     description: str,
-    fields: Mapping[str, tuple[Any, Any]],
+    fields: _Fields,
     notes: Mapping[str, str],
     is_open: bool,
 ) -> type[BaseModel]:
     definitions: dict[str, Any] = {}
     for key, (hint, default) in fields.items():
-        for unknown in unknown_in(hint):
+        if unknown := unknown_in(hint):
             raise TypeError(
-                f"The argument {key!r} of {name} has the type {unknown}, which is needed to "
+                f"The argument {key!r} of {name} has the type {unknown[0]}, which is needed to "
                 "describe and check it. Import or define it at the top of the module, and not "
                 "under TYPE_CHECKING."
             )
         note = description_in(hint) or notes.get(key)
-        hint = Annotated[portable(hint), Field(description=note)] if note else portable(hint)
+        hint = portable(hint)
+        if note:
+            hint = Annotated[hint, Field(description=note)]
         if key.startswith(("_", "model_")) or key == "Config" or hasattr(BaseModel, key):
             key, hint = _STAND_IN + key, Annotated[hint, Field(alias=key)]
         definitions[key] = hint, default
@@ -198,16 +212,23 @@ def _model(
     return create_model(name, __config__=config, __doc__=description, **definitions)
 
 
-def _fields_of(row: Any) -> dict[str, tuple[Any, Any]]:
-    fields = {}
-    for key, hint in type_hints(row).items():
-        optional = get_origin(hint) is NotRequired or key in row.__optional_keys__
-        hint = get_args(hint)[0] if get_origin(hint) in (Required, NotRequired) else hint
-        fields[key] = hint, None if optional else ...
+def _parameters_of(function: Callable[..., object]) -> _Fields:
+    fields, hints = {}, hints_of(function)
+    for key, each in signature(function).parameters.items():
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            default = ... if each.default is each.empty else each.default
+            fields[key] = hints.get(key, Any), default
     return fields
 
 
-def _hidden_among(fields: Mapping[str, tuple[Any, Any]]) -> dict[str, Hidden]:
+def _fields_of(row: object) -> _Fields:
+    fields = {}
+    for name, key in keys_of(row).items():
+        fields[name] = key.annotation, ... if key.required else None
+    return fields
+
+
+def _hidden_among(fields: _Fields) -> dict[str, Hidden]:
     marks = {key: hidden_by(hint) for key, (hint, _) in fields.items()}
     return {key: hidden for key, hidden in marks.items() if hidden}
 

@@ -54,6 +54,7 @@ class AIMessageChunk(AIMessage):
         return pieces
 
     def _arguments(self) -> dict[str, Any]:
+        # They are read anew from the fragments, so a copy must not be given them as well.
         derived = ("tool_calls", "invalid_tool_calls") if "tool_call_chunks" in self else ()
         return {key: value for key, value in super()._arguments().items() if key not in derived}
 
@@ -83,6 +84,7 @@ def _as_fragment(call: Mapping[str, Any]) -> dict[str, Any]:
     return {**call, "args": json.dumps(call["args"], ensure_ascii=False)}
 
 
+# Finish reasons, as various servers spell them.
 FAILED: Final = ("error", "abort", "insufficient_system_resource")
 OUT_OF_TOKENS: Final = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _STOPPED: Final = ("content_filter", "refusal", "safety", "recitation")
@@ -106,7 +108,7 @@ def read_calls(
 ) -> dict[str, Any]:
     """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
     valid, invalid, pieces = [], [], list(pieces)
-    taken = {None, ""}
+    taken = {None, ""}  # So a call with no id gets one, as does a call that repeats another's.
     for number, piece in enumerate(pieces):
         call = {"name": piece["name"] or "", "id": piece["id"]}
         text = piece["args"] or ""
@@ -116,14 +118,16 @@ def read_calls(
         try:
             if not text.strip() and piece is pieces[-1] and (reason := cut_short(about)):
                 raise ValueError(f"The reply was cut off before the arguments: {reason}.")
-            valid.append({**call, "args": frozen(_arguments(text.strip() and text, finished))})
+            valid.append({**call, "args": frozen(_arguments(text, finished))})
         except (ValueError, RecursionError) as error:
             invalid.append({**call, "args": text, "error": str(error), "type": "invalid_tool_call"})
     return {"tool_calls": valid, "invalid_tool_calls": invalid}
 
 
 def _arguments(text: str, finished: bool) -> dict[str, Any]:
-    arguments = (json_slips.whole if finished else _as_far_as_given)(text or "{}")
+    if not text.strip():  # A tool that takes nothing may be called with no text at all.
+        return {}
+    arguments = json_slips.whole(text) if finished else _as_far_as_given(text)
     if not isinstance(arguments, dict):
         raise ValueError("The arguments are not a JSON object.")
     return arguments
@@ -145,6 +149,7 @@ def joined(chunks: Sequence[AIMessageChunk]) -> AIMessageChunk:
 
 
 def _by_key(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """The values under each key, in order, with `None` left out."""
     columns: dict[str, list[Any]] = {}
     for row in rows:
         for key, value in row.items():
@@ -167,7 +172,7 @@ def _content(parts: list[Any]) -> Content:
 
 
 def _by_index(lists: list[list[Any]]) -> list[Any]:
-    """The items of `lists`, with those merged that share an `index` and do not differ in `id`."""
+    """The items of `lists`. Those that share an `index` are merged, unless their ids differ."""
     groups: list[list[Any]] = []
     growing: dict[object, list[Any]] = {}
     ids: dict[object, object] = {}
@@ -211,6 +216,7 @@ def _by_call(lists: list[list[Any]]) -> list[Any]:
 
 
 def _starts_another(group: list[Any], piece: Mapping[str, Any]) -> bool:
+    """Whether `piece` begins a new call, though its index or its id leads to `group`."""
     if piece["id"] and group[0]["id"] and piece["id"] != group[0]["id"]:
         return bool(piece["name"] or not piece["args"])  # Some give each fragment a new id.
     if not piece["name"] or not group[0]["name"]:
@@ -241,6 +247,7 @@ def _latest(rows: list[Any]) -> dict[str, Any]:
 
 
 def _counted(values: list[Any]) -> Any:
+    """Counts of tokens added up, also those in a dict of details."""
     if isinstance(values[0], dict):
         return {key: _counted(column) for key, column in _by_key(values).items()}
     return sum(values)

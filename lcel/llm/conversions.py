@@ -55,7 +55,8 @@ def kind_of(role: object) -> type[BaseMessage]:
 
 def of_role(role: object, content: Any) -> BaseMessage:
     """A message that has only a role and content."""
-    if role in ("system", "human", "ai") and content is not None:  # A prompt's, at each call.
+    if role in ("system", "human", "ai") and content is not None:
+        # A shortcut, since a prompt comes here with these roles at each call.
         return kind_of(role)(content)
     return _from_fields(role, {"content": content})
 
@@ -103,6 +104,7 @@ def as_message(item: object) -> BaseMessage:
     )
 
 
+# `messages.py` needs this for pydantic, and importing it from there would be a circle.
 BaseMessage._from_dict = staticmethod(as_message)
 
 
@@ -117,9 +119,10 @@ def _from_fields(role: object, fields: dict[Any, Any]) -> BaseMessage:
     fields = {key: value for key, value in fields.items() if value is not None and key != "type"}
     content = fields.pop("content", "")
     calls = fields.get("tool_calls", ())
-    if any("function" in call or "custom" in call for call in calls):
+    if any("function" in call or "custom" in call for call in calls):  # They are in OpenAI's form.
         fields |= read_calls(map(from_openai_call, calls), {}) | extras_of(calls)
     known = {key: fields.pop(key) for key in _FIELDS.get(kind, _COMMON) if key in fields}
+    # A key that is no field, such as `refusal`, is kept and not dropped.
     known["additional_kwargs"] = {**fields, **known.get("additional_kwargs", {})}
     if str(role).strip().lower() == "developer":
         known["additional_kwargs"][_ROLE] = "developer"
@@ -130,7 +133,10 @@ def finished(message: BaseMessage) -> BaseMessage:
     """A streamed reply, of any library, as a message and not as a chunk of one."""
     if is_our(message, AIMessage):
         return whole(message)
-    return messages_from_dict(messages_to_dict([message]))[0] if is_chunk(message) else message
+    if not is_chunk(message):
+        return message
+    # The stored form has the `type` of the whole message, whichever library's chunk it was.
+    return messages_from_dict(messages_to_dict([message]))[0]
 
 
 # From messages. These read attributes only, so they serve any library's messages.
@@ -160,7 +166,9 @@ def _to_openai(message: Any) -> dict[str, Any]:
         return {**fields, "tool_call_id": message.tool_call_id}
     if message.name:
         fields["name"] = message.name
-    return fields | (tool_turn(message) if kind == "ai" else {})
+    if kind == "ai":
+        fields |= tool_turn(message)
+    return fields
 
 
 def get_buffer_string(
@@ -168,11 +176,12 @@ def get_buffer_string(
 ) -> str:
     """The chat as text, with the speaker in front of each message."""
     speakers = {"human": human_prefix, "ai": ai_prefix}
-    return "\n".join(
-        f"{speakers.get(type_of(message), type_of(message).title())}: {text_of(message.content)}"
-        f"{getattr(message, 'tool_calls', None) or ''}"
-        for message in messages
-    )
+    lines = []
+    for message in messages:
+        speaker = speakers.get(type_of(message), type_of(message).title())
+        calls = getattr(message, "tool_calls", None) or ""
+        lines.append(f"{speaker}: {text_of(message.content)}{calls}")
+    return "\n".join(lines)
 
 
 # For storage, in the format of LangChain's history stores.

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Final, Literal, NamedTuple, TypeAlias, get_args, get_origin
+from typing import Any, Final, Literal, NamedTuple, TypeAlias, get_origin
 
+from typing_extensions import is_typeddict
+
+from lcel.base.hints import field_hints, parts_of
 from lcel.base.interop import their
 
-Source: TypeAlias = Literal[
+Supplier: TypeAlias = Literal[
     "caller", "partial", "config", "call id", "state", "store", "Runtime", "ToolRuntime"
 ]
 
@@ -15,20 +18,20 @@ Source: TypeAlias = Literal[
 class Hidden(NamedTuple):
     """Where an argument's value comes from. `field` is a key of a graph's state."""
 
-    source: Source
+    source: Supplier
     field: str | None = None
 
 
 BY_THE_CALLER: Final = Hidden("caller")
 
 # These go by name: the classes belong to later layers, or to libraries that may not be installed.
-_CLASSES: Final[dict[str, Source]] = {
+_CLASSES: Final[dict[str, Supplier]] = {
     "RunnableConfig": "config",
     "Runtime": "Runtime",
     "ToolRuntime": "ToolRuntime",
 }
 _LIBRARIES: Final = ("lcel.", "langchain", "langgraph")
-_MARKS: Final[dict[str, Source]] = {
+_MARKS: Final[dict[str, Supplier]] = {
     "InjectedToolCallId": "call id",
     "InjectedState": "state",
     "InjectedStore": "store",
@@ -36,10 +39,10 @@ _MARKS: Final[dict[str, Source]] = {
 
 
 def hidden_by(hint: object) -> Hidden | None:
-    """What an annotation says, be the mark inside a union, an alias or any other type."""
+    """Who supplies an argument of this type, if not the model. The mark may be anywhere in it."""
     for part in parts_of(hint):
         kind = get_origin(part) or part
-        if not isinstance(kind, type):
+        if not isinstance(kind, type):  # A mark may be an instance, as in `InjectedState("key")`.
             kind = type(part)
         if issubclass(kind, their("tools.base", "InjectedToolArg")):
             return _marked(part, kind)
@@ -56,16 +59,23 @@ def _marked(mark: object, kind: type) -> Hidden:
     return BY_THE_CALLER
 
 
-def parts_of(hint: object, aliases: tuple[object, ...] = ()) -> Iterator[object]:
-    """`hint` and all that is written in it, marks first. An alias may contain itself."""
-    if hint in aliases:
-        return
-    yield hint
-    if type(get_origin(hint) or hint).__name__ == "TypeAliasType":
-        yield from parts_of(getattr(hint, "__value__", None), (*aliases, hint))
-    inner = get_args(hint)
-    for part in reversed(inner) if get_origin(hint) is Annotated else inner:
-        yield from parts_of(part, aliases)
+def hidden_inside(hint: object, seen: set[type]) -> Iterator[str]:
+    """The fields that are marked as hidden in the models, dicts and dataclasses in `hint`."""
+    for part in parts_of(hint):
+        if isinstance(part, type) and part not in seen:  # A class may contain itself.
+            seen.add(part)
+            for key, inner in _fields(part).items():
+                if hidden_by(inner):
+                    yield f"{part.__name__}.{key}"
+                yield from hidden_inside(inner, seen)
+
+
+def _fields(kind: Any) -> dict[str, object]:
+    if hasattr(kind, "model_fields"):
+        return {key: field.rebuild_annotation() for key, field in kind.model_fields.items()}
+    if is_typeddict(kind) or hasattr(kind, "__dataclass_fields__"):
+        return field_hints(kind)
+    return {}
 
 
 def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidden]:
@@ -76,6 +86,7 @@ def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidde
         if hidden is None and any(map(_is_left_out_of_schemas, field.metadata)):
             hidden = BY_THE_CALLER
         if hidden is not None:
+            # The value is put under the first key. The others need only be kept from the model.
             first, *others = [*_keys(field.validation_alias), name]
             found |= {**dict.fromkeys(others, BY_THE_CALLER), first: hidden}
     return found
@@ -95,6 +106,7 @@ def _is_left_out_of_schemas(mark: object) -> bool:
 
 
 def _keys(alias: Any) -> list[str]:
+    """The keys that pydantic reads for an alias: text, an `AliasPath` or an `AliasChoices`."""
     if hasattr(alias, "choices"):
         return [key for choice in alias.choices for key in _keys(choice)]
     if hasattr(alias, "path"):

@@ -39,6 +39,7 @@ class BaseChatMessageHistory(ABC):
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Store the messages of one turn."""
+        # Each of the two methods calls the other, so a subclass must define one.
         if type(self).add_message is BaseChatMessageHistory.add_message:
             raise NotImplementedError(f"{type(self).__name__} must define add_messages.")
         for message in messages:

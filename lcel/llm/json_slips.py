@@ -12,8 +12,11 @@ from lcel.base.extras import extra
 
 _TOKEN: Final = re.compile(
     r"""
+    # A string in either kind of quotes, which may be cut off.
       (?P<quote> ["'] ) (?P<text> (?: [^"'\\]++ | \\. | (?!(?P=quote))["'] )*+ ) (?P<end> ["']? )
-    | (?<=[^\s,\[{]) \s*+ , (?= \s*+ [\]}] ) | [\[\]{}] | \b (?: True | False | None ) \b
+    | (?<=[^\s,\[{]) \s*+ , (?= \s*+ [\]}] )  # A comma between a last item and its bracket.
+    | [\[\]{}]
+    | \b (?: True | False | None ) \b
     """,
     re.X | re.S,
 )
@@ -24,8 +27,10 @@ _CONSTANTS: Final = {"True": "true", "False": "false", "None": "null"}
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     row = dict(pairs)
-    for key, value in pairs if len(row) < len(pairs) else ():
-        if value != row[key] or type(value) is not type(row[key]):
+    if len(row) == len(pairs):
+        return row
+    for key, value in pairs:
+        if value != row[key] or type(value) is not type(row[key]):  # 1 and `true` are equal.
             raise ValueError(f"it is ambiguous: the key {key!r} has two values")
     return row
 
@@ -63,7 +68,7 @@ def so_far(text: str) -> Any:
     """The value that `text` is the beginning of."""
     with extra("pydantic"):
         from pydantic_core import from_json
-    # Or the number 1 would vanish for a moment, on its way to 1.5.
+    # "1." is no number, so without this 1 would vanish for a moment on its way to 1.5.
     if (number := text.rstrip(".eE+-"))[-1:].isdigit():
         text = number
     try:
@@ -78,7 +83,11 @@ def _mended(text: str, start: int) -> tuple[str, int | None]:
     depth = 0
     for token in _TOKEN.finditer(text, start):
         parts += text[start : token.start()], _strict(token)
-        start, depth = token.end(), depth + (token[0] in "[{") - (token[0] in "]}")
+        start = token.end()
+        if token[0] in ("[", "{"):
+            depth += 1
+        elif token[0] in ("]", "}"):
+            depth -= 1
         if depth > _DEEPEST:
             raise ValueError("it is nested too deeply")
         if depth == 0:
@@ -88,9 +97,12 @@ def _mended(text: str, start: int) -> tuple[str, int | None]:
 
 def _strict(token: re.Match[str]) -> str:
     if token["quote"]:
-        return '"' + _UNESCAPED.sub(_escaped, token["text"]) + (token["end"] and '"')
+        text = _UNESCAPED.sub(_escaped, token["text"])
+        return f'"{text}"' if token["end"] else f'"{text}'
     return "" if token[0].endswith(",") else _CONSTANTS.get(token[0], token[0])
 
 
 def _escaped(found: re.Match[str]) -> str:
-    return json.dumps(found[0])[1:-1] if len(found[0]) == 1 else found[0].replace("\\'", "'")
+    if len(found[0]) == 1:  # A quote or a control character, which JSON wants escaped.
+        return json.dumps(found[0])[1:-1]
+    return found[0].replace("\\'", "'")  # It is escaped already, but JSON has no `\'`.

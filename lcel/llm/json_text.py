@@ -45,6 +45,7 @@ def read(reply: str) -> Any:
 
     It raises `ValueError` if there is none, if it is broken or cut off, or if there are several.
     """
+    # The whole reply is tried first, since valid JSON may have `</think>` inside a string.
     for text in (reply, _answer(reply)):
         with suppress(ValueError):
             return whole(text)

@@ -105,6 +105,10 @@ def _text_in(block: str | Mapping[str, Any]) -> str:
     return text if block.get("type") == "text" else ""
 
 
+def _frozen_block(block: str | Mapping[str, Any]) -> Any:
+    return block if isinstance(block, str) else frozen(dict(block))
+
+
 def _as_told(result: object) -> GivenContent:
     """A tool may give anything. What is no content block is shown to the model as text."""
     if not isinstance(result, list | tuple):
@@ -158,14 +162,14 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         if isinstance(content, list | tuple) and all(
             isinstance(block, str | Mapping) and not is_message(block) for block in content
         ):
-            blocks = [block if isinstance(block, str) else dict(block) for block in content]
-            return ReadOnlyList(map(frozen, blocks))
+            return ReadOnlyList(map(_frozen_block, content))
         raise TypeError(
             f"{type(self).__name__} got the content {reprlib.repr(content)}, but it must be text "
             "or a list of blocks. Turn it into text first, with str or json.dumps."
         )
 
     def _keep(self, **fields: object) -> None:
+        """Store the fields that are set. It goes through `dict`, as our own methods refuse."""
         dict.update(self, {key: frozen(value) for key, value in fields.items() if value})
 
     @property
@@ -212,22 +216,24 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         print(f"--- {self['type']} ---", *filter(None, [self.text, *calls]), sep="\n")
 
     def _arguments(self) -> dict[str, Any]:
+        """The keywords from which this class would build this message."""
         return {key: value for key, value in self.items() if key != "type"}
 
     def _for_langchain(self) -> object:
-        """Their classes have the names and the fields of ours."""
+        """This message in LangChain's class of the same name. `export_value` calls it."""
         ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("lcel."))
         fields = {key: thawed(value) for key, value in self._arguments().items()}
         return getattr(import_module("langchain_core.messages"), ours.__name__)(**fields)
 
     @classmethod
     def __subclasshook__(cls, other: builtins.type) -> Any:
-        """A program that has moved its imports still asks if their reply is an `AIMessage`."""
-        theirs = (each for each in other.__mro__ if each.__module__.startswith("langchain_core."))
-        is_twin = cls.__module__.startswith("lcel.") and cls.__name__ in (
-            each.__name__ for each in theirs
-        )
-        return is_twin or NotImplemented
+        """LangChain's messages pass for ours, so `isinstance(reply, AIMessage)` goes on working."""
+        if not cls.__module__.startswith("lcel."):  # A user's subclass has no twin among theirs.
+            return NotImplemented
+        for base in other.__mro__:
+            if base.__module__.startswith("langchain_core.") and base.__name__ == cls.__name__:
+                return True
+        return NotImplemented
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
@@ -247,7 +253,7 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
         )
 
     def copy(self) -> dict[str, Any]:
-        """LangChain reads a message from this, and takes it apart as it does."""
+        """A plain dict. LangChain copies a dict that it is given, and then pops keys from that."""
         return self.model_dump()
 
     if not TYPE_CHECKING:  # They keep the signatures of the base class.
@@ -278,6 +284,7 @@ class BaseMessage(dict[str, Any], metaclass=ABCMeta):
 
 
 def restored(kind: type[BaseMessage], arguments: dict[str, Any]) -> BaseMessage:
+    """For pickle, whose recipe has no place for keywords."""
     return kind(**arguments)
 
 
@@ -380,8 +387,11 @@ class ToolMessage(BaseMessage):
             response_metadata=response_metadata,
         )
         dict.update(self, tool_call_id=str(tool_call_id))
-        self._keep(status=status != "success" and status)
-        if artifact is not None:
+        if status != "success":
+            self._keep(status=status)
+        if (
+            artifact is not None
+        ):  # Not `_keep`: it stays the program's own object, and may be falsy.
             dict.update(self, artifact=artifact)
 
     @property

@@ -44,6 +44,12 @@ def answering(
 ) -> Operations:
     """The operations of a model. If a handler wants tokens, even `invoke` asks for a stream."""
 
+    def invoke(value: Value, scope: Scope, settings: Keywords) -> Value:
+        return source.reply(_chat(value), settings)
+
+    def ainvoke(value: Value, scope: Scope, settings: Keywords) -> Awaitable[Value]:
+        return source.areply(_chat(value), settings)
+
     def transform(chunks: Iterator[Value], scope: Scope, settings: Keywords) -> Iterator[Value]:
         yield from source.chunks(_chat(gather(chunks)), settings)
 
@@ -54,16 +60,12 @@ def answering(
             async for chunk in stream:
                 yield chunk
 
-    model = Operations(
-        lambda value, _, settings: source.reply(_chat(value), settings),
-        lambda value, _, settings: source.areply(_chat(value), settings),
-        transform,
-        atransform,
-        needs_whole_input=True,
-    )
+    model = Operations(invoke, ainvoke, transform, atransform, needs_whole_input=True)
 
     def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
-        step, settings, manager = model, settings_for(kwargs), as_manager(scope.get("callbacks"))
+        # It is reported here, for each call, because handlers are told that call's settings.
+        step, settings = model, settings_for(kwargs)
+        manager = as_manager(scope.get("callbacks"))
         if listening := distinct([*manager.handlers, *foreign.ambient_handlers()]):
             step = reported(step, name, _ModelRun(settings))
             handlers = tuple(map(foreign.for_model_run, listening))
@@ -75,7 +77,7 @@ def answering(
             scope = {**scope, "callbacks": manager._replace(handlers=handlers, metadata=about)}
         if streaming or having("tap_output_aiter", manager.handlers):
             step = _always_streaming(step)
-        if manager.foreign:
+        if manager.foreign:  # A step of LangChain's is waiting for the reply, and needs its class.
             step = piped([step, chunk_by_chunk(export_value)])
         return step, scope, settings
 
@@ -115,7 +117,7 @@ class _ModelRun(RunKind):
         )
 
     def end(self, output: Value) -> CallbackEvent:
-        reply = whole(output or AIMessage(""))
+        reply = whole(output or AIMessage(""))  # A stream may be closed before its first chunk.
         return CallbackEvent("on_llm_end", (LLMResult([[ChatGeneration(reply.text, reply)]]),))
 
     def error(self, error: BaseException) -> CallbackEvent:

@@ -43,23 +43,24 @@ def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 def tool_turn(reply: Any) -> dict[str, Any]:
     """A reply's calls, wherever in it they stand, with the reasoning that the server gave."""
-    more, blocks = reply.additional_kwargs, () if isinstance(reply.content, str) else reply.content
-    # The later places hold copies of `tool_calls` if that is set, which may have been edited since.
-    calls = (
-        [*reply.tool_calls, *reply.invalid_tool_calls]
-        or [
-            {"args": each.get("input", {}), **each}
-            for each in blocks
-            if isinstance(each, dict) and each.get("type") in _CALL_BLOCKS
-        ]
-        or [*map(from_openai_call, more.get("tool_calls") or ())]
-    )
+    more, calls = reply.additional_kwargs, _calls_in(reply)
     if not calls:
         return {}
     extras = more.get(EXTRAS, {})
-    without_id = extras.get("", {})
+    without_id = extras.get("", {})  # Those of a call that came with no id, and got one from us.
     sent = [_openai_call(call, extras.get(call.get("id"), without_id)) for call in calls]
     return {"tool_calls": sent, **{key: more[key] for key in _REASONING if key in more}}
+
+
+def _calls_in(reply: Any) -> list[Mapping[str, Any]]:
+    """From the first place that has any. The others hold copies, which an edit leaves stale."""
+    if calls := [*reply.tool_calls, *reply.invalid_tool_calls]:
+        return calls
+    blocks = () if isinstance(reply.content, str) else reply.content
+    for block in blocks:
+        if isinstance(block, dict) and block.get("type") in _CALL_BLOCKS:
+            calls.append({"args": block.get("input", {}), **block})
+    return calls or [*map(from_openai_call, reply.additional_kwargs.get("tool_calls") or ())]
 
 
 def _openai_call(call: Mapping[str, Any], extras: Mapping[str, Any]) -> dict[str, Any]:

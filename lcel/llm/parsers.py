@@ -87,7 +87,7 @@ class BaseOutputParser(SerializableStep[str | Message, Output]):
         return value
 
     def _require_its_end(self, reply: object, text: str) -> None:
-        """Text that stops at the program's own `max_tokens` is as long as it was asked to be."""
+        """Refuse a reply that was cut off, unless the program's own `max_tokens` asked for that."""
         if type(self).parse_result is not BaseOutputParser.parse_result:
             return  # It sees the whole message, and may judge for itself.
         if _trouble(reply) and "max_tokens" not in getattr(reply, "response_metadata", ()):
@@ -124,7 +124,7 @@ class StrOutputParser(BaseOutputParser[str]):
 
     def _build(self) -> Operations:
         def read(reply: object) -> str:
-            """Most chunks are only text, and say nothing of how the reply ends."""
+            # A shortcut: most chunks are only text, and say nothing of how the reply ends.
             is_bare = type(reply) is str or _says_nothing_more(reply)
             return self._text(reply) if is_bare else self._read(reply)
 
@@ -132,6 +132,8 @@ class StrOutputParser(BaseOutputParser[str]):
 
 
 class _OfJson(BaseOutputParser[T]):
+    """A parser for which no reply that was cut off will do, whatever the reason."""
+
     def _require_its_end(self, reply: object, text: str) -> None:
         if _trouble(reply):
             problem = "The JSON in it may be a draft, or the start of a longer value."
@@ -179,7 +181,9 @@ class PydanticOutputParser(_OfJson[T]):
         with _read_as(text, "JSON"):
             value = json_text.read(text)
         with _read_as(text, getattr(self.pydantic_object, "__name__", "valid value")):
+            # As JSON, so that even a strict model takes text for a date or a list for a tuple.
             result: T = validator(self.pydantic_object).validate_json(json.dumps(value))
+            # Where all fields have defaults, any object is valid, even an echo of the schema.
             taken = getattr(result, "model_fields_set", result)
             if isinstance(value, dict) and value and taken in (set(), {}):
                 raise ValueError(f"none of its keys, {list(value)}, is a field")
@@ -210,6 +214,7 @@ def _trouble(reply: Any) -> str | None:
 
 @contextmanager
 def _explained(trouble: str | None) -> Iterator[None]:
+    """If parsing fails, say first what the server gave as the cause."""
     try:
         yield
     except OutputParserException as error:
@@ -242,26 +247,30 @@ def _instructions(kind: type | None) -> str:
 # Streaming JSON.
 
 _GROWTH: Final = 512
-"""A reply is read again once it has grown by this part of its length, so the time is linear.
-While there is no news, it is read less often."""
+"""A reply is read again once it has grown by this part of its length, so the time is linear."""
+_IDLE_GROWTH: Final = 64
+"""The same while there is no news, as amid long prose."""
 
 
 class _GrowingJson:
     """The snapshots of one streamed reply. Each method gives one, or none if there is no news."""
 
     def __init__(self, parser: JsonOutputParser) -> None:
-        self._parser, self._text, self._due = parser, StringIO(newline=""), 0
-        self._last: tuple[Any, ...] = ()
-        self._troubled: list[Any] = []
+        self._parser, self._text = parser, StringIO(newline="")
+        self._due = 0  # The length past which the text is read again.
+        self._last: tuple[Any, ...] = ()  # The last snapshot, in a tuple since it may be `None`.
+        self._troubled: list[Any] = []  # The chunks that say the reply was cut off or refused.
 
     def add(self, chunk: object) -> tuple[Any, ...]:
         self._text.write(self._parser._text(chunk))
-        self._troubled += [chunk] if _trouble(chunk) else []
+        if _trouble(chunk):
+            self._troubled.append(chunk)
         if (length := self._text.tell()) <= self._due:
             return ()
         value = json_text.growing(self._text.getvalue())
         news = () if value is None else self._news(value)
-        self._due = length + length // (_GROWTH if news or length < _GROWTH else _GROWTH // 8)
+        is_idle = not news and length >= _GROWTH
+        self._due = length + length // (_IDLE_GROWTH if is_idle else _GROWTH)
         return news
 
     def finish(self) -> tuple[Any, ...]:

@@ -144,7 +144,7 @@ class MessagesTemplate(Protocol):
     def format_messages(self, **kwargs: Any) -> Sequence[Any]: ...
 
 
-Entry: TypeAlias = MessagesTemplate | MessageLike
+ChatEntry: TypeAlias = MessagesTemplate | MessageLike
 
 
 class MessagesPlaceholder(NamedTuple):
@@ -202,7 +202,7 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
 
     def __init__(
         self,
-        messages: Iterable[Entry],
+        messages: Iterable[ChatEntry],
         *,
         input_variables: Sequence[str] | None = None,
         partial_variables: Mapping[str, Any] | None = None,
@@ -220,7 +220,9 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
         self._store(names, partial_variables, messages=entries, name=name)
 
     @classmethod
-    def from_messages(cls, messages: Iterable[Entry], template_format: str = "f-string") -> Self:
+    def from_messages(
+        cls, messages: Iterable[ChatEntry], template_format: str = "f-string"
+    ) -> Self:
         return cls(messages, template_format=template_format)
 
     @classmethod
@@ -251,7 +253,7 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
                 types[name] = list[Any] if name in self._needed else NotRequired[list[Any]]
         return types
 
-    def __add__(self, other: Entry | list[Any]) -> Self:
+    def __add__(self, other: ChatEntry | list[Any]) -> Self:
         if isinstance(other, ChatPromptTemplate):
             return (self + list(other.messages)).partial(**other.partial_variables)
         more = other if isinstance(other, list) else [other]
@@ -259,6 +261,7 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
 
 
 def _entry(entry: Any) -> object:
+    """An entry as a message, or as something with `format_messages`."""
     if is_message(entry) or hasattr(entry, "format_messages"):
         return entry
     match entry:

@@ -51,7 +51,7 @@ def message_in(response: Any, limit: int | None) -> AIMessage:
 
 
 def _raise_if_failed(reply: object, request: Any) -> None:
-    """A gateway has sent status 200 by the time that the model behind it fails."""
+    """Raise an error in the body. A gateway has sent status 200 before its model fails."""
     match reply:
         case {"error": error} if error:
             pass
@@ -93,7 +93,10 @@ def _has_text(message: Mapping[str, Any]) -> bool:
 
 
 def _note_if_reached(limit: int | None, about: dict[str, Any]) -> None:
-    """Say if the reply ends at the program's own limit. A full context has the same reason."""
+    """Note it if the reply ends at the program's own limit, so that a parser lets it pass.
+
+    A full context gives the same finish reason, so only the count of tokens tells them apart.
+    """
     metadata, usage = about["response_metadata"], about["usage_metadata"]
     if not limit or cut_short(metadata) not in OUT_OF_TOKENS:
         return
@@ -131,7 +134,7 @@ class Streamed:
     def add(self, event: Any) -> Iterator[AIMessageChunk]:
         fields = event.to_dict(warnings=False)
         _raise_if_failed(fields, self._request)
-        choices = fields.pop("choices", None) or [{}]
+        choices = fields.pop("choices", None) or [{}]  # The event with the usage has none.
         self._reply |= {key: value for key, value in fields.items() if value}
         if any(choice.get("index") for choice in choices):
             raise ValueError(_SEVERAL)
@@ -140,7 +143,8 @@ class Streamed:
         if choices[0].get("finish_reason"):
             self._reply["choices"] = [{**choices[0], "logprobs": self._logprobs}]
         delta = choices[0].get("delta") or {}
-        calls, said = [*map(from_openai_call, delta.get("tool_calls") or ())], _said(delta)
+        calls = [*map(from_openai_call, delta.get("tool_calls") or ())]
+        said = _said(delta)
         self._has_text = self._has_text or _has_text(delta)
         if calls or any(said.values()):  # Until something is said, a retry can still step in.
             yield AIMessageChunk(**said, tool_call_chunks=calls, id=self._id)

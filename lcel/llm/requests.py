@@ -23,7 +23,7 @@ def body(chat: Sequence[MessageLike], settings: Mapping[str, Any]) -> dict[str, 
     if not request.get("tools"):  # Servers refuse these without tools.
         request.pop("tool_choice", None)
         request.pop("parallel_tool_calls", None)
-    # These refuse the older name. Other servers ignore the newer one, and would set no limit.
+    # OpenAI's reasoning models refuse `max_tokens`. Other servers may ignore its newer name.
     if "max_tokens" in request and _REASONING_MODEL.match(request["model"]):
         request.setdefault("max_completion_tokens", request.pop("max_tokens"))
     return request
@@ -36,7 +36,10 @@ def limit_in(settings: Mapping[str, Any]) -> int | None:
 
 
 def _answered(chat: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """A server refuses a chat in which a call is not followed at once by its answer."""
+    """The chat with each call followed at once by an answer, as a server refuses any other.
+
+    An answer that came later is moved up, and for one that never came a note is sent.
+    """
     turns: list[list[dict[str, Any]]] = []
     asked_in: dict[str, list[dict[str, Any]]] = {}
     for message in chat:
@@ -48,7 +51,7 @@ def _answered(chat: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for first, *answers in turns:
         yield first
         yield from answers
-        if first is chat[-1]:  # The chat has not gone on.
+        if first is chat[-1]:  # Its calls may yet be answered, as the chat has not gone on.
             return
         answered = {answer["tool_call_id"] for answer in answers}
         for call in first.get("tool_calls", ()):
@@ -160,7 +163,7 @@ def response_format(kind: Any) -> dict[str, Any]:
 
 
 def _name(title: str) -> str:
-    """As the API allows it."""
+    """`title` as a name that the API allows: at most 64 letters, digits, `_` and `-`."""
     return re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:64]
 
 

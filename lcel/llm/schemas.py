@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, Final, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Final, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
@@ -23,11 +23,14 @@ validator: Final[Callable[[type], TypeAdapter[Any]]] = lru_cache(maxsize=256)(_v
 
 
 def json_schema(kind: type) -> dict[str, Any]:
+    from lcel.describe.annotations import keys_of
+
     schema = unrolled(validator(kind).json_schema())
     if is_typeddict(kind) and "properties" in schema:
-        for key, hint in get_type_hints(kind, include_extras=True).items():
-            if note := description_in(hint):
-                schema["properties"][key]["description"] = note
+        # pydantic ignores bare text in `Annotated`, which is how LangChain describes a key.
+        for name, key in keys_of(kind).items():
+            if note := description_in(key.annotation):
+                schema["properties"][name]["description"] = note
     return schema
 
 
@@ -50,7 +53,7 @@ def strict_form(schema: dict[str, Any]) -> dict[str, Any]:
             part.pop("discriminator", None)
         if "$ref" in part and len(part) > 1:  # A reference must stand alone.
             part["anyOf"] = [{"$ref": part.pop("$ref")}]
-        if "properties" in part:
+        if "properties" in part:  # Every key must be required, and no other allowed.
             part |= {"required": [*part["properties"]], "additionalProperties": False}
     return schema
 

@@ -112,6 +112,7 @@ def _checked(reply: Reply) -> Reply:
 
 def _completed(reply: AIMessage, chat: Chat) -> AIMessage:
     """With what a server would add, wherever the script leaves that out."""
+    # Words, less the one that names the speaker of each message.
     asked, said = (len(get_buffer_string(each).split()) - len(each) for each in (chat, [reply]))
     usage = UsageMetadata(input_tokens=asked, output_tokens=said, total_tokens=asked + said)
     calls = [{**call, "id": call["id"] or f"call_{uuid4().hex}"} for call in reply.tool_calls]

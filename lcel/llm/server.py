@@ -69,7 +69,7 @@ class ApiKey:
 
 
 class Server:
-    """Closing a stream closes its HTTP response."""
+    """The replies of one model on one server. Closing a stream closes its HTTP response."""
 
     provider = "openai"
 
@@ -80,10 +80,12 @@ class Server:
         self._options: dict[str, Any] = {"max_retries": retries, **_address(base_url)}
         organization = os.environ.get("OPENAI_ORG_ID") or os.environ.get("OPENAI_ORGANIZATION")
         self._options["organization"] = organization
-        self._options |= {} if timeout is None else {"timeout": timeout}
+        if timeout is not None:  # To the SDK, `None` means no timeout, and not its default one.
+            self._options["timeout"] = timeout
         self._proxy = os.environ.get("OPENAI_PROXY") or None
         self._streamed: dict[str, Any] = {"stream": True}
-        self._streamed |= {"stream_options": {"include_usage": True}} if usage else {}
+        if usage:
+            self._streamed["stream_options"] = {"include_usage": True}
 
     def reply(self, chat: Chat, settings: Keywords) -> AIMessage:
         with self._key_hidden():
@@ -126,10 +128,11 @@ class Server:
 
     @contextmanager
     def _key_hidden(self) -> Iterator[None]:
-        """Some servers quote a key that they refuse."""
+        """Take the key out of an error, since some servers quote a key that they refuse."""
         try:
             yield
         except openai.APIError as error:
+            # A key as short as a stand-in, such as "x", would be found in any message.
             if self._key in error.message and len(self._key) > len(_NO_KEY):
                 error.message = error.message.replace(self._key, "***")
                 error.args = (error.message,)
@@ -138,19 +141,19 @@ class Server:
 
 
 def _address(base_url: str | None) -> dict[str, Any]:
-    """The SDK would add a request's path to the end of the query, such as `?api-version=1`."""
+    """The URL and its query, apart. The SDK would add a path to the end of `?api-version=1`."""
     url, _, query = (base_url or os.environ.get("OPENAI_BASE_URL", "")).partition("?")
     return {"base_url": url or None, "default_query": dict(parse_qsl(query, True))}
 
 
 def _while_wanted(events: Any) -> Iterator[Any]:
-    """Once the caller has left, the rest of a reply would be paid for and read by nobody."""
+    """The events, until the caller leaves. The rest would be paid for and read by nobody."""
     while True:
         try:
             with on_cancel(partial(_hang_up, events.response)):
                 event = next(events, None)
         except Exception:
-            if not current_token().is_cancelled:
+            if not current_token().is_cancelled:  # Or else it is the error of our own hanging up.
                 raise
         stop_if_cancelled()
         if event is None:
@@ -161,7 +164,8 @@ def _while_wanted(events: Any) -> Iterator[Any]:
 def _hang_up(response: Any) -> None:
     """End a read that is waiting for a silent server. Closing the response would not."""
     stream = response.extensions.get("network_stream")
-    if stream is not None and not response.is_closed:  # Then the connection is another call's.
+    # Once the response is closed, its connection may be serving another call.
+    if stream is not None and not response.is_closed:
         with suppress(OSError):
             socket.socket.shutdown(stream.get_extra_info("socket"), socket.SHUT_RDWR)
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from string import Formatter
 from typing import Any, Final
 
+# Not a position such as `{0}`, an attribute or an item, nor what looks like JSON.
 _NAME: Final = re.compile(r"""(?!\d+\Z)[^.\[\]"'\n{}]+""")
 _BRACES: Final = "If the braces are meant as text, double them: {{ and }}."
 
@@ -31,9 +32,10 @@ def variables(template: object) -> set[str]:
         raise ValueError(f"Cannot read {reprlib.repr(template)}: {error}. {_BRACES}") from None
     for name, style in fields:
         if not _NAME.fullmatch(name or "") or "{" in (style or ""):
+            field = f"{name}:{style}" if style else name
             raise ValueError(
-                f"A template substitutes plain names only, but it has {{{name}{style and ':'}"
-                f"{style}}}. Compute the value in an earlier step, and name it. {_BRACES}"
+                f"A template substitutes plain names only, but it has {{{field}}}. "
+                f"Compute the value in an earlier step, and name it. {_BRACES}"
             )
     return {name for name, _ in fields if name}
 

@@ -19,6 +19,7 @@ from lcel.base.config import (
     without_run_identity,
 )
 from lcel.base.frozen import frozen
+from lcel.base.hints import hints_of
 from lcel.base.interop import export_value, their
 from lcel.concurrency.offload import in_thread
 from lcel.core.compiled import SerializableStep
@@ -26,7 +27,6 @@ from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import call, children, shape
 from lcel.llm import json_slips
 from lcel.llm.hidden import Hidden, hidden_by, hidden_fields
-from lcel.llm.hints import hints_of
 from lcel.llm.messages import BaseMessage, ToolMessage
 from lcel.llm.openai_forms import is_block
 from lcel.runtime.dispatch import CallbackEvent, RunKind
@@ -125,8 +125,9 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
     def InputType(self) -> Any:
         return dict[str, Any] if isinstance(self.args_schema, dict) else self.args_schema
 
-    if not TYPE_CHECKING:  # `isinstance` asks this too. Their class allows no virtual subclass.
-
+    if not TYPE_CHECKING:
+        # So that a tool passes for LangChain's `BaseTool`. That class takes no virtual subclass,
+        # but `isinstance` asks `__class__` too.
         @property
         def __class__(self):
             return their("tools.base", "BaseTool") or type(self)
@@ -135,8 +136,9 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         """A tool that is a method is bound to its instance, as the method would be."""
         if instance is None or "self" not in self.args:
             return self
-        bound = {key: vars(self)[key] for key in ("func", "coroutine")}
-        return self._replace(**{key: f and MethodType(f, instance) for key, f in bound.items()})
+        func = self.func and MethodType(self.func, instance)
+        coroutine = self.coroutine and MethodType(self.coroutine, instance)
+        return self._replace(func=func, coroutine=coroutine)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call the function as it was written, with no checks and no run."""
@@ -163,6 +165,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
             given, call_id = _opened(value)
             config = partial(with_defaults, without_run_identity(scope))
             try:
+                # The arguments of a call may still be the JSON text that the model wrote.
                 if call_id is not None and isinstance(given, str) and given.lstrip()[:1] == "{":
                     given = frozen(json_slips.whole(given))
                 args, named = self._arguments.checked(given, config, call_id)
@@ -171,14 +174,14 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
                 raise
             return function(*args, **named)
 
-        def running(function: Function, waits: bool) -> Operations:
+        def running(function: Function, is_async: bool) -> Operations:
             def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
                 return self._answer(start(function, value, scope, kwargs), value, scope)
 
             async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
                 return self._answer(await start(function, value, scope, kwargs), value, scope)
 
-            if waits:
+            if is_async:
                 return from_values(invoke, ainvoke)
             return from_values(invoke, partial(in_thread, invoke))._replace(needs_thread=True)
 
@@ -272,8 +275,8 @@ def _tools_in(step: Any) -> Iterator[Any]:
 
 
 def _hidden_in(one: Any) -> dict[str, Hidden]:
-    if issubclass(type(one), StructuredTool):
-        return one._arguments.hidden  # type: ignore[no-any-return]
+    if isinstance(one, StructuredTool):
+        return one._arguments.hidden
     function = getattr(one, "func", None) or getattr(one, "coroutine", None) or one._run
     hints = hints_of(function)
     marks = {key: hidden_by(hint) for key, hint in hints.items()}
@@ -302,7 +305,7 @@ def _is_an_answer(result: Any) -> bool:
         return any(map(_is_an_answer, result))
     if isinstance(result, BaseMessage):
         return result.type == "tool"
-    return hasattr(result, "goto") and hasattr(result, "resume")
+    return hasattr(result, "goto") and hasattr(result, "resume")  # A `Command`, of either library.
 
 
 def as_content(result: Any) -> Any:
@@ -311,7 +314,8 @@ def as_content(result: Any) -> Any:
         return result
     from pydantic_core import to_jsonable_python
 
-    if isinstance(result, BaseMessage):  # Any record may have a `type` and a `content`.
+    # Not `is_message`, since a record of the tool's own may have a `type` and a `content`.
+    if isinstance(result, BaseMessage):
         return result.content
     blocks = result if isinstance(result, list) else ()
     if blocks and all(map(is_block, blocks)):

@@ -204,19 +204,16 @@ class _Turn:
 
 
 def _is_chat(reply: Any) -> bool:
-    """A list of texts or of records is a parsed reply, though it could pass for messages."""
+    """Whether an output is messages. A list of texts would convert too, but is a parsed reply."""
 
     def has_a_role(item: object) -> bool:
         is_pair = isinstance(item, tuple) and len(item) == 2
         is_dict = isinstance(item, Mapping) and "content" in item and {"role", "type"} & {*item}
         return bool(isinstance(item, BaseMessage) or is_pair or is_dict)
 
-    is_list = isinstance(reply, list | tuple)
-    return (
-        any(map(has_a_role, reply))
-        if is_list
-        else isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
-    )
+    if isinstance(reply, list | tuple):
+        return any(map(has_a_role, reply))
+    return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
 
 
 def _part(value: Value, key: str | None, side: str) -> Value:

@@ -31,7 +31,9 @@ class Channel(Generic[T]):
 
     def __init__(self) -> None:
         self._items: deque[T] = deque()
-        self._closed = self._finished = self._abandoned = False
+        self._closed = False  # The reader has gone.
+        self._finished = False  # The producer has ended.
+        self._abandoned = False  # The reader went first.
         self._arrival: asyncio.Future[None] | None = None
         self._waiting: deque[Callable[[], object]] = deque()
         self._unanswered: threading.Event | None = None
@@ -106,14 +108,17 @@ class Channel(Generic[T]):
         return len(self._items) >= CAPACITY and not self._closed
 
     def _block(self) -> None:
-        if not self._is_full() or (self._unanswered and not self._unanswered.is_set()):
+        """Hold this thread until there is room, for as long as the event loop keeps turning."""
+        is_still_blocked = self._unanswered is not None and not self._unanswered.is_set()
+        if not self._is_full() or is_still_blocked:
             return
         import asyncio
 
         room = threading.Event()
         self._waiting.append(room.set)
-        while self._is_full() and self._on_loop((answer := threading.Event()).set):
-            if room.wait(STALL):
+        while self._is_full():
+            answer = threading.Event()  # The loop sets it at its next turn, if it has one.
+            if not self._on_loop(answer.set) or room.wait(STALL):
                 return
             # A reader who blocks the loop is merely slow. Anyone else may be waiting for us.
             if not answer.is_set() and asyncio.current_task(self._loop) is not self._reader:

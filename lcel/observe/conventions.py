@@ -53,10 +53,10 @@ def at_start(run: Run) -> Attributes:
 
 
 def at_end(run: Run) -> Attributes:
-    if run.exception is not None:
-        return (
-            {"error.type": type_of(run.exception)} if isinstance(run.exception, Exception) else {}
-        )
+    if isinstance(run.exception, Exception):
+        return {"error.type": type_of(run.exception)}
+    if run.exception is not None:  # A pause or a cancellation is no error.
+        return {}
     if run.run_type != "chat_model" or not (replies := _replies(run)):
         return {}
     usage, about = replies[0].usage_metadata or {}, replies[0].response_metadata
@@ -161,4 +161,5 @@ def _json(value: object) -> str:
 
 
 def _given(attributes: Attributes) -> Attributes:
+    """OpenTelemetry has no `None` among its attributes' types."""
     return {name: value for name, value in attributes.items() if value is not None}

@@ -29,10 +29,11 @@ def _dispatch(name: str, data: object, config: RunnableConfig | None) -> Handler
     inherited = current_scope()
     scope = resolve_config(config, inherited)
     manager = as_manager(scope.get("callbacks"))
-    outside = (
-        manager.parent_run_id is None if manager.handlers else not config and inherited is ROOT
-    )
-    if outside:
+    if manager.handlers:
+        is_outside = manager.parent_run_id is None
+    else:  # With no handler there are no runs, so only a scope shows that a step is calling.
+        is_outside = not config and inherited is ROOT
+    if is_outside:
         raise RuntimeError(
             f"The custom event {name!r} was sent from outside any run. Send it from inside a step, "
             "such as a RunnableLambda or a tool. On a thread of your own, pass the step's config."
@@ -43,6 +44,5 @@ def _dispatch(name: str, data: object, config: RunnableConfig | None) -> Handler
         "metadata": {**manager.metadata, **scope.get("metadata", {})},
     }
     # Handlers are called outside the step's scope, or they would hear the calls that they make.
-    return context_for(ROOT).run(
-        dispatch, manager.handlers, CallbackEvent("on_custom_event", (name, data)), about
-    )
+    event = CallbackEvent("on_custom_event", (name, data))
+    return context_for(ROOT).run(dispatch, manager.handlers, event, about)

@@ -11,6 +11,8 @@ from lcel.observe.streamer import Filter, RunStreamer, Sent
 
 
 class Events(RunStreamer[StreamEvent]):
+    """The handler behind one call of `astream_events`."""
+
     def __init__(self, input: object, version: str, wanted: Filter) -> None:
         if version != "v2":
             raise ValueError(
@@ -48,6 +50,7 @@ class Events(RunStreamer[StreamEvent]):
         return sent
 
     def on_custom_event(self, name: str, data: Any, *, run_id: UUID, **about: Any) -> Sent:
+        # A custom event has no run. This stands in for one, with the event's name as its type too.
         event = Run(name, name, None, {**about, "run_id": run_id})
         lineage = self._lineage(self._open.get(run_id), run_id)
         return self._emit("on_custom_event", event, lineage, data)
@@ -63,6 +66,7 @@ class Events(RunStreamer[StreamEvent]):
             "name": run.name,
             "run_id": lineage[-1],
             "parent_ids": lineage[:-1],
+            # Copies, so that a reader who changes one event changes no other.
             "tags": run.tags.copy(),
             "metadata": run.metadata.copy(),
             "data": data,

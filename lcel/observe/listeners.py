@@ -25,7 +25,9 @@ def listened_to(
     return bound(step, config_factories=[listeners.config_for])
 
 
-class Listener(NamedTuple):
+class _Checked(NamedTuple):
+    """A listener, and how to call it."""
+
     function: Callable[..., object]
     wants: str
     """Which arguments it takes: `"run"`, `"run, config"` or `"run, config=config"`."""
@@ -38,16 +40,16 @@ class Listener(NamedTuple):
         return self.function(run, config=config)
 
 
-def _checked(moment: str, function: AnyListener) -> Listener | None:
+def _checked(moment: str, function: AnyListener) -> _Checked | None:
     if function is None:
         return None
     if takes(function, 1):
         wants = "run, config=config" if "config" in injected_parameters(function) else "run"
-        return Listener(function, wants)
+        return _Checked(function, wants)
     if takes(function, 2):
-        return Listener(function, "run, config")
+        return _Checked(function, "run, config")
     if takes(function, 1, config=None):
-        return Listener(function, "run, config=config")
+        return _Checked(function, "run, config=config")
     raise TypeError(
         f"Got {moment}={function!r}, but a listener is a function of the run, or of the run and "
         f"its config. Write {moment}=lambda run: ... or {moment}=lambda run, config: ..."
@@ -57,9 +59,9 @@ def _checked(moment: str, function: AnyListener) -> Listener | None:
 class Listeners(NamedTuple):
     """A binding's config factory. It is no closure, so that the binding pickles and compares."""
 
-    on_start: Listener | None
-    on_end: Listener | None
-    on_error: Listener | None
+    on_start: _Checked | None
+    on_end: _Checked | None
+    on_error: _Checked | None
 
     def config_for(self, config: RunnableConfig) -> RunnableConfig:
         return {"callbacks": [_OneCall(self, config)]}
@@ -87,5 +89,5 @@ class _OneCall(RunTracker):
         _, on_end, on_error = self._listeners
         return self._tell(on_end if run.exception is None else on_error, run)
 
-    def _tell(self, listener: Listener | None, run: Run) -> object:
+    def _tell(self, listener: _Checked | None, run: Run) -> object:
         return listener and listener(run, self._config)

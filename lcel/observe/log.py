@@ -29,6 +29,7 @@ class RunLogPatch:
         return RunLog(*self.ops, *other.ops, state=reduce(_applied, other.ops, self._total()))
 
     def _total(self) -> Any:
+        # The first patch of a call replaces the whole state, so its path is empty.
         if not self.ops or self.ops[0]["path"]:
             raise ValueError("A patch needs all that came before it. Start from the first one.")
         return reduce(_applied, self.ops, None)
@@ -62,6 +63,7 @@ def _applied(state: Any, op: Op) -> Any:
             return op["value"]
         if isinstance(place, list):  # Lists are only ever appended to.
             return [*place, op["value"]]
+        # A JSON Pointer writes `/` as `~1` and `~` as `~0`, and a step's name may have either.
         key = path[0].replace("~1", "/").replace("~0", "~")
         return {**place, key: put(place.get(key), path[1:])}
 

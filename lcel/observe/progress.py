@@ -37,6 +37,7 @@ class ProgressBar(RunTracker):
         self.failed: int = 0
         self.retried: int = 0
         self._lock = Lock()
+        # rich fills these in from our attributes each time that it draws.
         counts = (
             f"{{task.fields[counts].{name}}} {name}" for name in ("done", "failed", "retried")
         )
@@ -64,9 +65,11 @@ class ProgressBar(RunTracker):
             self.retried += 1
 
     def _ended(self, run: Run) -> None:
-        if run.parent_run_id in self._open:
+        if run.parent_run_id in self._open:  # Only an outermost run is an input of the batch.
             return
         with self._lock:
-            self.done += run.exception is None
-            self.failed += run.exception is not None
+            if run.exception is None:
+                self.done += 1
+            else:
+                self.failed += 1
         self._bar.advance(self._task)

@@ -48,6 +48,7 @@ class RunStreamer(RunTracker, ABC, Generic[T]):
     def read(
         self, step: Runnable, input: object, config: RunnableConfig | None, kwargs: dict[str, Any]
     ) -> AsyncGenerator[T]:
+        # `callbacks` in a call's config would replace the inherited ones, so those are named too.
         others = resolve_config(config, current_scope()).get("callbacks", [])
         handlers = exported(merged({"callbacks": others}, {"callbacks": [self]}))
         chunks = step.astream(input, {**(config or {}), **handlers}, **kwargs)
@@ -86,19 +87,19 @@ class RunStreamer(RunTracker, ABC, Generic[T]):
 
 
 class _ATap:
-    """`Feed._tap` for an async stream. It leaves closing to whoever opened that."""
+    """`RunStreamer._tap` for an async stream. It leaves closing to whoever opened that."""
 
-    __slots__ = ("_chunks", "_feed", "_run")
+    __slots__ = ("_chunks", "_run", "_streamer")
 
-    def __init__(self, feed: RunStreamer[Any], run: Run, chunks: AsyncIterator[object]) -> None:
-        self._feed, self._run, self._chunks = feed, run, chunks
+    def __init__(self, streamer: RunStreamer[Any], run: Run, chunks: AsyncIterator[object]) -> None:
+        self._streamer, self._run, self._chunks = streamer, run, chunks
 
     def __aiter__(self) -> _ATap:
         return self
 
     async def __anext__(self) -> object:
         chunk = await anext(self._chunks)
-        if room := self._feed._streamed(self._run, chunk):
+        if room := self._streamer._streamed(self._run, chunk):
             await room
         return chunk
 
@@ -114,12 +115,11 @@ class Filter:
         if not self._lists:
             return True
         facts: Mapping[str, Collection[str]] = {"names": [name], "types": [kind], "tags": tags}
-        matched = {
-            verb
-            for key, listed in self._lists.items()
-            for verb, fact in [key.split("_")]
-            if not listed.isdisjoint(facts[fact])
-        }
+        matched = set()
+        for key, listed in self._lists.items():
+            verb, fact = key.split("_")  # As in "include_tags".
+            if not listed.isdisjoint(facts[fact]):
+                matched.add(verb)
         return "exclude" not in matched and ("include" in matched or not self._narrowed)
 
 

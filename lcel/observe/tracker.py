@@ -70,6 +70,7 @@ class RunTracker(BaseCallbackHandler):
         if run is None:  # The handler was attached part way through it.
             return None
         run.output, run.exception, run.end_time = output, error, datetime.now(UTC)
+        # A run that started on a stream learns its whole input only now.
         if "inputs" in about and awaits_input(run):
             run.input = about["inputs"]
         return self._ended(run)

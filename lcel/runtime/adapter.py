@@ -50,6 +50,7 @@ def adapted(step: Any, own: set[str]) -> Operations:
                 yield chunk
 
     def in_one_call(method: Any, values: Sequence[Value], scopes: Sequence[Scope], kw: Any) -> Any:
+        # With `return_exceptions`, so that a retry or a fallback can settle each input by itself.
         return method(list(values), [*map(with_defaults, scopes)], return_exceptions=True, **kw)
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
@@ -62,16 +63,20 @@ def adapted(step: Any, own: set[str]) -> Operations:
         outcome = await aattempt(in_one_call, step.abatch, values, scopes, kwargs)
         return spread(outcome, len(values), step)
 
-    return Operations(
+    operations = Operations(
         invoke,
         ainvoke,
         transform,
         atransform,
-        batch if "batch" in own else None,
-        abatch if "abatch" in own else None,
         needs_thread="ainvoke" not in own,
         needs_whole_input=own.isdisjoint(("transform", "atransform")),
     )
+    # An inherited `batch` is a mere fan-out, for which a pipe need not hold its inputs in step.
+    if "batch" in own:
+        operations = operations._replace(batch=batch)
+    if "abatch" in own:
+        operations = operations._replace(abatch=abatch)
+    return operations
 
 
 def foreign(step: Operations) -> Operations:

@@ -49,14 +49,12 @@ def run_batch(
         return []
     scopes = _side_by_side(scopes)
     if step.batch:
-        return _settled(
-            _together(scopes).run(step.batch, values, scopes, kwargs), return_exceptions
-        )
-    with PendingOutcomes() as caught:
+        outcomes = _together(scopes).run(step.batch, values, scopes, kwargs)
+        return _settled(outcomes, return_exceptions)
+    with PendingOutcomes() as caught:  # If an interrupt ends the batch, these are not lost.
         invoke = _catching(step.invoke, caught) if return_exceptions else step.invoke
-        return fan_out(
-            _by_index(invoke, values, scopes, kwargs), len(values), limit_of(scopes[0]), _label
-        )
+        work = _by_index(invoke, values, scopes, kwargs)
+        return fan_out(work, len(values), limit_of(scopes[0]), _label)
 
 
 async def arun_batch(
@@ -75,13 +73,14 @@ async def arun_batch(
     limit = async_limit_of(scopes[0], step.needs_thread, len(values))
     with PendingOutcomes() as caught:
         ainvoke = _acatching(step.ainvoke, caught) if return_exceptions else step.ainvoke
-        return await afan_out(
-            _by_index(ainvoke, values, scopes, kwargs), len(values), limit, _label
-        )
+        work = _by_index(ainvoke, values, scopes, kwargs)
+        return await afan_out(work, len(values), limit, _label)
 
 
 def _side_by_side(scopes: Sequence[Scope]) -> Sequence[Scope]:
-    return [*map(beside, scopes, range(len(scopes)))] if PLACE in scopes[0] else scopes
+    if PLACE not in scopes[0]:  # This is no call from a graph's node.
+        return scopes
+    return [beside(scope, index) for index, scope in enumerate(scopes)]
 
 
 def _label(index: int) -> str:
@@ -95,6 +94,7 @@ def _by_index(
 
     def work(index: int) -> Value:
         scope = scopes[index]
+        # A fan-out gives each input a context of its own, so this reaches no other.
         if scope is not published:
             set_current_scope(without_run_identity(scope))
         return invoke(values[index], scope, kwargs)
@@ -111,14 +111,22 @@ def _together(scopes: Sequence[Scope]) -> Context:
 
 
 def _settled(outcomes: list[Outcome], return_exceptions: bool) -> list[Value]:
-    failed = (index for index, each in enumerate(outcomes) if type(each) is Failure)
-    if not return_exceptions and (index := next(failed, None)) is not None:
-        locate(outcomes[index].failure(), _label(index))
-        raise_first(errors_of(outcomes))
-    return [each.unwrap() if type(each) is Success else each.failure() for each in outcomes]
+    """What `batch` gives for these outcomes, unless it raises the first error."""
+    results = []
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, Success):
+            results.append(outcome.unwrap())
+        elif return_exceptions:
+            results.append(outcome.failure())
+        else:
+            locate(outcome.failure(), _label(index))
+            raise_first(errors_of(outcomes))
+    return results
 
 
 def _catching(invoke: Invoke, caught: list[Outcome]) -> Invoke:
+    """For `return_exceptions`: an error is given as the output, and noted in `caught`."""
+
     def catching(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         this_call = next_call()
         try:
@@ -158,12 +166,13 @@ def run_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
 ) -> Generator[tuple[int, Value]]:
     """Calls are drawn on the consumer's thread, one for each worker that is free."""
-    numbered, context = enumerate(calls), (token := new_token()).context()
+    numbered, token = enumerate(calls), new_token()
+    context = token.context()
 
     def run(index: int, call: Call) -> tuple[int, Value]:
         invoke = _catching(call.step.invoke, []) if return_exceptions else call.step.invoke
         try:
-            return index, context_for(call.scope).run(invoke, *call[1:])
+            return index, context_for(call.scope).run(invoke, call.value, call.scope, call.kwargs)
         except Exception as error:
             locate(error, _label(index))
             raise
@@ -181,19 +190,20 @@ def run_as_completed(
             shorten_traceback(error, this_call)
             raise
 
-    return results()
+    return results()  # An inner generator, so that the context above is that of the call itself.
 
 
 async def arun_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
 ) -> AsyncGenerator[tuple[int, Value]]:
-    numbered = enumerate(calls)
+    numbered = enumerate(calls)  # All the workers draw from it, so each call is made once.
 
     async def worker() -> AsyncIterator[tuple[int, Value]]:
         for index, call in numbered:
             ainvoke = _acatching(call.step.ainvoke, []) if return_exceptions else call.step.ainvoke
             try:
-                output = await await_in_context(context_for(call.scope), ainvoke(*call[1:]))
+                work = ainvoke(call.value, call.scope, call.kwargs)
+                output = await await_in_context(context_for(call.scope), work)
             except Exception as error:
                 locate(error, _label(index))
                 raise
@@ -241,10 +251,8 @@ async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
             outcomes[group[0]] = await await_in_context(context_for(scope), call)
         else:
             _, values, scopes, _ = zip(*(calls[index] for index in group))
-            outcomes.put(
-                group,
-                await await_in_context(_together(scopes), step.abatch(values, scopes, kwargs)),
-            )
+            batch = step.abatch(values, scopes, kwargs)
+            outcomes.put(group, await await_in_context(_together(scopes), batch))
 
     blocks = any(call.step.needs_thread for call in calls)
     limit = async_limit_of(calls[0].scope, blocks, len(groups)) if calls else 1
@@ -254,10 +262,12 @@ async def arun_calls(calls: Sequence[Call]) -> list[Outcome]:
 
 
 def _grouped(calls: Sequence[Call], batch_of: Callable[[Operations], object]) -> list[list[int]]:
+    """The indices of the calls that go together. One to a step with no batch is a group alone."""
     groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
         batch = batch_of(call.step)
-        groups.setdefault((batch, _likeness(call.kwargs)) if batch else index, []).append(index)
+        key = (batch, _likeness(call.kwargs)) if batch else index
+        groups.setdefault(key, []).append(index)
     return list(groups.values())
 
 
@@ -267,4 +277,5 @@ def _likeness(kwargs: Keywords) -> object:
 
 
 def _identity(value: object) -> object:
+    # `==` could be asked of an array, and a list or a dict cannot be part of a key.
     return value if type(value) in (str, bytes, int, float) else id(value)

@@ -55,6 +55,7 @@ class RunKind:
 
 CHAIN: Final = RunKind()
 
+# The flag by which a handler declines an event. As in LangChain, `ignore_agent` covers tools.
 _IGNORED_BY: Final = {
     "on_chat_model_start": "ignore_chat_model",
     "on_custom_event": "ignore_custom_event",
@@ -104,12 +105,13 @@ def together(told: list[Outcome]) -> HandlerWork:
 
 
 def finish(pending: HandlerWork) -> None:
+    """Wait for async handlers, from sync code."""
     if pending is not None:
         block_on(pending)
 
 
 async def afinish(pending: HandlerWork, context: Context | None = None) -> None:
-    """A handler that has begun finishes, in `context` if it is given that of its run."""
+    """Wait for async handlers, even if we are cancelled. `context` is that of their run."""
     if pending is not None:
         await to_its_end(pending, context)
 
@@ -139,6 +141,7 @@ async def _awaited(
 def _recover(
     error: Exception, handler: Handler, event: CallbackEvent, about: Mapping[str, object]
 ) -> HandlerWork:
+    """After a handler's error: give it the event in its other form, or raise, or log."""
     if isinstance(error, NotImplementedError) and event.instead is not None:
         return _deliver(handler, event.instead, about)
     if getattr(handler, "raise_error", False):

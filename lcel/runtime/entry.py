@@ -32,6 +32,7 @@ from lcel.runtime.redirects import redirected
 
 
 def listed(inputs: Iterable[Value], method: str) -> list[Value]:
+    """The inputs of a batch. A dict can be iterated too, but it is one input, and no list."""
     if type(inputs) is not list and (
         isinstance(inputs, Mapping) or not isinstance(inputs, Iterable)
     ):
@@ -54,7 +55,8 @@ class Batches(NamedTuple):
     return_exceptions: bool
 
     def run(self, inputs: Iterable[Value]) -> list[Value]:
-        step, scopes = self._prepare(len(values := listed(inputs, "batch")))
+        values = listed(inputs, "batch")
+        step, scopes = self._prepare(len(values))
         this_call = next_call()
         try:
             return run_batch(step, values, scopes, self.kwargs, self.return_exceptions)
@@ -63,7 +65,8 @@ class Batches(NamedTuple):
             raise
 
     async def arun(self, inputs: Iterable[Value]) -> list[Value]:
-        step, scopes = self._prepare(len(values := listed(inputs, "abatch")))
+        values = listed(inputs, "abatch")
+        step, scopes = self._prepare(len(values))
         this_call = next_call()
         try:
             return await arun_batch(step, values, scopes, self.kwargs, self.return_exceptions)
@@ -94,6 +97,7 @@ class Batches(NamedTuple):
         if all(are_sent):
             return there, scopes
 
+        # A list of configs has an executor for only some of the inputs.
         def either(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             return there if "executor" in scope else here, scope, kwargs
 
@@ -107,11 +111,12 @@ class Batches(NamedTuple):
     def _calls(self, inputs: Iterable[Value]) -> tuple[Iterator[Call], Operations, Scope]:
         """A call for each input, made when it is asked for, since `inputs` may have no end."""
         if isinstance(self.config, list | tuple):
-            inputs = list(
-                islice(inputs, None if isinstance(inputs, Sized) else len(self.config) + 1)
-            )
+            if not isinstance(inputs, Sized):  # One more than the configs shows there are too many.
+                inputs = islice(inputs, len(self.config) + 1)
+            inputs = list(inputs)
             step, scopes = self._prepare(len(inputs))
         else:
+            # Two scopes do for any number: the first has the `run_id`, and the last is repeated.
             step, scopes = self._prepare(min(len(inputs), 2) if isinstance(inputs, Sized) else 2)
         last = scopes[-1] if scopes else self.inherited
         pairs = zip(inputs, chain(scopes, repeat(last)))

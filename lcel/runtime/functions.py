@@ -48,10 +48,15 @@ def takes(function: Function, count: int, /, **keywords: object) -> bool:
 
 
 def decorated(function: Function, attribute: str, async_attribute: str) -> None:
-    """Tell pickle where `function` is, if a step that holds it is about to take its name."""
-    if inspect.isfunction(function) and (name := name_of(function)) not in function.__globals__:
+    """Tell pickle where `function` is, if a step that holds it is about to take its name.
+
+    Pickle finds a function by its name. After `@chain`, `f` is the step, and the function `f.func`.
+    """
+    name = name_of(function)
+    # If the name is bound already, this is a plain call such as `chain(f)`, and `f` stays as it is.
+    if inspect.isfunction(function) and name and name not in function.__globals__:
         place = async_attribute if function_kind(function) & ASYNC else attribute
-        function.__qualname__ += f".{place}" if name else ""
+        function.__qualname__ += f".{place}"
 
 
 _SUPPLIERS: Final[dict[str, Callable[[Scope], object]]] = {
@@ -76,7 +81,8 @@ def calling(function: Function) -> Invoke:
         return lambda value, _, kwargs: function(value, **kwargs)
 
     def call(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        return function(value, **{**kwargs, **{name: _SUPPLIERS[name](scope) for name in wanted}})
+        supplied = {name: _SUPPLIERS[name](scope) for name in wanted}
+        return function(value, **{**kwargs, **supplied})
 
     return call
 

@@ -46,9 +46,8 @@ def guarded(step: Operations, guard: Guard, aguard: AGuard) -> Operations:
 
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         with new_token() as token:
-            stream = stream_in_context(
-                token.context(), step.transform, iter([*chunks]), scope, kwargs
-            )
+            inputs = iter([*chunks])
+            stream = stream_in_context(token.context(), step.transform, inputs, scope, kwargs)
             with closed(_Pulls(stream)) as pulls:
                 while (chunk := _Wait(token, pulls.next).through(guard)) is not EXHAUSTED:
                     yield chunk
@@ -60,9 +59,10 @@ def guarded(step: Operations, guard: Guard, aguard: AGuard) -> Operations:
         with new_token() as token:
             stream = astream_in_context(token.context(), step.atransform, inputs, scope, kwargs)
             async with closed(stream):
-                while (
-                    chunk := await _Wait(token, anext, stream, EXHAUSTED).athrough(aguard)
-                ) is not EXHAUSTED:
+                while True:
+                    chunk = await _Wait(token, anext, stream, EXHAUSTED).athrough(aguard)
+                    if chunk is EXHAUSTED:
+                        return
                     yield chunk
 
     modes = Operations(invoke, ainvoke, transform, atransform)
@@ -79,6 +79,7 @@ class _Wait:
 
     def through(self, guard: Guard) -> Value:
         with self._giving_up():
+            # Two copies: the guard may put the work on a thread, and one context cannot be in two.
             return self._context.copy().run(guard, lambda: self._context.copy().run(self._work))
 
     async def athrough(self, aguard: AGuard) -> Value:
@@ -97,6 +98,7 @@ class _Wait:
 
     @contextmanager
     def _ending(self) -> Iterator[None]:
+        """Around the work: note that it has ended, be it with an output or with an error."""
         try:
             yield
         except Exception as error:
@@ -108,6 +110,7 @@ class _Wait:
 
     @contextmanager
     def _giving_up(self) -> Iterator[None]:
+        """Around the guard: if that leaves before the work has ended, give the work up."""
         try:
             yield
         finally:
@@ -126,6 +129,7 @@ class _Pulls:
             with self._is_busy:
                 return next(self._chunks, EXHAUSTED)
         finally:
+            # `close` may have come during the pull, and have left the closing to us.
             if self._is_closed:
                 self.close()
 

@@ -102,6 +102,8 @@ def paired(sync: Operations | None, twin: Operations | None, name: str) -> Opera
 
 
 def streaming(invoke: Invoke) -> Transform:
+    """The `transform` of a step that cannot stream: it reads all its input, and gives one chunk."""
+
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         yield invoke(gather(chunks), scope, kwargs)
 
@@ -183,6 +185,8 @@ def reading(convert: Callable[[Value], Value], new_reader: Callable[[], Reader])
 
 
 def invoking(transform: Transform, ignored: IgnoredAddErrors = TypeError) -> Invoke:
+    """The `invoke` of a step that only streams: its chunks, added up."""
+
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         with closed(transform(iter((value,)), scope, kwargs)) as chunks:
             hear = _hidden_chunk_listener(scope)
@@ -221,6 +225,7 @@ def from_streams(
             invoking(transform, ignored), ainvoking(atransform, ignored), transform, atransform
         )
 
+    # `ainvoke` reads the whole stream on one thread, which must stop once its caller has left.
     def until_cancelled(*args: Any) -> Iterator[Value]:
         with closed(transform(*args)) as chunks:
             for chunk in chunks:

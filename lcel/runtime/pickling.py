@@ -11,7 +11,9 @@ from typing import Any, TypeAlias
 
 from returns.result import Failure, Success
 
+from lcel.concurrency.links import causes
 from lcel.concurrency.outcomes import Outcome, attempt, chain_errors
+from lcel.concurrency.rebuilding import ErrorParts, rebuilt, taken_apart
 
 Recipe: TypeAlias = tuple[Callable[..., object], tuple[object, ...]]
 """What `__reduce__` gives: a function and its arguments."""
@@ -29,43 +31,48 @@ class PicklableOutcomes:
 
     def __reduce__(self) -> Recipe:
         outcomes = self.outcomes
+        # All at once is quickest. Only if that fails is each tried, to find those at fault.
         values = _sendable([each.value_or(None) for each in outcomes]).value_or(None)
         if values is None:
-            outcomes = [_sendable(o.unwrap()) if type(o) is Success else o for o in outcomes]
+            outcomes = [*map(_checked, outcomes)]
             values = [each.value_or(None) for each in outcomes]
         errors = {i: _packed(o.failure()) for i, o in enumerate(outcomes) if type(o) is Failure}
         return _unpacked, (values, errors)
 
 
+def _checked(outcome: Outcome) -> Outcome:
+    return _sendable(outcome.unwrap()) if type(outcome) is Success else outcome
+
+
 def _packed(error: BaseException) -> list[object]:
     """The error, those on its `__context__` chain, and the text of their tracebacks."""
-    chain: dict[int, BaseException] = {}
-    link: BaseException | None = error
-    while link is not None and id(link) not in chain:
-        chain[id(link)], link = link, link.__context__
     text = "".join(traceback.format_exception(error))
-    return [*map(_portable, chain.values()), RemoteTraceback(f"\n{text}")]
+    return [*map(_portable, causes(error)), RemoteTraceback(f"\n{text}")]
 
 
 def _portable(error: BaseException) -> object:
-    return error if _survives(error) else _Reduced(_in_parts(error))
+    if _survives(error):
+        return error
+    in_parts = _Reduced(_in_parts(error))
+    return _sendable(in_parts).value_or(in_parts)  # It may hold such errors, as a group does.
 
 
 def _survives(error: BaseException) -> bool:
-    """Unpickling calls an error's class with its `args`, which many constructors do not take.
-
-    That would break a whole process pool, so such an error is rebuilt without its constructor.
-    """
+    """Whether pickle rebuilds it as it is. If unpickling fails, a whole process pool breaks."""
     copy = attempt(lambda: pickle.loads(pickle.dumps(error)))
     return isinstance(copy, Success) and str(copy.unwrap()) == str(error)
 
 
 def _in_parts(error: BaseException) -> Recipe:
+    """A recipe for `error`, in which each part that does not pickle is its `repr`."""
+
     def plain(value: object) -> object:
         return repr(value) if _why_not_sendable(value) else value
 
-    attributes = {key: plain(value) for key, value in vars(error).items()}
-    return _rebuilt, (type(error), tuple(map(plain, error.args)), attributes)
+    kind, arguments, attributes, slots = taken_apart(error)
+    attributes = {key: plain(value) for key, value in attributes.items()}
+    slots = {key: plain(value) for key, value in slots.items()}
+    return rebuilt, (ErrorParts(kind, tuple(map(plain, arguments)), attributes, slots),)
 
 
 class _Reduced:
@@ -79,7 +86,7 @@ class _Reduced:
 
 
 class _Mending(pickle.Pickler):
-    """Does the same for errors inside values, such as those that `as_result` gives."""
+    """Sends in parts each error inside a value that needs it, as in what `as_result` gives."""
 
     mended = False
 
@@ -92,9 +99,12 @@ class _Mending(pickle.Pickler):
 
 def _sendable(value: object) -> Outcome:
     """`value` in a form that pickles, or the error that says why there is none."""
-    pickler = _Mending(data := BytesIO())
+    data = BytesIO()
+    pickler = _Mending(data)
     if isinstance(attempt(pickler.dump, value), Success):
-        return Success(_Reduced((pickle.loads, (data.getvalue(),))) if pickler.mended else value)
+        if pickler.mended:  # The executor's own pickler would not do that, so it gets our bytes.
+            return Success(_Reduced((pickle.loads, (data.getvalue(),))))
+        return Success(value)
     if (reason := _why_not_sendable(value)) is None:
         return Success(value)
     return Failure(
@@ -109,15 +119,6 @@ def _why_not_sendable(value: object) -> BaseException | None:
     # Executors that take lambdas, such as Dask's, do it with cloudpickle.
     outcome = attempt(sys.modules.get("cloudpickle", pickle).dumps, value)
     return outcome.failure() if isinstance(outcome, Failure) else None
-
-
-def _rebuilt(
-    kind: type[BaseException], args: tuple[object, ...], attributes: dict[str, object]
-) -> BaseException:
-    error = kind.__new__(kind)
-    error.args = args
-    vars(error).update(attributes)
-    return error
 
 
 def _unpacked(values: list[Any], errors: dict[int, list[BaseException]]) -> PicklableOutcomes:

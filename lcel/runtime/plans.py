@@ -68,7 +68,10 @@ class OpenStream:
 
 
 def _own(value: Value, source: object = None) -> Value:
-    """`value`, unless it is a stream of another call than the one that reads from `source`."""
+    """`value`, but refuse a stream that a plan has kept or let out, as a cache might.
+
+    A stream may be used only in its own call, which is the one that reads from `source`.
+    """
     if type(value) not in _STREAMS or getattr(value, "source", value) is source:
         return value
     raise TypeError(
@@ -106,14 +109,16 @@ def planned(
         def start(request: Attempt) -> OpenStream:
             inputs = source.reader() if request.value is source else iter([_own(request.value)])
             streams.append(request.step.transform(inputs, scope, request.kwargs))
+            # Until its first chunk a stream can fail and be tried again with no output repeated.
             return OpenStream(prefetch_first(streams[-1]), request.step.label, source)
 
         def perform(request: Attempt | Effect[object]) -> object:
-            if type(request) is not Attempt:
+            if type(request) is not Attempt:  # An `Evaluate` is invoked, in a stream too.
                 return _perform(scope, request)
             stop_if_cancelled()
-            if isinstance(outcome := attempt(start, request), Failure):
-                source.raise_if_failed()
+            outcome = attempt(start, request)
+            if isinstance(outcome, Failure):
+                source.raise_if_failed()  # No further attempt could mend an error in the input.
             return _located(outcome, request.step)
 
         with closed(StreamStack()) as streams:
@@ -143,7 +148,8 @@ def planned(
         async def perform(request: Attempt | Effect[object]) -> object:
             if type(request) is not Attempt:
                 return await _aperform(scope, request)
-            if isinstance(outcome := await aattempt(start, request), Failure):
+            outcome = await aattempt(start, request)
+            if isinstance(outcome, Failure):
                 source.raise_if_failed()
             return _located(outcome, request.step)
 
@@ -227,11 +233,12 @@ def _rounds(plannings: list[Planning], scopes: Sequence[Scope]) -> Program[list[
         while unfinished:
             pause, calls = 0.0, {}
             for index, planning in list(unfinished.items()):
-                match request := (yield from _next_wait(planning, outcomes[index])):
+                # Until a plan is done, its slot holds the reply that it is to be sent next.
+                request = yield from _next_wait(planning, outcomes[index])
+                match request:
                     case Attempt():
-                        calls[index] = Call(
-                            request.step, _own(request.value), scopes[index], request.kwargs
-                        )
+                        value = _own(request.value)
+                        calls[index] = Call(request.step, value, scopes[index], request.kwargs)
                     case Sleep():
                         pause = max(pause, request.seconds)
                     case _:

@@ -53,6 +53,7 @@ def redirected(
         return Call(step, value, scope, kwargs)
 
     def batch(values: Sequence[Value], scopes: Sequence[Scope], kwargs: Keywords) -> list[Outcome]:
+        # A redirect that fails, as for an unknown alternative, fails for that input alone.
         calls = [attempt(call_for, *each, kwargs) for each in zip(values, scopes)]
         return _among(calls, run_calls(_successes(calls)))
 
@@ -80,4 +81,7 @@ def _successes(calls: list[Outcome]) -> list[Call]:
 def _among(calls: list[Outcome], outcomes: list[Outcome]) -> list[Outcome]:
     """`outcomes`, with the failure of each input that could not be redirected in its place."""
     rest = iter(outcomes)
-    return [next(rest) if type(call) is Success else call for call in calls]
+    merged = []
+    for call in calls:
+        merged.append(next(rest) if type(call) is Success else call)
+    return merged

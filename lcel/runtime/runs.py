@@ -91,7 +91,7 @@ class _Run:
         handlers, parent_run_id, tags, metadata, step_tags, foreign = manager
         run_id = scope.get("run_id") or new_run_id()
         if "tags" in scope:
-            tags = tuple(dict.fromkeys((*tags, *scope["tags"])))
+            tags = tuple(dict.fromkeys((*tags, *scope["tags"])))  # Each once, in order.
         if "metadata" in scope or "configurable" in scope:
             metadata = {**metadata, **metadata_of(scope)}
         self._name, self._kind = scope.get("run_name", name), kind
@@ -161,6 +161,7 @@ def _reported_invoke(step: Operations, new_run: _NewRun) -> Invoke:
     def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         run = new_run(scope)
         try:
+            # Inside the `try`, so that if one handler raises, the others still hear the run end.
             finish(run.start(value))
             set_current_scope(run.scope)
             output = step.invoke(value, run.scope, kwargs)
@@ -174,6 +175,7 @@ def _reported_invoke(step: Operations, new_run: _NewRun) -> Invoke:
 
 
 def _reported_ainvoke(step: Operations, new_run: _NewRun) -> AInvoke:
+    # It is told its own context, since async handlers run in a task, which has to be given that.
     async def ainvoke(context: Context, value: Value, scope: Scope, kwargs: Keywords) -> Value:
         run = new_run(scope)
         try:
@@ -198,6 +200,8 @@ def _reported_transform(step: Operations, new_run: _NewRun) -> Transform:
         run = new_run(scope)
         # The sums are only for handlers, so chunks that cannot be added must not fail the call.
         inputs, outputs = Sum(Exception), Sum(Exception)
+        # Such a step would wait for all of its input anyway, so its run can start with the real
+        # one.
         if step.needs_whole_input:
             whole = sum_chunks(chunks)
             value = whole[0] if whole else None
@@ -329,4 +333,6 @@ def if_observed(as_a_run: Callable[..., T], plainly: Callable[..., T]) -> Callab
 def _each(
     event: Callable[[_Run, Value], HandlerWork], runs: list[_Run], details: Iterable[Value]
 ) -> HandlerWork:
-    return together([capture(copy_context().run, event, *pair) for pair in zip(runs, details)])
+    """Tell of every run of a batch, each in its own context, even if a handler raises for one."""
+    told = [capture(copy_context().run, event, run, detail) for run, detail in zip(runs, details)]
+    return together(told)

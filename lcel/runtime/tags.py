@@ -32,14 +32,14 @@ def tagged(
     return rescoped(step, marked)
 
 
-def rescoped(step: Operations, marked: Callable[[Scope], Scope]) -> Operations:
-    """`step`, with `marked` applied to the scope of each call, unless that is empty."""
+def rescoped(step: Operations, change: Callable[[Scope], Scope]) -> Operations:
+    """`step`, with `change` applied to the scope of each call, unless that is empty."""
 
     def for_one(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda value, scope, kwargs: operation(value, scope and marked(scope), kwargs)
+        return lambda value, scope, kwargs: operation(value, scope and change(scope), kwargs)
 
     def for_many(operation: Callable[..., T]) -> Callable[..., T]:
-        return lambda values, scopes, kwargs: operation(values, [*map(marked, scopes)], kwargs)
+        return lambda values, scopes, kwargs: operation(values, [*map(change, scopes)], kwargs)
 
     return step._replace(
         invoke=for_one(step.invoke),

@@ -1,13 +1,18 @@
-"""Three other figures: `python -m tests.benchmarks.costs processes|files|plugin`."""
+"""Four other figures: `python -m tests.benchmarks.costs processes|files|saving|plugin`."""
 
 import multiprocessing
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
+from uuid import uuid4
 
 from lcel import RunnableLambda
+from lcel.graph import START, InMemorySaver, StateGraph, register_type
+from lcel.llm import AIMessage
 from tests.mypy import checkers, score
 
 OTHERS = ("pydantic", "rich", "hypothesis", "openai.types")
@@ -55,6 +60,39 @@ def files():
 
     for steps in (100, 1000):
         print(f"{steps}: lcel {size(OURS, steps):.2f} MB, LangGraph {size(THEIRS, steps):.1f} MB")
+
+
+def saving():
+    """A superstep that only counts, while the state has a list of 1,000 items of some kind."""
+
+    @register_type
+    @dataclass
+    class Fields:
+        text: str
+
+    class Plain:
+        def __init__(self, text):
+            self.text = text
+
+    class State(TypedDict):
+        n: int
+        items: list
+
+    def run(app, items, steps):
+        thread = {"configurable": {"thread_id": uuid4()}}
+        return seconds(app.invoke, {"n": steps, "items": items}, thread)
+
+    register_type(Plain, dump=lambda each: each.text, load=Plain)
+    graph = StateGraph(State).add_node("count", lambda state: {"n": state["n"] - 1})
+    graph.add_edge(START, "count").add_conditional_edges(
+        "count", lambda s: "count" if s["n"] else []
+    )
+    app = graph.compile(InMemorySaver())
+    kinds = {"messages": AIMessage, "dicts": dict.fromkeys, "dataclasses": Fields, "plain": Plain}
+    for name, make in kinds.items():
+        items = [make("x") for _ in range(1000)]
+        one, more = (min(run(app, items, steps) for _ in range(5)) for steps in (1, 201))
+        print(f"{name}: {(more - one) / 200 * 1e3:.2f} ms")
 
 
 def plugin():

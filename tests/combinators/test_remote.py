@@ -1,10 +1,12 @@
 """`config["executor"]`, on real threads, processes and a Dask cluster."""
 
+import errno
 import multiprocessing
 import os
 import threading
 import warnings
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from itertools import count
 
@@ -25,6 +27,22 @@ class Picky(Exception):
     def __init__(self, *, code):
         super().__init__(f"code {code}")
         self.code = code
+
+
+class Unreadable(OSError):
+    __slots__ = ("tries",)
+
+    def __init__(self, path):
+        super().__init__(errno.EIO, "It cannot be read", path)
+        self.tries = 3
+
+
+def read(path):
+    raise Unreadable(path)
+
+
+def fail_twice(x):
+    raise ExceptionGroup("Both failed", [Picky(code=x), KeyError(x)])
 
 
 def where(x):
@@ -52,9 +70,10 @@ def describe(x, config, suffix):
 
 
 def die_once(job):
+    """The worker holds no result yet. Dask's executor fails one that is lost as it is fetched."""
     x, marker = job
-    if x == 20 and not marker.exists():
-        marker.touch()
+    with suppress(FileExistsError):
+        marker.touch(exist_ok=False)
         os.kill(os.getpid(), 9)
     return invert(x)
 
@@ -123,6 +142,18 @@ def test_what_cannot_travel_spoils_only_its_own_input(config, mode):
     assert (type(picky), picky.code, str(picky)) == (Picky, 7, "code 7")
     assert all("lock cannot be pickled" in str(each) for each in (output, given))
     assert rest == inputs[3:]
+
+
+def test_an_error_keeps_its_slots_and_what_its_builtin_class_holds(config):
+    [error] = RunnableLambda(read).batch(["a.txt"], config, return_exceptions=True)
+    assert (error.errno, error.filename, error.tries) == (errno.EIO, "a.txt", 3)
+    assert str(error) == str(Unreadable("a.txt"))
+
+
+def test_a_group_travels_though_one_of_its_errors_would_not(config):
+    [group] = RunnableLambda(fail_twice).batch([7], config, return_exceptions=True)
+    picky, plain = group.exceptions
+    assert (group.message, picky.code, plain.args) == ("Both failed", 7, (7,))
 
 
 @BATCHES

@@ -5,6 +5,7 @@ It points the laws' modules at their classes for good, so it must have a process
 
 import gc
 import logging
+import os
 import sys
 import warnings
 from types import SimpleNamespace
@@ -26,6 +27,7 @@ OURS_ONLY = (
     *("chunks_are_not_held_back", "values_are_opaque", "generators_keep", "inputs_may_have"),
     *("one_input_is_no_batch", "all_handlers_hear"),
 )
+EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 100))
 OUR_MODULES = ("building", "errors", "executors", "faults", "graphs", "limits", "outside")
 originals = {}
 
@@ -81,7 +83,8 @@ def main():
         point_at_theirs(sys.modules[module])
     for law in laws:
         try:
-            law.check(examples=100, **{k: each.map(converted) for k, each in law.given.items()})
+            given = {name: each.map(converted) for name, each in law.given.items()}
+            law.check(examples=EXAMPLES, **given)
         except LawBroken as broken:
             case = {name: as_written(value) for name, value in broken.case.items()}
             print(f"BROKEN {law.name}\n    {case}\n    {broken.__cause__!r}", flush=True)

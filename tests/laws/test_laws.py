@@ -1,6 +1,5 @@
 """Every law, on seeded cases. LCEL_EXAMPLES and LCEL_SEED choose a more thorough search."""
 
-import gc
 import os
 import re
 from importlib import import_module
@@ -14,14 +13,6 @@ from tests.support import ROOT
 
 EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 50))
 SEED = int(os.environ.get("LCEL_SEED", 0))
-
-
-@pytest.fixture(autouse=True, scope="module")
-def frozen_heap():
-    """Walking all that pytest has imported, at each collection, would be a tenth of the time."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 @pytest.mark.parametrize("name", LAWS)

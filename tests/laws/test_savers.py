@@ -7,7 +7,7 @@ import pytest
 
 from lcel.graph import InMemorySaver, SqliteSaver
 from lcel.graph.engine.questions import Question
-from lcel.graph.engine.threads import ThreadState
+from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.lending import LendingState
 from lcel.graph.storage.locks import Locks
 from lcel.graph.storage.shadows import Shadow
@@ -29,7 +29,7 @@ def test_threads_follow_the_model():
         (Question, "mark", lambda self: "0" * 32, "An answer reaches|ends as one"),
         (Locks, "acquire", lambda self, name: True, "A second run"),
         (Shadow, "has_changed", lambda self: False, "changed in place|change in place"),
-        (LendingState, "is_handed_back", lambda *_: False, "count of turns"),
+        (LendingState, "keys", dict.keys, "count of turns"),
         (InMemorySaver, "delete_thread", lambda self, id: None, "deleted thread"),
         (ThreadState, "keep_call", lambda *_: None, "never runs again"),
         (ThreadState, "stop_if_given_up", lambda self: None, "what is stored|ends as one"),

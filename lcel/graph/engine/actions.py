@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, Final, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Final, Literal, get_args, get_origin
 
 from lcel.base import signatures
 from lcel.base.config import Scope
+from lcel.base.hints import resolved
 from lcel.combinators.function import RunnableLambda
 from lcel.concurrency.effects import Effect
 from lcel.core.coerce import coerced
@@ -18,9 +16,9 @@ from lcel.core.compiled import operations
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.graph.engine.runtime import get_runtime, get_stream_writer
 from lcel.graph.model.retries import RetryPolicy, retried
-from lcel.graph.model.state import Schema, is_state_class
+from lcel.graph.model.schemas import Schema, is_state_class
 from lcel.runtime.dispatch import CHAIN
-from lcel.runtime.operations import Operations, Value
+from lcel.runtime.operations import NO_KEYWORDS, Keywords, Operations, Value
 from lcel.runtime.runs import reported
 
 _SUPPLIERS: Final[dict[str, Callable[[], object]]] = {
@@ -53,10 +51,13 @@ class Action:
 
     @cached_property
     def operations(self) -> Operations:
-        """A function's run is the node's own."""
         if self.is_function and isinstance(self._retried, RunnableLambda):
-            return reported(self._retried._build(), self.name, CHAIN)
-        return reported(operations(self._retried), self.name, CHAIN)
+            return self._retried._build()  # A function reports no run beside the node's own.
+        return operations(self._retried)
+
+    @cached_property
+    def _reported(self) -> Operations:
+        return reported(self.operations, self.name, CHAIN)
 
     @cached_property
     def is_unstoppable(self) -> bool:
@@ -64,9 +65,18 @@ class Action:
         return self.operations.needs_thread or hasattr(self.step, "tools_by_name")
 
     def call(self, value: Value, scope: Scope) -> Effect[Value]:
-        step = self.operations
-        supplied = {name: _SUPPLIERS[name]() for name in self._wants} if self._wants else {}
-        return Effect(step.invoke, step.ainvoke, value, scope, supplied)
+        return Effect(self.invoke, self._ainvoke, value, scope)
+
+    def invoke(self, value: Value, scope: Scope) -> Value:
+        step = self._reported if "callbacks" in scope else self.operations
+        return step.invoke(value, scope, self._supplied() if self._wants else NO_KEYWORDS)
+
+    def _ainvoke(self, value: Value, scope: Scope) -> Awaitable[Value]:
+        step = self._reported if "callbacks" in scope else self.operations
+        return step.ainvoke(value, scope, self._supplied())
+
+    def _supplied(self) -> Keywords:
+        return {name: _SUPPLIERS[name]() for name in self._wants}
 
     def named_in_result(self) -> list[Any]:
         """The names in a return annotation such as `Literal["a"]` or `Command[Literal["a"]]`."""
@@ -79,17 +89,18 @@ def _signature(function: Any) -> tuple[list[str], dict[str, Any]]:
     except ValueError:  # A builtin that does not say.
         return [], {}
     written = {name: each.annotation for name, each in signature.parameters.items()}
-    module = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
-    hints: dict[str, Any] = {}
-    for name, hint in {**written, "return": signature.return_annotation}.items():
-        with suppress(NameError):  # A local class, or one that only type checkers import.
-            hints |= get_type_hints(SimpleNamespace(__annotations__={name: hint}), module)
+    annotations = {**written, "return": signature.return_annotation}
+    hints = {name: _unmarked(resolved(each, function)) for name, each in annotations.items()}
     return list(written), hints
+
+
+def _unmarked(hint: object) -> object:
+    return get_args(hint)[0] if get_origin(hint) is Annotated else hint
 
 
 def _literals(hint: object) -> list[Any]:
     if get_origin(hint) is Literal:
         return list(get_args(hint))
-    if get_origin(hint) is dict:
+    if get_origin(hint) is dict:  # The literals of an update are keys or values, not nodes.
         return []
     return [name for part in get_args(hint) for name in _literals(part)]

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 import reprlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Any, Final
 
+from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.forms import misfit
 from lcel.graph.model.superstep import Checkpoint
+
+_SHORTEST_START: Final = 7
+"""No word of a user's begins an id by chance for this many digits, and git cuts its ids there."""
 
 
 def addressed(resume: Any, checkpoint: Checkpoint, thread: str | None) -> Mapping[str, Any]:
@@ -23,11 +28,11 @@ def addressed(resume: Any, checkpoint: Checkpoint, thread: str | None) -> Mappin
             f"The thread {thread!r} has had an answer that is still being acted on, so it takes "
             "no other. Wait for that run; if it has died, go on with None as the input."
         )
-    if isinstance(resume, dict) and resume and all(map(_is_id, resume)):
+    if _names_questions(resume, waiting):
         if unknown := resume.keys() - set(waiting):
             raise ValueError(
-                f"No question has the id {min(unknown)!r} and waits for an answer. Waiting: "
-                f"{waiting}. To go on after an error, pass None as the input."
+                f"No question has the id {min(unknown, key=str)!r} and waits for an answer. "
+                f"Waiting: {waiting}. To go on after an error, pass None as the input."
             )
         return _fitting(resume, asked)
     if len(waiting) == 1:
@@ -54,6 +59,38 @@ def refusal(question: object, problem: str) -> ValueError:
         f"The answer does not fit the question {reprlib.repr(question)}, which is still waiting "
         f"for one that does: {problem}."
     )
+
+
+def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
+    """Open the questions again whose answers a node has refused.
+
+    An update that came with one of them is taken back too, since it will be sent again.
+    """
+    assert thread.journal is not None and thread.saved is not None
+    answers = {id: each for id, each in thread.checkpoint.answers.items() if id not in ids}
+    thread.checkpoint = thread.checkpoint._replace(answers=answers)
+    stored, parent = thread.as_it_is_now(), thread.saved.parent
+    if parent is not None and stored.came_with(thread.saved.position, ids):
+        before = stored.load(parent).checkpoint.values
+        thread.move(thread.branched()._replace(values=before), "update")
+    else:
+        thread.journal.withdraw(ids)
+
+
+def _names_questions(resume: Any, waiting: Collection[str]) -> bool:
+    """An answer may be a dict itself. But one with a mistyped id must not pass for a yes."""
+    if not isinstance(resume, dict) or not resume:
+        return False
+    if all(map(_is_id, resume)):
+        return True
+    return any(_is_meant_for_one(str(key), waiting) for key in resume)
+
+
+def _is_meant_for_one(key: str, ids: Collection[str]) -> bool:
+    """Whether a key is one of these ids, cut short, in capitals, or with a slip in it."""
+    key = key.strip().lower()
+    is_cut_short = len(key) >= _SHORTEST_START and any(id.startswith(key) for id in ids)
+    return is_cut_short or bool(get_close_matches(key, ids, cutoff=0.8))
 
 
 def _is_id(key: object) -> bool:

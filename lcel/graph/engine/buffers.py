@@ -34,6 +34,7 @@ class StreamBuffer:
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")
         self.is_plain_values: bool = modes == "values" and not subgraphs
         self._is_quiet = True
+        """Whether nothing can be put during the next wait that could not be read after it."""
         self._chunks: SimpleQueue[Any] = SimpleQueue()
         self._wake: Callable[[], object] = lambda: None
         self._told: set[str] = set()
@@ -42,15 +43,21 @@ class StreamBuffer:
         return mode in self.modes and (self._subgraphs or path == self.path)
 
     def put(self, mode: str, chunk: object, path: Path) -> None:
-        if self.wants(mode, path):
-            labels = (path,) * self._subgraphs + (mode,) * self._labelled
-            self._chunks.put((*labels, chunk) if labels else chunk)
-            self._wake()
+        if not self.wants(mode, path):
+            return
+        labels: list[object] = []
+        if self._subgraphs:
+            labels.append(path)
+        if self._labelled:
+            labels.append(mode)
+        self._chunks.put((*labels, chunk) if labels else chunk)
+        self._wake()
 
     def tell(self, message: Any, metadata: dict[str, Any], path: Path) -> None:
         """Put a token, or a whole message unless the reader has already had it."""
         if self.wants("messages", path) and (is_chunk(message) or message.id not in self._told):
-            self._told.update(filter(None, [message.id]))
+            if message.id:
+                self._told.add(message.id)
             self.put("messages", (message, metadata), path)
 
     @contextmanager

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from lcel.base.config import PLACE, Scope, set_current_scope, without_run_identity
-from lcel.base.places import ToolPlace
+from lcel.base.places import Place, ToolPlace
 from lcel.concurrency.cancel import Cancelled, current_token
 from lcel.concurrency.effects import Program, adrive, drive
 from lcel.concurrency.outcomes import raise_first
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import fan_out
-from lcel.graph.engine.frames import current_frame
+from lcel.graph.engine.frames import Frame, current_frame
+from lcel.graph.engine.stops import as_one, ungrouped
 from lcel.graph.engine.turns import spelled
 from lcel.graph.model.commands import ParentCommand, Paused
 from lcel.graph.storage.fingerprints import outline
@@ -26,74 +28,96 @@ class ToolCalls:
     """Those of one message. Whatever stops one of them, the others that have begun finish."""
 
     def __init__(
-        self, calls: Sequence[Call], scope: Scope, answer: Callable[[Call, Scope], Program[object]]
+        self,
+        owner: object,
+        calls: Sequence[Call],
+        scope: Scope,
+        answer: Callable[[Call, Scope], Program[object]],
     ) -> None:
         self._calls, self._scope, self._answer = calls, without_run_identity(scope), answer
-        self._frame = current_frame.get()
-        self._scopes = self._placed()
+        self._owner, self._frame = owner, current_frame.get()
+        self._scopes = [self._scope] * len(calls)
+        self._ids: list[str] = []
+        """In a graph, what each call's result is saved under."""
+        self._outputs: dict[int, object] = {}
         self._stops: dict[int, BaseException] = {}
         self._has_failed = False
+        if self._frame is not None:
+            self._place(self._frame)
+            self._recall(self._frame)
+        # After a pause this is mostly one call, which then needs no second thread.
+        self._to_run = [n for n in range(len(calls)) if n not in self._outputs]
 
     def run(self) -> list[object]:
-        count, limit = len(self._calls), limit_of(self._scope)
-        return self._checked(fan_out(lambda n: drive(self._once(n)), count, limit))
+        def work(n: int) -> None:
+            drive(self._attempt(self._to_run[n]))
+
+        fan_out(work, len(self._to_run), limit_of(self._scope))
+        return self._outcome()
 
     async def arun(self, blocks: bool) -> list[object]:
-        count = len(self._calls)
-        limit = async_limit_of(self._scope, blocks, count)
-        return self._checked(await afan_out(lambda n: adrive(self._once(n)), count, limit))
+        async def work(n: int) -> None:
+            await adrive(self._attempt(self._to_run[n]))
 
-    def _placed(self) -> list[Scope]:
-        """The scope of each call."""
-        if self._frame is None:
-            return [self._scope] * len(self._calls)
-        caller = self._frame.caller(self._scope)
-        turn = self._frame.turns.take("ToolNode", caller, lambda: outline(self._calls), None)
-        self._frame.require_clarity()
-        scopes: list[Scope] = []
+        count = len(self._to_run)
+        await afan_out(work, count, async_limit_of(self._scope, blocks, count))
+        return self._outcome()
+
+    def _place(self, frame: Frame) -> None:
+        """Give each call a scope and an id that it will have again when the node runs again."""
+        caller = frame.caller(self._scope)
+        turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), None)
+        frame.require_clarity()
         seen = Counter[object]()
         for position, call in enumerate(self._calls):
             name, id = call["name"], call["id"]
-            # Servers repeat ids, and leave them out.
+            # Servers repeat ids, and leave them out, so calls that look alike are counted.
             which = outline([spelled(turn.line, turn.number), name, id, seen[name, id]])
             own = ToolPlace(which[:16], f"{name}.{seen[name]}", position)
-            seen.update([name, (name, id)])
-            place = caller.place._replace(path=(*caller.place.path, own))
-            scopes.append({**self._scope, PLACE: place})
-        return scopes
+            seen[name] += 1
+            seen[name, id] += 1
+            place = Place(caller.place.turns, (*caller.place.path, own))
+            self._scopes[position] = {**self._scope, PLACE: place}
+            # With the arguments in its id, a call that a person has edited runs anew.
+            self._ids.append(frame.run.thread.id_for(frame.task, own.call, outline(call["args"])))
 
-    def _once(self, n: int) -> Program[object]:
+    def _recall(self, frame: Frame) -> None:
+        saved = frame.run.thread.checkpoint.calls
+        self._outputs = {n: saved[id] for n, id in enumerate(self._ids) if id in saved}
+
+    def _attempt(self, n: int) -> Program[None]:
+        """Run a call and save its result. What stops it is only noted, so the others go on."""
         if self._has_failed:
-            return None
+            return
         set_current_scope(self._scopes[n])
         try:
-            return (yield from self._kept(self._calls[n], self._scopes[n]))
-        except (Paused, ParentCommand, Exception) as stop:
+            output = yield from self._answer(self._calls[n], self._scopes[n])
+            if self._frame is not None:
+                yield from self._save(self._frame, self._ids[n], output)
+            self._outputs[n] = output
+        except BaseException as raised:
+            stop = ungrouped(raised)
+            if isinstance(stop, Exception):
+                self._has_failed = True
+            elif not isinstance(stop, Paused | ParentCommand):
+                raise
             self._stops[n] = stop
-            self._has_failed |= isinstance(stop, Exception)
-            return None
 
-    def _kept(self, call: Call, scope: Scope) -> Program[object]:
-        if (frame := self._frame) is None:
-            return (yield from self._answer(call, scope))
-        thread = frame.run.thread
-        id = thread.id_for(frame.task, scope[PLACE].path[-1].call, outline(call["args"]))
-        if id in thread.checkpoint.calls:
-            return thread.checkpoint.calls[id]
-        output = yield from self._answer(call, scope)
-        if current_token().is_given_up():
+    def _save(self, frame: Frame, id: str, output: object) -> Program[None]:
+        if current_token().is_given_up():  # A timeout around the `ToolNode` has already raised.
             raise Cancelled
         frame.stop_if_given_up()
-        yield thread.wait(thread.keep_call, id, output)
-        return output
+        thread = frame.run.thread
+        # The last result can share a commit with the checkpoint or the pause that it leads to.
+        is_last = len(self._outputs) + len(self._stops) == len(self._calls) - 1
+        ends_the_node = is_last and not self._has_failed  # After an error, a retry may sleep.
+        may_wait = ends_the_node and frame.is_saved_right_after(self._owner, self._scope)
+        yield thread.wait(thread.keep_call, id, output, may_wait)
 
-    def _checked(self, outputs: list[object]) -> list[object]:
+    def _outcome(self) -> list[object]:
+        """An error comes before a question, and that before a command for the parent."""
         stops = [self._stops[n] for n in sorted(self._stops)]
         raise_first([each for each in stops if isinstance(each, Exception)])
-        pauses = [each for each in stops if isinstance(each, Paused)]
-        if pauses:
-            raise Paused.together(pauses)
-        handed = [each for each in stops if isinstance(each, ParentCommand)]
-        if handed:
-            raise ParentCommand(*(command for each in handed for command in each.commands))
-        return outputs
+        if stops:
+            raise as_one(stops)
+        return [self._outputs[n] for n in range(len(self._calls))]

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, Final
 
-from lcel.base.config import Scope, current_scope
+from lcel.base.config import PLACE, Scope, current_scope
 from lcel.base.places import Line, Place, Turn
 from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
 from lcel.concurrency.outcomes import logger
@@ -17,7 +17,7 @@ from lcel.graph.engine.questions import Asked, Question
 from lcel.graph.engine.runtime import Runtime
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.subgraphs import SubgraphCall
-from lcel.graph.engine.threads import ThreadState
+from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.commands import Interrupt, Paused
 from lcel.graph.model.copies import ATOMS
@@ -33,6 +33,8 @@ class RunState:
 
     thread: ThreadState
     """A subgraph has none until it has entered."""
+    is_sync: bool = False
+    """Whether it is a plain `invoke`, in which nothing waits for an event loop or a reader."""
 
     def __init__(self, spec: GraphSpec, scope: Scope, context: object) -> None:
         self.spec: GraphSpec = spec
@@ -40,7 +42,9 @@ class RunState:
         store = spec.store
         self.buffers: list[StreamBuffer] = []
         self.turn: Turn | None = None
+        """Of a subgraph: which of its node's calls it is."""
         self.around: Frame | None = current_frame.get()
+        """The node that has called this graph, if one has."""
         self.frame: Frame | None = _frame_around(spec, scope)
         """`around`, if this is a subgraph."""
         self.root: RunState = self
@@ -121,6 +125,16 @@ class Frame:
         is_plain = type(output) is dict and ATOMS.issuperset(map(type, output.values()))
         return is_plain and "handover" not in self._parts
 
+    def is_saved_right_after(self, step: object, scope: Scope) -> bool:
+        """Whether `step` is the whole node, and nothing slow can come between it and its write."""
+        run, name = self.run, self.task.node
+        node = run.spec.nodes[name]
+        if node.action.step is not step or scope.get(PLACE) is not self.place:
+            return False
+        if name in run.spec.routers or node.cache_policy or scope.get("callbacks"):
+            return False
+        return run.is_sync and len(self._checkpoint.tasks) == 1
+
     def stop_if_given_up(self) -> None:
         if self.has_ended_well:
             return  # What is still running was meant to go on in the background.
@@ -143,7 +157,8 @@ class Frame:
 
     def pause(self, *questions: Interrupt) -> Paused:
         """What to raise. The task pauses even if that is caught, as `asyncio.gather` can do."""
-        self.pauses.append(paused := Paused(*questions))
+        paused = Paused(*questions)
+        self.pauses.append(paused)
         return paused
 
     def _hash_of(self, line: Line, number: int) -> str:
@@ -173,11 +188,15 @@ current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None
 
 
 def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
+    """That of the calling node, if the graph `spec` is to run as its subgraph."""
     frame = current_frame.get()
-    if frame is None:
-        return None
-    if isinstance(spec.checkpointer, bool | None):
+    if frame is None or spec.checkpointer is True:
+        return frame
+    if spec.checkpointer is None or spec.checkpointer is False:
         # A task that a node has left running may still call a graph, which is then on its own.
-        return None if frame.has_ended_well and spec.checkpointer is not True else frame
-    outer, given = frame.run.thread, scope.get("configurable", {}).get("thread_id")
-    return frame if outer.saver is not None and (given is None or str(given) == outer.id) else None
+        return None if frame.has_ended_well else frame
+    # With a saver of its own, it is on its own unless it would write to the thread around it.
+    outer = frame.run.thread
+    given = scope.get("configurable", {}).get("thread_id")
+    is_the_same_thread = given is None or str(given) == outer.id
+    return frame if outer.saver is not None and is_the_same_thread else None

@@ -1,4 +1,4 @@
-"""Looking at a thread from outside a run, and editing it."""
+"""Looking at a thread from outside a run."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ from typing import Any, Generic, NamedTuple
 
 from typing_extensions import TypeVar
 
-from lcel.base.config import RunnableConfig, Scope
-from lcel.concurrency.effects import Program
-from lcel.graph.engine.threads import SUBGRAPH_KEYS, ThreadState, id_of, label_of
-from lcel.graph.model.commands import END, START, Interrupt, InvalidUpdateError
-from lcel.graph.model.state import TaskResult
-from lcel.graph.model.superstep import Checkpoint, Choice, Task, TaskProgress, scheduled
-from lcel.graph.storage.journal import Saved
+from lcel.base.config import RunnableConfig
+from lcel.graph.engine.thread_state import SUBGRAPH_KEYS, ThreadState, id_of, label_of
+from lcel.graph.model.commands import Interrupt
+from lcel.graph.model.superstep import Checkpoint, Task
+from lcel.graph.storage.reading import Saved
 
 S = TypeVar("S", covariant=True, default=Any)
 
@@ -44,9 +42,9 @@ class StateSnapshot(NamedTuple, Generic[S]):
 
 def config_of(thread: ThreadState, position: int | None, *labels: str) -> RunnableConfig:
     place = {"thread_id": thread.id, "checkpoint_ns": "|".join((*thread.path, *labels))}
-    return {
-        "configurable": place | ({} if position is None else {"checkpoint_id": id_of(position)})
-    }
+    if position is not None:
+        place["checkpoint_id"] = id_of(position)
+    return {"configurable": place}
 
 
 def latest(thread: ThreadState) -> StateSnapshot:
@@ -95,80 +93,3 @@ def _shown(thread: ThreadState, checkpoint: Checkpoint, task: Task, is_past: boo
     writes = None if result is None else dict(result.writes)
     questions = tuple(asked) if is_past else checkpoint.questions(task)
     return PregelTask(task.id, task.node, error, questions, state, writes)
-
-
-def edit(
-    thread: ThreadState, update: object, as_node: str | None, scope: Scope
-) -> Program[RunnableConfig]:
-    """Add a checkpoint with `update`, as if `as_node` had written it."""
-    try:
-        yield from thread.held()
-        return (yield from _edited(thread, update, as_node, scope))
-    finally:
-        if wait := thread.end():
-            yield wait
-
-
-def _edited(
-    thread: ThreadState, update: object, as_node: str | None, scope: Scope
-) -> Program[RunnableConfig]:
-    yield thread.wait(thread.open)
-    checkpoint = thread.branched()
-    as_node = as_node or (None if thread.saved else START)
-    if as_node is None or as_node == END:
-        yield from _amended(thread, checkpoint, update, scope, stop=as_node == END)
-    else:
-        yield from _stood_in(thread, checkpoint, update, as_node, scope)
-    yield thread.wait(thread.confirm)
-    assert thread.saved
-    return config_of(thread, thread.saved.position)
-
-
-def _amended(
-    thread: ThreadState, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
-) -> Program[None]:
-    """The routers that led here choose again. All else that was to run next still does."""
-    spec = thread.spec
-    result = spec.result("update_state", update)
-    spec.state.check(spec.keys, checkpoint.values, [result])
-    values = spec.keys.merged(checkpoint.values, [result])
-    chosen: list[Choice] = [task[2:] for task in checkpoint.tasks if task.router is None]
-    chosen += [(target, None) for target in result.goto]
-    for node in () if stop else checkpoint.ran:
-        again = yield from spec.routed(TaskResult(node), values, scope, scope["recursion_limit"])
-        chosen += [(target, node) for target in again.routed]
-    fresh = [] if stop else scheduled(chosen, thread.serial)
-    # A task that is chosen again is the same task, so it keeps its answers and its subgraph.
-    old = list(checkpoint.tasks)
-    tasks = [_taken(old, task) for task in fresh]
-    notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
-    edited = checkpoint._replace(values=values, tasks=tasks, notes=notes)
-    yield thread.wait(thread.move, edited, "update", [result])
-
-
-def _taken(old: list[Task], task: Task) -> Task:
-    same = next((n for n, each in enumerate(old) if each.target == task.target), None)
-    return task if same is None else task._replace(id=old.pop(same).id)
-
-
-def _stood_in(
-    thread: ThreadState, checkpoint: Checkpoint, update: object, node: str, scope: Scope
-) -> Program[None]:
-    """If `node` was to run next, it now has. If not, what follows it replaces what was."""
-    spec = thread.spec
-    try:
-        spec.named("as_node", {node} - {START})
-    except ValueError as error:
-        raise InvalidUpdateError(*error.args) from None
-    result = spec.result(node, update)
-    spec.state.check(spec.keys, checkpoint.values, [result])
-    result = yield from spec.routed(result, checkpoint.values, scope, scope["recursion_limit"])
-    task = next((task for task in checkpoint.pending() if task.node == node), None)
-    if task is None:
-        checkpoint = checkpoint._replace(tasks=[task := Task("", node, node)])
-    checkpoint = checkpoint._replace(notes={**checkpoint.notes, task.id: TaskProgress(result)})
-    if checkpoint.pending():
-        yield thread.wait(thread.move, checkpoint, "update")
-    else:
-        thread.checkpoint = checkpoint._replace(step=max(checkpoint.step - 1, -1))
-        yield thread.wait(thread.advance, checkpoint.results(), "update")

@@ -44,12 +44,14 @@ def _described(thing: Any, seen: dict[int, object], depth: int) -> Iterator[obje
     elif inspect.ismethod(thing):
         parts = [thing.__func__, thing.__self__]
     elif inspect.isfunction(thing):
+        # All lambdas have one name, so their lines and their code must tell them apart.
         yield [full_name(thing), thing.__code__.co_firstlineno, thing.__code__.co_code]
         defaults = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
         parts = [*thing.__code__.co_consts, *defaults, *_cells(thing)]
     else:
         yield full_name(thing)
-        parts = _held_by(thing) if depth else ()
+        if depth:
+            parts = _held_by(thing)
         depth -= 1
     for part in [*parts]:
         yield from _described(part, seen, depth)

@@ -46,12 +46,13 @@ class Question:
         return self._asked.at(self._hash_of(line, number))
 
     def recall(self, line: Line, number: int) -> str | None:
+        """What was asked at a turn. If it has changed between runs, this value counts first."""
         marks = self.earlier_at(line, number).values()
         return self.mark() if self.mark() in marks else next(iter(marks), None)
 
     def id_at(self, line: Line, number: int) -> str:
         turn = self._hash_of(line, number)
-        for id, mark in self._asked.at(turn).items():
+        for id, mark in self._asked.at(turn).items():  # An id of format 1 has no value in it.
             if mark == self.mark():
                 return id
         return turn[:_TURN] + self.mark()[_TURN:]

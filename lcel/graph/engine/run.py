@@ -12,17 +12,20 @@ from lcel.base.config import WATCHERS, Scope, merged, without_run_identity
 from lcel.concurrency.effects import Effect, Program, at_once
 from lcel.concurrency.outcomes import raise_first
 from lcel.graph.engine import mixing
+from lcel.graph.engine.answers import withdraw
 from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.changes import settle
 from lcel.graph.engine.frames import Frame, RunState
 from lcel.graph.engine.runtime import current_runtime
 from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.engine.starts import begin
 from lcel.graph.engine.tasks import Tasks
 from lcel.graph.engine.tokens import Tokens
 from lcel.graph.model.commands import (
     INTERRUPT,
     START,
     Command,
-    GraphRecursionError,
+    Interrupt,
     Overwrite,
     adopted,
 )
@@ -30,10 +33,10 @@ from lcel.graph.model.copies import added, detached, is_same
 from lcel.graph.model.handover import Visit
 from lcel.graph.model.lending import untwinned
 from lcel.graph.model.messages import add_messages
-from lcel.graph.model.state import TaskResult, Values, as_row, is_state_class, unset_fields
-from lcel.graph.model.superstep import Task
+from lcel.graph.model.schemas import Values, is_state_class, unset_fields
+from lcel.graph.model.state import TaskResult, as_row
 from lcel.graph.storage.fingerprints import outline
-from lcel.graph.storage.sqlite import durable, share_connections
+from lcel.graph.storage.sqlite_file import durable, share_connections
 from lcel.runtime.operations import Value
 
 DEFAULT_STEP_LIMIT: Final = 10_000
@@ -80,26 +83,21 @@ class GraphRun:
 
     def work(self, input: Value, scope: Scope) -> Program[Values]:
         """All that the run does. If it has a buffer, it needs no reply to what it waits for."""
-        accepted, frame = self._accepted(adopted(input)), self.state.frame
-        if frame is not None:
-            accepted = yield from self._entered(frame, accepted)
-        thread, scope = self.state.thread, self._scope_for_nodes(scope)
-        current_runtime.set(self.state.runtime)
-        durable.set(self._is_durable or durable.get())
-        yield from share_connections(thread.saver, self.state.runtime.store)
-        tasks = Tasks(self.state, scope)
-        yield from thread.held()
-        yield thread.wait(thread.begin, accepted, self._defaults(input))
-        resuming = [task.node for task in thread.checkpoint.tasks] != [START]
-        if resuming:
+        tasks = yield from self._begin(input, scope)
+        thread = self.state.thread
+        # A run that goes on from a breakpoint must not stop at it again.
+        is_resuming = [task.node for task in thread.checkpoint.tasks] != [START]
+        if is_resuming:
             yield at_once(self._show, None, True)
         while ready := thread.checkpoint.tasks:
-            if self._before and not resuming and any(task.node in self._before for task in ready):
+            if self._before and not is_resuming and any(t.node in self._before for t in ready):
                 return (yield from self._pause())
-            resuming, tasks.remaining = False, tasks.remaining - (ready[0].node != START)
-            if tasks.remaining < 0:
-                raise _out_of_steps(scope["recursion_limit"], ready)
-            if len(ready) == 1 and self.buffer is None and not thread.checkpoint.notes:
+            is_resuming = False
+            if ready[0].node != START:
+                tasks.count_a_step()
+            # With nothing beside it and no reader, a task needs no fan-out.
+            is_alone = len(ready) == 1 and self.buffer is None
+            if is_alone and (not thread.checkpoint.notes or thread.checkpoint.pending()):
                 result = yield from tasks.attempt(ready[0])
                 results: Sequence[TaskResult] | None = None if result is None else (result,)
             else:
@@ -107,7 +105,7 @@ class GraphRun:
             if results is None:
                 return (yield from self._pause())
             if thread.saver is None:
-                thread.advance(results)
+                thread.advance(results)  # As below, but for the cost of an effect.
             else:
                 yield thread.wait(thread.advance, results)
             if self.state.buffers:
@@ -116,22 +114,40 @@ class GraphRun:
             if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
                 return (yield from self._pause())
         if thread.saver is not None:
-            yield thread.wait(thread.settle)
+            yield thread.wait(settle, thread)
         return self._finish(thread.checkpoint.values)
+
+    def _begin(self, input: Value, scope: Scope) -> Program[Tasks]:
+        """Hold the thread, and bring it to the first checkpoint of this run."""
+        accepted = self._accepted(adopted(input))
+        if self.state.frame is not None:
+            accepted = yield from self._entered(self.state.frame, accepted)
+        thread, runtime = self.state.thread, self.state.runtime
+        tasks = Tasks(self.state, self._scope_for_nodes(scope))
+        current_runtime.set(runtime)
+        if self._is_durable:  # Otherwise a subgraph keeps the choice of its parent.
+            durable.set(True)
+        yield from share_connections(thread.saver, runtime.store)
+        yield from thread.held()
+        yield thread.wait(begin, thread, accepted, self._defaults(input))
+        return tasks
 
     def end(self, may_wait: bool = True) -> Effect[None] | None:
         """However the call has ended. It gives what there is still to wait for."""
-        return self.state.thread.end(may_wait) if hasattr(self.state, "thread") else None
+        if not hasattr(self.state, "thread"):  # A subgraph has failed before it entered.
+            return None
+        return self.state.thread.end(may_wait)
 
     def _entered(self, frame: Frame, input: Value) -> Program[Value]:
         """Find a subgraph's thread, and give the input to begin that with."""
         around, caller = frame.run.thread, frame.caller(self._scope)
-        is_direct = self.spec.checkpointer is True and around.spec.subgraph(frame.task.node)
-        if is_direct is self.spec and isinstance(input, dict):
+        remembers = self.spec.checkpointer is True
+        if remembers and around.spec.subgraph(frame.task.node) is self.spec and type(input) is dict:
             input = {key: self._in_place_of_memory(frame, key, input[key]) for key in input}
         if around.saver is not None:
             input = detached(input, records=False)  # Each graph answers for its own changes.
-        if around.is_taken_up or around.is_former or caller.gathered:
+        # Only these have to use the saver to tell which call this is.
+        if around.is_taken_up or around.is_former or caller.seats:
             yield around.wait(self.state.enter, frame, caller, input)
         else:
             self.state.enter(frame, caller, input)
@@ -155,8 +171,9 @@ class GraphRun:
         if id is not None:
             scope["metadata"] = {"thread_id": id, **scope.get("metadata", {})}
         handlers = as_manager(scope.get("callbacks")).handlers
-        wanted = self.buffer and "messages" in self.buffer.modes
-        if wanted and not any(isinstance(each, Tokens) for each in handlers):
+        wants_tokens = self.buffer and "messages" in self.buffer.modes
+        # A subgraph may have inherited its parent's handler, which serves all readers.
+        if wants_tokens and not any(isinstance(each, Tokens) for each in handlers):
             return merged(scope, {"callbacks": [Tokens()]})
         return scope
 
@@ -172,6 +189,7 @@ class GraphRun:
         return dict(self.spec.keys.writes(START, row))
 
     def _defaults(self, input: Value) -> Values:
+        """A model as the input does not write its unset fields, but a new thread starts there."""
         unset = unset_fields(input)
         return {name: getattr(input, name) for name in self.spec.input.keys if name in unset}
 
@@ -181,8 +199,10 @@ class GraphRun:
         if changed:
             self.state.emit("values", dict(self.state.thread.checkpoint.values))
 
-    def _finish(self, values: Values, **more: object) -> Values:
-        output = self.spec.output.pick(values) | more
+    def _finish(self, values: Values, questions: Sequence[Interrupt] = ()) -> Values:
+        output = self.spec.output.pick(values)
+        if questions:
+            output[INTERRUPT] = list(questions)
         if self.state.turn:
             self.state.turn.taken_at = 0  # A retry after this runs the subgraph anew.
         if self.state.frame is not None:
@@ -203,20 +223,19 @@ class GraphRun:
         if self.state.frame is None:
             mixing.require_a_way_to_pause(self.state, self._scope)
         if refused := self.state.refused:
-            yield thread.wait(thread.withdraw, refused)
+            yield thread.wait(withdraw, thread, refused)
             raise_first([*refused.values()])
-        yield thread.wait(thread.settle)
+        yield thread.wait(settle, thread)
         checkpoint = thread.checkpoint
-        questions = tuple(
-            q for task in checkpoint.pending() for q in checkpoint.progress_of(task).questions
-        )
+        notes = map(checkpoint.progress_of, checkpoint.pending())
+        questions = tuple(question for note in notes for question in note.questions)
         values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.state.emit, "values", {**values, INTERRUPT: questions})
         if self.state.frame is not None:
             raise self.state.frame.pause(*questions)
-        return self._finish(values, **{INTERRUPT: list(questions)} if questions else {})
+        return self._finish(values, questions)
 
 
 def _has_changed(old: object, new: object) -> bool:
@@ -231,12 +250,6 @@ def _plain(value: object) -> object:
 
 
 def _as_context(kind: type | None, given: object) -> object:
-    wants_an_object = is_state_class(kind) and not is_typeddict(kind)
-    return kind(**given) if kind and wants_an_object and isinstance(given, dict) else given
-
-
-def _out_of_steps(limit: int, tasks: Sequence[Task]) -> GraphRecursionError:
-    return GraphRecursionError(
-        f"After {limit} supersteps, the recursion_limit, {sorted({t.node for t in tasks})} had yet "
-        f"to run. If the graph does end, raise it: invoke(..., {{'recursion_limit': {2 * limit}}})."
-    )
+    if kind and isinstance(given, dict) and is_state_class(kind) and not is_typeddict(kind):
+        return kind(**given)
+    return given

@@ -21,7 +21,8 @@ from lcel.graph.model.commands import (
     Target,
     adopted,
 )
-from lcel.graph.model.state import Keys, Schema, Sieve, TaskResult, Values, choices
+from lcel.graph.model.schemas import Schema, Values
+from lcel.graph.model.state import Keys, Sieve, TaskResult, choices
 from lcel.graph.model.superstep import Wiring
 from lcel.graph.storage.caches import Cache, CachePolicy
 from lcel.graph.storage.savers import Saver
@@ -113,36 +114,51 @@ class GraphSpec(NamedTuple):
             )
         writes: list[tuple[str, Any]] = []
         for each in parts:
-            writes += self.keys.writes(
-                node, each.update if isinstance(each, Command) else each, sieve
-            )
+            update = each.update if isinstance(each, Command) else each
+            writes += self.keys.writes(node, update, sieve)
         goto = self.targets(f"Node {node!r}", [each.goto for each in commands], None)
         return TaskResult(node, writes, goto)
 
+    def check(self, values: Values, results: Sequence[TaskResult], is_all: bool = True) -> None:
+        """Raise if the state's class refuses what `results` write, before that is saved."""
+        if not self.state.has_rules:
+            return
+        written = {key for result in results for key, _ in result.writes} & self.state.keys.keys()
+        if written:
+            self.state.validate(self.keys.merged(values, results), written, is_all)
+
     def routed(
-        self, result: TaskResult, values: Values, scope: Scope, remaining: int
+        self,
+        result: TaskResult,
+        values: Values,
+        scope: Scope,
+        remaining: int,
+        is_sync: bool = False,
     ) -> Program[TaskResult]:
         """`result`, with where its node's routers go once it is written to `values`."""
+        node, writes, goto, _ = result
         values, targets = self.keys.merged(values, (result,)), []
-        for router in self.routers.get(result.node, ()):
-            action, who = router.action, router.title
-            state = (action.schema or self.state).view(values, who, remaining)
-            choice = yield action.call(state, scope)
-            targets += self.targets(who, choice, router.paths)
-        return TaskResult(result.node, result.writes, result.goto, targets)
+        for action, paths, title in self.routers.get(node, ()):
+            state = (action.schema or self.state).view(values, title, remaining)
+            if is_sync:
+                choice = action.invoke(state, scope)
+            else:
+                choice = yield action.call(state, scope)
+            targets += self.targets(title, choice, paths)
+        return TaskResult(node, writes, goto, targets)
 
     def targets(
         self, who: str, output: Value, paths: Mapping[Hashable, str] | None
     ) -> list[Target]:
         """What a router's return value, or a `goto`, means."""
         if type(output) is str and paths is None and output in self.nodes and output != START:
-            return [output]
+            return [output]  # The common case, which needs none of the rest.
         output = adopted(output)
         if isinstance(output, Send):
             return [Send(known(who, output.node, self.nodes), output.arg)]
         if isinstance(output, list | tuple | set):
             return [target for each in output for target in self.targets(who, each, paths)]
-        if output == END and not (paths and END in paths):
+        if output == END and not (paths and END in paths):  # `paths` need not list it.
             return [END]
         if paths is None:
             return [known(who, output, self.nodes)]
@@ -158,6 +174,7 @@ def _parts(output: Value) -> list[Value]:
 
 
 def graphs_in(step: Any) -> Iterator[Any]:
+    # `CompiledStateGraph` is built on this module, so it is known by its attribute.
     if "_spec" in getattr(step, "__dict__", ()):
         yield step
     elif isinstance(step, Runnable):

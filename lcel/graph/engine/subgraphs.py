@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from lcel.base.places import Line, ToolPlace, Turn
 from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.engine.threads import ThreadState, label_of
+from lcel.graph.engine.thread_state import ThreadState, label_of
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.superstep import Task
 from lcel.graph.storage.fingerprints import likeness
-from lcel.graph.storage.journal import Journal
+from lcel.graph.storage.reading import Reader
 
 
 class SubgraphCall:
@@ -27,7 +27,7 @@ class SubgraphCall:
             return self._remembering(turns, caller)
         may_be_known = around.is_taken_up and around.saver is not None
         past = Past(self._recall, around.is_former) if may_be_known else None
-        mark = partial(self._mark_in_a_gather, caller) if caller.gathered else self._mark
+        mark = partial(self._mark_in_a_task, caller) if caller.seats else self._mark
         turn = turns.take("subgraph", caller, mark, past)
         return around.inside(self._task, self._spec, self._label(turn.line, turn.number)), turn
 
@@ -39,10 +39,13 @@ class SubgraphCall:
         given = self._input if input is ... else input
         return likeness([self._spec.name, self._spec.sources(), given])
 
-    def _mark_in_a_gather(self, caller: Caller) -> str:
-        """If no earlier call had this input, it is the one that had this seat."""
+    def _mark_in_a_task(self, caller: Caller) -> str:
+        """If no earlier call had this input, it is the one that had this seat.
+
+        So a subgraph under `gather` goes on after a pause, though its input has the time in it.
+        """
         around, place, mark = self._around, caller.place, self._mark()
-        seat = place.line("seat")._replace(mark=f"{caller.gathered} {self._mark(None)}")
+        seat = place.line("seat")._replace(mark=f"{[*map(tuple, caller.seats)]} {self._mark(None)}")
         turn = place.take(seat, next(place.free(seat)), caller.strand)
         id = around.id_for(self._task, *spelled(seat, turn.number))
         earlier: str | None = around.checkpoint.calls.get(id)
@@ -51,15 +54,15 @@ class SubgraphCall:
         by_value = place.line("subgraph")._replace(mark=mark)
         if earlier is not None and around.saver is not None and self._recall(by_value, 0) is None:
             return earlier
-        around.keep_call(id, mark)
+        around.keep_call(id, mark)  # The seat is new, or a known call has moved to it.
         return mark
 
     def _recall(self, line: Line, number: int) -> str | None:
-        return self._mark_in(self._around.journal_inside(self._label(line, number)))
+        return self._mark_in(self._around.reader_inside(self._label(line, number)))
 
-    def _mark_in(self, journal: Journal) -> str | None:
-        latest = next(journal.lineage.positions(), None)
-        return None if latest is None else self._mark(journal.input_before(latest))
+    def _mark_in(self, reader: Reader) -> str | None:
+        latest = reader.lineage.latest()
+        return None if latest is None else self._mark(reader.input_before(latest))
 
     # With `checkpointer=True`. Each call brings another input, so only its place can tell.
 
@@ -90,19 +93,19 @@ class SubgraphCall:
 
     def _former_label(self, label: str, turn: Turn, caller: Caller) -> str:
         """Format 1 numbered the memories of a node by time. Each now goes to one place for good."""
-        journals, latest = {}, {}
+        readers, latest = {}, {}
         for number in count():
-            journal = self._around.journal_inside(_numbered(self._task.node, number))
-            if (position := next(journal.lineage.positions(), None)) is None:
+            reader = self._around.reader_inside(_numbered(self._task.node, number))
+            if (position := reader.lineage.latest()) is None:
                 break
-            journals[number], latest[number] = journal, journal.metadata(position)
+            readers[number], latest[number] = reader, reader.metadata(position)
         taken = Line("former memory", ())
         free = [n for n in latest if "place" not in latest[n]]
         free = [n for n in free if n not in caller.place.turns.get(taken, ())]
         paused = [n for n in free if latest[n]["caller"] == self._around.name_of(self._task)]
         # Best is one that this place has taken before, then one that it paused in, then its number.
         choices = [n for n in latest if latest[n].get("place") == label]
-        choices += [n for n in paused if self._mark_in(journals[n]) == self._mark()]
+        choices += [n for n in paused if self._mark_in(readers[n]) == self._mark()]
         choices += [n for n in free if n == _number_in_order(turn, len(latest))]
         if choices:
             caller.place.take(taken, choices[0], caller.strand)

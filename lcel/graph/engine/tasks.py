@@ -13,18 +13,21 @@ from lcel.concurrency.locations import locate
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
 from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.changes import Finishers
 from lcel.graph.engine.frames import Frame, RunState, current_frame
-from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.engine.spec import GraphSpec, Node
+from lcel.graph.engine.stops import ungrouped
 from lcel.graph.engine.tokens import tell_new_messages
 from lcel.graph.model.commands import (
     START,
     Command,
+    GraphRecursionError,
     InvalidUpdateError,
     ParentCommand,
     Paused,
     Send,
 )
-from lcel.graph.model.lending import LendingState, with_twins
+from lcel.graph.model.lending import lent
 from lcel.graph.model.state import TaskResult
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
@@ -35,12 +38,25 @@ class Tasks:
     """The tasks of a superstep see one checkpoint. A pause lets the others finish; an error not."""
 
     def __init__(self, run: RunState, scope: Scope) -> None:
+        self._is_sync = run.is_sync
+        """If so, nodes and routers are called directly, which is quicker than by the driver."""
         self._run, self._thread, self._spec = run, run.thread, run.spec
         self._scope, self._metadata = scope, scope.get("metadata", {})
         self.remaining: int = scope["recursion_limit"]
+        self._finishers = Finishers(run.thread)
         self._totals = run.spec.keys.totals()
         self.unshown: object = None
         """A lone task's update. It is saved with the next checkpoint, and shown after that."""
+
+    def count_a_step(self) -> None:
+        self.remaining -= 1
+        if self.remaining < 0:
+            limit = self._scope["recursion_limit"]
+            nodes = sorted({task.node for task in self._thread.checkpoint.tasks})
+            raise GraphRecursionError(
+                f"After {limit} supersteps, the recursion_limit, {nodes} had yet to run. If the "
+                f"graph does end, raise it: invoke(..., {{'recursion_limit': {2 * limit}}})."
+            )
 
     def together(self, buffer: StreamBuffer | None) -> Program[Sequence[TaskResult] | None]:
         """Run the pending tasks. Give the result of every task, or `None` if some have paused."""
@@ -62,9 +78,9 @@ class Tasks:
         try:
             yield Effect(self._fan_out, self._afan_out, tasks)
         except Exception:
-            yield from self._thread.caught_up()
+            yield from self._finishers.caught_up()
             raise
-        yield from self._thread.caught_up()
+        yield from self._finishers.caught_up()
 
     # Different nodes all run at once. Many `Send`s to one are limited, as a batch is.
 
@@ -86,62 +102,94 @@ class Tasks:
 
     def attempt(self, task: Task) -> Program[TaskResult | None]:
         """Run a task's node and then its routers, and note how far it came."""
-        run, thread, spec, name = self._run, self._thread, self._spec, task.node
+        spec, name, checkpoint = self._spec, task.node, self._thread.checkpoint
+        node, is_alone = spec.nodes[name], len(checkpoint.tasks) == 1
         stop_if_cancelled()
-        node, checkpoint = spec.nodes[name], thread.checkpoint
-        metadata = {
-            **self._metadata,
-            **node.metadata,
-            "langgraph_node": name,
-            "langgraph_step": checkpoint.step + 1,
-        }
-        current_frame.set(frame := Frame(run, task, metadata))
-        set_current_scope(scope := {**self._scope, "metadata": metadata, PLACE: frame.place})
+        frame, scope = self._enter(task, node)
         try:
-            if isinstance(task.target, Send):
-                output = given = task.target.arg
-                is_a_copy = thread.is_taken_up and isinstance(given, dict)
-            else:
-                schema = node.action.schema or spec.state
-                output = given = schema.view(checkpoint.values, node.title, self.remaining)
-                is_a_copy = not schema.is_dict
-                if self._totals and schema.is_dict:
-                    given = frame.handover.lent = LendingState(given, self._totals)
-                elif self._totals:
-                    given, frame.handover.twins = with_twins(given, self._totals)
-            if is_a_copy:
-                frame.handover.give_a_copy(given)
+            given = self._input_of(frame, node)
             try:
-                if node.cache_policy is not None and run.cache is not None:
+                if name == START:
+                    output = given
+                elif node.cache_policy is not None and self._run.cache is not None:
                     output = yield from self._cached(frame, given, scope)
-                elif name != START:
+                elif self._is_sync:
+                    output = node.action.invoke(given, _tagged(scope))
+                else:
                     output = yield node.action.call(given, _tagged(scope))
-            except ParentCommand as handed:
-                output = handed.commands
-            if frame.refusal is not None:
-                raise frame.refusal
-            if frame.pauses:
-                raise Paused.together(frame.pauses)
-            if name == START or frame.is_all_news(output):
-                result = spec.result(name, output)
-            else:
-                result = spec.result(name, output, frame.handover.sifted)
-                thread.touched.update(frame.handover.touched)
+            except BaseException as raised:
+                handed = ungrouped(raised)
+                if not isinstance(handed, ParentCommand):
+                    raise
+                output = handed.commands  # From a subgraph, whose parent this graph is.
+            result = self._result_of(frame, output)
             if spec.state.has_rules and name != START:
-                spec.state.check(spec.keys, checkpoint.values, [result], len(checkpoint.tasks) == 1)
+                spec.check(checkpoint.values, [result], is_all=is_alone)
             if name in spec.routers:
-                result = yield from spec.routed(result, checkpoint.values, scope, self.remaining)
-        except (Paused, ParentCommand, Exception) as stop:
-            frame.is_over = True
-            yield from self._stopped(frame, stop)
+                routing = spec.routed(
+                    result, checkpoint.values, scope, self.remaining, self._is_sync
+                )
+                result = yield from routing
+        except BaseException as raised:
+            stop = ungrouped(raised)
+            if not isinstance(stop, Paused | ParentCommand | Exception):
+                raise
+            frame.is_over = True  # Before the wait below, in which its stray threads may write.
+            try:
+                yield from self._stopped(frame, stop)
+            except (ParentCommand, Exception):
+                yield self._thread.wait(self._thread.flush)
+                raise
             return None
         finally:
             frame.is_over = True
         frame.has_ended_well = True
-        if len(checkpoint.tasks) > 1:
-            yield thread.wait(thread.finish, task, checkpoint.finished(task, result))
-        if run.buffers and name != START:
+        if not is_alone:  # A lone task's result is saved with the next checkpoint.
+            yield self._thread.wait(self._finishers.add, task, checkpoint.finished(task, result))
+        if self._run.buffers and name != START:
             self._show(frame, given, output, result)
+        return result
+
+    def _enter(self, task: Task, node: Node) -> tuple[Frame, Scope]:
+        """Let the code that runs from here on find its frame and its config."""
+        metadata = {
+            **self._metadata,
+            **node.metadata,
+            "langgraph_node": task.node,
+            "langgraph_step": self._thread.checkpoint.step + 1,
+        }
+        frame = Frame(self._run, task, metadata)
+        scope = {**self._scope, "metadata": metadata, PLACE: frame.place}
+        current_frame.set(frame)
+        set_current_scope(scope)
+        return frame, scope
+
+    def _input_of(self, frame: Frame, node: Node) -> Value:
+        """What the node is called with. The handover learns of it, to know it if it comes back."""
+        target = frame.task.target
+        if not isinstance(target, str):
+            if self._thread.is_taken_up and isinstance(target.arg, dict):
+                frame.handover.give_a_copy(target.arg)
+            return target.arg
+        schema = node.action.schema or self._spec.state
+        state = schema.view(self._thread.checkpoint.values, node.title, self.remaining)
+        if self._totals:
+            state = lent(state, self._totals, frame.handover.twins)
+        if not schema.is_dict:
+            frame.handover.give_a_copy(state)
+        return state
+
+    def _result_of(self, frame: Frame, output: Value) -> TaskResult:
+        # The node may have caught these, as `gather(return_exceptions=True)` does.
+        if frame.refusal is not None:
+            raise frame.refusal
+        if frame.pauses:
+            raise Paused.together(frame.pauses)
+        name = frame.task.node
+        if name == START or frame.is_all_news(output):
+            return self._spec.result(name, output)
+        result = self._spec.result(name, output, frame.handover.sifted)
+        self._thread.touched.update(frame.handover.touched)
         return result
 
     def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
@@ -149,7 +197,8 @@ class Tasks:
         assert node.cache_policy and cache is not None
         key = node.cache_policy.key(given, self._run.runtime.context, scope.get("configurable", {}))
         place = self._spec.cache_namespace(frame.task.node), key
-        if hit := (yield blocking(cache.get, *place)):
+        hit = yield blocking(cache.get, *place)  # It is in a list, since an output may be `None`.
+        if hit:
             frame.cached = True
             return hit[0]
         output = yield node.action.call(given, _tagged(scope))
@@ -168,13 +217,13 @@ class Tasks:
         return output
 
     def _stopped(self, frame: Frame, stop: BaseException) -> Program[None]:
+        """Save a pause, or save an error and raise it."""
         thread, task = self._thread, frame.task
-        if isinstance(stop, Paused):
+        if isinstance(stop, Paused):  # No answer is asked for if it could not be delivered.
             stop = frame.refusal or frame.turns.confusion or stop
         if isinstance(stop, Paused):
-            note = thread.checkpoint.progress_of(task)._replace(
-                questions=stop.questions, error=None
-            )
+            progress = thread.checkpoint.progress_of(task)
+            note = progress._replace(questions=stop.questions, error=None)
             thread.record({task.id: note})
             yield thread.wait(thread.amend, task, note)
             return
@@ -221,7 +270,7 @@ class _Siblings:
             raise
 
     async def _counted(self, task: Task) -> TaskResult | None:
-        weight = self._nodes[task.node].action.is_unstoppable
+        weight = 1 if self._nodes[task.node].action.is_unstoppable else 0
         self._unstoppable += weight
         try:
             return await adrive(self._runner.attempt(task))
@@ -232,6 +281,7 @@ class _Siblings:
 
 
 def _tagged(scope: Scope) -> Scope:
+    """LangGraph gives the run of a node this tag, and readers of events filter by it."""
     if "callbacks" not in scope:
         return scope
     tags = (f"graph:step:{scope['metadata']['langgraph_step']}",)

@@ -22,15 +22,15 @@ def tell_new_messages(frame: Frame, given: object, writes: Writes) -> None:
     """Stream the messages that a node has written, apart from those that it was `given`."""
     if not any("messages" in buffer.modes for buffer in frame.run.buffers):
         return
-    values = given.values() if isinstance(given, dict) else getattr(given, "__dict__", {}).values()
-    old = {message.id or id(message) for message in messages_in(values)}
+    row = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+    old = {message.id or id(message) for message in messages_in(row.values())}
     # Tokens that have no id can be known again only by their text.
-    output = [text_of(token.content) for token in frame.tokens.values() if not token.id]
+    texts = [text_of(token.content) for token in frame.tokens.values() if not token.id]
+    said = "".join(texts)
     for message in messages_in(value for _, value in writes):
-        was_said = (
-            output and type_of(message) == "ai" and text_of(message.content) in "".join(output)
-        )
-        if (message.id or id(message)) not in old and not was_said:
+        was_given = (message.id or id(message)) in old
+        was_said = bool(texts) and type_of(message) == "ai" and text_of(message.content) in said
+        if not (was_given or was_said):
             _tell(frame, message, {})
 
 

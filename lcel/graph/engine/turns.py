@@ -4,6 +4,10 @@ A call takes the turn that an earlier run took at its place with the same value.
 takes the next turn there, so a subgraph's input may have the time of day in it. But a *stray*,
 which comes from `asyncio.gather` or from the user's own thread, is next only by chance. It goes by
 its value.
+
+The second `interrupt("Pay 5?")` in input 1 of a node's `batch` has the *place* `(1,)`. The
+questions at that place make a *line*, on which it takes the *turn* 1, counting from 0. Its *mark*
+is a hash of "Pay 5?". The thread or task that it comes from is its *strand*.
 """
 
 from __future__ import annotations
@@ -14,7 +18,8 @@ from typing import Final, NamedTuple, TypeAlias
 
 from lcel.base.config import PLACE, Scope
 from lcel.base.places import Line, Place, ToolPlace, Turn
-from lcel.concurrency.strands import current_strand, seats_in_gathers
+from lcel.concurrency.strands import current_strand
+from lcel.graph.engine.seats import Seat, seats_between
 from lcel.graph.engine.stacks import is_in_the_tool_itself
 
 _FORMER_GAP: Final = 32
@@ -27,8 +32,8 @@ Recall: TypeAlias = Callable[[Line, int], str | None]
 class Caller(NamedTuple):
     place: Place
     strand: object
-    gathered: tuple[tuple[int, int], ...] = ()
-    """A stray's seats, if it comes from `asyncio.gather`."""
+    seats: tuple[Seat, ...] = ()
+    """A stray's, if it comes from tasks of asyncio's."""
 
 
 class Past(NamedTuple):
@@ -50,27 +55,29 @@ class Turns:
 
     def caller(self, scope: Scope) -> Caller:
         place: Place = scope.get(PLACE, self._place)
-        is_of_this_task = place.turns is self._place.turns
-        strand = None if self._strand is None else current_strand()
-        if strand is not self._strand and is_in_the_tool_itself():
-            strand = self._strand
-        gathered = () if strand is self._strand else seats_in_gathers(self._strand)
-        return Caller(place if is_of_this_task else self._place, strand, gathered)
+        if place.turns is not self._place.turns:  # The config was kept from another task.
+            place = self._place
+        if self._strand is None:
+            return Caller(place, None)
+        strand = current_strand()
+        if strand is self._strand or is_in_the_tool_itself():
+            return Caller(place, self._strand)
+        return Caller(place, strand, seats_between(strand, self._strand))
 
     def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
-        """`mark` gives the likeness of the call's value."""
-        place, strand, _ = caller
+        """`mark` gives the likeness of the call's value. On a first run there is no `past`."""
+        place, is_a_stray = caller.place, caller.strand is not self._strand
         by_order = place.line(kind)
         with self.lock:
-            if past is None and strand is self._strand:
+            if past is None and not is_a_stray:
                 return self.next_on(by_order, caller)
             by_value = by_order._replace(mark=mark())
-            if past is not None and past.recall(by_value, next(place.free(by_value))) is None:
-                for line, number in _recalled(place, by_value, past):
-                    return place.take(line, number, strand)
-                if strand is self._strand:
-                    return self.next_on(by_order, caller)
-            return self.next_on(by_value, caller)
+            if past is None or past.recall(by_value, next(place.free(by_value))) is not None:
+                return self.next_on(by_value, caller)  # A stray, now or in an earlier run.
+            for line, number in _recalled(place, by_value, past):
+                return place.take(line, number, caller.strand)
+            # No earlier call had this value.
+            return self.next_on(by_value if is_a_stray else by_order, caller)
 
     def next_on(self, line: Line, caller: Caller) -> Turn:
         place, strand, _ = caller
@@ -89,7 +96,7 @@ class Turns:
 def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, int]]:
     """The free turns that were taken in order, and with the value that `wanted` is marked with."""
     lines = [wanted._replace(mark="")]
-    if past.is_former:
+    if past.is_former:  # Format 1 knew a tool call by its index, or had no places at all.
         indices = tuple(map(_index, place.path))
         lines += [place._replace(path=indices).line(wanted.kind), Line(wanted.kind, ())]
     for line in dict.fromkeys(lines):
@@ -107,5 +114,9 @@ def _index(step: int | ToolPlace) -> int:
 
 def spelled(line: Line, number: int) -> tuple[int | str, ...]:
     """A turn, as it stands in a question's id and in a subgraph's namespace."""
-    path = (each.call if isinstance(each, ToolPlace) else each for each in line.path)
-    return (number, *path, *filter(None, [line.mark]))
+    parts: list[int | str] = [number]
+    for step in line.path:
+        parts.append(step.call if isinstance(step, ToolPlace) else step)
+    if line.mark:
+        parts.append(line.mark)
+    return tuple(parts)

@@ -37,7 +37,7 @@ class Chat:
 
     def _put(self, message: BaseMessage) -> None:
         messages, places = self._messages, self._places.setdefault(message.id, [])
-        for place in places:
+        for place in places:  # A fork of this chat may have put the id elsewhere.
             if place < len(messages) and messages[place].id == message.id:
                 messages[place] = message
                 return

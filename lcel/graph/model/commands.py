@@ -72,6 +72,7 @@ class Command(Generic[Name]):
             return their("messages.tool", "ToolOutputMixin") or type(self)
 
     def __reduce__(self) -> tuple[object, ...]:
+        # By default, pickle would go by the `__class__` above.
         return partial(type(self), **self._given()), ()
 
     def __eq__(self, other: object) -> bool:

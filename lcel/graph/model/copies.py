@@ -19,34 +19,41 @@ def detached(value: Any, *, records: bool, copies: dict[int, Any] | None = None)
     if type(value) in ATOMS or is_message(value):
         return value
     copies = {} if copies is None else copies
-    if id(value) in copies:
+    if id(value) in copies:  # It occurs twice, or contains itself.
         return copies[id(value)]
     is_record = hasattr(value, "__dataclass_fields__") or hasattr(type(value), "model_fields")
     is_record = records and is_record and not isinstance(value, type)
     if not (is_record or isinstance(value, list | dict | set | deque | bytearray)):
         return value
-    twin = copies[id(value)] = copy(value)
-    parts = getattr(twin, "__dict__", {}) if is_record else twin
-    if isinstance(parts, dict | list):
-        for key, part in [*(parts.items() if isinstance(parts, dict) else enumerate(parts))]:
-            own = detached(part, records=records, copies=copies)
-            if own is not part:
-                parts[key] = own
-    return twin
+    duplicate = copies[id(value)] = copy(value)
+    parts = getattr(duplicate, "__dict__", {}) if is_record else duplicate
+    for key, part in _entries(parts):
+        own = detached(part, records=records, copies=copies)
+        if own is not part:
+            parts[key] = own
+    return duplicate
+
+
+def _entries(container: object) -> list[tuple[Any, Any]]:
+    if isinstance(container, dict):
+        return [*container.items()]
+    if isinstance(container, list):
+        return [*enumerate(container)]
+    return []
 
 
 def own_copy(value: Any) -> Any:
     """One that a reducer may change in place, whatever its class."""
-    twin = detached(value, records=True)
-    if twin is not value or is_message(value):
-        return twin
+    duplicate = detached(value, records=True)
+    if duplicate is not value or is_message(value):
+        return duplicate
     try:
-        twin = copy(value)
-    except TypeError:
+        duplicate = copy(value)
+    except TypeError:  # It cannot be copied, as a lock cannot.
         return value
-    if twin is not value and hasattr(twin, "__dict__"):
-        vars(twin).update(detached(vars(twin), records=True))
-    return twin
+    if duplicate is not value and hasattr(duplicate, "__dict__"):
+        vars(duplicate).update(detached(vars(duplicate), records=True))
+    return duplicate
 
 
 def is_same(a: object, b: object) -> bool:

@@ -16,7 +16,8 @@ from lcel.graph.model.commands import Overwrite
 from lcel.graph.model.copies import added, is_same
 from lcel.graph.model.lending import LendingState
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
-from lcel.graph.model.state import Keys, SubgraphOutput, Values, Writes
+from lcel.graph.model.schemas import Values
+from lcel.graph.model.state import Keys, SubgraphOutput, Writes
 
 _CONTAINERS: Final = (list, dict, set)
 _APPENDING: Final = (operator.add, operator.iadd, add_messages)
@@ -45,15 +46,15 @@ class Handover:
     """Whether any write is other than the node gave it."""
     touched: tuple[str, ...] = ()
     """The keys that are no write, but that the node may have changed in place."""
-    lent: LendingState | None = None
-    twins: Mapping[str, object] = {}
-    """Those in an instance of a state class."""
     _given: object = None
     _outputs: tuple[SubgraphOutput, ...] = ()
 
     def __init__(self, keys: Keys, values: Values, is_alone: bool) -> None:
         self._keys, self._values, self._is_alone = keys, values, is_alone
+        self.twins: dict[str, object] = {}
+        """What the node has in place of the state's numbers and texts. See `lending.py`."""
         self._copies: dict[str, Any] = {}
+        """If it has copies in place of the state's containers, those as they were at first."""
 
     def give_a_copy(self, given: object) -> None:
         """A pydantic model has copies of the state's lists, and so has a `Send` that was stored."""
@@ -102,7 +103,9 @@ class Handover:
         start = visit.start.get(key, _NOTHING)
         if key in visit.changed or (written and not is_same(final, start)):
             return [final]
-        self.touched += (key,) if written else ()
+        # It is as the subgraph got it, so an edit that was made during a pause must stay.
+        if written:
+            self.touched += (key,)
         return []
 
     def _beyond_the_states(self, key: str, given: object, final: object) -> object:
@@ -114,6 +117,7 @@ class Handover:
         return final if tail is None else tail
 
     def _to_reduce(self, key: str, final: Any, written: list[Any], visit: Visit) -> Sequence[Any]:
+        """The parent has a reducer for `key`, and already has what the subgraph started with."""
         reducer, inner = self._keys[key].reducer, visit.keys[key].reducer
         tail = added(visit.start.get(key), final)
         # What it remembers of earlier calls is in `final` too.
@@ -121,13 +125,16 @@ class Handover:
         if tail is not None and reducer in _APPENDING and is_of_this_call:
             return [tail] if tail else []
         is_replaced = any(type(each) is Overwrite for each in written)
-        if is_replaced or (key in visit.changed and not written and is_of_this_call):
+        is_changed_in_place = key in visit.changed and not written and is_of_this_call
+        if is_replaced or is_changed_in_place:
             if key not in visit.given:
                 return [final]
             return [Overwrite(final) if tail is None else tail]
         if not written:
             return []
-        if inner is reducer or (inner and all(isinstance(each, type(final)) for each in written)):
+        # Another reducer may take writes of another type, such as one item for a list.
+        are_like_the_value = all(isinstance(each, type(final)) for each in written)
+        if inner is reducer or (inner and are_like_the_value):
             return self._joined(key, written)
         return [final if tail is None else tail]
 
@@ -140,6 +147,7 @@ class Handover:
             return [reduce(operator.add, written)]
         if reducer is not add_messages:
             return written
+        # The subgraph may remove a message from its memory that the parent never had.
         known = {message.id for message in identified(self._values[key])} | {REMOVE_ALL_MESSAGES}
         messages = []
         for message in (message for each in written for message in identified(each)):
@@ -151,6 +159,9 @@ class Handover:
     # A node's update.
 
     def sifted(self, update: Values) -> Iterator[tuple[str, Any]]:
+        """The writes that `update` stands for."""
+        if type(update) is LendingState:
+            update = {**update}  # `return state` then has twins, as `return {**state}` does.
         for key, value in update.items():
             writes = self._in_place_of(key, value, update)
             if writes is None:
@@ -160,14 +171,13 @@ class Handover:
                 yield from ((key, each) for each in writes)
 
     def _in_place_of(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
+        """What to write for `value`, or `None` if that is the value itself."""
         if self._outputs or type(update) is SubgraphOutput:
             news = self._from_a_subgraph(key, value, update)
             if news is not None:
                 return news
         if isinstance(value, _CONTAINERS) and key in self._values:
             return self._handed_back(key, value)
-        if self.lent is not None and self.lent.is_handed_back(key, value, update):
-            return []
         if self.twins.get(key, _NOTHING) is value:
             return []
         return None
@@ -186,10 +196,13 @@ class Handover:
         return None
 
     def _handed_back(self, key: str, value: object) -> Sequence[Any] | None:
-        old, reducer = self._values[key], self._keys[key].reducer if key in self._keys else None
+        """If the container `value` is the state's, or the node's copy of it: what is new in it."""
+        old = self._values[key]
         is_the_copy = key in self._copies and value is _part(self._given, key)
         if value is not old and not is_the_copy:
             return None
+        reducer = self._keys[key].reducer if key in self._keys else None
+        # With no reducer, to write the same again does harm only if it clashes with another task.
         if reducer is None and (self._is_alone or not is_same(value, old)):
             return None
         self.touched += (key,)

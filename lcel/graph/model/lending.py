@@ -27,18 +27,16 @@ class State(dict[str, Any]):
 class LendingState(State):
     """One whose copies get twins for `totals`. To read a key gives the value itself."""
 
-    __slots__ = ("_copying", "_unwritten", "twins")
+    __slots__ = ("_copying", "_twins", "_unwritten")
 
-    def __init__(self, state: State, totals: Collection[str]) -> None:
+    def __init__(self, state: State, totals: Collection[str], twins: dict[str, object]) -> None:
         super().__init__(state)
         self.reader: str = state.reader
+        self._twins = twins
         self._unwritten = {key: state[key] for key in totals if key in state}
+        """The totals as they were lent. One that the node has set since is a write."""
         self._copying: set[str] = set()
-        self.twins: dict[str, object] = {}
-
-    def is_handed_back(self, key: str, value: object, update: object) -> bool:
-        lent = self._unwritten if update is self else self.twins
-        return key in lent and lent[key] is value
+        """Those that a copy has yet to read."""
 
     def __iter__(self) -> Iterator[str]:
         """With this overridden, Python copies a dict by `keys` and then `[]`."""
@@ -53,12 +51,16 @@ class LendingState(State):
         if key not in self._copying:
             return value
         self._copying.discard(key)
-        return self.twins.setdefault(key, _twin(value))
+        if self._unwritten.get(key) is not value:
+            return value
+        return self._twins.setdefault(key, _twin(value))
 
     def __setitem__(self, key: str, value: object) -> None:
         self._unwritten.pop(key, None)
         self._copying.discard(key)
         super().__setitem__(key, value)
+
+    # The methods of `dict` would go past `__setitem__`.
 
     def update(self, *others: Any, **more: Any) -> None:
         for key, value in dict(*others, **more).items():
@@ -72,19 +74,21 @@ class LendingState(State):
         return dict, ([*self.items()],)
 
 
-def with_twins(state: Any, totals: Collection[str]) -> tuple[Any, dict[str, object]]:
-    """An instance of a state class does not tell when it is copied, so it has twins at once."""
-    twins = {}
+def lent(state: Any, totals: Collection[str], twins: dict[str, object]) -> Any:
+    """`state` for a node. Each twin that the node gets hold of is put into `twins`."""
+    if isinstance(state, State):
+        return LendingState(state, totals, twins)
+    # An instance of a state class does not tell when it is copied, so it has twins at once.
     for key in totals:
         value = getattr(state, key, None)
         twin = _twin(value)
         if twin is not value:
             twins[key] = twin
     if hasattr(state, "_fields"):  # A `NamedTuple`.
-        return state._replace(**twins), twins
+        return state._replace(**twins)
     for key, twin in twins.items():
         object.__setattr__(state, key, twin)
-    return state, twins
+    return state
 
 
 class _Number(int):
@@ -99,6 +103,7 @@ class _Letter(str):
 
 def _twin(value: Any) -> object:
     """Python shares small numbers and single letters, so only those need a class of their own."""
+    # The arithmetic makes a new object of the same value.
     if type(value) is int:
         return _Number(value) if abs(value) <= 1024 else value + 0
     if type(value) is str:

@@ -33,7 +33,7 @@ def add_messages(left: Any, right: Any) -> list[Listed]:
     ['b', 'c']
     """
     chat: dict[str | None, Any] = {message.id: message for message in identified(left)}
-    known = set(chat)
+    known = set(chat)  # To remove one of these twice is no error.
     for message in identified(right):
         if message.type != "remove":
             chat[message.id] = message
@@ -51,12 +51,16 @@ def add_messages(left: Any, right: Any) -> list[Listed]:
 
 def identified(given: Any) -> list[BaseMessage]:
     """One message or a list of them, in any form, as finished messages that each have an id."""
+    # ("user", "Hi") is one message, not two.
     is_pair = isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str)
     items = given if isinstance(given, list | tuple) and not is_pair else [given]
-    return [each if type(each) in _FINISHED and "id" in each else _finish(each) for each in items]
+    return [*map(_with_an_id, items)]
 
 
-def _finish(item: object) -> BaseMessage:
+def _with_an_id(item: Any) -> BaseMessage:
+    if type(item) in _FINISHED and "id" in item:  # As is all of a chat but its newest messages.
+        ready: BaseMessage = item
+        return ready
     message = finished(as_message(item))
     return message if message.id else message.model_copy(update={"id": str(uuid4())})
 

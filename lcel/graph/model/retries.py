@@ -69,8 +69,11 @@ def retried(step: Runnable, given: RetryPolicy | Sequence[RetryPolicy] | None) -
 
 def _goes_by(policy: RetryPolicy, policies: Sequence[RetryPolicy], error: Exception) -> bool:
     def takes(each: RetryPolicy) -> bool:
-        if isinstance(on := each.retry_on, type | Sequence):
-            return isinstance(error, on if isinstance(on, type) else tuple(on))
-        return on(error)
+        wanted = each.retry_on
+        if isinstance(wanted, type):
+            return isinstance(error, wanted)
+        if isinstance(wanted, Sequence):
+            return isinstance(error, tuple(wanted))
+        return wanted(error)
 
     return next(filter(takes, policies), None) is policy

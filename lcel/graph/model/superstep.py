@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lcel.graph.model.commands import END, Interrupt, Send, Target
-from lcel.graph.model.state import Keys, TaskResult, Values
+from lcel.graph.model.schemas import Values
+from lcel.graph.model.state import Keys, TaskResult
 
 Choice: TypeAlias = tuple[Target, str | None]
 """Where to go, and the node whose router said so, if it was one."""
@@ -21,6 +22,10 @@ class Task(NamedTuple):
     node: str
     target: Target
     router: str | None = None
+
+    @property
+    def choice(self) -> Choice:
+        return self.target, self.router
 
 
 class TaskProgress(NamedTuple):
@@ -37,6 +42,7 @@ class Checkpoint(NamedTuple):
     values: Values
     tasks: Sequence[Task] = ()
     step: int = -2
+    """As in LangGraph, the input of a new thread is step -1."""
     ran: Sequence[str] = ()
     """The nodes of the superstep that led here."""
     arrived: Arrived = frozenset()
@@ -46,7 +52,10 @@ class Checkpoint(NamedTuple):
     answers: Mapping[str, Any] = {}
     """By interrupt id."""
     calls: Mapping[str, Any] = {}
-    """What each tool call gave that has finished, by an id of its place and its arguments."""
+    """What a task must know of its earlier calls when it runs again, by an id of each one's place.
+
+    That is the result of a finished tool call, and the mark of a subgraph's input.
+    """
 
     def results(self) -> list[TaskResult]:
         """Those of the finished tasks, in the order of the tasks."""
@@ -98,7 +107,7 @@ def superstep(
 
     Writes merge in the order of the tasks, so the order in which they finished cannot matter.
     """
-    ran: dict[str, None] = {}
+    ran: dict[str, None] = {}  # A set that keeps its order.
     chosen: list[Choice] = []
     for result in results:
         node = result.node
@@ -144,18 +153,25 @@ def _held_back(
     return [(name, None) for _, name in due], arrived - due
 
 
-def scheduled(chosen: Iterable[Choice], serial: int, first: int = 0) -> list[Task]:
+def scheduled(chosen: Sequence[Choice], serial: int, first: int = 0) -> list[Task]:
     """A task for each named node, once and by name, and then one for each `Send`, in order."""
-    named: dict[str, str | None] = {}
-    sent: list[tuple[Send, str | None]] = []
-    for target, router in chosen:
-        if not isinstance(target, str):
-            sent.append((target, router))
-        elif target != END and (router is None or target not in named):
-            named[target] = router
+    if len(chosen) > 1:
+        chosen = _in_order(chosen)
     tasks: list[Task] = []
-    for node in sorted(named) if len(named) > 1 else named:
-        tasks.append(Task(f"{serial}.{first + len(tasks)}", node, node, named[node]))
-    for send, router in sent:
-        tasks.append(Task(f"{serial}.{first + len(tasks)}", send.node, send, router))
+    for target, router in chosen:
+        if target != END:
+            node = target if isinstance(target, str) else target.node
+            tasks.append(Task(f"{serial}.{first + len(tasks)}", node, target, router))
     return tasks
+
+
+def _in_order(chosen: Iterable[Choice]) -> list[Choice]:
+    named: dict[str, str | None] = {}
+    sent: list[Choice] = []
+    for target, router in chosen:
+        if isinstance(target, Send):
+            sent.append((target, router))
+        # An edit lets routers choose again, which must not drop a node that an edge leads to.
+        elif router is None or target not in named:
+            named[target] = router
+    return [*sorted(named.items()), *sent]

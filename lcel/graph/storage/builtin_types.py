@@ -24,6 +24,7 @@ from lcel.llm.prompt_values import ChatPromptValue, StringPromptValue
 
 def register() -> None:
     kind: Any
+    # Only a number that JSON's readers may not take comes here: a huge one, a NaN or an infinity.
     register_type(int, dump=hex, load=lambda text: int(text, 16))
     register_type(bytes, dump=lambda data: b64encode(data).decode(), load=b64decode)
     register_type(tuple, dump=list, load=tuple)
@@ -32,7 +33,7 @@ def register() -> None:
     )
     register_type(Send, dump=list, load=Send._make)
     register_type(Command, dump=Command._given, load=lambda fields: Command(**fields))
-    for kind in (set, frozenset):
+    for kind in (set, frozenset):  # Sorted, so that equal sets are stored and hashed alike.
         register_type(kind, dump=lambda items: sorted(items, key=repr), load=kind)
     for kind in (float, Decimal, UUID):
         register_type(kind, dump=str, load=kind)
@@ -85,5 +86,7 @@ def _dump_error(error: Exception) -> object:
 
 
 def _load_error(kind: type[Exception], stored: list[Any]) -> Exception:
-    vars(error := kind(*stored[0])).update(stored[1])
+    arguments, attributes = stored
+    error = kind(*arguments)
+    vars(error).update(attributes)
     return error

@@ -61,7 +61,8 @@ class InMemoryCache(Cache):
         return deepcopy(value)
 
     def set(self, namespace: str, key: str, value: Any, ttl: float | None) -> None:
-        kept, expires = deepcopy(value), math.inf if ttl is None else time.monotonic() + ttl
+        kept = deepcopy(value)
+        expires = math.inf if ttl is None else time.monotonic() + ttl
         with self._lock:
             self._drop_the_expired()
             self._entries.setdefault(namespace, {})[key] = kept, expires

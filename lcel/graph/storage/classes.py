@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 Row: TypeAlias = dict[str, Any]
 
 
-def _attributes(value: Any) -> Row:
+def attributes_of(value: Any) -> Row:
     """Those in its `__dict__` and in its slots, but for what a `cached_property` can make again."""
     state: Any = object.__getstate__(value)
     own, slots = state if isinstance(state, tuple) else (state, None)
     return {
         name: each
         for name, each in {**(own or {}), **(slots or {})}.items()
-        if name != "__orig_class__"
+        if name != "__orig_class__"  # `typing` sets this on an instance of a generic class.
         if not isinstance(getattr(type(value), name, None), cached_property)
     }
 
@@ -38,7 +38,7 @@ def dump_model(model: Any) -> object:
     unset = [name for name in fields if name not in model.model_fields_set]
     others = {
         name: each
-        for name, each in _attributes(model).items()
+        for name, each in attributes_of(model).items()
         if name not in declared and not name.startswith("__pydantic_")
     }
     return [fields, unset, model.__pydantic_private__ or {}, others]
@@ -68,7 +68,7 @@ def load_tuple(kind: Any, stored: Row | list[Row]) -> object:
 
 def dump_dataclass(value: Any) -> object:
     fields = [each.name for each in fields_of(value) if hasattr(value, each.name)]
-    return [{name: getattr(value, name) for name in fields} | _attributes(value)]
+    return [{name: getattr(value, name) for name in fields} | attributes_of(value)]
 
 
 def load_dataclass(kind: Any, stored: Row | list[Row]) -> object:
@@ -76,6 +76,7 @@ def load_dataclass(kind: Any, stored: Row | list[Row]) -> object:
     declared = fields_of(kind)
     if isinstance(stored, list) and all(each.name in attributes for each in declared):
         return _with(attributes, kind.__new__(kind))  # As it was, whatever `__post_init__` does.
+    # It is of format 1, or the class has gained a field since, so its defaults must help.
     given = {
         each.name: attributes[each.name]
         for each in declared

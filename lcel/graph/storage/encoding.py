@@ -14,7 +14,8 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 from lcel.base.chunks import AddableDict, Snapshot
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
 from lcel.graph.model.lending import TWINS, LendingState, State, untwinned
-from lcel.graph.model.state import SubgraphOutput, is_state_class
+from lcel.graph.model.schemas import is_state_class
+from lcel.graph.model.state import SubgraphOutput
 from lcel.graph.storage import classes
 from lcel.llm import chunks, messages
 
@@ -62,6 +63,7 @@ def register_type(
         dump, load = _converters(kind)
     name = name or kind.__name__
     other = _by_name[name].kind if name in _by_name else kind
+    # A notebook or a reload defines a class again, and the new one then takes the name over.
     is_redefined = (other.__module__, other.__qualname__) == (kind.__module__, kind.__qualname__)
     if name in ("dict", "object") or not is_redefined:
         raise ValueError(f"The name {name!r} is taken. Write register_type({name}, 'my.{name}').")
@@ -91,8 +93,9 @@ class Codec(NamedTuple):
             return self._encoded(value, 0)
         except _Refused as refused:
             problem, *keys = refused.args
-            under = "".join(f"[{key!r}]" for key in keys[::-1][:5])
-            raise StorageError(f"{where}{under and ', at '}{under} {problem}") from None
+            if keys:
+                where += ", at " + "".join(f"[{key!r}]" for key in keys[::-1][:5])
+            raise StorageError(f"{where} {problem}") from None
 
     def _encoded(self, value: Any, depth: int) -> Json:
         kind = type(value)
@@ -100,20 +103,36 @@ class Codec(NamedTuple):
             return value
         if depth >= MAX_NESTING:
             raise _Refused(f"contains itself, or is nested over {MAX_NESTING} deep.")
-        if isinstance(value, Snapshot):
-            return self._encoded(value._plain(), depth)
         if kind is list or kind is ReadOnlyList:
             return [self._encoded(item, depth + 1) for item in value]
         if kind in _DICTS:
-            if TAG not in value and all(type(key) is str for key in value):
-                return {key: self._entry(key, item, depth + 1) for key, item in value.items()}
-            return {TAG: "dict", "v": self._encoded([*map(list, value.items())], depth)}
+            return self._encoded_dict(value, depth)
+        if isinstance(value, Snapshot):
+            return self._encoded(value._plain(), depth)
         if kind in TWINS:
             return untwinned(value)
+        return self._tagged(value, depth)
+
+    def _encoded_dict(self, value: dict[Any, Any], depth: int) -> Json:
+        if TAG in value or not _TEXT.issuperset(map(type, value)):
+            # JSON has only texts as keys, and a key "$" would pass for a tag. So store pairs.
+            return {TAG: "dict", "v": self._encoded([*map(list, value.items())], depth)}
+        encoded = {}
+        for key, item in value.items():
+            try:
+                # Most items are texts, which are spared the call.
+                encoded[key] = item if type(item) is str else self._encoded(item, depth + 1)
+            except _Refused as refused:
+                refused.args += (key,)
+                raise
+        return encoded
+
+    def _tagged(self, value: object, depth: int) -> Json:
+        kind = type(value)
         if known := _find(_by_kind, kind):
             try:
                 content = known.dump(value)
-            except StorageError as refusal:
+            except StorageError as refusal:  # The type is known, but not this value of it.
                 if self.keep is None:
                     raise _Refused(f"holds {refusal}") from None
             else:
@@ -125,20 +144,16 @@ class Codec(NamedTuple):
             f"register_type({kind.__name__}). A client or a connection belongs in the context."
         )
 
-    def _entry(self, key: str, value: object, depth: int) -> Json:
-        try:
-            return self._encoded(value, depth)
-        except _Refused as refused:
-            refused.args += (key,)
-            raise
-
     def decode(self, data: Json) -> Any:
         if type(data) is list:
             return [*map(self.decode, data)]
         if type(data) is not dict:
             return data
         if TAG not in data:
-            return {key: self.decode(item) for key, item in data.items()}
+            decoded = {}
+            for key, item in data.items():
+                decoded[key] = item if type(item) is str else self.decode(item)
+            return decoded
         name, content = data[TAG], self.decode(data["v"])
         if name == "dict":
             return dict(content)
@@ -166,6 +181,7 @@ def decode_value(text: str | bytes) -> Any:
     return Codec().decode(json.loads(text))
 
 
+_TEXT: Final = frozenset({str})
 _PLAIN: Final = frozenset({str, bool, type(None)})
 _DICTS: Final = frozenset({dict, ReadOnlyDict, AddableDict, State, LendingState, SubgraphOutput})
 
@@ -176,6 +192,7 @@ def _fits(number: float) -> bool:
 
 
 def _find(registry: dict[Any, _Type], key: object) -> _Type | None:
+    # LangChain is slow to import, so its types are added only if the program has done that.
     if key not in registry and "langchain_core" in sys.modules:
         _register_langchains()
     return registry.get(key)
@@ -187,7 +204,8 @@ def _register_langchains() -> None:
     kinds = [getattr(theirs, kind.__name__) for kind in MESSAGES]
     for kind in (*kinds, theirs.ChatMessage, import_module("langchain_core.documents").Document):
         register_type(kind, f"langchain.{kind.__name__}")
-    if (text := type(theirs.AIMessage("").text)) is not str and issubclass(text, str):
+    text = type(theirs.AIMessage("").text)  # Their `message.text` is of a subclass of `str`.
+    if text is not str and issubclass(text, str):
         register_type(text, "langchain.text", dump=str.__str__, load=text)
 
 

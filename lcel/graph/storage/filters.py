@@ -25,7 +25,8 @@ def matches(value: object, wanted: object) -> bool:
 def _under(value: dict[str, Any], key: str) -> object:
     """A key that the dict lacks may be a path with dots, such as "author.town"."""
     first, dot, rest = str(key).partition(".")
-    if key not in value and dot and isinstance(inner := value.get(first), dict):
+    inner = value.get(first)
+    if key not in value and dot and isinstance(inner, dict):
         return _under(inner, rest)
     return value.get(key)
 

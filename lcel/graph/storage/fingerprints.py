@@ -16,6 +16,8 @@ from uuid import uuid4
 
 from lcel.graph.storage.encoding import TAG, Codec, Json, StorageError
 
+_SORTED: Final = json.JSONEncoder(sort_keys=True)
+
 
 def fingerprint(value: object) -> str:
     """Equal only for values that are equal. What has no content to read goes by its identity."""
@@ -39,7 +41,7 @@ def full_name(thing: object) -> str:
 
 
 def _digest(data: Json) -> str:
-    return blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=16).hexdigest()
+    return blake2b(_SORTED.encode(data).encode(), digest_size=16).hexdigest()
 
 
 def _content(value: object, stand_in: Callable[[object], str]) -> Json:
@@ -57,6 +59,7 @@ def _without_ids(data: Json) -> Json:
         return data
     if not data.get(TAG, "").endswith("Message"):
         return {key: _without_ids(each) for key, each in data.items()}
+    # LangChain's messages are stored as models, which is a list that begins with their fields.
     fields = data["v"][0] if type(data["v"]) is list else data["v"]
     if type(fields) is not dict:
         return data

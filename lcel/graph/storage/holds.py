@@ -12,12 +12,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
 from threading import Lock
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 from uuid import uuid4
 
 from lcel.concurrency.cancel import on_cancel
 from lcel.concurrency.effects import Effect, Program, Sleep
-from lcel.graph.storage.encoding import Json
 from lcel.graph.storage.locks import locks_of
 from lcel.graph.storage.records import Records, as_text, beginning
 from lcel.graph.storage.savers import Saver
@@ -35,15 +34,20 @@ class Newest(NamedTuple):
     may_be_empty: bool
 
 
-_ANY: Final = Newest("", may_be_empty=True)
+ANYTHING: Final = Newest("", may_be_empty=True)
 
-expected: Final = ContextVar("lcel.graph.expected", default=_ANY)
+expected: Final = ContextVar("lcel.graph.expected", default=ANYTHING)
 """During a call of `append`, what the thread must still end with. A saver that `_checks_the_thread`
 writes only then, which spares the look before. It is no argument, since `append` may be wrapped."""
 
 
 class ThreadConflictError(RuntimeError):
     """Another run has the thread, or has written to it, or it has been deleted."""
+
+
+def can_append_both(saver: Saver) -> bool:
+    """Where `append` is wrapped or overridden, perhaps to encrypt, no record may go past it."""
+    return saver.append == getattr(saver, "_plain_append", None)
 
 
 class Hold:
@@ -58,12 +62,18 @@ class Hold:
     def __init__(self, saver: Saver, thread: str) -> None:
         self.saver: Saver = saver
         self.thread: str = thread
-        self._writing, self._last_written = Lock(), ""
-        self._has_looked = self._is_locked = self._is_confirmed = False
+        self._writing = Lock()
+        self._last_written = ""
+        """The namespace in which a deletion may have overtaken a write."""
+        self._has_looked = self._is_locked = False
+        self._is_confirmed = False
+        """Whether the last write has itself shown that the thread is still there."""
         self._undo = ExitStack()
 
     def look(self) -> None:
-        self._root, self._has_looked = Records(self.saver, self.thread, ""), True
+        self._root = Records(self.saver, self.thread, "")
+        self._has_looked = True
+        # Two runs on an empty thread draw different lives. The first to write wins.
         self.life = uuid4().hex[:16] if self._root.life is None else self._root.life
 
     def taken(self, wait: Callable[[Callable[[], None]], Effect[None]]) -> Program[None]:
@@ -87,6 +97,7 @@ class Hold:
             if locks.acquire(name):
                 self._undo.callback(locks.release, name)
                 self._is_locked = True
+                # A timeout frees the thread at once, though its node may be stuck for ever.
                 self._undo.enter_context(on_cancel(self.close_soon))
 
     def look_again(self) -> None:
@@ -120,18 +131,35 @@ class Hold:
         with self._writing:  # An attempt that has just been given up may be in its last write.
             return Records(self.saver, self.thread, namespace, self.life)
 
-    def append(self, records: Records, record: dict[str, Json], check: Callable[[], None]) -> int:
-        """Add `record`, unless `check` raises when its turn has come. Give its size."""
+    def append(self, records: Records, body: str, check: Callable[[], None]) -> None:
+        """Add a record, unless `check` raises when its turn has come."""
         with self._writing:
             check()
-            size = self._insert_if_unchanged(records, record)
-            self._is_confirmed = size is not None
-            if size is not None:
-                return size
+            self._is_confirmed = self._insert_if_unchanged(records, body)
+            if self._is_confirmed:
+                return
+            # The saver cannot look for itself, or has found something that needs a closer look.
             if self._present().end != self._root.end:
                 raise self.conflict()
             self._last_written = records.namespace
-            return self._insert(records, record)
+            self._insert(records, body)
+
+    def append_both(
+        self, records: Records, first: str, second: str, check: Callable[[], None]
+    ) -> bool:
+        """Add two records in one commit, unless something is in the way."""
+        saver: Any = self.saver
+        with self._writing:
+            check()
+            position = records.end
+            texts = as_text(position, self.life, first), as_text(position + 1, self.life, second)
+            if not saver._append_both(
+                self.thread, records.namespace, position, texts, self._newest()
+            ):
+                return False
+            records.end += 2
+            self._is_confirmed = True
+            return True
 
     def confirm(self) -> None:
         """Raise if the thread was deleted during the last write."""
@@ -142,36 +170,40 @@ class Hold:
     def _present(self) -> Records:
         """The outermost graph's records as they are now, which must be of the same life."""
         now = Records(self.saver, self.thread, "")
-        if now.life == self.life or (now.life is None and self._root.end == 0):
+        is_still_empty = now.life is None and self._root.end == 0
+        if now.life == self.life or is_still_empty:
             return now
         if now.life is None and any(self.saver.records(self.thread, self._last_written)):
             self.saver.delete_thread(self.thread)  # All that it holds is the void record.
         raise self.conflict()
 
-    def _insert_if_unchanged(self, records: Records, record: dict[str, Json]) -> int | None:
+    def _newest(self) -> Newest:
+        position = self._root.end - 1
+        return Newest(beginning(position, self.life), may_be_empty=position < 0)
+
+    def _insert_if_unchanged(self, records: Records, body: str) -> bool:
         if not getattr(self.saver, "_checks_the_thread", False):
-            return None
-        newest = self._root.end - 1
-        token = expected.set(Newest(beginning(newest, self.life), may_be_empty=newest < 0))
+            return False
+        token = expected.set(self._newest())
         try:
-            return self._insert_at_the_end(records, record)
+            return self._insert_at_the_end(records, body)
         finally:
             expected.reset(token)
 
-    def _insert(self, records: Records, record: dict[str, Json]) -> int:
-        while (size := self._insert_at_the_end(records, record)) is None:
+    def _insert(self, records: Records, body: str) -> None:
+        """A position may be taken by a void record, which is stepped over."""
+        while not self._insert_at_the_end(records, body):
             now = Records(self.saver, self.thread, records.namespace, self.life)
             if not now.is_void(records.end) or self._present().life is None:
                 raise self.conflict()
             records.end += 1
-        return size
 
-    def _insert_at_the_end(self, records: Records, record: dict[str, Json]) -> int | None:
-        text = as_text(records.end, self.life, record)
+    def _insert_at_the_end(self, records: Records, body: str) -> bool:
+        text = as_text(records.end, self.life, body)
         if not self.saver.append(self.thread, records.namespace, records.end, text):
-            return None
+            return False
         records.end += 1
-        return len(text)
+        return True
 
     def _busy(self) -> ThreadConflictError:
         return ThreadConflictError(

@@ -30,16 +30,20 @@ class Lineage:
         """Those of the checkpoints, newest first."""
         return self._records.checkpoints(self._end)
 
-    def parent(self, record: Json) -> Json:
-        if not record["parent"] < record["position"]:
+    def latest(self) -> int | None:
+        return next(self.positions(), None)
+
+    def _parent_of(self, record: Json) -> int:
+        position: int = record["parent"]
+        if not position < record["position"]:
             raise StorageError(f"The thread {self._records.thread!r} is damaged: it has a loop.")
-        return self._records[record["parent"]]
+        return position
 
     def stored(self, position: int) -> tuple[Json, list[int]]:
         """A checkpoint's values, and the sizes of the records that make them, the whole first."""
-        chain = [self._records[position]]
+        chain = [self._records.take(position)]  # `patched` builds the values out of their parts.
         while "values" not in chain[-1]:
-            chain.append(self.parent(chain[-1]))
+            chain.append(self._records.take(self._parent_of(chain[-1])))
         sizes = [len(self._records.text(each["position"])) for each in reversed(chain)]
         values = chain.pop()["values"]
         for each in reversed(chain):
@@ -50,7 +54,8 @@ class Lineage:
         """A checkpoint's record, and those that add to it."""
         yield self._records[position]
         for at in range(position + 1, self._end):
-            if "tasks" in (record := self._records[at]):
+            record = self._records[at]
+            if "tasks" in record:
                 return
             yield record
 
@@ -77,17 +82,16 @@ class Lineage:
         while True:
             asked |= record.get("asked", {})
             for each in self._with_additions(record["position"]):
-                notes = (note for id, note in each.get("notes", {}).items() if id in tasks)
-                asked |= {
-                    id: value for note in notes for value, id, *_ in note.get("questions", ())
-                }
+                for task, note in each.get("notes", {}).items():
+                    if task in tasks:
+                        asked |= {id: value for value, id, *_ in note.get("questions", ())}
             if "notes" not in record or record["parent"] is None:
                 return asked
-            record = self.parent(record)  # An edit has carried its tasks on.
+            record = self._records[self._parent_of(record)]  # An edit has carried its tasks on.
 
     def tasks_before(self, position: int) -> Iterator[str]:
         """The ids of the tasks that led to a checkpoint, newest first. A fork starts its afresh."""
-        is_fork = True
+        is_fork = True  # The tasks at `position` itself have led to nothing yet.
         for at in self.positions():
             if at == position:
                 record = self._records[at]
@@ -97,12 +101,13 @@ class Lineage:
                 if position is None:
                     return
                 is_fork = False
-            else:
+            else:  # It is of another branch, so the next ancestor is where this one has forked.
                 is_fork = True
 
-    def since_the_input(self, position: int) -> list[Json]:
-        """The checkpoints from the last input up to the one at `position`."""
-        chain = [self._records[position]]
-        while chain[-1]["metadata"]["source"] != "input" and chain[-1]["parent"] is not None:
-            chain.append(self.parent(chain[-1]))
+    def since_the_input(self, position: int) -> list[int]:
+        """The positions of the checkpoints from the last input up to the one at `position`."""
+        chain, record = [position], self._records[position]
+        while record["metadata"]["source"] != "input" and record["parent"] is not None:
+            chain.append(self._parent_of(record))
+            record = self._records[chain[-1]]
         return chain[::-1]

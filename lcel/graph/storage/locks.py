@@ -55,6 +55,7 @@ class _FileLocks(Locks):
 
     def _lock(self, number: int) -> bool:
         if not self._held:
+            # Whoever may write to the database must be able to lock, too.
             mode = os.stat(self._database).st_mode & 0o666
             self._file = os.open(f"{self._database}-runs", os.O_RDWR | os.O_CREAT, mode)
         is_ours = False

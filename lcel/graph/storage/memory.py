@@ -29,15 +29,17 @@ class InMemorySaver(BuiltInSaver):
     def __init__(self) -> None:
         self._logs: dict[str, dict[str, _Log]] = {}
         self._objects: dict[str, dict[int, object]] = {}
+        """By thread: the values that JSON cannot hold. Its records have their numbers."""
         self._lock = Lock()
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
         with self._lock:
             log = self._log(thread_id, namespace)
-            if is_next := position == log.first + len(log.records):
-                self._logs.setdefault(thread_id, {}).setdefault(namespace, log)
-                log.records.append(record)
-            return is_next
+            if position != log.first + len(log.records):
+                return False
+            self._logs.setdefault(thread_id, {}).setdefault(namespace, log)
+            log.records.append(record)
+            return True
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
         return reversed(self._log(thread_id, namespace).records)

@@ -16,6 +16,7 @@ def patch(old: Json, new: Json) -> Json:
     {'keys': {'log': {'keep': 1, 'add': ['b']}, 'n': {'set': 2}}}
     """
     kind = type(new) if type(new) is type(old) else None
+    # A patch can only add keys at the end, so a dict that has lost or moved one is stored whole.
     if kind is dict and list(new)[: len(old)] == list(old):
         changed = (key for key in new if key not in old or not is_identical(old[key], new[key]))
         return {"keys": {key: patch(old.get(key), new[key]) for key in changed}}

@@ -55,14 +55,15 @@ class _Postgres(Sql):
 class PostgresSaver(_Postgres, SqlSaver):
     """Checkpoints on a Postgres server. It needs the `postgres` extra."""
 
-    _size = "octet_length(record)"
+    def _page(self, given: Parameters) -> list[tuple[int, str | None]]:
+        return self._server.page(given)
 
-    def _append(self, given: Parameters) -> bool:
+    def _append(self, rows: Sequence[Parameters]) -> bool:
         losses = self._server.losses
-        if self._server.append(given):
+        if self._server.append(rows):
             return True
         # If a connection was lost, the record that is in the way may be that of our first try.
-        return self._server.losses != losses and bool(self._rows(HAS_THE_RECORD, given))
+        return self._server.losses != losses and bool(self._rows(HAS_THE_RECORD, rows[-1]))
 
     def _locks_for_runs(self) -> Locks:
         return self._server.locks
@@ -76,7 +77,7 @@ class PostgresStore(_Postgres, SqlStore):
         _Postgres.__init__(self, conn)
 
     def _is_read_only(self, error: Exception) -> bool:
-        return getattr(error, "sqlstate", None) == "25006"
+        return getattr(error, "sqlstate", None) == "25006"  # read_only_sql_transaction
 
     def _indexed_under(self, depth: int) -> str:
         return self._server.indexed_under(depth)

@@ -11,10 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Final
 
-from psycopg import ClientCursor, Connection, OperationalError
+from psycopg import Connection, OperationalError
 from psycopg.pq import TransactionStatus
 
 from lcel.graph.storage.locks import Locks
+from lcel.graph.storage.postgres_calls import gives_a_row
 
 _BEGIN: Final = """BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = 0;
@@ -36,7 +37,7 @@ class AdvisoryLocks(Locks):
 
     def _lock(self, number: int) -> bool:
         is_ours: bool = self._patiently(lambda: self._run(_taking(number)))
-        if not is_ours:
+        if not is_ours:  # The try may have begun a transaction that no lock needs.
             self._finish("SELECT true")
         return is_ours
 
@@ -44,10 +45,11 @@ class AdvisoryLocks(Locks):
         self._finish(f"SELECT WHERE pg_advisory_unlock({number})")
 
     def _finish(self, statement: str) -> None:
-        with suppress(OperationalError):  # The lock has ended with the connection.
+        """Run `statement`, and end the transaction if no lock is left."""
+        try:
             self._run(statement if self._held else f"{statement}; COMMIT")
-            return
-        self._restore()
+        except OperationalError:  # All the locks have ended with the connection.
+            self._restore()
 
     def restore(self) -> None:
         """After some connection was lost, take the locks again if this one was too."""
@@ -79,14 +81,10 @@ class AdvisoryLocks(Locks):
         try:
             if self._connection is None:
                 self._connection = self._connect()
-            if self._connection.info.transaction_status is TransactionStatus.IDLE:
+            if self._connection.pgconn.transaction_status == TransactionStatus.IDLE:
                 # With any that were lost. If another run has one by now, the slower of them stops.
                 statement = ";".join([_BEGIN, *map(_taking, self._held), statement])
-            with ClientCursor(self._connection) as cursor:
-                cursor.execute(statement)
-                while cursor.nextset():
-                    pass
-                return cursor.rowcount == 1
+            return gives_a_row(self._connection, statement)
         except BaseException:
             self._disconnect()  # What it holds is no longer known.
             raise

@@ -1,4 +1,4 @@
-"""Talking to Postgres: its tables, its dialect, and trying again when a connection is lost."""
+"""Talking to Postgres: its dialect, and trying again when a connection is lost."""
 
 from __future__ import annotations
 
@@ -6,72 +6,37 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, Final, TypeAlias, TypeVar
 
 from psycopg import ClientCursor, Connection, OperationalError
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.errors import ProgramLimitExceeded
 from psycopg.rows import tuple_row
 from psycopg_pool import ConnectionPool, PoolClosed
 
 from lcel.graph.storage.encoding import StorageError
+from lcel.graph.storage.postgres_calls import gives_a_row, numbered_texts
 from lcel.graph.storage.postgres_locks import AdvisoryLocks
-from lcel.graph.storage.sql import INDEXED_DEPTHS, PATIENCE, Parameters, Statement
-from lcel.graph.storage.sql_saver import APPEND
+from lcel.graph.storage.postgres_tables import (
+    APPEND_TAKES,
+    CALLS_OF_APPEND,
+    IN_TURN,
+    LCEL,
+    PAGE,
+    PAGE_TAKES,
+    TABLES,
+    VERSION,
+    first_labels,
+)
+from lcel.graph.storage.sql import PATIENCE, Parameters, Statement
 from lcel.graph.storage.waiting import THREADS
 
 T = TypeVar("T")
 Cursor: TypeAlias = ClientCursor[Any]
 """It prepares no statement, which PgBouncer would lose, and sends several in one round trip."""
-
-VERSION: Final = 1
-_LCEL: Final = int.from_bytes(b"lcel")
-
-
-def _labels(namespace: str, depth: int) -> str:
-    """SQL for a namespace's text up to the end of a label. Postgres's JSON refuses some labels."""
-    escape = r"\\\\(\\\\|[^\\])"  # The column has each of JSON's backslashes twice.
-    label = rf'[^"]*"([^"\\]|{escape})*"'
-    return f"substring({namespace} from $$^(({label}){{{depth}}})$$)"
-
-
-_IN_TURN: Final = f"SELECT pg_advisory_xact_lock({_LCEL}, hashtext(:thread))"
-
-_APPEND_TAKES: Final = {
-    "thread": "text",
-    "namespace": "text",
-    "position": "bigint",
-    "record": "text",
-    "beginning": "text",
-    "may_be_empty": "boolean",
-}
-_CALL_APPEND: Final = f"SELECT WHERE lcel_append({', '.join(['%s'] * len(_APPEND_TAKES))})"
-"""The number of rows is the answer, which spares the client reading a column."""
-
-
-def _append_as_a_function() -> str:
-    """The server keeps the plans of a function, even behind PgBouncer."""
-    body = f"{_IN_TURN.replace('SELECT', 'PERFORM')}; {APPEND.format(records='lcel_records')};"
-    for number, name in enumerate(_APPEND_TAKES, 1):
-        body = body.replace(f":{name}", f"${number}")
-    return f"""CREATE FUNCTION lcel_append({", ".join(_APPEND_TAKES.values())}) RETURNS boolean
-        LANGUAGE plpgsql AS $$ BEGIN {body} RETURN FOUND; END $$"""
-
-
-_TABLES: Final = (
-    "CREATE TABLE lcel_format (version integer NOT NULL)",
-    f"INSERT INTO lcel_format VALUES ({VERSION})",
-    """CREATE TABLE lcel_records (
-        thread text COLLATE "C", namespace text COLLATE "C", position bigint,
-        record text NOT NULL, PRIMARY KEY (thread, namespace, position))""",
-    """CREATE TABLE lcel_items (
-        namespace text COLLATE "C", key text COLLATE "C", value text NOT NULL,
-        created float8 NOT NULL, updated float8 NOT NULL, lifetime float8, expires float8,
-        rowid bigint GENERATED ALWAYS AS IDENTITY UNIQUE, PRIMARY KEY (namespace, key))""",
-    *(f"CREATE INDEX ON lcel_items (({_labels('namespace', n)}), rowid)" for n in INDEXED_DEPTHS),
-    _append_as_a_function(),
-)
 
 _NAMES: Final = frozenset({"thread", "namespace", "key", "prefix", "start"})
 """The parameters and columns that hold users' text. Postgres has no room for a NUL or half of a
@@ -86,6 +51,9 @@ _TIMEOUTS: Final = {
 }
 """Without these, a server whose machine has gone would be waited for for hours."""
 
+_RECONNECT: Final = 0.05
+"""Seconds that a try to reconnect is waited for. By itself, a pool would pause for a whole one."""
+
 _PASSING: Final = ("08", "40", "57P", "53300", "25P03")
 """The SQLSTATEs of a lost connection, a transaction to repeat, a restart, and a full server."""
 
@@ -97,7 +65,12 @@ def pool_for(address: str) -> Iterator[ConnectionPool[Any]]:
     settings = {"autocommit": True}
     # A connection that it opened unasked would come too late for the first call, and be a second.
     with ConnectionPool(
-        address, kwargs=settings, min_size=0, max_size=THREADS, open=False, reconnect_timeout=2
+        address,
+        kwargs=settings,
+        min_size=0,
+        max_size=THREADS,
+        open=False,
+        reconnect_timeout=_RECONNECT,
     ) as pool:
         yield pool
 
@@ -118,19 +91,22 @@ class Server:
     def _connect(self) -> Connection[Any]:
         """One beside the pool, which could run dry if each saver kept one of its connections."""
         address, settings = (_called(each) for each in (self._pool.conninfo, self._pool.kwargs))
-        return Connection.connect(address, **{**(settings or {}), "autocommit": True})
+        settings = {**(settings or {}), "autocommit": True}
+        connection: Connection[Any] = self._pool.connection_class.connect(address, **settings)
+        return connection
 
     def make_tables(self) -> None:
         def make(cursor: Cursor) -> list[Any]:
             with cursor.connection.transaction():
+                # A stricter default would hide the tables that the lock's last holder has made.
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-                cursor.execute(f"SELECT pg_advisory_xact_lock({_LCEL})")  # Workers start at once.
+                cursor.execute(f"SELECT pg_advisory_xact_lock({LCEL})")  # Workers start at once.
                 cursor.execute(
                     """SELECT 1 FROM pg_tables
                     WHERE tablename = 'lcel_format' AND schemaname = current_schema()"""
                 )
                 if not cursor.fetchall():
-                    cursor.execute(";".join(_TABLES))
+                    cursor.execute(";".join(TABLES))
                 return cursor.execute("SELECT version FROM lcel_format").fetchall()
 
         versions = [version for (version,) in self._with_a_cursor(make)]
@@ -141,7 +117,8 @@ class Server:
             )
 
     def indexed_under(self, depth: int) -> str:
-        condition = f"{_labels('namespace', depth)} = {_labels(':prefix', depth)}"
+        condition = f"{first_labels('namespace', depth)} = {first_labels(':prefix', depth)}"
+        # The query goes through `format`, for the names of the tables.
         return condition.replace("{", "{{").replace("}", "}}")
 
     def rows(self, query: str, parameters: Parameters) -> list[Any]:
@@ -156,17 +133,18 @@ class Server:
 
         return self._with_a_cursor(fetch)
 
-    def append(self, given: Parameters) -> bool:
-        values = [_escaped(name, given[name]) for name in _APPEND_TAKES]
+    def page(self, given: Parameters) -> list[tuple[int, str | None]]:
+        texts = [str(_escaped(name, given[name])) for name in PAGE_TAKES]
+        return self._with_a_connection(partial(numbered_texts, statement=PAGE, texts=texts))
 
-        def call(cursor: Cursor) -> bool:
-            return cursor.execute(_CALL_APPEND, values).rowcount == 1
-
-        return self._with_a_cursor(call)
+    def append(self, rows: Sequence[Parameters]) -> bool:
+        statement = CALLS_OF_APPEND[len(rows)]
+        texts = [str(_escaped(name, row[name])) for row in rows for name in APPEND_TAKES]
+        return self._with_a_connection(partial(gives_a_row, statement=statement, texts=texts))
 
     def commit(self, statements: Sequence[Statement], only_if: Statement | None) -> int:
         first = statements[0][1]
-        in_turn = [(_IN_TURN, first)] if "thread" in first else []
+        in_turn = [(IN_TURN, first)] if "thread" in first else []
 
         def change(cursor: Cursor) -> int:
             if only_if is None:
@@ -179,10 +157,21 @@ class Server:
         return self._with_a_cursor(change)
 
     def _with_a_cursor(self, work: Callable[[Cursor], T]) -> T:
+        def on(connection: Connection[Any]) -> T:
+            with connection:  # It commits, for a pool of the user's that has no autocommit.
+                return work(self._cursor_of(connection))
+
+        return self._with_a_connection(on)
+
+    def _with_a_connection(self, work: Callable[[Connection[Any]], T]) -> T:
         def attempt() -> T:
             # A pool that has failed to connect tries less and less often, unless it is asked anew.
-            with self._pool.connection(timeout=1) as connection:
-                return work(self._cursor_of(connection))
+            is_first_try = self.losses == losses
+            connection = self._pool.getconn(timeout=1 if is_first_try else _RECONNECT)
+            try:
+                return work(connection)
+            finally:
+                self._pool.putconn(connection)
 
         losses = self.losses
         try:
@@ -201,6 +190,8 @@ class Server:
         cursor = self._cursors.get(connection)
         if cursor is None:
             cursor = ClientCursor(connection, row_factory=tuple_row)
+            if connection.info.encoding == "ascii":
+                cursor.adapters.register_loader("text", _AsciiLoader)
             alive = {each: kept for each, kept in self._cursors.items() if not each.closed}
             self._cursors = alive | {connection: cursor}  # Other threads may be reading the old.
         return cursor
@@ -211,12 +202,20 @@ class Server:
             try:
                 return attempt()
             except OperationalError as error:
+                # An error that has not come from the server has no SQLSTATE.
                 is_passing = error.sqlstate is None or error.sqlstate.startswith(_PASSING)
                 if not is_passing or isinstance(error, PoolClosed) or time.monotonic() > deadline:
                     raise
             self.losses += 1
             time.sleep(pause)
             pause = min(2 * pause, 0.25)
+
+
+class _AsciiLoader(Loader):
+    """Under the encoding SQL_ASCII, psycopg would give bytes. All that lcel stores is ASCII."""
+
+    def load(self, data: Buffer) -> str:
+        return str(data, "ascii")
 
 
 def _called(setting: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import Final, NamedTuple
 from lcel.graph.storage.encoding import Json
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.lineage import FORGOTTEN_CALLER, Lineage
-from lcel.graph.storage.records import Records, as_text
+from lcel.graph.storage.records import Records, as_text, body_of
 
 _OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
 """The label of a subgraph that remembers nothing has its task's id."""
@@ -44,7 +44,7 @@ def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
     latest = next(root.checkpoints(root.end))
     rows = [_row(hold, "", latest, _folded(root, latest))]
     tasks = {"": _tasks(root, [latest], latest)}
-    for namespace in sorted(filter(None, namespaces), key=len):
+    for namespace in sorted(filter(None, namespaces), key=len):  # A caller before its subgraphs.
         around = tasks.get(namespace.rpartition("|")[0])
         if around is None:
             continue
@@ -57,8 +57,8 @@ def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
 
 
 def _row(hold: Hold, namespace: str, position: int, record: Json) -> Row:
-    body = {key: part for key, part in record.items() if key not in ("position", "life")}
-    return Row(namespace, position, as_text(position, hold.life, body))
+    fields = {key: part for key, part in record.items() if key not in ("position", "life")}
+    return Row(namespace, position, as_text(position, hold.life, body_of(fields)))
 
 
 def _folded(records: Records, position: int) -> Json:
@@ -72,7 +72,7 @@ def _folded(records: Records, position: int) -> Json:
 
 
 def _standing_alone(records: Records, position: int) -> Json:
-    old = records[position]
+    old = records.take(position)
     state = {key: old[key] for key in _OF_THE_STATE if key in old}
     values, _ = Lineage(records).stored(position)
     return {"first": True, "parent": None, **state, "values": values}
@@ -123,7 +123,8 @@ def _rewritten(
         record["tasks"] = []  # Its next call begins anew.
         yield start - 1, record
     for position in range(start, records.end):
-        record = records[position]
+        record = records.take(position)
+        # Where its parent is pruned away, a checkpoint needs the whole state.
         if "tasks" in record and (record["parent"] is None or record["parent"] < start):
             record.pop("patch", None)
             record["values"], _ = Lineage(records).stored(position)

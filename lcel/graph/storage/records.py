@@ -22,6 +22,9 @@ FORMER_LIFE: Final = ""
 _HEAD: Final = re.compile(r'\{"position":(\d+),"life":"(\w*)"(,"first":true)?')
 _COMPACT: Final = json.JSONEncoder(separators=(",", ":"))
 
+_RECENT: Final = 16
+"""How many records are kept parsed. To keep all would take the memory of a whole history."""
+
 
 class _Head(NamedTuple):
     position: int
@@ -38,6 +41,7 @@ class Records:
         self._unread = iter(saver.records(thread, namespace))
         self._texts: dict[int, str] = {}
         self._lives: dict[int, str] = {}
+        self._recent: dict[int, Json] = {}
         self._first = 0
         self.life: str | None = self._present_life() if life is None else life
         """`None` if the thread is empty."""
@@ -56,6 +60,7 @@ class Records:
         return position
 
     def _present_life(self) -> str | None:
+        """That of the newest record which is not void. Mostly the newest two tell."""
         seen = set()
         while (position := self._fetch()) is not None:
             life = self._lives[position]
@@ -65,7 +70,7 @@ class Records:
         return None
 
     def _after_the_newest(self) -> int:
-        for position, life in self._lives.items():
+        for position, life in self._lives.items():  # Those that are fetched, newest first.
             if life == self.life:
                 return position + 1
         while (fetched := self._fetch()) is not None:
@@ -80,15 +85,26 @@ class Records:
         while position not in self._texts:
             if self._fetch() is None:
                 raise StorageError(f"Record {position} of the thread {self.thread!r} is missing.")
-        return "{}" if self.is_void(position) else self._texts[position]
+        if self.is_void(position):
+            return "{}"  # It reads as a record that adds nothing.
+        return self._texts[position]
 
     def __getitem__(self, position: int) -> Json:
-        return _parsed(self.text(position))
+        """A record to read. Opening a thread asks for each of its last few several times."""
+        if position not in self._recent:
+            if len(self._recent) >= _RECENT:
+                self._recent.clear()
+            self._recent[position] = _parsed(self.text(position))
+        return self._recent[position]
+
+    def take(self, position: int) -> Json:
+        """A record that the caller may change."""
+        return self._recent.pop(position, None) or _parsed(self.text(position))
 
     def checkpoints(self, before: int) -> Iterator[int]:
         """The positions of the checkpoints, newest first."""
         for position in reversed(range(before)):
-            if position < self._first:
+            if position < self._first:  # It is known only once the reading has come that far.
                 return
             if "tasks" in self[position]:
                 yield position
@@ -99,9 +115,14 @@ class Records:
         return next(filter(None, times), None)
 
 
-def as_text(position: int, life: str, record: dict[str, Json]) -> str:
-    """What a saver is given. It is ASCII, with no control characters."""
-    return _COMPACT.encode({"position": position, "life": life, **record})
+def body_of(record: dict[str, Json]) -> str:
+    """The text of a record that has no place yet. It is ASCII, with no control characters."""
+    return _COMPACT.encode(record)
+
+
+def as_text(position: int, life: str, body: str) -> str:
+    """What a saver is given. The place comes first, where it can be read without parsing."""
+    return f"{beginning(position, life)},{body[1:]}"
 
 
 def beginning(position: int, life: str) -> str:

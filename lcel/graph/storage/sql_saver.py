@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from lcel.graph.storage.holds import expected
+from lcel.graph.storage.holds import ANYTHING, Newest, expected
 from lcel.graph.storage.pruning import Row
 from lcel.graph.storage.sql import Parameters, Sql, Statement, page_sizes
 from lcel.graph.storage.upkeep import BuiltInSaver
@@ -16,10 +16,12 @@ _NEXT_POSITION: Final = f"coalesce((SELECT position + 1 {_IN_THE_NAMESPACE} {_NE
 _INSERT: Final = "INSERT INTO {records} SELECT :thread, :namespace, :position, :record"
 _DELETE: Final = "DELETE FROM {records} WHERE thread = :thread"
 
-APPEND: Final = f"""{_INSERT} WHERE :position = {_NEXT_POSITION} AND coalesce(
+_MAY_APPEND: Final = f""":position = {_NEXT_POSITION} AND coalesce(
         (SELECT substr(record, 1, length(:beginning)) = :beginning
-        FROM {{records}} WHERE thread = :thread AND namespace = '' {_NEWEST}), :may_be_empty)
-    ON CONFLICT DO NOTHING"""
+        FROM {{records}} WHERE thread = :thread AND namespace = '' {_NEWEST}), :may_be_empty)"""
+"""The position is the next one, and the thread still ends as the run expects."""
+
+APPEND: Final = f"{_INSERT} WHERE {_MAY_APPEND} ON CONFLICT DO NOTHING"
 
 HAS_THE_RECORD: Final = (
     f"SELECT 1 {_IN_THE_NAMESPACE} AND position = :position AND record = :record"
@@ -32,29 +34,41 @@ _LARGE: Final = 20_000
 """A record of more characters is fetched on its own, and only if the reader comes to it."""
 
 
+def page_query(size: str) -> str:
+    """`size` is the database's quickest way to that of a record."""
+    return f"""SELECT position, CASE WHEN {size} < {_LARGE} THEN record END
+        {_IN_THE_NAMESPACE} AND position < :before ORDER BY position DESC LIMIT :size"""
+
+
 class SqlSaver(Sql, BuiltInSaver):
-    _size = "length(record)"
-    """The quickest way to it, in this database."""
     _checks_the_thread = True
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        newest = expected.get()
         given = _given(thread_id, Row(namespace, position, record))
-        return self._append(given | newest._asdict())
+        return self._append([given | expected.get()._asdict()])
 
-    def _append(self, given: Parameters) -> bool:
-        return self._change(APPEND, given) == 1
+    _plain_append = append
+
+    def _append_both(
+        self, thread_id: str, namespace: str, position: int, texts: Sequence[str], newest: Newest
+    ) -> bool:
+        first = _given(thread_id, Row(namespace, position, texts[0])) | newest._asdict()
+        second = _given(thread_id, Row(namespace, position + 1, texts[1])) | ANYTHING._asdict()
+        return self._append([first, second])
+
+    def _append(self, rows: Sequence[Parameters]) -> bool:
+        """Commit all, or none if the first may not be appended."""
+        if len(rows) == 1:
+            return self._change(APPEND, rows[0]) == 1
+        may_append = f"SELECT 1 WHERE {_MAY_APPEND}"
+        return self._commit([(_INSERT, row) for row in rows], only_if=(may_append, rows[0])) > 0
 
     def records(self, thread_id: str, namespace: str) -> Iterator[str]:
         given = {"thread": thread_id, "namespace": namespace}
         before = 2**63 - 1
         for size in page_sizes(_FIRST_PAGE):
-            page = self._rows(
-                f"""SELECT position, CASE WHEN {self._size} < {_LARGE} THEN record END
-                {_IN_THE_NAMESPACE} AND position < :before ORDER BY position DESC LIMIT :size""",
-                {**given, "before": before, "size": size},
-            )
-            for before, record in page:
+            page = self._page({**given, "before": before, "size": size})
+            for before, record in page:  # The next page begins below the last of these.
                 if record is None:
                     query = f"SELECT record {_IN_THE_NAMESPACE} AND position = :position"
                     yield from (each for (each,) in self._rows(query, given | {"position": before}))
@@ -62,6 +76,9 @@ class SqlSaver(Sql, BuiltInSaver):
                     yield record
             if len(page) < size or before == 0:
                 return
+
+    def _page(self, given: Parameters) -> list[tuple[int, str | None]]:
+        return self._rows(page_query("length(record)"), given)
 
     def _delete(self, thread_id: str) -> None:
         self._change(_DELETE, {"thread": thread_id})

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 from threading import Event, Thread
 from types import EllipsisType
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from lcel.concurrency.outcomes import logger
 from lcel.graph.storage.encoding import Codec, decode_value
 from lcel.graph.storage.filters import matches
-from lcel.graph.storage.sql import INDEXED_DEPTHS, Sql, page_sizes
+from lcel.graph.storage.sql import INDEXED_DEPTHS, Parameters, Sql, page_sizes
 from lcel.graph.storage.stores import BaseStore, Item, Namespace, TTLConfig
 
 _ALIVE: Final = "({items}.expires IS NULL OR {items}.expires > :now)"
@@ -26,6 +26,18 @@ UNDER: Final = "namespace > :start AND namespace < :start || '~'"
 """As JSON, a longer namespace begins with the shorter one's text, without its "]"."""
 
 
+class _Row(NamedTuple):
+    """What `_ITEMS` selects."""
+
+    namespace: str
+    key: str
+    value: str
+    created: float
+    updated: float
+    lifetime: float | None
+    rowid: int
+
+
 class SqlStore(Sql, BaseStore):
     """An expired item is never seen; sweeping frees its space."""
 
@@ -33,7 +45,7 @@ class SqlStore(Sql, BaseStore):
         self._ttl = ttl or {}
         if unknown := self._ttl.keys() - TTLConfig.__optional_keys__:
             raise ValueError(f"ttl has {unknown}. Its keys are {[*TTLConfig.__annotations__]}.")
-        _seconds(self._ttl.get("default_ttl"))
+        _seconds(self._ttl.get("default_ttl"))  # A bad one is refused now, not at the first put.
         self._sweeper: tuple[Thread, Event] | None = None
 
     @abstractmethod
@@ -48,7 +60,7 @@ class SqlStore(Sql, BaseStore):
         self, namespace: Namespace, key: str, *, refresh_ttl: bool | None = None
     ) -> Item | None:
         query = f"{_ITEMS} AND namespace = :namespace AND key = :key"
-        rows = self._rows(query, _place(namespace, key))
+        rows = self._item_rows(query, _place(namespace, key))
         return next(iter(self._read(rows, refresh_ttl)), None)
 
     def put(
@@ -66,6 +78,7 @@ class SqlStore(Sql, BaseStore):
             )
         lifetime = _seconds(self._ttl.get("default_ttl") if ttl is ... else ttl)
         text = json.dumps(Codec().encode(dict(value), f"The item {key!r}"))
+        # An expired item may not have been swept yet, and what replaces it counts as new.
         self._change(
             f"""INSERT INTO {{items}} (namespace, key, value, created, updated, lifetime, expires)
             VALUES (:namespace, :key, :value, :now, :now, :lifetime, :now + :lifetime)
@@ -90,13 +103,16 @@ class SqlStore(Sql, BaseStore):
         refresh_ttl: bool | None = None,
     ) -> list[Item]:
         _check_page(limit, offset)
-        found = self._oldest_first(namespace_prefix, 0 if filter else offset, limit)
-        if filter:
-            fitting = (row for row in found if matches(decode_value(row[2]), filter))
+        found: Iterator[_Row]
+        if filter:  # Only Python can apply it, so the offset cannot be left to the database.
+            rows = self._oldest_first(namespace_prefix, 0, limit)
+            fitting = (row for row in rows if matches(decode_value(row.value), filter))
             found = islice(fitting, offset, None)
+        else:
+            found = self._oldest_first(namespace_prefix, offset, limit)
         return self._read([*islice(found, limit)], refresh_ttl)
 
-    def _oldest_first(self, prefix: Namespace, offset: int, wanted: int) -> Iterator[Any]:
+    def _oldest_first(self, prefix: Namespace, offset: int, wanted: int) -> Iterator[_Row]:
         given = {"prefix": _text(prefix), "start": _text(prefix)[:-1], "now": time.time()}
         if len(prefix) in INDEXED_DEPTHS:
             under = self._indexed_under(len(prefix))
@@ -105,11 +121,11 @@ class SqlStore(Sql, BaseStore):
         query = f"{_ITEMS} AND {under} AND rowid > :after ORDER BY rowid LIMIT :size OFFSET :offset"
         after = 0
         for size in page_sizes(wanted):
-            page = self._rows(query, {**given, "after": after, "size": size, "offset": offset})
+            page = self._item_rows(query, {**given, "after": after, "size": size, "offset": offset})
             yield from page
             if len(page) < size:
                 return
-            after, offset = page[-1][-1], 0
+            after, offset = page[-1].rowid, 0
 
     def list_namespaces(
         self,
@@ -121,7 +137,9 @@ class SqlStore(Sql, BaseStore):
         offset: int = 0,
     ) -> list[Namespace]:
         _check_page(limit, offset)
-        _text(prefix), _text(suffix)
+        _require_a_namespace(prefix)
+        _require_a_namespace(suffix)
+        # The database narrows them down as far as the first "*".
         start = _text([*takewhile("*".__ne__, prefix)])[:-1]
         query = f"SELECT DISTINCT namespace FROM {{items}} WHERE {_ALIVE} AND {UNDER}"
         rows = self._rows(query, {"start": start, "now": time.time()})
@@ -129,10 +147,15 @@ class SqlStore(Sql, BaseStore):
         fitting = (n for n in used if _begins(n, prefix) and _begins(n[::-1], suffix[::-1]))
         return sorted({namespace[:max_depth] for namespace in fitting})[offset : offset + limit]
 
-    def _read(self, rows: list[Any], refresh: bool | None) -> list[Item]:
-        if self._ttl.get("refresh_on_read", True) if refresh is None else refresh:
-            for namespace, key, *_ in (row for row in rows if row[5] is not None):
-                self._renew(namespace, key)
+    def _item_rows(self, query: str, parameters: Parameters) -> list[_Row]:
+        return [*map(_Row._make, self._rows(query, parameters))]
+
+    def _read(self, rows: list[_Row], refresh: bool | None) -> list[Item]:
+        if refresh is None:
+            refresh = self._ttl.get("refresh_on_read", True)
+        for row in rows:
+            if refresh and row.lifetime is not None:
+                self._renew(row.namespace, row.key)
         return [*map(_item, rows)]
 
     def _renew(self, namespace: str, key: str) -> None:
@@ -176,14 +199,17 @@ class SqlStore(Sql, BaseStore):
 
 
 def _text(namespace: object) -> str:
-    if not isinstance(namespace, tuple | list) or not all(
-        isinstance(label, str) and label for label in namespace
-    ):
+    _require_a_namespace(namespace)
+    return json.dumps(namespace)
+
+
+def _require_a_namespace(namespace: Any) -> None:
+    is_a_sequence = isinstance(namespace, tuple | list)
+    if not is_a_sequence or not all(isinstance(label, str) and label for label in namespace):
         raise ValueError(
             f"Got the namespace {namespace!r}, but that is a tuple of non-empty strings, "
             "such as ('users', 'ada') or ('notes',)."
         )
-    return json.dumps(namespace)
 
 
 def _check_page(limit: object, offset: object) -> None:
@@ -204,10 +230,9 @@ def _seconds(minutes: object) -> float | None:
     return minutes * 60
 
 
-def _item(row: Any) -> Item:
-    namespace, key, value, created, updated, *_ = row
-    labels = tuple(json.loads(namespace))
-    return Item(labels, key, decode_value(value), _time(created), _time(updated))
+def _item(row: _Row) -> Item:
+    labels = tuple(json.loads(row.namespace))
+    return Item(labels, row.key, decode_value(row.value), _time(row.created), _time(row.updated))
 
 
 def _time(seconds: float) -> datetime:

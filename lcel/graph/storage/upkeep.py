@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from itertools import islice
@@ -14,6 +14,7 @@ from lcel.graph.storage.holds import Hold, ThreadConflictError
 from lcel.graph.storage.pruning import Row, rows_to_keep
 from lcel.graph.storage.records import Records
 from lcel.graph.storage.savers import Saver
+from lcel.graph.storage.waiting import in_turn
 
 _PAGE: Final = 200
 
@@ -42,7 +43,8 @@ class BuiltInSaver(Saver):
     def _threads(self, after: str) -> Iterator[ThreadInfo]:
         while page := self._threads_after(after, _PAGE):
             for after in page:
-                if time := Records(self, after, "").last_written():
+                time = Records(self, after, "").last_written()
+                if time:  # Or else it has just been deleted.
                     yield ThreadInfo(after, datetime.fromisoformat(time))
 
     def prune(self, thread_ids: Iterable[str]) -> None:
@@ -62,8 +64,21 @@ class BuiltInSaver(Saver):
         if busy:
             raise ThreadConflictError(f"The threads {busy} are in use, so they were not pruned.")
 
+    async def adelete_thread(self, thread_id: str) -> None:
+        await in_turn(self, self.delete_thread, thread_id)
+
+    async def alist_threads(
+        self, *, after: str | None = None, limit: int | None = None
+    ) -> AsyncIterator[ThreadInfo]:
+        threads = self.list_threads(after=after, limit=limit)
+        while thread := await in_turn(self, next, threads, None):
+            yield thread
+
+    async def aprune(self, thread_ids: Iterable[str]) -> None:
+        await in_turn(self, self.prune, thread_ids)
+
     def _prune(self, thread_id: str) -> None:
-        with closing(hold := Hold(self, thread_id)):
+        with closing(Hold(self, thread_id)) as hold:
             drive(hold.taken(blocking))
             hold.look_again()
             root = hold.records("")

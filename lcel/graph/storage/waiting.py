@@ -43,7 +43,7 @@ async def _to_the_end(saver: object, function: Callable[..., object], *args: obj
 
     job = asyncio.wrap_future(queued(saver, partial(copy_context().run, function, *args)))
     cancelled = None
-    while not job.done():
+    while not job.done():  # The task may be cancelled again and again.
         try:
             await asyncio.shield(job)
         except asyncio.CancelledError as error:

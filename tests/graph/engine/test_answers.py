@@ -3,8 +3,9 @@
 import asyncio
 import contextvars
 import itertools
+import sys
 import threading
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from langchain_core.runnables import RunnableLambda as TheirLambda
@@ -67,6 +68,17 @@ def test_an_answer_is_refused_at_a_breakpoint_and_in_the_past(saver):
         app.invoke(Command(resume="yes"), waiting)
     app.invoke(None, waiting)
     assert app.invoke(Command(resume="no"), ONE) == {"log": ["no"]}
+
+
+@pytest.mark.parametrize(
+    "mistype", [lambda id: id[:-1], lambda id: id[:8], str.upper, lambda id: f" {id}", UUID]
+)
+def test_a_mistyped_id_does_not_make_its_dict_the_answer(saver, mistype):
+    app = line(a=asks("ok?")).compile(saver)
+    [question] = app.invoke({}, ONE)["__interrupt__"]
+    with pytest.raises(ValueError, match="No question has the id"):
+        app.invoke(Command(resume={mistype(question.id): False}), ONE)
+    assert app.invoke(Command(resume={"a": False}), ONE) == {"log": [{"a": False}]}
 
 
 def test_an_answer_for_a_deleted_thread_is_not_for_its_successor(saver):
@@ -230,6 +242,72 @@ def test_a_subgraph_under_gather_keeps_its_thread_in_another_seat(saver, names):
     questions = run(app.ainvoke({"held": NAMES}, ONE))["__interrupt__"]
     answers = Command(resume={q.id: q.value for q in questions}, update={"held": names})
     assert run(app.ainvoke(answers, ONE))["held"] == [{"held": n == "cy" or n} for n in names]
+
+
+def test_like_tasks_that_are_started_apart_never_get_each_others_subgraph(saver):
+    clock, race = itertools.count(), Race("question")
+    inner = in_a_row(Box, lambda state: {"held": interrupt(state["held"][0])})
+
+    async def pay(name):
+        if name != race.order[0]:
+            await asyncio.to_thread(race.asked.wait, PATIENCE)
+        await started.wait()
+        try:
+            got.append((name, (await inner.ainvoke({"held": [name, next(clock)]}))["held"]))
+        finally:
+            race.asked.set()
+
+    async def node(state):
+        nonlocal started
+        started, tasks = asyncio.Event(), []
+        for name in NAMES:
+            tasks.append(asyncio.create_task(pay(name)))
+            await asyncio.sleep(0)
+        started.set()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    app, started, got = in_a_row(Box, node, checkpointer=saver), None, []
+    questions = race.run(app, {})["__interrupt__"]
+    race.run(app, Command(resume={q.id: f"for {q.value}" for q in questions}))
+    assert got == [("ann", "for ann")]
+
+
+def test_a_task_factory_of_ones_own_is_used_and_left_in_place():
+    clock, made = itertools.count(), []
+    inner = in_a_row(Box, lambda state: {"held": interrupt("Go?")})
+
+    def factory(loop, coroutine, **options):
+        made.append(coroutine.__name__)
+        return asyncio.Task(coroutine, loop=loop, **options)
+
+    async def pay():
+        return await inner.ainvoke({"held": next(clock)})
+
+    async def node(state):
+        return (await asyncio.gather(pay()))[0]
+
+    async def main():
+        asyncio.get_running_loop().set_task_factory(factory)
+        await app.ainvoke({}, ONE)
+        output = await app.ainvoke(Command(resume="yes"), ONE)
+        return output, asyncio.get_running_loop().get_task_factory()
+
+    app = in_a_row(Box, node, checkpointer=InMemorySaver())
+    assert run(main()) == ({"held": "yes"}, factory)
+    assert made.count("pay") == 2
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Eager tasks came with Python 3.12")
+def test_an_eager_task_factory_is_not_hidden():
+    async def node(state):
+        return {"held": asyncio.get_running_loop().get_task_factory() is factory}
+
+    async def main():
+        asyncio.get_running_loop().set_task_factory(factory)
+        return await in_a_row(Box, node, checkpointer=InMemorySaver()).ainvoke({}, ONE)
+
+    factory = asyncio.create_eager_task_factory(asyncio.Task)
+    assert run(main()) == {"held": True}
 
 
 def test_two_like_questions_under_gather_are_refused():

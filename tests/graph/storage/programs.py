@@ -83,6 +83,7 @@ def delegating(how, ran):
 
 def count(path, id):
     with SqliteSaver.from_conn_string(path) as saver:
+        saver._connection.execute("PRAGMA synchronous = OFF")  # Nothing kills this run.
         app = counting().compile(saver)
         return app.invoke(None if app.get_state(thread(id)).metadata else {"n": 0}, thread(id))
 

@@ -141,3 +141,35 @@ def test_a_slip_is_refused_at_once(postgres, postgres_url):
         pass
     with pytest.raises(StorageError, match="too long"):
         postgres.append(os.urandom(4000).hex(), "", 0, "{}")
+
+
+def test_a_record_is_not_cut_off_at_a_nul(postgres):
+    with pytest.raises(psycopg.DataError, match="NUL"):
+        postgres.append("one", "", 0, "a\0b")
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_any_text_is_kept_under_another_encoding(postgres_url, encoding):
+    url, text = make_conninfo(postgres_url, client_encoding=encoding), "é漢\ud800\0'$1%s"
+    with PostgresSaver.from_conn_string(url) as saver, PostgresStore.from_conn_string(url) as store:
+        app, thread = (
+            line(a=says(text * 2000)).compile(saver),
+            {"configurable": {"thread_id": text}},
+        )
+        app.invoke({}, thread)
+        assert app.get_state(thread).values == {"log": [text * 2000]}
+        assert [each.thread_id for each in saver.list_threads()] == [text]
+        store.put((text,), text, {text: text})
+        assert store.get((text,), text)[:3] == ((text,), text, {text: text})
+
+
+def test_holds_connect_as_the_pool_does(postgres_url):
+    class SigningIn(psycopg.Connection):
+        @classmethod
+        def connect(cls, conninfo="", **settings):
+            return super().connect(postgres_url, **settings)
+
+    unknown = make_conninfo(postgres_url, user="lcel_missing")
+    pool = ConnectionPool(unknown, connection_class=SigningIn, min_size=1, open=False)
+    with pool, closing(PostgresSaver(pool)) as saver:
+        assert line(a=says("a")).compile(saver).invoke({}, ONE) == {"log": ["a"]}

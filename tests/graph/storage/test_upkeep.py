@@ -1,5 +1,6 @@
 """Listing threads and pruning them."""
 
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from lcel.graph import Command, MessagesState, interrupt
 from lcel.llm import HumanMessage, RemoveMessage
 from tests.graph.support import ONE, State, asks, in_a_row, line, says
+from tests.support import run
 
 
 def thread(id):
@@ -130,3 +132,29 @@ def test_a_page_may_begin_after_an_id_that_is_a_number(built_in):
     for id in (1, 2):
         line(a=says("a")).compile(built_in).invoke({}, thread(id))
     assert [each.thread_id for each in built_in.list_threads(after=1)] == ["2"]
+
+
+def test_async_code_lists_prunes_and_deletes_off_the_loop(built_in, monkeypatch):
+    app, threads = line(a=says("a")).compile(built_in), set()
+    for id in "abc":
+        app.invoke({}, {"configurable": {"thread_id": id}})
+
+    def watched(method):
+        return lambda *args: threads.add(threading.current_thread()) or method(*args)
+
+    for name in ("records", "_delete"):
+        monkeypatch.setattr(built_in, name, watched(getattr(built_in, name)))
+
+    async def tidy():
+        await built_in.adelete_thread("b")
+        await built_in.aprune(["c"])
+        with pytest.raises(TypeError, match="list of ids"):
+            await built_in.aprune("a")
+        return [
+            each.thread_id async for each in built_in.alist_threads(after="a")
+        ], threading.current_thread()
+
+    listed, loop_thread = run(tidy())
+    assert listed == ["c"]
+    assert threads and loop_thread not in threads
+    assert [len([*built_in.records(id, "")]) for id in "abc"] == [3, 0, 1]
