@@ -1,7 +1,10 @@
+import gc
+import os
 from concurrent.futures import wait
 
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lcel.concurrency.pool import pool
 from lcel.llm import ChatOpenAI
@@ -12,6 +15,46 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 KEY = "sk-very-secret-123"
+
+# Tests start hundreds of interpreters, each of which would compile anew all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+CHECKERS = ("tests/check/", "tests/mypy/")
+"""In each of these folders, the tests share a cache of mypy's."""
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that no worker is left alone with a slow file at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith((*CHECKERS, "tests/laws/")))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """`--dist loadfile`, but a folder that shares a cache stays on one worker, to fill it once."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class ByCache(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            folder = next(filter(nodeid.startswith, CHECKERS), None)
+            return folder or super()._split_scope(nodeid)
+
+    if config.option.dist != "loadfile":
+        return None
+    config.option.loadscopereorder = False  # It would begin with the files that have most tests.
+    return ByCache(config, log)
+
+
+@pytest.fixture(scope="session")
+def hypothesis_has_run():
+    """At its first use it asks who refers to its `Random`, and warns if that holder is frozen."""
+    given(st.none())(lambda nothing: None)()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def frozen_heap(hypothesis_has_run):
+    """Each full collection would walk all that earlier tests have left, for a tenth of a second."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
