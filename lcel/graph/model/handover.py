@@ -12,12 +12,12 @@ from copy import copy
 from functools import reduce
 from typing import Any, Final, NamedTuple
 
-from lcel.graph.model.commands import Overwrite
-from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.commands import START, Overwrite
+from lcel.graph.model.copies import added, detached, is_same
 from lcel.graph.model.lending import LendingState
 from lcel.graph.model.messages import REMOVE_ALL_MESSAGES, add_messages, identified
 from lcel.graph.model.schemas import Values
-from lcel.graph.model.state import Keys, SubgraphOutput, Writes
+from lcel.graph.model.state import Keys, SubgraphOutput, Writes, as_row
 
 _CONTAINERS: Final = (list, dict, set)
 _APPENDING: Final = (operator.add, operator.iadd, add_messages)
@@ -54,18 +54,22 @@ class Handover:
         self.twins: dict[str, object] = {}
         """What the node has in place of the state's numbers and texts. See `lending.py`."""
         self._copies: dict[str, Any] = {}
-        """If it has copies in place of the state's containers, those as they were at first."""
+        """If it has copies in place of the state's values, those as they were at first."""
 
     def give_a_copy(self, given: object) -> None:
         """A pydantic model has copies of the state's lists, and so has a `Send` that was stored."""
         self._given = given
         row = given if isinstance(given, dict) else getattr(given, "__dict__", {})
         for key, value in row.items():
-            if not isinstance(value, _CONTAINERS) or key not in self._values:
+            if key not in self._values:
                 continue
-            # A model may have converted the items, but a `Send` may bring a list of its own.
-            if row is not given or is_same(value, self._values[key]):
+            # A model may have converted the value, but a `Send` may bring one of its own.
+            if row is given and not is_same(value, self._values[key]):
+                continue
+            if isinstance(value, _CONTAINERS):
                 self._copies[key] = copy(value)
+            elif value is not self._values[key]:  # As a nested model that was written as a dict.
+                self._copies[key] = detached(value, records=True)
 
     def is_the_states(self, key: str, value: object) -> bool:
         """Whether `value` is what the graph already has under `key`."""
@@ -178,9 +182,21 @@ class Handover:
                 return news
         if isinstance(value, _CONTAINERS) and key in self._values:
             return self._handed_back(key, value)
-        if self.twins.get(key, _NOTHING) is value:
-            return []
-        return None
+        if key in self.twins:
+            return [] if self.twins[key] is value else None
+        return [] if self._comes_with_the_state(key, update) else None
+
+    def _comes_with_the_state(self, key: str, update: Values) -> bool:
+        """Whether a total with no twin, such as a `Decimal`, is in a model that is handed back.
+
+        On its own it may be a constant that was written once before.
+        """
+        if self._given is None or isinstance(self._given, dict):
+            return False
+        value = update[key]
+        if value is not _part(self._given, key) or not self.is_the_states(key, value):
+            return False
+        return key in self._keys.totals() and as_row(START, self._given).keys() <= update.keys()
 
     def _from_a_subgraph(self, key: str, value: object, update: Values) -> Sequence[Any] | None:
         if type(update) is SubgraphOutput:
