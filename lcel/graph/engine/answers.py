@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
+from lcel.graph.engine.revisions import edited
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.forms import misfit
@@ -72,7 +73,7 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
     stored, parent = thread.as_it_is_now(), thread.saved.parent
     if parent is not None and stored.came_with(thread.saved.position, ids):
         before = stored.load(parent).checkpoint.values
-        thread.move(thread.branched()._replace(values=before), "update")
+        thread.move(edited(thread.branched(), before), "update")
     else:
         thread.journal.withdraw(ids)
 

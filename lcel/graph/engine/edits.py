@@ -5,6 +5,7 @@ from __future__ import annotations
 from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
 from lcel.graph.engine.history import config_of
+from lcel.graph.engine.revisions import edited
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import END, START, InvalidUpdateError
 from lcel.graph.model.state import TaskResult
@@ -17,13 +18,13 @@ def edit(
     """Add a checkpoint with `update`, as if `as_node` had written it."""
     try:
         yield from thread.held()
-        return (yield from _edited(thread, update, as_node, scope))
+        return (yield from _under_hold(thread, update, as_node, scope))
     finally:
         if wait := thread.end():
             yield wait
 
 
-def _edited(
+def _under_hold(
     thread: ThreadState, update: object, as_node: str | None, scope: Scope
 ) -> Program[RunnableConfig]:
     yield thread.wait(thread.open)
@@ -46,13 +47,13 @@ def _amended(
     spec = thread.spec
     result = spec.result("update_state", update)
     spec.check(checkpoint.values, [result])
-    checkpoint = checkpoint._replace(values=spec.keys.merged(checkpoint.values, [result]))
+    checkpoint = edited(checkpoint, spec.keys.merged(checkpoint.values, [result]))
     tasks: list[Task] = []
     if not stop:
         tasks = yield from _chosen_again(thread, checkpoint, result, scope)
     notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
-    edited = checkpoint._replace(tasks=tasks, notes=notes)
-    yield thread.wait(thread.move, edited, "update", [result])
+    checkpoint = checkpoint._replace(tasks=tasks, notes=notes)
+    yield thread.wait(thread.move, checkpoint, "update", [result])
 
 
 def _chosen_again(

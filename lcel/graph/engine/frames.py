@@ -22,6 +22,7 @@ from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.commands import Interrupt, Paused
 from lcel.graph.model.copies import ATOMS
 from lcel.graph.model.handover import Handover
+from lcel.graph.model.schemas import Values
 from lcel.graph.model.superstep import Task
 
 
@@ -63,7 +64,7 @@ class RunState:
 
     def enter(self, frame: Frame, caller: Caller, input: object) -> None:
         """As a subgraph, find its thread."""
-        call = SubgraphCall(frame.run.thread, frame.task, self.spec, input)
+        call = SubgraphCall(self.spec, input, frame.run.thread, frame.task, frame.revised)
         self.thread, self.turn = call.thread(frame.turns, caller)
         self.thread.stop_with_the_caller = frame.stop_if_given_up
         frame.require_clarity()
@@ -89,6 +90,8 @@ class Frame:
     is_over = has_ended_well = False
     refusal: Exception | None = None
     """An error that fails the task, even if code in between has caught it."""
+    revised: Values | None = None
+    """The state as the node got it, if an edit has replaced something. See `revisions.py`."""
 
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
         self.run: RunState = run

@@ -7,6 +7,7 @@ from typing import Any
 
 from lcel.graph.engine.answers import addressed
 from lcel.graph.engine.questions import Asked
+from lcel.graph.engine.revisions import edited
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.copies import detached
@@ -158,7 +159,6 @@ def _obeying(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) ->
     """`checkpoint` after a command's `update`, and with its `goto` beside what is planned."""
     planned = [task.target for task in checkpoint.tasks]
     more = [(target, None) for target in result.goto if target not in planned]
-    return checkpoint._replace(
-        values=thread.spec.keys.merged(checkpoint.values, [result]),
-        tasks=[*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))],
-    )
+    tasks = [*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))]
+    values = thread.spec.keys.merged(checkpoint.values, [result])
+    return edited(checkpoint, values)._replace(tasks=tasks)

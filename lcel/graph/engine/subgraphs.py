@@ -7,26 +7,40 @@ from itertools import count
 from urllib.parse import quote
 
 from lcel.base.places import Line, ToolPlace, Turn
+from lcel.graph.engine.revisions import only_adds
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.thread_state import ThreadState, label_of
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
+from lcel.graph.model.copies import is_same
+from lcel.graph.model.schemas import Values
 from lcel.graph.model.superstep import Task
 from lcel.graph.storage.fingerprints import likeness
 from lcel.graph.storage.reading import Reader
 
 
 class SubgraphCall:
-    """A call of the graph `spec` on `input`, by `task` of the thread `around`."""
+    """A call of the graph `spec` on `input`, by `task` of the thread `around`.
 
-    def __init__(self, around: ThreadState, task: Task, spec: GraphSpec, input: object) -> None:
-        self._around, self._task, self._spec, self._input = around, task, spec, input
+    `revised` is the state as the task's node got it, if an edit has replaced something in it.
+    """
+
+    def __init__(
+        self,
+        spec: GraphSpec,
+        input: object,
+        around: ThreadState,
+        task: Task,
+        revised: Values | None,
+    ) -> None:
+        self._around, self._task, self._revised = around, task, revised
+        self._spec, self._input = spec, input
 
     def thread(self, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
         around = self._around
         if self._spec.checkpointer is True:
             return self._remembering(turns, caller)
         may_be_known = around.is_taken_up and around.saver is not None
-        past = Past(self._recall, around.is_former) if may_be_known else None
+        past = Past(self._recall, around.is_former, self._is_outdated) if may_be_known else None
         mark = partial(self._mark_in_a_task, caller) if caller.seats else self._mark
         turn = turns.take("subgraph", caller, mark, past)
         return around.inside(self._task, self._spec, self._label(turn.line, turn.number)), turn
@@ -51,9 +65,11 @@ class SubgraphCall:
         earlier: str | None = around.checkpoint.calls.get(id)
         if earlier == mark:
             return mark
-        by_value = place.line("subgraph")._replace(mark=mark)
-        if earlier is not None and around.saver is not None and self._recall(by_value, 0) is None:
-            return earlier
+        if earlier is not None and around.saver is not None:
+            line = place.line("subgraph")
+            is_known = self._recall(line._replace(mark=mark), 0) is not None
+            if not is_known and not self._is_outdated(line._replace(mark=earlier), 0):
+                return earlier
         around.keep_call(id, mark)  # The seat is new, or a known call has moved to it.
         return mark
 
@@ -63,6 +79,26 @@ class SubgraphCall:
     def _mark_in(self, reader: Reader) -> str | None:
         latest = reader.lineage.latest()
         return None if latest is None else self._mark(reader.input_before(latest))
+
+    def _is_outdated(self, line: Line, number: int) -> bool:
+        """Whether an edit has come since the call at that turn, and this is another call.
+
+        What the subgraph shares with the state does not count. It goes on, and the edit stays.
+        """
+        if self._revised is None:
+            return False
+        reader = self._around.reader_inside(self._label(line, number))
+        latest = reader.lineage.latest()
+        if latest is None:
+            return False
+        if reader.metadata(latest).get("revision", 0) == self._around.checkpoint.revision:
+            return False
+        before, now = reader.input_before(latest), self._input
+        if not isinstance(before, dict) or not isinstance(now, dict):  # One is a `Command`.
+            return False
+        shared = {key for key, value in self._revised.items() if is_same(value, now.get(key))}
+        own = {key: value for key, value in before.items() if key not in shared}
+        return not only_adds(own, now)
 
     # With `checkpointer=True`. Each call brings another input, so only its place can tell.
 

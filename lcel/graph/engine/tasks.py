@@ -28,7 +28,7 @@ from lcel.graph.model.commands import (
     Send,
 )
 from lcel.graph.model.lending import lent
-from lcel.graph.model.state import TaskResult
+from lcel.graph.model.state import TaskResult, as_row
 from lcel.graph.model.superstep import Task
 from lcel.runtime.batches import async_limit_of, limit_of
 from lcel.runtime.operations import Value
@@ -173,6 +173,8 @@ class Tasks:
             return target.arg
         schema = node.action.schema or self._spec.state
         state = schema.view(self._thread.checkpoint.values, node.title, self.remaining)
+        if self._thread.checkpoint.revision:
+            frame.revised = {**as_row(node.title, state)}
         if self._totals:
             state = lent(state, self._totals, frame.handover.twins)
         if not schema.is_dict:

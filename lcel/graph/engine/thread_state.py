@@ -30,7 +30,7 @@ from lcel.graph.storage.waiting import storing
 
 T = TypeVar("T")
 
-SUBGRAPH_KEYS: Final = frozenset({"caller", "place"})
+SUBGRAPH_KEYS: Final = frozenset({"caller", "place", "revision"})
 """What a subgraph keeps in its metadata for itself."""
 
 
@@ -114,6 +114,8 @@ class ThreadState:
         saver = None if spec.checkpointer is False else self.saver
         inner = ThreadState(spec, saver, self.id, (*self.path, label))
         inner.metadata["caller"] = self.name_of(task)
+        if self.checkpoint.revision:
+            inner.metadata["revision"] = self.checkpoint.revision
         inner.around, inner.hold = self, self.hold
         return inner
 

@@ -1,9 +1,9 @@
 """Knowing a node's questions and subgraph calls again, when it runs once more after a pause.
 
 A call takes the turn that an earlier run took at its place with the same value. Failing that, it
-takes the next turn there, so a subgraph's input may have the time of day in it. But a *stray*,
-which comes from `asyncio.gather` or from the user's own thread, is next only by chance. It goes by
-its value.
+takes the next turn there that no edit has outdated, so a subgraph's input may have the time of day
+in it. But a *stray*, which comes from `asyncio.gather` or from the user's own thread, is next only
+by chance. It goes by its value.
 
 The second `interrupt("Pay 5?")` in input 1 of a node's `batch` has the *place* `(1,)`. The
 questions at that place make a *line*, on which it takes the *turn* 1, counting from 0. Its *mark*
@@ -41,6 +41,8 @@ class Past(NamedTuple):
 
     recall: Recall
     is_former: bool
+    is_outdated: Callable[[Line, int], bool] = lambda line, number: False
+    """Whether a turn was about something that has been edited away. A question's id shows that."""
 
 
 class Turns:
@@ -77,7 +79,10 @@ class Turns:
             for line, number in _recalled(place, by_value, past):
                 return place.take(line, number, caller.strand)
             # No earlier call had this value.
-            return self.next_on(by_value if is_a_stray else by_order, caller)
+            if is_a_stray:
+                return self.next_on(by_value, caller)
+            numbers = (n for n in place.free(by_order) if not past.is_outdated(by_order, n))
+            return place.take(by_order, next(numbers), caller.strand)
 
     def next_on(self, line: Line, caller: Caller) -> Turn:
         place, strand, _ = caller

@@ -56,6 +56,8 @@ class Checkpoint(NamedTuple):
 
     That is the result of a finished tool call, and the mark of a subgraph's input.
     """
+    revision: int = 0
+    """How many edits have replaced something in `values` since the tasks were planned."""
 
     def results(self) -> list[TaskResult]:
         """Those of the finished tasks, in the order of the tasks."""

@@ -133,6 +133,8 @@ class Journal(Reader):
         fields: Json = {"tasks": tasks, "ran": checkpoint.ran}
         if checkpoint.arrived:
             fields["arrived"] = sorted(checkpoint.arrived)
+        if checkpoint.revision:
+            fields["revision"] = checkpoint.revision
         return fields
 
     def _encoded_writes(self, writes: Writes, values: Values) -> list[Json]:

@@ -19,7 +19,7 @@ from lcel.graph.storage.records import Records, as_text, body_of
 _OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
 """The label of a subgraph that remembers nothing has its task's id."""
 
-_OF_THE_STATE: Final = ("step", "time", "metadata", "tasks", "ran", "arrived")
+_OF_THE_STATE: Final = ("step", "time", "metadata", "tasks", "ran", "arrived", "revision")
 
 
 class Row(NamedTuple):

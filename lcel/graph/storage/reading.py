@@ -74,6 +74,7 @@ class Reader:
             notes,
             self._decoded(progress.get("answers", {})),
             self._decoded(progress.get("calls", {})),
+            record.get("revision", 0),
         )
         about = record["parent"], record["metadata"], record["time"]
         return Saved(checkpoint, position, *about, stored, allowance_after(whole) - sum(patches))

@@ -1,0 +1,34 @@
+"""Which edits can give a paused node's subgraph calls another meaning.
+
+A call whose input has changed during a pause is mostly still the same call: the input has the time
+in it, or a chat that has grown. But if a person has replaced an order in the list that the node
+goes through, the new order must not get the old one's result.
+"""
+
+from __future__ import annotations
+
+from lcel.graph.model.copies import is_same
+from lcel.graph.model.schemas import Values
+from lcel.graph.model.superstep import Checkpoint
+from lcel.graph.storage.fingerprints import likeness
+
+
+def edited(checkpoint: Checkpoint, values: Values) -> Checkpoint:
+    """`checkpoint` with `values`. It is a new revision if they do more than add to its own."""
+    if only_adds(checkpoint.values, values):
+        return checkpoint._replace(values=values)
+    return checkpoint._replace(values=values, revision=checkpoint.revision + 1)
+
+
+def only_adds(before: Values, after: Values) -> bool:
+    """Whether nothing has been replaced. A key may have been filled in, and a list have grown."""
+    return all(_is_kept(value, after.get(key)) for key, value in before.items())
+
+
+def _is_kept(old: object, new: object) -> bool:
+    if old is new or old is None:
+        return True
+    if isinstance(old, list) and isinstance(new, list):
+        new = new[: len(old)]
+    # A stored input has copies, and its messages other ids.
+    return is_same(old, new) or likeness(old) == likeness(new)
