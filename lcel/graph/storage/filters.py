@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
+from decimal import InvalidOperation
 from typing import Any, Final
 
 _TESTS: Final[dict[str, Callable[[Any, Any], Any]]] = {
@@ -16,9 +17,22 @@ _TESTS: Final[dict[str, Callable[[Any, Any], Any]]] = {
 }
 
 
+def check_filter(wanted: object) -> None:
+    """Refuse an unknown test, also where no item would come as far as that."""
+    if not isinstance(wanted, Mapping):
+        return
+    for key, each in wanted.items():
+        if not str(key).startswith("$"):
+            check_filter(each)
+        elif key not in _TESTS:
+            raise ValueError(f"A filter has the test {key!r}. Use one of {list(_TESTS)}.")
+
+
 def matches(value: object, wanted: object) -> bool:
     if not isinstance(wanted, Mapping):
         return value == wanted
+    if not wanted:
+        return isinstance(value, dict)
     return all(_meets(value, key, each) for key, each in wanted.items())
 
 
@@ -32,11 +46,9 @@ def _under(value: dict[str, Any], key: str) -> object:
 
 
 def _meets(value: object, key: str, wanted: object) -> bool:
-    if not str(key).startswith("$"):
-        return isinstance(value, dict) and matches(_under(value, key), wanted)
     if key not in _TESTS:
-        raise ValueError(f"A filter has the test {key!r}. Use one of {list(_TESTS)}.")
+        return isinstance(value, dict) and matches(_under(value, key), wanted)
     try:
         return bool(_TESTS[key](value, wanted))
-    except TypeError:  # The key is missing, or holds something else than is asked about.
+    except (TypeError, InvalidOperation):  # The key is missing, or holds another type or a NaN.
         return False

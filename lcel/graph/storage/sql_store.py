@@ -14,7 +14,7 @@ from typing import Any, Final, NamedTuple
 
 from lcel.concurrency.outcomes import logger
 from lcel.graph.storage.encoding import Codec, decode_value
-from lcel.graph.storage.filters import matches
+from lcel.graph.storage.filters import check_filter, matches
 from lcel.graph.storage.sql import INDEXED_DEPTHS, Parameters, Sql, page_sizes
 from lcel.graph.storage.stores import BaseStore, Item, Namespace, TTLConfig
 
@@ -103,6 +103,7 @@ class SqlStore(Sql, BaseStore):
         refresh_ttl: bool | None = None,
     ) -> list[Item]:
         _check_page(limit, offset)
+        check_filter(filter)
         found: Iterator[_Row]
         if filter:  # Only Python can apply it, so the offset cannot be left to the database.
             rows = self._oldest_first(namespace_prefix, 0, limit)

@@ -28,6 +28,7 @@ class ThreadInfo(NamedTuple):
 class BuiltInSaver(Saver):
     def delete_thread(self, thread_id: str) -> None:
         self._delete(_as_id(thread_id))
+        self._scrub()
 
     def list_threads(
         self, *, after: str | None = None, limit: int | None = None
@@ -93,7 +94,7 @@ class BuiltInSaver(Saver):
                     raise hold.conflict()
 
     def _scrub(self) -> None:
-        """Remove the traces of what was pruned, where that takes a further step."""
+        """Remove the traces of what was pruned or deleted, where that takes a further step."""
 
     @abstractmethod
     def _delete(self, thread_id: str) -> None: ...

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from dataclasses import dataclass
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import NamedTuple, TypedDict
 
@@ -216,6 +217,9 @@ def test_a_filter_compares_and_looks_inside(store):
     store.put(NOTES, "bare", {})
     assert keys(store.search(NOTES, filter={"n": {"$gte": 1, "$lt": 3}})) == ["1", "2"]
     assert keys(asyncio.run(store.asearch(NOTES, filter={"about": {"odd": True}}))) == ["1", "3"]
+    assert keys(store.search(NOTES, filter={"about": {}})) == ["0", "1", "2", "3"]
+    store.put(NOTES, "odd one", {"n": Decimal("NaN")})
+    assert keys(store.search(NOTES, filter={"n": {"$gt": 2}})) == ["3"]
 
 
 @pytest.mark.parametrize(
@@ -225,6 +229,7 @@ def test_a_filter_compares_and_looks_inside(store):
         (lambda store: store.put(NOTES, "k", "text"), "is a dict"),
         (lambda store: store.put(NOTES, "k", {}, ttl=0), "minutes above 0"),
         (lambda store: store.put(NOTES, "k", {"f": print}), r"'k', at \['f'\]"),
+        (lambda store: store.search(NOTES, filter={"n": {"$in": [1]}}), "has the test '.in'"),
         (lambda store: InMemoryStore(ttl={"ttl": 1}), "default_ttl"),
     ],
 )

@@ -73,6 +73,13 @@ def test_what_was_pruned_is_in_none_of_sqlites_files(sqlite, tmp_path):
     assert not any(b"no. 4111" in file.read_bytes() for file in tmp_path.iterdir())
 
 
+def test_what_was_deleted_is_in_none_of_sqlites_files(sqlite, tmp_path):
+    app = in_a_row(MessagesState, lambda state: None, checkpointer=sqlite)
+    app.invoke({"messages": ["card no. 4111"]}, ONE)
+    sqlite.delete_thread("one")
+    assert not any(b"no. 4111" in file.read_bytes() for file in tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(("outer", "inner"), [(None, None), (True, None), (True, True)])
 def test_pruning_after_every_call_changes_nothing(built_in, outer, inner):
     class Diary(State):
