@@ -153,7 +153,9 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         limit: int | None = None,
     ) -> Iterator[StateSnapshot]:
         """The thread's checkpoints, newest first. `filter` matches keys of their `metadata`."""
-        thread = self._thread(before or config)
+        thread = self._thread(config)
+        if before:  # It may have come from a client, so it names no thread.
+            thread.checkpoint_id = self._scope(before).get("configurable", {}).get("checkpoint_id")
         thread.read()
         found = history.history(thread)
         if before:

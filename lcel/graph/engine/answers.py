@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
-from lcel.graph.engine.revisions import edited
+from lcel.graph.engine.revisions import revised
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.forms import misfit
@@ -41,6 +41,12 @@ def addressed(resume: Any, checkpoint: Checkpoint, thread: str | None) -> Mappin
     problem = f"Got one answer, but {len(waiting)} questions are waiting in the thread {thread!r}."
     if waiting:
         raise ValueError(f"{problem} Write Command(resume={{id: answer}}).")
+    if asked:
+        raise ValueError(
+            f"{problem} A node has failed after its answer. To try it again with that answer, pass "
+            "None as the input. To be asked anew, call update_state(config, None, as_node=END), "
+            "and then pass Command(goto=the node's name)."
+        )
     raise ValueError(
         f"{problem} To go on after a breakpoint or an error, or from a past checkpoint, pass None "
         "as the input, and answer when the question comes."
@@ -72,8 +78,10 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
     thread.checkpoint = thread.checkpoint._replace(answers=answers)
     stored, parent = thread.as_it_is_now(), thread.saved.parent
     if parent is not None and stored.came_with(thread.saved.position, ids):
-        before = stored.load(parent).checkpoint.values
-        thread.move(edited(thread.branched(), before), "update")
+        now, before = thread.branched(), stored.load(parent).checkpoint
+        # The update may have moved some writes of finished tasks into the state.
+        notes = {**now.notes, **{id: before.notes[id] for id in before.early_results()}}
+        thread.move(revised(now, now._replace(values=before.values, notes=notes)), "update")
     else:
         thread.journal.withdraw(ids)
 

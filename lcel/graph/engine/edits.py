@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
+from lcel.graph.engine.finished import edited, replanned
 from lcel.graph.engine.history import config_of
-from lcel.graph.engine.revisions import edited
+from lcel.graph.engine.revisions import own_part
 from lcel.graph.engine.thread_state import ThreadState
-from lcel.graph.model.commands import END, START, InvalidUpdateError
+from lcel.graph.model.commands import END, START, InvalidUpdateError, Send
+from lcel.graph.model.copies import is_same
+from lcel.graph.model.schemas import Values, is_state_class
 from lcel.graph.model.state import TaskResult
 from lcel.graph.model.superstep import Checkpoint, Choice, Task, TaskProgress, scheduled
 
@@ -18,42 +23,33 @@ def edit(
     """Add a checkpoint with `update`, as if `as_node` had written it."""
     try:
         yield from thread.held()
-        return (yield from _under_hold(thread, update, as_node, scope))
+        yield thread.wait(thread.open)
+        if not as_node and thread.saved is None:  # On an empty thread, an edit is an input.
+            as_node = START
+        if not as_node or as_node == END:
+            yield from _amended(thread, update, scope, stop=as_node == END)
+        else:
+            yield from _stood_in(thread, update, as_node, scope)
+        yield thread.wait(thread.confirm)
+        assert thread.saved
+        return config_of(thread, thread.saved.position)
     finally:
         if wait := thread.end():
             yield wait
 
 
-def _under_hold(
-    thread: ThreadState, update: object, as_node: str | None, scope: Scope
-) -> Program[RunnableConfig]:
-    yield thread.wait(thread.open)
-    checkpoint = thread.branched()
-    if not as_node and thread.saved is None:  # On an empty thread, an edit is an input.
-        as_node = START
-    if not as_node or as_node == END:
-        yield from _amended(thread, checkpoint, update, scope, stop=as_node == END)
-    else:
-        yield from _stood_in(thread, checkpoint, update, as_node, scope)
-    yield thread.wait(thread.confirm)
-    assert thread.saved
-    return config_of(thread, thread.saved.position)
-
-
-def _amended(
-    thread: ThreadState, checkpoint: Checkpoint, update: object, scope: Scope, stop: bool
-) -> Program[None]:
+def _amended(thread: ThreadState, update: object, scope: Scope, stop: bool) -> Program[None]:
     """With `stop`, nothing runs next."""
-    spec = thread.spec
+    spec, before = thread.spec, thread.branched()
     result = spec.result("update_state", update)
-    spec.check(checkpoint.values, [result])
-    checkpoint = edited(checkpoint, spec.keys.merged(checkpoint.values, [result]))
-    tasks: list[Task] = []
+    change = edited(spec, before, result)
+    tasks: Sequence[Task] = []
     if not stop:
-        tasks = yield from _chosen_again(thread, checkpoint, result, scope)
-    notes = {task.id: checkpoint.progress_of(task) for task in tasks if task.id in checkpoint.notes}
-    checkpoint = checkpoint._replace(tasks=tasks, notes=notes)
-    yield thread.wait(thread.move, checkpoint, "update", [result])
+        chosen = yield from _chosen_again(thread, change.checkpoint, result, scope)
+        tasks = _with_their_old_ids(chosen, change.checkpoint.values, before)
+        _require_no_repeat(tasks, before)
+    checkpoint, results = replanned(spec.keys, change, tasks)
+    yield thread.wait(thread.move, checkpoint, "update", results)
 
 
 def _chosen_again(
@@ -66,35 +62,63 @@ def _chosen_again(
     for node in checkpoint.ran:
         again = yield from thread.spec.routed(TaskResult(node), checkpoint.values, scope, limit)
         chosen += [(target, node) for target in again.routed]
-    old = list(checkpoint.tasks)
-    return [_with_its_old_id(task, old) for task in scheduled(chosen, thread.serial)]
+    return scheduled(chosen, thread.serial)
 
 
-def _with_its_old_id(task: Task, old: list[Task]) -> Task:
-    """A task that is chosen again is the same task, so it keeps its answers and its subgraph."""
-    for index, each in enumerate(old):
-        if each.target == task.target:
-            del old[index]  # Two `Send`s may be equal.
-            return task._replace(id=each.id)
-    return task
+def _with_their_old_ids(tasks: Sequence[Task], values: Values, before: Checkpoint) -> list[Task]:
+    """A task that is chosen again is the same task, so it keeps its result and its answers."""
+    unclaimed = {task.id: _job(task, before.values) for task in before.tasks}
+    return [task._replace(id=_claim(_job(task, values), unclaimed) or task.id) for task in tasks]
 
 
-def _stood_in(
-    thread: ThreadState, checkpoint: Checkpoint, update: object, node: str, scope: Scope
-) -> Program[None]:
+def _job(task: Task, values: Values) -> object:
+    """What tells a task from the others. A `Send` of `{**state, "order": 1}` goes by its order."""
+    if not isinstance(task.target, Send) or task.router is None:
+        return task.target
+    arg = task.target.arg
+    row = getattr(arg, "__dict__", None) if is_state_class(type(arg)) else arg
+    return (task.node, own_part(row, values)) if isinstance(row, dict) else task.target
+
+
+def _claim(job: object, unclaimed: dict[str, object]) -> str | None:
+    for id, each in unclaimed.items():
+        if is_same(each, job):
+            del unclaimed[id]  # Two `Send`s may be equal.
+            return id
+    return None
+
+
+def _require_no_repeat(tasks: Sequence[Task], before: Checkpoint) -> None:
+    """A new `Send` in place of a finished one may be the same but for a random number."""
+    old, new = {task.id for task in before.tasks}, {task.id for task in tasks}
+    anew = {task.node for task in tasks if task.id not in old}
+    for task in before.tasks:
+        is_finished = before.progress_of(task).result is not None
+        if is_finished and task.id not in new and task.node in anew:
+            raise InvalidUpdateError(
+                f"After this edit the router of {task.router!r} sends {task.node!r} something else "
+                "than in a task that has finished, which might then be done twice. To leave the "
+                "tasks as they are, make the edit with Command(resume=..., update=...)."
+            )
+
+
+def _stood_in(thread: ThreadState, update: object, node: str, scope: Scope) -> Program[None]:
     """If `node` was to run next, it now has. If not, what follows it replaces what was."""
-    spec = thread.spec
+    spec, checkpoint = thread.spec, thread.branched()
     try:
         spec.named("as_node", {node} - {START})
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
-    result = spec.result(node, update)
-    spec.check(checkpoint.values, [result])
-    result = yield from spec.routed(result, checkpoint.values, scope, scope["recursion_limit"])
     task = next((task for task in checkpoint.pending() if task.node == node), None)
+    values = checkpoint.values if task else checkpoint.values_so_far(spec.keys)
+    result = spec.result(node, update)
+    spec.check(values, [result])
+    result = yield from spec.routed(result, values, scope, scope["recursion_limit"])
     if task is None:
+        if checkpoint.early_results():  # They stay, though the rest of their superstep does not.
+            yield from _amended(thread, None, scope, stop=True)
         task = Task("", node, node)
-        checkpoint = checkpoint._replace(tasks=[task])
+        checkpoint = thread.branched()._replace(tasks=[task])
     checkpoint = checkpoint._replace(notes={**checkpoint.notes, task.id: TaskProgress(result)})
     if checkpoint.pending():
         yield thread.wait(thread.move, checkpoint, "update")

@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple
 from typing_extensions import TypeVar
 
 from lcel.base.config import RunnableConfig
-from lcel.graph.engine.thread_state import SUBGRAPH_KEYS, ThreadState, id_of, label_of
+from lcel.graph.engine.thread_state import SUBGRAPH_KEYS, ThreadState, label_of
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.superstep import Checkpoint, Task
 from lcel.graph.storage.reading import Saved
@@ -43,7 +43,7 @@ class StateSnapshot(NamedTuple, Generic[S]):
 def config_of(thread: ThreadState, position: int | None, *labels: str) -> RunnableConfig:
     place = {"thread_id": thread.id, "checkpoint_ns": "|".join((*thread.path, *labels))}
     if position is not None:
-        place["checkpoint_id"] = id_of(position)
+        place["checkpoint_id"] = thread.id_of(position)
     return {"configurable": place}
 
 
@@ -66,16 +66,14 @@ def history(thread: ThreadState) -> Iterator[StateSnapshot]:
 def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot:
     """A past checkpoint shows as it was before its superstep; the latest, as far as it has come."""
     checkpoint = saved.checkpoint
-    # If every task has finished and the superstep still was not taken, their writes may clash.
     pending = [] if is_past else checkpoint.pending()
     tasks = tuple(_shown(thread, checkpoint, task, is_past) for task in checkpoint.tasks)
     hidden = SUBGRAPH_KEYS if thread.path else ()
     metadata = {key: value for key, value in saved.metadata.items() if key not in hidden}
-    finished = checkpoint.results() if pending else ()
     parent = None if saved.parent is None else config_of(thread, saved.parent)
     questions = tuple(question for task in tasks for question in task.interrupts)
     return StateSnapshot(
-        thread.spec.keys.merged(checkpoint.values, finished),
+        dict(checkpoint.values) if is_past else checkpoint.values_so_far(thread.spec.keys),
         tuple(task.node for task in pending or checkpoint.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},

@@ -1,4 +1,4 @@
-"""Which edits can give a paused node's subgraph calls another meaning.
+"""Which edits can give a task that has begun, or a subgraph call in it, another meaning.
 
 A call whose input has changed during a pause is mostly still the same call: the input has the time
 in it, or a chat that has grown. But if a person has replaced an order in the list that the node
@@ -13,11 +13,16 @@ from lcel.graph.model.superstep import Checkpoint
 from lcel.graph.storage.fingerprints import likeness
 
 
-def edited(checkpoint: Checkpoint, values: Values) -> Checkpoint:
-    """`checkpoint` with `values`. It is a new revision if they do more than add to its own."""
-    if only_adds(checkpoint.values, values):
-        return checkpoint._replace(values=values)
-    return checkpoint._replace(values=values, revision=checkpoint.revision + 1)
+def revised(before: Checkpoint, after: Checkpoint) -> Checkpoint:
+    """`after`, as a new revision if its values do more than add to those of `before`."""
+    if only_adds(before.values, after.values):
+        return after
+    return after._replace(revision=before.revision + 1)
+
+
+def own_part(row: Values, state: Values) -> Values:
+    """What a task or a subgraph is given, without the keys that only repeat the state."""
+    return {key: value for key, value in row.items() if not is_same(value, state.get(key, ...))}
 
 
 def only_adds(before: Values, after: Values) -> bool:

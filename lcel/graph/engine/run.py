@@ -75,6 +75,7 @@ class GraphRun:
         self.spec: GraphSpec = spec
         self._scope = scope
         self._given: Values = {}
+        self._may_have_answers = False
         self.buffer: StreamBuffer | None = None
         if stream_mode is not None:
             self.buffer = StreamBuffer(stream_mode, subgraphs)
@@ -130,6 +131,7 @@ class GraphRun:
         yield from share_connections(thread.saver, runtime.store)
         yield from thread.held()
         yield thread.wait(begin, thread, accepted, self._defaults(input))
+        self._may_have_answers = thread.is_taken_up and bool(self.state.answers)
         return tasks
 
     def end(self, may_wait: bool = True) -> Effect[None] | None:
@@ -203,8 +205,9 @@ class GraphRun:
         output = self.spec.output.pick(values)
         if questions:
             output[INTERRUPT] = list(questions)
-        if self.state.turn:
-            self.state.turn.taken_at = 0  # A retry after this runs the subgraph anew.
+        # A retry may want another output, so it runs a subgraph anew. But it asks nobody twice.
+        if self.state.turn and not self._may_have_answers:
+            self.state.turn.taken_at = 0
         if self.state.frame is not None:
             output = self.state.frame.handover.output(output, self._visit(values))
         self.output = output
@@ -229,7 +232,7 @@ class GraphRun:
         checkpoint = thread.checkpoint
         notes = map(checkpoint.progress_of, checkpoint.pending())
         questions = tuple(question for note in notes for question in note.questions)
-        values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
+        values = checkpoint.values_so_far(self.spec.keys)
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.state.emit, "values", {**values, INTERRUPT: questions})

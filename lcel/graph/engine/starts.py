@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lcel.graph.engine.answers import addressed
+from lcel.graph.engine.finished import edited
 from lcel.graph.engine.questions import Asked
-from lcel.graph.engine.revisions import edited
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START, Command, Send
 from lcel.graph.model.copies import detached
@@ -130,10 +130,8 @@ def _resume(thread: ThreadState, saved: Saved, command: Command) -> None:
         )
     if not thread.is_past:
         thread.is_taken_up, thread.asked = True, Asked(journal.questions(saved.position))
-    spec.check(checkpoint.values, [result])
     if thread.is_past or result.writes or result.goto:
-        source = "fork" if thread.is_past else "update"
-        thread.move(_obeying(thread, checkpoint, result), source, [result])
+        _obey(thread, checkpoint, result)
     elif answers:
         journal.amend(notes, answers)
         thread.checkpoint = checkpoint._replace(step=thread.checkpoint.step)  # It is no new one.
@@ -155,10 +153,13 @@ def _without_errors(notes: Mapping[str, TaskProgress]) -> dict[str, TaskProgress
     return {id: note._replace(error=None) for id, note in notes.items() if note.error}
 
 
-def _obeying(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) -> Checkpoint:
-    """`checkpoint` after a command's `update`, and with its `goto` beside what is planned."""
+def _obey(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) -> None:
+    """Write a command's `update`, and put its `goto` beside what is planned.
+
+    No router chooses again, as it does after `update_state`: an answer is for the tasks that wait.
+    """
+    checkpoint, results = edited(thread.spec, checkpoint, result)
     planned = [task.target for task in checkpoint.tasks]
     more = [(target, None) for target in result.goto if target not in planned]
     tasks = [*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))]
-    values = thread.spec.keys.merged(checkpoint.values, [result])
-    return edited(checkpoint, values)._replace(tasks=tasks)
+    thread.move(checkpoint._replace(tasks=tasks), "fork" if thread.is_past else "update", results)

@@ -7,11 +7,10 @@ from itertools import count
 from urllib.parse import quote
 
 from lcel.base.places import Line, ToolPlace, Turn
-from lcel.graph.engine.revisions import only_adds
+from lcel.graph.engine.revisions import only_adds, own_part
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.thread_state import ThreadState, label_of
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
-from lcel.graph.model.copies import is_same
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.superstep import Task
 from lcel.graph.storage.fingerprints import likeness
@@ -96,9 +95,8 @@ class SubgraphCall:
         before, now = reader.input_before(latest), self._input
         if not isinstance(before, dict) or not isinstance(now, dict):  # One is a `Command`.
             return False
-        shared = {key for key, value in self._revised.items() if is_same(value, now.get(key))}
-        own = {key: value for key, value in before.items() if key not in shared}
-        return not only_adds(own, now)
+        shared = now.keys() - own_part(now, self._revised).keys()
+        return not only_adds({key: before[key] for key in before.keys() - shared}, now)
 
     # With `checkpointer=True`. Each call brings another input, so only its place can tell.
 

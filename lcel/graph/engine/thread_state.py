@@ -47,7 +47,8 @@ class ThreadState:
         self.path: tuple[str, ...] = path
         self.namespace: str = "|".join(path)
         self.metadata: dict[str, Any] = {}
-        self._checkpoint_id: object = None
+        self.checkpoint_id: object = None
+        """The one to open it at, in place of the latest."""
         self.around: ThreadState | None = None
         """That of the graph which has called this one."""
         self.asked_for: ThreadState | None = None
@@ -95,7 +96,7 @@ class ThreadState:
             )
         path = tuple(filter(None, given.get("checkpoint_ns", "").split("|")))
         thread = cls(spec.at(path), saver, str(given["thread_id"]), path)
-        thread._checkpoint_id = given.get("checkpoint_id")
+        thread.checkpoint_id = given.get("checkpoint_id")
         # A config may carry any object, and must not make the run fail at its first write.
         metadata = scope.get("metadata", {}).items()
         thread.metadata = {k: v for k, v in metadata if type(v) in (str, int, float, bool)}
@@ -128,6 +129,11 @@ class ThreadState:
         life = () if self.hold is None or self.is_former else (self.hold.life,)
         text = ascii((self.id, self.namespace, task.id, *turn, *life))
         return blake2b(text.encode(), digest_size=16).hexdigest()
+
+    def id_of(self, position: int) -> str:
+        """A checkpoint's id. Ids sort as their checkpoints do, and a successor has other ones."""
+        assert self.hold is not None
+        return f"{position:012}" if self.is_former else f"{position:012}-{self.hold.life}"
 
     @property
     def is_former(self) -> bool:
@@ -192,7 +198,7 @@ class ThreadState:
         self.journal = journal = Journal(self.hold, self.namespace, self.stop_if_given_up)
         self.serial = journal.end
         position = latest = journal.lineage.latest()
-        if self._checkpoint_id is not None:
+        if self.checkpoint_id is not None:
             position = self._position_asked_for(journal)
         if position is None:
             return
@@ -204,9 +210,9 @@ class ThreadState:
 
     def _position_asked_for(self, reader: Reader) -> int:
         for position in reader.lineage.positions():
-            if id_of(position) == self._checkpoint_id:
+            if self.id_of(position) == self.checkpoint_id:
                 return position
-        raise ValueError(f"The thread {self.id!r} has no checkpoint {self._checkpoint_id!r}.")
+        raise ValueError(f"The thread {self.id!r} has no checkpoint {self.checkpoint_id!r}.")
 
     # From one checkpoint to the next.
 
@@ -319,8 +325,3 @@ class ThreadState:
 def label_of(spec: GraphSpec, task: Task) -> str:
     """A subgraph is saved for one task, or with `checkpointer=True` for all tasks of its node."""
     return task.node if spec.checkpointer is True else f"{task.node}:{task.id}"
-
-
-def id_of(position: int) -> str:
-    """A checkpoint's id. Ids sort as their checkpoints do."""
-    return f"{position:012}"

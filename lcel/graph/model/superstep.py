@@ -64,6 +64,20 @@ class Checkpoint(NamedTuple):
         found = (self.progress_of(task).result for task in self.tasks)
         return [result for result in found if result is not None]
 
+    def early_results(self) -> dict[str, TaskResult]:
+        """Those that wait for other tasks, by id.
+
+        If every task has finished and the superstep still was not taken, their writes may clash.
+        """
+        if not self.notes or not self.pending():
+            return {}
+        found = {task.id: self.progress_of(task).result for task in self.tasks}
+        return {id: result for id, result in found.items() if result is not None}
+
+    def values_so_far(self, keys: Keys) -> Values:
+        """The state as a snapshot shows it."""
+        return keys.merged(self.values, [*self.early_results().values()])
+
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.progress_of(task).result is None]
 

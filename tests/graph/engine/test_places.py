@@ -117,3 +117,18 @@ def test_a_retry_around_a_subgraph_keeps_its_answer(saver):
     app = in_a_row(Box, retrying(inner), checkpointer=saver)
     app.invoke({"held": None}, ONE)
     assert (app.invoke(Command(resume="yes"), ONE), failures) == ({"held": "yes"}, [])
+
+
+def test_a_retry_after_a_subgraph_has_finished_keeps_its_answer(saver):
+    begun, failures = [], [ConnectionError()]
+    inner = in_a_row(Box, begun.append, lambda state: {"held": interrupt("Send it?")})
+
+    def node(state):
+        output = inner.invoke(state)
+        if failures:
+            raise failures.pop()
+        return output
+
+    app = in_a_row(Box, retrying(RunnableLambda(node)), checkpointer=saver)
+    app.invoke({"held": None}, ONE)
+    assert (app.invoke(Command(resume="yes"), ONE), len(begun)) == ({"held": "yes"}, 1)

@@ -370,3 +370,24 @@ def test_a_memory_that_would_not_outlast_the_subgraph_around_it_is_refused():
     app = in_a_row(Log, in_a_row(Log, inner), checkpointer=InMemorySaver())
     with pytest.raises(ValueError, match="Compile both with checkpointer=True"):
         app.invoke({"log": []}, {"thread_id": "1"})
+
+
+def test_a_cursor_for_history_cannot_lead_into_another_thread(saver):
+    app, other = line(a=says("a")).compile(saver), {"configurable": {"thread_id": "other"}}
+    app.invoke({}, ONE)
+    app.invoke({"log": ["secret"]}, other)
+    with pytest.raises(ValueError, match="'one' has no checkpoint"):
+        app.get_state_history(ONE, before=app.get_state(other).config)
+    latest, *older = app.get_state_history(ONE)
+    cursor = {"configurable": {"checkpoint_id": latest.config["configurable"]["checkpoint_id"]}}
+    assert [*app.get_state_history(ONE, before=cursor)] == older
+
+
+def test_the_config_of_a_deleted_thread_names_no_checkpoint_of_its_successor(saver):
+    app = line(a=asks("ok?")).compile(saver)
+    app.invoke({}, ONE)
+    old = app.get_state(ONE).config
+    saver.delete_thread("one")
+    app.invoke({}, ONE)
+    with pytest.raises(ValueError, match="has no checkpoint"):
+        app.invoke(Command(resume="yes"), old)

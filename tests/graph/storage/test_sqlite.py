@@ -78,8 +78,10 @@ def test_a_lost_record_is_an_error_and_not_a_shorter_chat(tmp_path, sqlite):
 def test_a_long_chat_makes_a_small_file_in_which_every_checkpoint_is_whole(tmp_path, sqlite):
     output = chat(sqlite, 1000).invoke({}, ONE)["messages"]
     assert sum(each.stat().st_size for each in tmp_path.iterdir()) < 3_000_000
+    latest = chat(sqlite, 0).get_state(ONE).config["configurable"]["checkpoint_id"]
+    life = latest.partition("-")[2]
     for step in (1, 60, 61, 500, 1000):
-        config = {"configurable": {"thread_id": "one", "checkpoint_id": f"{step + 1:012}"}}
+        config = {"configurable": {"thread_id": "one", "checkpoint_id": f"{step + 1:012}-{life}"}}
         assert chat(sqlite, 0).get_state(config).values["messages"] == output[:step]
 
 

@@ -1,0 +1,161 @@
+"""An edit goes on top of what a snapshot shows, and no finished task is lost or done twice."""
+
+import operator
+from dataclasses import dataclass, field, replace
+from typing import Annotated, TypedDict
+from uuid import uuid4
+
+import pytest
+from pydantic import AfterValidator
+
+from lcel.graph import (
+    END,
+    START,
+    Command,
+    InvalidUpdateError,
+    Overwrite,
+    Send,
+    StateGraph,
+    add_messages,
+    interrupt,
+    register_type,
+)
+from lcel.llm import AIMessage, RemoveMessage
+from tests.graph.support import ONE, Box, in_a_row
+
+
+class Desk(TypedDict):
+    priority: str
+    messages: Annotated[list, add_messages]
+    log: Annotated[list, operator.add]
+    orders: list[str]
+    order: str
+
+
+def triage(state):
+    return {"priority": "low", "messages": [AIMessage("draft", id="d")], "log": ["triage"]}
+
+
+def beside_a_question(saver, ask=lambda state: {"log": [interrupt("Go?")]}):
+    graph = StateGraph(Desk).add_node(triage).add_node("wait", ask).add_node("other", dict)
+    app = graph.add_edge(START, "triage").add_edge(START, "wait").compile(saver)
+    app.invoke({}, ONE)
+    return app
+
+
+def summary(values):
+    return values["priority"], [each.text for each in values["messages"]], values["log"]
+
+
+@pytest.mark.parametrize("comes_with_the_answer", [False, True])
+@pytest.mark.parametrize(
+    ("update", "expected"),
+    [
+        ({"priority": "urgent"}, ("urgent", ["draft"], ["triage", "yes"])),
+        ({"messages": [AIMessage("mended", id="d")]}, ("low", ["mended"], ["triage", "yes"])),
+        ({"messages": [RemoveMessage("d")]}, ("low", [], ["triage", "yes"])),
+        ({"log": Overwrite(["anew"])}, ("low", ["draft"], ["anew", "yes"])),
+        ({"log": Overwrite(["triage", "b"])}, ("low", ["draft"], ["triage", "b", "yes"])),
+        ({"log": ["edit"]}, ("low", ["draft"], ["edit", "triage", "yes"])),
+    ],
+)
+def test_an_edit_is_not_undone_by_a_finished_task(saver, update, expected, comes_with_the_answer):
+    app = beside_a_question(saver)
+    if not comes_with_the_answer:
+        app.update_state(ONE, update)
+    answer = Command(resume="yes", update=update if comes_with_the_answer else None)
+    assert summary(app.invoke(answer, ONE)) == expected
+    assert summary(app.get_state(ONE).values) == expected
+
+
+def test_an_edit_that_is_taken_back_leaves_the_finished_task_whole(saver):
+    def polite(answer):
+        if answer != "please":
+            raise ValueError("Say please.")
+        return answer
+
+    kind = Annotated[str, AfterValidator(polite)]
+    app = beside_a_question(saver, lambda state: {"log": [interrupt("Go?", kind)]})
+    with pytest.raises(ValueError, match="Say please"):
+        app.invoke(Command(resume="now", update={"priority": "urgent"}), ONE)
+    output = app.invoke(Command(resume="please"), ONE)
+    assert summary(output) == ("low", ["draft"], ["triage", "please"])
+
+
+@pytest.mark.parametrize("as_node", [END, "other"])
+def test_giving_up_a_superstep_keeps_what_has_finished(saver, as_node):
+    app = beside_a_question(saver)
+    app.update_state(ONE, {"messages": [AIMessage("mended", id="d")]}, as_node=as_node)
+    assert summary(app.get_state(ONE).values) == ("low", ["mended"], ["triage"])
+    assert app.get_state(ONE).next == ()
+
+
+def refunds(saver, send, schema=Desk):
+    """It has paid "small", and asks about "big"."""
+
+    def refund(given):
+        order = given["order"] if isinstance(given, dict) else given.order
+        if order == "big":
+            interrupt("Refund big?")
+        paid.append(order)
+        return {"log": [order]}
+
+    def router(state):
+        orders = state["orders"] if isinstance(state, dict) else state.orders
+        return [Send("refund", send(state, order)) for order in orders]
+
+    paid = []
+    app = StateGraph(schema).add_node(refund).add_conditional_edges(START, router).compile(saver)
+    app.invoke({"orders": ["small", "big"], "priority": "low"}, ONE)
+    return app, paid
+
+
+@register_type
+@dataclass
+class DeskRecord:
+    priority: str
+    orders: list
+    order: str = ""
+    log: Annotated[list, operator.add] = field(default_factory=list)
+
+
+@pytest.mark.parametrize(
+    ("schema", "send"),
+    [
+        (Desk, lambda state, order: {**state, "order": order}),
+        (Desk, lambda state, order: {"order": order, "priority": state["priority"]}),
+        (DeskRecord, lambda state, order: replace(state, order=order)),
+    ],
+)
+@pytest.mark.parametrize("update", [{"priority": "urgent"}, {"orders": ["big", "small"]}])
+def test_a_send_that_repeats_the_state_is_the_same_after_an_edit(saver, schema, send, update):
+    app, paid = refunds(saver, send, schema)
+    app.update_state(ONE, update)
+    assert sorted(app.invoke(Command(resume=True), ONE)["log"]) == ["big", "small"]
+    assert paid == ["small", "big"]
+
+
+def test_a_finished_send_that_is_not_chosen_again_leaves_its_writes(saver):
+    app, paid = refunds(saver, lambda state, order: {"order": order})
+    app.update_state(ONE, {"orders": ["big"]})
+    assert app.invoke(Command(resume=True), ONE)["log"] == paid == ["small", "big"]
+
+
+def test_an_edit_that_might_repeat_a_finished_send_is_refused(saver):
+    app, paid = refunds(saver, lambda state, order: {"order": order, "key": uuid4().hex})
+    with pytest.raises(InvalidUpdateError, match=r"Command\(resume=\.\.\., update=\.\.\.\)"):
+        app.update_state(ONE, {"priority": "urgent"})
+    output = app.invoke(Command(resume=True, update={"priority": "urgent"}), ONE)
+    assert (output["priority"], paid) == ("urgent", ["small", "big"])
+
+
+def test_a_node_that_its_answer_has_broken_can_ask_anew(saver):
+    app = in_a_row(Box, lambda state: {"held": int(interrupt("How many?"))}, checkpointer=saver)
+    app.invoke({}, ONE)
+    with pytest.raises(ValueError, match="invalid literal"):
+        app.invoke(Command(resume="a few"), ONE)
+    with pytest.raises(ValueError, match="To be asked anew"):
+        app.invoke(Command(resume="3"), ONE)
+    app.update_state(ONE, None, as_node=END)
+    app.invoke(Command(goto="step0"), ONE)
+    assert app.invoke(Command(resume="3"), ONE) == {"held": 3}
