@@ -11,8 +11,8 @@ from lcel.concurrency.effects import Program
 from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import FrozenDict
-from lcel.graph.engine.calls import Call, ToolCalls
-from lcel.graph.engine.tool import Handling, Tool, error_message, parts_of
+from lcel.graph.engine.one_tool import Handling, Tool, error_message, parts_of
+from lcel.graph.engine.tool_calls import Call, ToolCalls
 from lcel.graph.model.commands import Command
 from lcel.llm.conversions import as_message, type_of
 from lcel.llm.hidden import Hidden
@@ -72,14 +72,14 @@ class ToolNode(SerializableStep[Any, Any]):
         }
         blocks = any(each.operations.needs_thread for each in tools.values())
 
-        def answer(state: object, call: Call, scope: Scope) -> Program[object]:
+        def reply_to(state: object, call: Call, scope: Scope) -> Program[object]:
             if call["name"] not in tools:
                 return error_message(
                     call, f"There is no tool {call['name']!r}. Use one of {[*tools]}."
                 )
             if call.get("type") == "invalid_tool_call":
                 return error_message(call, f"The arguments cannot be read: {call.get('error')}")
-            return (yield from tools[call["name"]].answer(call, state, scope))
+            return (yield from tools[call["name"]].reply_to(call, state, scope))
 
         def prepared(state: object, scope: Scope) -> ToolCalls:
             calls = _calls(state, self.messages_key)
@@ -88,7 +88,7 @@ class ToolNode(SerializableStep[Any, Any]):
             # Without an id, a tool would give no message.
             calls = [{**call, "id": call.get("id") or ""} for call in calls]
             scope = merged(scope, {"tags": [*self.tags]}) if self.tags else scope
-            return ToolCalls(self, calls, scope, partial(answer, state))
+            return ToolCalls(self, calls, scope, partial(reply_to, state))
 
         def invoke(state: object, scope: Scope, kwargs: Keywords) -> object:
             return self._update(state, prepared(state, scope).run())

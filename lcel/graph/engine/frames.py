@@ -13,6 +13,7 @@ from lcel.concurrency.cancel import Cancelled, stop_if_cancelled
 from lcel.concurrency.outcomes import logger
 from lcel.concurrency.strands import current_strand
 from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.memories import memory_for
 from lcel.graph.engine.questions import Asked, Question
 from lcel.graph.engine.runtime import Runtime
 from lcel.graph.engine.spec import GraphSpec
@@ -33,7 +34,7 @@ class RunState:
     """
 
     thread: ThreadState
-    """A subgraph has none until it has entered."""
+    """There is none while a subgraph `is_yet_to_enter`."""
     is_sync: bool = False
     """Whether it is a plain `invoke`, in which nothing waits for an event loop or a reader."""
 
@@ -62,13 +63,18 @@ class RunState:
             self.thread = ThreadState.of(spec, scope).outermost(spec)
         self.runtime: Runtime = Runtime(context, store, partial(self.emit, "custom"))
 
+    @property
+    def is_yet_to_enter(self) -> bool:
+        return self.frame is not None and self.turn is None
+
     def enter(self, frame: Frame, caller: Caller, input: object) -> None:
         """As a subgraph, find its thread."""
         call = SubgraphCall(self.spec, input, frame.run.thread, frame.task, frame.revised)
-        self.thread, self.turn = call.thread(frame.turns, caller)
+        find = memory_for if self.spec.remembers else SubgraphCall.thread
+        self.thread, self.turn = find(call, frame.turns, caller)
         self.thread.stop_with_the_caller = frame.stop_if_given_up
         frame.require_clarity()
-        if self.spec.checkpointer is True:
+        if self.spec.remembers:
             frame.has_a_memory = True
 
     @property
@@ -88,7 +94,7 @@ class Frame:
     has_a_memory = False
     """Whether it has called a subgraph that remembers the thread."""
     is_over = has_ended_well = False
-    refusal: Exception | None = None
+    fatal_error: Exception | None = None
     """An error that fails the task, even if code in between has caught it."""
     revised: Values | None = None
     """The state as the node got it, if an edit has replaced something. See `revisions.py`."""
@@ -155,8 +161,8 @@ class Frame:
         """In a task that has run before, two calls that look alike may have changed places."""
         nearest_saved = self.run.root if self.run.thread.saver is None else self.run
         if self.turns.confusion is not None and nearest_saved.thread.is_taken_up:
-            self.refusal = self.turns.confusion
-            raise self.refusal
+            self.fatal_error = self.turns.confusion
+            raise self.fatal_error
 
     def pause(self, *questions: Interrupt) -> Paused:
         """What to raise. The task pauses even if that is caught, as `asyncio.gather` can do."""
@@ -173,7 +179,7 @@ class Frame:
             raise Cancelled
         root = self.run.root.thread
         question = Question(value, root.asked or Asked({}), self._hash_of)
-        past = None if root.asked is None else Past(question.recall, root.is_former)
+        past = None if root.asked is None else Past(question.recall, root.is_format_1)
         turn = self.turns.take("question", self.caller(current_scope()), question.mark, past)
         self.require_clarity()
         id = question.id_at(turn.line, turn.number)
@@ -193,7 +199,7 @@ current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None
 def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
     """That of the calling node, if the graph `spec` is to run as its subgraph."""
     frame = current_frame.get()
-    if frame is None or spec.checkpointer is True:
+    if frame is None or spec.remembers:
         return frame
     if spec.checkpointer is None or spec.checkpointer is False:
         # A task that a node has left running may still call a graph, which is then on its own.

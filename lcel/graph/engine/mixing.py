@@ -24,11 +24,11 @@ def _watcher(base: type) -> object:
     def on_interrupt(self: object, event: object) -> None:
         if (frame := current_frame.get()) is None:
             return
-        frame.refusal = RuntimeError(
+        frame.fatal_error = RuntimeError(
             f"A graph of LangGraph's has paused inside the node {frame.task.node!r}, at a "
             "breakpoint or an interrupt, and lcel cannot resume it. Build both with one library."
         )
-        raise frame.refusal
+        raise frame.fatal_error
 
     settings = {"on_interrupt": on_interrupt, "raise_error": True, "run_inline": True}
     # It has no use for any other event.

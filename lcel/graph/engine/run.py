@@ -21,21 +21,17 @@ from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.engine.starts import begin
 from lcel.graph.engine.tasks import Tasks
 from lcel.graph.engine.tokens import Tokens
+from lcel.graph.engine.visits import handed_in, visit_of
 from lcel.graph.model.commands import (
     INTERRUPT,
     START,
     Command,
     Interrupt,
-    Overwrite,
     adopted,
 )
-from lcel.graph.model.copies import added, detached, is_same
-from lcel.graph.model.handover import Visit
 from lcel.graph.model.lending import untwinned
-from lcel.graph.model.messages import add_messages
 from lcel.graph.model.schemas import Values, is_state_class, unset_fields
 from lcel.graph.model.state import TaskResult, as_row
-from lcel.graph.storage.fingerprints import outline
 from lcel.graph.storage.sqlite_file import durable, share_connections
 from lcel.runtime.operations import Value
 
@@ -89,7 +85,7 @@ class GraphRun:
         # A run that goes on from a breakpoint must not stop at it again.
         is_resuming = [task.node for task in thread.checkpoint.tasks] != [START]
         if is_resuming:
-            yield at_once(self._show, None, True)
+            yield at_once(self._show_values)
         while ready := thread.checkpoint.tasks:
             if self._before and not is_resuming and any(t.node in self._before for t in ready):
                 return (yield from self._pause())
@@ -98,7 +94,9 @@ class GraphRun:
                 tasks.count_a_step()
             # With nothing beside it and no reader, a task needs no fan-out.
             is_alone = len(ready) == 1 and self.buffer is None
-            if is_alone and (not thread.checkpoint.notes or thread.checkpoint.pending()):
+            # A crash may have come between a task's result and its superstep.
+            has_finished = thread.checkpoint.notes and not thread.checkpoint.pending()
+            if is_alone and not has_finished:
                 result = yield from tasks.attempt(ready[0])
                 results: Sequence[TaskResult] | None = None if result is None else (result,)
             else:
@@ -110,7 +108,7 @@ class GraphRun:
             else:
                 yield thread.wait(thread.advance, results)
             if self.state.buffers:
-                yield at_once(self._show, tasks.unshown, any(each.writes for each in results))
+                yield at_once(self._show_superstep, tasks.unshown, results)
                 tasks.unshown = None
             if self._after and not self._after.isdisjoint(thread.checkpoint.ran):
                 return (yield from self._pause())
@@ -136,33 +134,22 @@ class GraphRun:
 
     def end(self, may_wait: bool = True) -> Effect[None] | None:
         """However the call has ended. It gives what there is still to wait for."""
-        if not hasattr(self.state, "thread"):  # A subgraph has failed before it entered.
+        if self.state.is_yet_to_enter:
             return None
         return self.state.thread.end(may_wait)
 
     def _entered(self, frame: Frame, input: Value) -> Program[Value]:
         """Find a subgraph's thread, and give the input to begin that with."""
         around, caller = frame.run.thread, frame.caller(self._scope)
-        remembers = self.spec.checkpointer is True
-        if remembers and around.spec.subgraph(frame.task.node) is self.spec and type(input) is dict:
-            input = {key: self._in_place_of_memory(frame, key, input[key]) for key in input}
-        if around.saver is not None:
-            input = detached(input, records=False)  # Each graph answers for its own changes.
+        input = handed_in(self.spec, frame, input)
         # Only these have to use the saver to tell which call this is.
-        if around.is_taken_up or around.is_former or caller.seats:
+        if around.is_taken_up or around.is_format_1 or caller.seats:
             yield around.wait(self.state.enter, frame, caller, input)
         else:
             self.state.enter(frame, caller, input)
         if self.buffer is not None:
             self.buffer.path = self.state.thread.path
         return input
-
-    def _in_place_of_memory(self, frame: Frame, key: str, value: object) -> object:
-        """If a subgraph and its parent both add a key up, the parent's total has it all."""
-        ours, theirs = self.spec.keys[key].reducer, frame.run.spec.keys.get(key)
-        is_added_up = ours not in (None, add_messages) and theirs and theirs.reducer
-        is_shared = key in self.spec.output.keys and frame.handover.is_the_states(key, value)
-        return Overwrite(value) if is_added_up and is_shared else value
 
     def _scope_for_nodes(self, scope: Scope) -> Scope:
         scope = {"recursion_limit": DEFAULT_STEP_LIMIT, **without_run_identity(scope)}
@@ -195,11 +182,14 @@ class GraphRun:
         unset = unset_fields(input)
         return {name: getattr(input, name) for name in self.spec.input.keys if name in unset}
 
-    def _show(self, update: object, changed: object) -> None:
+    def _show_superstep(self, update: object, results: Sequence[TaskResult]) -> None:
         if update:
             self.state.emit("updates", update)
-        if changed:
-            self.state.emit("values", dict(self.state.thread.checkpoint.values))
+        if any(each.writes for each in results):
+            self._show_values()
+
+    def _show_values(self) -> None:
+        self.state.emit("values", dict(self.state.thread.checkpoint.values))
 
     def _finish(self, values: Values, questions: Sequence[Interrupt] = ()) -> Values:
         output = self.spec.output.pick(values)
@@ -209,17 +199,10 @@ class GraphRun:
         if self.state.turn and not self._may_have_answers:
             self.state.turn.taken_at = 0
         if self.state.frame is not None:
-            output = self.state.frame.handover.output(output, self._visit(values))
+            visit = visit_of(self.state.thread, self._given, values)
+            output = self.state.frame.handover.output(output, visit)
         self.output = output
         return output
-
-    def _visit(self, values: Values) -> Visit:
-        thread = self.state.thread
-        row = thread.start if isinstance(thread.start, dict) else {}
-        start = {key: _plain(value) for key, value in row.items()}
-        changed = [key for key in start if _has_changed(start[key], values.get(key))]
-        remembers = self.spec.checkpointer is True
-        return Visit(self.spec.keys, self._given, start, thread.written, changed, remembers)
 
     def _pause(self) -> Program[Values]:
         thread = self.state.thread
@@ -239,17 +222,6 @@ class GraphRun:
         if self.state.frame is not None:
             raise self.state.frame.pause(*questions)
         return self._finish(values, questions)
-
-
-def _has_changed(old: object, new: object) -> bool:
-    if type(old) is not type(new) or not isinstance(old, list | dict | set) or is_same(old, new):
-        return False
-    # After a pause the items are copies, and those of some classes equal only themselves.
-    return added(old, new) is not None or outline(old) != outline(new)
-
-
-def _plain(value: object) -> object:
-    return value.value if type(value) is Overwrite else value
 
 
 def _as_context(kind: type | None, given: object) -> object:

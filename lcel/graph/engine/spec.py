@@ -70,6 +70,11 @@ class GraphSpec(NamedTuple):
     interrupt_after: frozenset[str] = frozenset()
     name: str | None = None
 
+    @property
+    def remembers(self) -> bool:
+        """Whether, as a subgraph, it keeps its state from one call to the next."""
+        return self.checkpointer is True
+
     def named(self, who: str, names: Collection[str]) -> frozenset[str]:
         """Some nodes, given as a list of their names, or as "*" for all."""
         if names == "*":

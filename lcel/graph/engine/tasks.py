@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 
 from lcel.base.callbacks import as_manager
 from lcel.base.config import PLACE, Scope, set_current_scope
 from lcel.concurrency.cancel import stop_if_cancelled
-from lcel.concurrency.effects import Effect, Program, adrive, blocking, drive
+from lcel.concurrency.effects import Effect, Program, adrive, drive
 from lcel.concurrency.locations import locate
 from lcel.concurrency.tasks import afan_out
 from lcel.concurrency.threads import DEFAULT_THREADS, fan_out
 from lcel.graph.engine.buffers import StreamBuffer
+from lcel.graph.engine.caching import cached
 from lcel.graph.engine.changes import Finishers
 from lcel.graph.engine.frames import Frame, RunState, current_frame
 from lcel.graph.engine.spec import GraphSpec, Node
@@ -112,7 +113,7 @@ class Tasks:
                 if name == START:
                     output = given
                 elif node.cache_policy is not None and self._run.cache is not None:
-                    output = yield from self._cached(frame, given, scope)
+                    output = yield from cached(frame, given, _tagged(scope))
                 elif self._is_sync:
                     output = node.action.invoke(given, _tagged(scope))
                 else:
@@ -183,8 +184,8 @@ class Tasks:
 
     def _result_of(self, frame: Frame, output: Value) -> TaskResult:
         # The node may have caught these, as `gather(return_exceptions=True)` does.
-        if frame.refusal is not None:
-            raise frame.refusal
+        if frame.fatal_error is not None:
+            raise frame.fatal_error
         if frame.pauses:
             raise Paused.together(frame.pauses)
         name = frame.task.node
@@ -194,35 +195,11 @@ class Tasks:
         self._thread.touched.update(frame.handover.touched)
         return result
 
-    def _cached(self, frame: Frame, given: Value, scope: Scope) -> Program[Value]:
-        node, cache = self._spec.nodes[frame.task.node], self._run.cache
-        assert node.cache_policy and cache is not None
-        key = node.cache_policy.key(given, self._run.runtime.context, scope.get("configurable", {}))
-        place = self._spec.cache_namespace(frame.task.node), key
-        hit = yield blocking(cache.get, *place)  # It is in a list, since an output may be `None`.
-        if hit:
-            frame.cached = True
-            return hit[0]
-        output = yield node.action.call(given, _tagged(scope))
-        # Neither a person's answer nor a thread's memory is a function of the input.
-        if not (self._run.answers or frame.pauses or frame.refusal or frame.has_a_memory):
-            yield blocking(cache.set, *place, [self._to_keep(frame, output)], node.cache_policy.ttl)
-        return output
-
-    def _to_keep(self, frame: Frame, output: Value) -> Value:
-        """In a copy of `output`, what the node has only handed back could not be told any more."""
-        with suppress(ParentCommand):
-            result = self._spec.result(frame.task.node, output, frame.handover.sifted)
-            if frame.handover.is_sifted:
-                updates = [Command[str](update={key: value}) for key, value in result.writes]
-                return [*updates, Command(goto=result.goto)]
-        return output
-
     def _stopped(self, frame: Frame, stop: BaseException) -> Program[None]:
         """Save a pause, or save an error and raise it."""
         thread, task = self._thread, frame.task
         if isinstance(stop, Paused):  # No answer is asked for if it could not be delivered.
-            stop = frame.refusal or frame.turns.confusion or stop
+            stop = frame.fatal_error or frame.turns.confusion or stop
         if isinstance(stop, Paused):
             progress = thread.checkpoint.progress_of(task)
             note = progress._replace(questions=stop.questions, error=None)

@@ -23,7 +23,7 @@ from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.journal import Journal
 from lcel.graph.storage.reading import Reader, Saved, overwrites
-from lcel.graph.storage.records import FORMER_LIFE
+from lcel.graph.storage.records import FORMAT_1_LIFE
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.shadows import Shadow
 from lcel.graph.storage.waiting import storing
@@ -126,19 +126,19 @@ class ThreadState:
     def id_for(self, task: Task, *turn: object) -> str:
         """That of a question or a tool call. No other thread has it, nor a successor of this."""
         # Questions that wait in format 1 have ids without a life.
-        life = () if self.hold is None or self.is_former else (self.hold.life,)
+        life = () if self.hold is None or self.is_format_1 else (self.hold.life,)
         text = ascii((self.id, self.namespace, task.id, *turn, *life))
         return blake2b(text.encode(), digest_size=16).hexdigest()
 
     def id_of(self, position: int) -> str:
         """A checkpoint's id. Ids sort as their checkpoints do, and a successor has other ones."""
         assert self.hold is not None
-        return f"{position:012}" if self.is_former else f"{position:012}-{self.hold.life}"
+        return f"{position:012}" if self.is_format_1 else f"{position:012}-{self.hold.life}"
 
     @property
-    def is_former(self) -> bool:
+    def is_format_1(self) -> bool:
         """Whether it was begun in format 1."""
-        return self.hold is not None and self.hold.life == FORMER_LIFE
+        return self.hold is not None and self.hold.life == FORMAT_1_LIFE
 
     def wait(self, call: Callable[..., T], *args: object) -> Effect[T]:
         """A call that reads or writes this thread. Only a saver makes it block."""
@@ -324,4 +324,4 @@ class ThreadState:
 
 def label_of(spec: GraphSpec, task: Task) -> str:
     """A subgraph is saved for one task, or with `checkpointer=True` for all tasks of its node."""
-    return task.node if spec.checkpointer is True else f"{task.node}:{task.id}"
+    return task.node if spec.remembers else f"{task.node}:{task.id}"

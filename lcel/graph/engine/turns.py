@@ -22,7 +22,7 @@ from lcel.concurrency.strands import current_strand
 from lcel.graph.engine.seats import Seat, seats_between
 from lcel.graph.engine.stacks import is_in_the_tool_itself
 
-_FORMER_GAP: Final = 32
+_FORMAT_1_GAP: Final = 32
 """Format 1 counted calls side by side in order of time, and did not record each of them."""
 
 Recall: TypeAlias = Callable[[Line, int], str | None]
@@ -37,10 +37,10 @@ class Caller(NamedTuple):
 
 
 class Past(NamedTuple):
-    """What earlier runs of a task have left. `is_former` if they may have written format 1."""
+    """What earlier runs of a task have left. `is_format_1` if the thread began in that."""
 
     recall: Recall
-    is_former: bool
+    is_format_1: bool
     is_outdated: Callable[[Line, int], bool] = lambda line, number: False
     """Whether a turn was about something that has been edited away. A question's id shows that."""
 
@@ -101,7 +101,7 @@ class Turns:
 def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, int]]:
     """The free turns that were taken in order, and with the value that `wanted` is marked with."""
     lines = [wanted._replace(mark="")]
-    if past.is_former:  # Format 1 knew a tool call by its index, or had no places at all.
+    if past.is_format_1:  # Format 1 knew a tool call by its index, or had no places at all.
         indices = tuple(map(_index, place.path))
         lines += [place._replace(path=indices).line(wanted.kind), Line(wanted.kind, ())]
     for line in dict.fromkeys(lines):
@@ -109,7 +109,7 @@ def _recalled(place: Place, wanted: Line, past: Past) -> Iterator[tuple[Line, in
             mark = past.recall(line, number)
             if mark == wanted.mark:
                 yield line, number
-            if mark is None and not (past.is_former and number < _FORMER_GAP):
+            if mark is None and not (past.is_format_1 and number < _FORMAT_1_GAP):
                 break
 
 

@@ -10,18 +10,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any
 
-
-class State(dict[str, Any]):
-    """The state as a node or a router sees it."""
-
-    __slots__ = ("reader",)
-    reader: str
-
-    def __missing__(self, key: str) -> Any:
-        raise KeyError(
-            f"{self.reader} reads the key {key!r}, which nothing has written yet: the state has "
-            f"{list(self)}. Give it in the input, write it earlier, or use state.get({key!r})."
-        )
+from lcel.graph.model.schemas import State
 
 
 class LendingState(State):

@@ -23,7 +23,6 @@ from typing import (
 from typing_extensions import is_typeddict
 
 from lcel.base.hints import Unknown, field_hints
-from lcel.graph.model.lending import State
 from lcel.runtime.functions import takes
 
 Values: TypeAlias = Mapping[str, Any]
@@ -38,6 +37,19 @@ _CONCRETE: Final[dict[object, type]] = {
     **dict.fromkeys((abc.Mapping, abc.MutableMapping), dict),
     **dict.fromkeys((abc.Set, abc.MutableSet), set),
 }
+
+
+class State(dict[str, Any]):
+    """The state as a node or a router sees it."""
+
+    __slots__ = ("reader",)
+    reader: str
+
+    def __missing__(self, key: str) -> Any:
+        raise KeyError(
+            f"{self.reader} reads the key {key!r}, which nothing has written yet: the state has "
+            f"{list(self)}. Give it in the input, write it earlier, or use state.get({key!r})."
+        )
 
 
 class Key(NamedTuple):

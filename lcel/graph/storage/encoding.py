@@ -13,8 +13,8 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from lcel.base.chunks import AddableDict, Snapshot
 from lcel.base.frozen import ReadOnlyDict, ReadOnlyList
-from lcel.graph.model.lending import TWINS, LendingState, State, untwinned
-from lcel.graph.model.schemas import is_state_class
+from lcel.graph.model.lending import TWINS, LendingState, untwinned
+from lcel.graph.model.schemas import State, is_state_class
 from lcel.graph.model.state import SubgraphOutput
 from lcel.graph.storage import classes
 from lcel.llm import chunks, messages

@@ -16,8 +16,8 @@ from lcel.graph.storage.holds import Hold, can_append_both
 from lcel.graph.storage.patches import patch
 from lcel.graph.storage.reading import Reader, Saved, allowance_after
 from lcel.graph.storage.records import beginning, body_of
+from lcel.graph.storage.send_links import Link, Sharing
 from lcel.graph.storage.shadows import Shadows
-from lcel.graph.storage.sharing import Link, Sharing
 
 
 class Journal(Reader):

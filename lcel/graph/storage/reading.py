@@ -14,7 +14,7 @@ from lcel.graph.storage.encoding import Codec, Json
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.lineage import Lineage
 from lcel.graph.storage.patches import is_identical, patched
-from lcel.graph.storage.sharing import relinked
+from lcel.graph.storage.send_links import relinked
 
 _LEAST_CHAIN: Final = 16_000
 """How many characters of patches may always follow a whole state."""

@@ -16,7 +16,7 @@ from typing import Final, NamedTuple
 from lcel.graph.storage.encoding import Json, StorageError
 from lcel.graph.storage.savers import Saver
 
-FORMER_LIFE: Final = ""
+FORMAT_1_LIFE: Final = ""
 """The life of every thread that was begun in format 1, whose records name none."""
 
 _HEAD: Final = re.compile(r'\{"position":(\d+),"life":"(\w*)"(,"first":true)?')
@@ -135,7 +135,7 @@ def _head(text: str) -> _Head:
     if head := _HEAD.match(text):
         return _Head(int(head[1]), head[2], bool(head[3]))
     record = _parsed(text)
-    return _Head(record["position"], record.get("life", FORMER_LIFE), "first" in record)
+    return _Head(record["position"], record.get("life", FORMAT_1_LIFE), "first" in record)
 
 
 def _parsed(text: str) -> Json:

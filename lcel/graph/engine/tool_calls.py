@@ -32,9 +32,9 @@ class ToolCalls:
         owner: object,
         calls: Sequence[Call],
         scope: Scope,
-        answer: Callable[[Call, Scope], Program[object]],
+        reply_to: Callable[[Call, Scope], Program[object]],
     ) -> None:
-        self._calls, self._scope, self._answer = calls, without_run_identity(scope), answer
+        self._calls, self._scope, self._reply_to = calls, without_run_identity(scope), reply_to
         self._owner, self._frame = owner, current_frame.get()
         self._scopes = [self._scope] * len(calls)
         self._ids: list[str] = []
@@ -91,7 +91,7 @@ class ToolCalls:
             return
         set_current_scope(self._scopes[n])
         try:
-            output = yield from self._answer(self._calls[n], self._scopes[n])
+            output = yield from self._reply_to(self._calls[n], self._scopes[n])
             if self._frame is not None:
                 yield from self._save(self._frame, self._ids[n], output)
             self._outputs[n] = output

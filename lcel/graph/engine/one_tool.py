@@ -14,10 +14,10 @@ from lcel.concurrency.effects import Effect, Program
 from lcel.concurrency.locations import locate
 from lcel.core.compiled import operations
 from lcel.core.runnable import Errors, Runnable
-from lcel.graph.engine.calls import Call
 from lcel.graph.engine.mixing import is_their_pause
 from lcel.graph.engine.runtime import get_runtime, get_store
 from lcel.graph.engine.stacks import current_tool
+from lcel.graph.engine.tool_calls import Call
 from lcel.graph.model.commands import Command, adopted
 from lcel.llm.messages import ToolMessage
 from lcel.llm.tools import StructuredTool, hidden_arguments, tool_in
@@ -35,7 +35,7 @@ class Tool:
         self.operations: Operations = operations(step)
         self._hidden, self._handled = hidden_arguments(step), _handled(handling)
 
-    def answer(self, call: Call, state: object, scope: Scope) -> Program[object]:
+    def reply_to(self, call: Call, state: object, scope: Scope) -> Program[object]:
         step = on_executor(self._step) if "executor" in scope else self.operations
         request = {**call, "type": "tool_call", "args": self._supplied(call["args"], state)}
         current_tool.set(self._tool)

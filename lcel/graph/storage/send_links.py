@@ -23,10 +23,10 @@ from lcel.graph.storage.encoding import MAX_NESTING
 from lcel.graph.storage.fingerprints import outline
 from lcel.graph.storage.shadows import Watch, is_immutable
 
-Step: TypeAlias = int | str
+Hop: TypeAlias = int | str
 """An index, an attribute, or a dict's key. For a key that is no text, its index among the keys."""
 
-Route: TypeAlias = tuple[Step, ...]
+Route: TypeAlias = tuple[Hop, ...]
 """In the state it begins with a key, and in what a task writes with the index of a write."""
 
 
@@ -63,18 +63,18 @@ class Sharing:
 class _Routes:
     """Where each object is that can change. Most supersteps have no `Send`, and never ask."""
 
-    def __init__(self, roots: Iterable[tuple[Step, object]]) -> None:
+    def __init__(self, roots: Iterable[tuple[Hop, object]]) -> None:
         self._roots = [*roots]
 
     @cached_property
     def by_id(self) -> dict[int, tuple[Route, object]]:
         found: dict[int, tuple[Route, object]] = {}
-        unseen = deque[tuple[Route, object]](((step,), root) for step, root in self._roots)
+        unseen = deque[tuple[Route, object]](((hop,), root) for hop, root in self._roots)
         while unseen:
             route, value = unseen.popleft()
             if not (is_immutable(value) or id(value) in found):
                 found[id(value)] = route, value  # It must stay alive, or its id may be used again.
-                unseen += (((*route, step), part) for step, part in _parts(value, route))
+                unseen += (((*route, hop), part) for hop, part in _parts(value, route))
         return found
 
 
@@ -98,8 +98,8 @@ def _links(target: Target, places: Sequence[_Routes]) -> list[Link]:
                 links.append(Link(route, *place.by_id[id(value)]))
                 return
         seen[id(value)] = value
-        for step, part in _parts(value, route):
-            search(part, (*route, step))
+        for hop, part in _parts(value, route):
+            search(part, (*route, hop))
         # What is there twice is loaded as two copies, and each needs its links. But among objects
         # that refer to each other, there would be too many routes to follow.
         if not has_a_cycle:
@@ -109,7 +109,7 @@ def _links(target: Target, places: Sequence[_Routes]) -> list[Link]:
     return links
 
 
-def _parts(value: Any, route: Route) -> Iterable[tuple[Step, object]]:
+def _parts(value: Any, route: Route) -> Iterable[tuple[Hop, object]]:
     """Each container is copied in one go, since a node that is still running may change it."""
     if len(route) >= MAX_NESTING or isinstance(value, type | FunctionType | ModuleType):
         return ()
@@ -136,35 +136,35 @@ def relinked(send: Send, links: Iterable[Sequence[Route]], values: Values, write
     return Send(send.node, arg)
 
 
-def _key(value: dict[Any, Any], step: Step) -> object:
-    return step if isinstance(step, str) else next(islice(value, step, None), None)
+def _key(value: dict[Any, Any], hop: Hop) -> object:
+    return hop if isinstance(hop, str) else next(islice(value, hop, None), None)
 
 
-def _at(value: Any, route: Iterable[Step]) -> Any:
-    for step in route:
+def _at(value: Any, route: Iterable[Hop]) -> Any:
+    for hop in route:
         if isinstance(value, dict):
-            value = value[_key(value, step)]
-        elif isinstance(step, str):
-            value = getattr(value, step)
+            value = value[_key(value, hop)]
+        elif isinstance(hop, str):
+            value = getattr(value, hop)
         else:
-            value = value[step]
+            value = value[hop]
     return value
 
 
-def _with(value: Any, route: Sequence[Step], part: object) -> object:
+def _with(value: Any, route: Sequence[Hop], part: object) -> object:
     """`value` with `part` at the end of `route`. All but a tuple is changed in place."""
     if not route:
         return part
-    step, old = route[0], _at(value, route[:1])
+    hop, old = route[0], _at(value, route[:1])
     new = _with(old, route[1:], part)
     if new is old:
         return value
     if isinstance(value, dict):
-        value[_key(value, step)] = new
-    elif isinstance(step, str):
-        object.__setattr__(value, step, new)  # A dataclass may be frozen.
+        value[_key(value, hop)] = new
+    elif isinstance(hop, str):
+        object.__setattr__(value, hop, new)  # A dataclass may be frozen.
     elif isinstance(value, tuple):
-        return tuple.__new__(type(value), (*value[:step], new, *value[step + 1 :]))
+        return tuple.__new__(type(value), (*value[:hop], new, *value[hop + 1 :]))
     else:
-        value[step] = new
+        value[hop] = new
     return value
