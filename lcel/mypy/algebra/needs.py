@@ -15,7 +15,6 @@ from mypy.types import (
     TupleType,
     Type,
     TypedDictType,
-    TypeVarType,
     get_proper_type,
 )
 
@@ -226,8 +225,6 @@ def is_text_enum(value: Shape) -> bool:
 
 def _has_keys(value: Shape) -> bool:
     """Whether a value that is no dict may still answer to `value["key"]`."""
-    if isinstance(value, TypeVarType):
-        return True
     if not isinstance(value, Instance) or library_instance(value, "BaseMessage"):
         return False
     return value.type.get("__getitem__") is not None and not value.type.has_base("typing.Sequence")

@@ -110,10 +110,13 @@ def members(shape: Shape) -> list[Shape]:
 
 
 def is_unknown(shape: Shape) -> bool:
-    """Whether nothing can be held against the value. `object` is mypy's join of unlike values."""
+    """Whether nothing can be held against the value. `object` is mypy's join of unlike values.
+
+    A type variable stands for a class that only the caller knows.
+    """
     if isinstance(shape, Instance):
         return shape.type.fullname == "builtins.object" or shape.type.fallback_to_any
-    return isinstance(shape, AnyType | UninhabitedType)
+    return isinstance(shape, AnyType | UninhabitedType | TypeVarType)
 
 
 def literal(shape: Shape) -> LiteralType | None:

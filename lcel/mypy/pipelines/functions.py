@@ -28,6 +28,7 @@ from lcel.mypy.algebra.shapes import (
     members,
 )
 from lcel.mypy.pipelines import summary as summaries
+from lcel.mypy.pipelines.annotations import believed
 from lcel.mypy.pipelines.summary import Demands, Keywords
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import describe, label
@@ -80,6 +81,8 @@ def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) 
 
 def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
     """The output of a function that is called with the whole input."""
+    if isinstance(function, CallableType):
+        function = believed(walk.checker, step, function, {0: walk.as_type(flow.shape)})
     usable = [item for item in function.items if _takes_input(item)]
     if not usable:
         walk.blame(

@@ -1,10 +1,12 @@
 """Lambdas as steps: the parameter takes the type of what flows in, and mypy checks the body."""
 
+from collections.abc import Iterator
+
 from mypy import nodes
 from mypy.errors import ErrorInfo
 from mypy.nodes import Expression, LambdaExpr
 from mypy.server.subexpr import get_subexpressions
-from mypy.types import CallableType, Instance, Type, TypedDictType, get_proper_type
+from mypy.types import CallableType, Instance, Type, TypedDictType, TypeVarType, get_proper_type
 
 from lcel.mypy.algebra.failures import MISSING_KEY, in_plain_words, is_doubtful, is_failure
 from lcel.mypy.algebra.names import CONFIGS, library_instance
@@ -22,12 +24,14 @@ from lcel.mypy.algebra.shapes import (
     part,
 )
 from lcel.mypy.pipelines import routing
+from lcel.mypy.pipelines.annotations import believed
 from lcel.mypy.pipelines.functions import INJECTED, settle
 from lcel.mypy.pipelines.summary import Keywords
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.inputs import InputUses
-from lcel.mypy.syntax.private import TrialCheck
+from lcel.mypy.syntax.private import TrialCheck, Types
 from lcel.mypy.syntax.sources import Callee
 
 
@@ -113,7 +117,23 @@ class Body:
         trial = checker.trial(self.step, expected, given)
         # The content of a message is text unless the program shows that it expects blocks.
         contents = {expr: checker.named("builtins.str") for expr in _contents(trial)}
-        return checker.trial(self.step, expected, given | contents) if contents else trial
+        corrected = self._helpers(trial) | contents
+        return checker.trial(self.step, expected, given | corrected) if corrected else trial
+
+    def _helpers(self, trial: TrialCheck) -> Types:
+        """The functions that the body calls, without their wrong annotations."""
+        found: Types = {}
+        for call in self.reads.parts:
+            if not isinstance(call, nodes.CallExpr):
+                continue
+            declared = get_proper_type(trial.parts.get(call.callee))
+            if not isinstance(declared, CallableType):
+                continue
+            given = {at: trial.parts.get(each, ANY) for at, each in _by_position(call, declared)}
+            signature = believed(self.walk.checker, call.callee, declared, given)
+            if signature is not declared:
+                found[call.callee] = signature
+        return found
 
     def first_failure(self, trial: TrialCheck) -> ErrorInfo | None:
         """The first error that this input brings about. mypy reports the others itself."""
@@ -160,6 +180,13 @@ def _sides(expr: Expression) -> list[Expression]:
     return [expr]
 
 
+def _by_position(call: nodes.CallExpr, signature: CallableType) -> Iterator[tuple[int, Expression]]:
+    """Each argument of a call, after the position of its parameter."""
+    for position, name in enumerate(signature.arg_names):
+        if argument := Call(call, "").argument(name or "", position):
+            yield position, argument
+
+
 def _config(walk: Walk) -> Type:
     """A config's keys. Their values are left open, since a step is given them all filled in."""
     info = walk.checker.defined(*CONFIGS)
@@ -180,6 +207,8 @@ def _parameter(shape: Shape) -> Shape:
             return shape._replace(fields={key: _parameter(each) for key, each in fields.items()})
         case Instance(args=[key, _]) if as_row(shape) and part(shape, "") == ANY:
             return shape.copy_modified(args=[key, ANY])
+        case TypeVarType():
+            return ANY
     return shape
 
 

@@ -41,9 +41,9 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     written = walk.checker.resolve(step)
     if rule := _syntax_rule(walk, written):
         return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
-    # An optional model is one that the program has yet to set, or is sure to have been given.
     held = members(walk.checker.type_of(written if walk.checker.sources.of(step)[1:] else step))
-    held = [each for each in held if not isinstance(each, NoneType)] or held
+    # A model may be declared as optional, or as any of the things that its factory makes.
+    held = [each for each in held if not _is_no_step(each)] or held
     return _agreed([_by_type(walk, step, each, flow) for each in held])
 
 
@@ -128,7 +128,7 @@ def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
         return functions.bare_function(walk, step, function, flow)
     if flow.head and is_unknown(held):
         walk.lose(step, DECLARE)
-    if isinstance(held, NoneType) or (isinstance(held, Instance) and _is_plain_value(held)):
+    if _is_no_step(held):
         found = describe(walk.checker, held)
         walk.blame(
             step, "not-a-step", f'a step must be a Runnable, a function or a dict, not "{found}"'
@@ -136,7 +136,11 @@ def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
     return ANY
 
 
-def _is_plain_value(held: Instance) -> bool:
+def _is_no_step(held: Shape) -> bool:
+    if not isinstance(held, Instance):
+        return isinstance(held, NoneType)
+    if library_instance(held, "Runnable"):
+        return False
     vague = held.type.fullname in ("builtins.object", "builtins.function", "builtins.type")
     unknown = held.type.fallback_to_any or held.type.is_protocol
     return not (vague or unknown or arguments(held, "typing.Mapping") or held.type.get("__call__"))

@@ -43,6 +43,7 @@ from lcel.mypy.pipelines.rows import ROW_CLASS, as_type, is_row, plain_dict
 from lcel.mypy.syntax.checker import Checker
 
 SUMMARY = "lcel summary"
+OLDER_CHAINS = ("langchain.chains.base.Chain", "langchain_classic.chains.base.Chain")
 
 
 class Keywords(NamedTuple):
@@ -98,8 +99,9 @@ def declared(checker: Checker, runnable: Instance) -> Summary:
     if library_name(runnable.type.fullname) == "PydanticOutputParser":  # Theirs declares `Any`.
         (output,) = runnable.args
     # A template that was not read may have a single variable, and then takes a bare value.
-    # And a graph takes any part of its state.
-    if is_template(runnable) or library_instance(runnable, "CompiledStateGraph"):
+    # So does a `Chain` of LangChain 0. And a graph takes any part of its state.
+    is_a_chain = any(each.fullname in OLDER_CHAINS for each in runnable.type.mro)
+    if is_template(runnable) or is_a_chain or library_instance(runnable, "CompiledStateGraph"):
         need = ANY
     # mypy may have joined the rows of several pipelines into the keys that they share.
     shown = get_proper_type(output)

@@ -5,6 +5,7 @@ from mypy.types import CallableType, TupleType, Type, UnionType, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import ANY, is_unknown
+from lcel.mypy.pipelines.annotations import gives_something_else
 from lcel.mypy.pipelines.functions import awaited
 from lcel.mypy.pipelines.rows import as_type, plain_dict
 from lcel.mypy.syntax import literals
@@ -19,8 +20,9 @@ def parsed_json(checker: Checker, expr: Expression) -> Type | None:
         return None
     if not call_of(last_step(checker.sources, receiver(expr)), "JsonOutputParser"):
         return None
-    parsed = UnionType([plain_dict(checker), checker.named("builtins.list", ANY), ANY])
-    return call_giving(checker, expr, parsed)
+    # It may be a text too, but code that treats it as one has nearly always forgotten the parser.
+    listed, number = checker.named("builtins.list", ANY), checker.named("builtins.float")
+    return call_giving(checker, expr, UnionType([plain_dict(checker), listed, number, ANY]))
 
 
 def tool_result(checker: Checker, expr: Expression) -> Type | None:
@@ -35,6 +37,8 @@ def tool_result(checker: Checker, expr: Expression) -> Type | None:
     decorator = tool_decorator(made) if isinstance(made, Decorator) else None
     if decorator is None or function is None or not isinstance(function.type, CallableType):
         return None
+    if gives_something_else(checker, function):
+        return call_giving(checker, expr, ANY)
     result = get_proper_type(as_type(checker, awaited(function.type.ret_type)))
     if decorator.argument("response_format"):  # The artifact is only for a message.
         result = get_proper_type(result.items[0] if isinstance(result, TupleType) else ANY)

@@ -46,6 +46,7 @@ from lcel.mypy.syntax.statements import is_f_string, is_pipe, method_name, recei
 from lcel.mypy.syntax.workers import run_by_a_worker
 from lcel.mypy.values.kinds import (
     argument_of,
+    can_be,
     in_common,
     is_a_model,
     is_config,
@@ -174,17 +175,9 @@ class Trace:
             return None
         if any(is_exactly(each, "BaseLLM") for each in options(found)):
             return None  # Only an annotation says so, and people write it for a chat model too.
-        if library_instance(found, "StateGraph") and self._is_a_parameter(expr):
-            return None  # People write this for a compiled graph too.
         if expr in home.changed and is_row(get_proper_type(found)):
             return as_type(self.checker, opened(get_proper_type(found)))
         return found
-
-    def _is_a_parameter(self, expr: Expression) -> bool:
-        """Whether it is one whose argument cannot be seen."""
-        value = self.checker.resolve(expr)
-        is_given = getattr(value, "node", None) in self.given
-        return getattr(value, "node", None) in self.sources.home(value).parameters and not is_given
 
     def _derived(self, expr: Expression) -> Type | None:
         match expr:
@@ -274,12 +267,12 @@ class Trace:
             return None if is_belied else declared
         is_a_list = any(isinstance(each, nodes.ListExpr) for each in values)
         found = self._of_list(ref) if is_a_list else self._agreed(values)
-        # An argument that belies its parameter's annotation is blamed where it is given.
-        is_annotated = variable in home.parameters and not is_unknown(
-            get_proper_type(self.checker.declared_type(variable, home))
-        )
-        if found and (reaching or not is_annotated or library_instance(found, "Runnable")):
+        annotation = get_proper_type(self.checker.declared_type(variable, home))
+        if found and (reaching or is_unknown(annotation) or library_instance(found, "Runnable")):
             return found
+        # An argument that belies its parameter's annotation is blamed where it is given.
+        if found and not can_be(found, annotation):
+            return None
         if variable.is_inferred and len({*filter(None, map(self.type_of, values))}) > 1:
             return None  # mypy gives a name the type of its first value.
         # An annotation often outlives the value that it was written for, except a step's.
@@ -297,6 +290,8 @@ class Trace:
         """The annotation, if it names one of the libraries' classes."""
         held = get_proper_type(self.checker.known_type(expr))
         found = options(held)
+        if any(library_instance(each, "StateGraph") for each in found):
+            return None  # People write this for a compiled graph too.
         if runnables_only and not all(library_instance(each, "Runnable") for each in found):
             return None
         return held if all(map(_is_or_lists_librarys, found)) else None

@@ -1,0 +1,169 @@
+"""How far `lcel check` believes the annotations of a user's function.
+
+Nothing enforces them, and in a project that no checker has seen, many are wrong while the code
+works. So each is held against the function's body, and counts as `Any` if that belies it. A user's
+own mypy takes them all at their word.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from mypy import nodes
+from mypy.meet import is_overlapping_types
+from mypy.nodes import CallExpr, Expression, FuncDef, IndexExpr, MemberExpr, NameExpr, Var
+from mypy.types import CallableType, Type, TypedDictType, TypeVarType, get_proper_type
+
+from lcel.mypy.algebra.needs import SCALARS, Needs
+from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown, members
+from lcel.mypy.pipelines.rows import as_type
+from lcel.mypy.syntax.bindings import is_none
+from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import is_f_string, method_name, returned_by
+
+LOGGING = ("debug", "info", "warning", "error")
+
+
+def believed(
+    checker: Checker, function: Expression, signature: CallableType, given: Mapping[int, Type]
+) -> CallableType:
+    """The signature without its wrong annotations, for a call with these types by position."""
+    definition = _definition(checker, function)
+    if definition is None:
+        return signature
+    variables = {each.variable.name: each.variable for each in definition.arguments}
+    taken = [*signature.arg_types]
+    for position, name in enumerate(signature.arg_names):
+        if position not in given or name not in variables:
+            continue
+        if _Parameter(checker, definition, variables[name], taken[position]).is_wrong(
+            given[position]
+        ):
+            taken[position] = ANY
+    # What comes out may be what went in, so a wrong parameter leaves the result in doubt too.
+    if taken != signature.arg_types or gives_something_else(checker, definition):
+        return signature.copy_modified(
+            arg_types=taken, ret_type=_unknown_result(signature, definition)
+        )
+    return signature
+
+
+def gives_something_else(checker: Checker, function: FuncDef) -> bool:
+    """Whether a function may return a value that is not what it is declared to give."""
+    if not checker.is_surveying() or not isinstance(function.type, CallableType):
+        return False
+    if function.is_generator:
+        return False
+    declared = get_proper_type(function.type.ret_type)
+    if function.is_coroutine:
+        *_, declared = map(get_proper_type, arguments(declared, "typing.Coroutine") or [ANY])
+    values = (each for each in returned_by(function) if each and not is_none(each))
+    results = (checker.trial(checker.resolve(each), declared).type for each in values)
+    if isinstance(declared, TypeVarType):  # It is often written for "some value or other".
+        return any(each != declared for each in results)
+    return not all(is_overlapping_types(each, declared) for each in results)
+
+
+def _definition(checker: Checker, function: Expression) -> FuncDef | None:
+    if not checker.is_surveying():
+        return None
+    found = checker.sources.function(function)
+    return found if isinstance(found, FuncDef) and found.type else None
+
+
+def _unknown_result(signature: CallableType, definition: FuncDef) -> Type:
+    """A generator's chunks are still added up, so it stays one."""
+    return signature.ret_type if definition.is_generator else ANY
+
+
+class _Parameter:
+    """What a function's body does with one parameter, which is declared to be `declared`."""
+
+    def __init__(self, checker: Checker, function: FuncDef, variable: Var, declared: Type) -> None:
+        self._checker, self._home = checker, checker.sources.home(function)
+        self._variable, self._declared = variable, declared
+
+    def is_wrong(self, given: Type) -> bool:
+        """Whether the body fails on what is declared, or is seen to work on what is given."""
+        if is_unknown(get_proper_type(self._declared)):
+            return False
+        expected = dict(self._places(self._variable, self._declared))
+        if any(self._fails(place, held) for place, held in expected.items()):
+            return True
+        mismatch = self._needs().require(given, self._declared)
+        if mismatch is None or mismatch.missing:
+            return False
+        real = self._places(self._variable, given)
+        return all(self._works(place, held, expected.get(place, ANY)) for place, held in real)
+
+    def _places(self, variable: Var, held: Type) -> Iterator[tuple[Expression, Type]]:
+        """Each place where a variable or an item of it stands, with its type there."""
+        for mention in self._home.mentions(variable):
+            setters = self._home.reaching(mention)
+            is_set_here = any(each.target is mention for each in self._home.assigning(variable))
+            is_replaced = bool(setters) and all(each.block for each in setters)
+            if not is_set_here and not is_replaced:
+                yield from self._with_items(mention, held)
+
+    def _with_items(self, place: Expression, held: Type) -> Iterator[tuple[Expression, Type]]:
+        yield place, held
+        around = self._home.control.parent(place)
+        if isinstance(around, IndexExpr) and around.base is place:
+            yield from self._with_items(around, self._tried(around, place, held) or ANY)
+        elif variable := _loop_variable(around, place):
+            item, *_ = arguments(get_proper_type(held), "typing.Iterable") or [ANY]
+            yield from self._places(variable, item)
+
+    def _fails(self, place: Expression, held: Type) -> bool:
+        """Whether a value of this type lacks the attribute, or takes no such index."""
+        match self._home.control.parent(place):
+            case MemberExpr() as read:
+                pass
+            case IndexExpr() as read if read.base is place:
+                if isinstance(get_proper_type(held), TypedDictType):
+                    return False  # A key that is not declared says nothing against the others.
+            case _:
+                return False
+        options = (each for each in members(held) if isinstance(each, Type))
+        return not any(self._tried(read, place, each) for each in options)
+
+    def _works(self, place: Expression, held: Type, expected: Type) -> bool:
+        """Whether a value does as well here as the one that is expected."""
+        if not self._needs().require(held, expected):
+            return True
+        match around := self._home.control.parent(place):
+            case MemberExpr() if (
+                getattr(self._home.control.parent(around), "callee", None) is around
+            ):
+                # Another class's method of the same name may do anything.
+                return all(as_row(get_proper_type(each)) for each in (held, expected))
+            case MemberExpr() | IndexExpr():
+                return self._tried(around, place, held) is not None
+            case CallExpr() if is_f_string(around):
+                # Of anything else, such as a message, all the fields would be shown.
+                return any(arguments(get_proper_type(held), each) is not None for each in SCALARS)
+            case CallExpr():
+                return callee_name(around) == "builtins.print" or method_name(around) in LOGGING
+        is_a_list = arguments(get_proper_type(held), "builtins.list") is not None
+        return isinstance(around, nodes.ReturnStmt) or (
+            is_a_list and bool(_loop_variable(around, place))
+        )
+
+    def _tried(self, read: Expression, place: Expression, held: Type) -> Type | None:
+        trial = self._checker.trial(read, None, {place: held})
+        return None if trial.errors else trial.type
+
+    def _needs(self) -> Needs:
+        return Needs(lambda shape: as_type(self._checker, shape))
+
+
+def _loop_variable(loop: nodes.Node | None, looped: Expression) -> Var | None:
+    """The name that gets each item, if this loop goes through the value."""
+    match loop:
+        case nodes.ForStmt(index=target, expr=source):
+            pass
+        case nodes.GeneratorExpr(indices=[target, *_], sequences=[source, *_]):
+            pass
+        case _:
+            return None
+    variable = target.node if isinstance(target, NameExpr) else None
+    return variable if source is looped and isinstance(variable, Var) else None
