@@ -75,7 +75,8 @@ class PipelinePlugin(Plugin):
     def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
         """Or the type of a missing provider's model would hang on what other files import."""
         needs_base = survey.is_on(self.options) and providers.imports_a_provider(file)
-        return [(PRI_MED, providers.CHAT_MODELS, -1)] if needs_base else []
+        bases = (providers.CHAT_MODELS, providers.RETRIEVERS) if needs_base else ()
+        return [(PRI_MED, each, -1) for each in bases]
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
         is_due = fullname == "builtins.str" and not self._module_start.is_busy

@@ -52,6 +52,41 @@ def test_a_lost_pipeline_is_counted_and_explained(project):
     assert "mystery" in note
 
 
+def test_a_name_that_nothing_defines_is_no_pipeline(project):
+    project.write({"fragment.py": "graph.invoke({'topic': 'cats'})\n"})
+    assert project.check().summary.endswith("0 pipelines and 0 graphs, lost 0.")
+
+
+def test_another_packages_agent_is_followed_as_far_as_its_chat(project):
+    program = """\
+        from deepagents import create_deep_agent
+        from langchain_core.messages import HumanMessage
+
+        result = create_deep_agent().invoke({"messages": [HumanMessage("Hi")]})
+        print(result["messages"][-1]["content"])
+    """
+    project.write({"app.py": program})
+    outcome = project.check()
+    assert outcome.places == ["app.py:5"]
+    assert outcome.summary.endswith("1 agent, lost 0.")
+
+
+def test_an_older_chain_takes_a_bare_text_also_behind_a_wrapper(project):
+    base = """\
+        from langchain_core.runnables import RunnableSerializable
+
+        class Chain(RunnableSerializable[dict[str, str], dict[str, str]]): ...
+    """
+    program = """\
+        from langchain_classic.chains.base import Chain
+
+        def ask(chain: Chain):
+            return chain.with_config(run_name="ask").invoke("Why?")
+    """
+    project.write({"langchain_classic/chains/base.py": base, "app.py": program})
+    assert project.check().status == 0
+
+
 def test_mypys_own_errors_about_a_graph_are_printed_and_can_be_ignored(project):
     ignoring = APPLICATION.replace('"topc"]}', '"topc"]}  # type: ignore[pipeline]')
     project.write({"app.py": APPLICATION, "ignoring.py": ignoring})

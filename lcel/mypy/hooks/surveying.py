@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mypy.nodes import CallExpr, Expression
+from mypy.nodes import CallExpr, Expression, NameExpr
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
 from lcel.mypy.algebra.phrases import listing
@@ -17,7 +17,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
-from lcel.mypy.values import older_chains
+from lcel.mypy.values import chats, older_chains
 from lcel.mypy.values.kinds import options
 
 
@@ -58,10 +58,14 @@ def lost_calls(program: Program) -> None:
         identity = checker.sources.symbol(origin) or origin
         if not is_one or identity in told or not _is_unknown(program, call):
             continue
+        if isinstance(origin, NameExpr) and origin.node is None:
+            continue  # Nothing defines the name, so there is no pipeline to follow.
         told.add(identity)
         if keys := older_chains.known_keys(checker, step):
             text = f'takes "{keys.needs}", and adds {listing(keys.adds)}'
             tell(checker, Subject(place(checker, call), "pipeline", False, text))
+        elif chats.is_some_agent(checker, step):
+            tell(checker, Subject(place(checker, call), "agent", False, 'its state has "messages"'))
         else:
             where = origin if is_pipe(origin) and origin in checker.bindings.control else call
             text = f"the type of {label(step)} is not known: declare it as Runnable[X, Y]"

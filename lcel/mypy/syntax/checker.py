@@ -39,7 +39,12 @@ from lcel.mypy.algebra.shapes import ANY, is_unknown, members
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.other_modules import OtherModule
 from lcel.mypy.syntax.private import Mypy, TrialCheck, Types
-from lcel.mypy.syntax.providers import any_chat_model, unknown_model
+from lcel.mypy.syntax.providers import (
+    any_chat_model,
+    any_retriever,
+    imports_a_provider,
+    unknown_model,
+)
 from lcel.mypy.syntax.sources import Sources
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver, unconditional
 
@@ -166,11 +171,18 @@ class Checker(Mypy):
         found: Types = {}
         for expr in exprs:
             origin = self.resolve(expr)
-            if origin is not expr and _is_lost(self.checked(expr, None, given).type):
-                held = self.type_of(origin)
+            guess = self._taken_for_a_retriever(origin)
+            if (guess or origin is not expr) and _is_lost(self.checked(expr, None, given).type):
+                held = guess or self.type_of(origin)
                 if library_instance(held, "Runnable") or library_instance(held, "StateGraph"):
                     found[expr] = held
         return found
+
+    def _taken_for_a_retriever(self, value: Expression) -> Type | None:
+        """Most vector stores come from packages of their own, and are passed around untyped."""
+        if method_name(value) != "as_retriever" or not self.may_guess(value):
+            return None
+        return any_retriever(self) if imports_a_provider(self.sources.home(value).module) else None
 
     def _taken_for_a_model(self, call: Expression, given: Types) -> Types:
         """What is asked to `bind_tools` is a chat model, or does as one does."""

@@ -36,6 +36,7 @@ from lcel.mypy.syntax import consulted
 from lcel.mypy.syntax.sources import Sources
 
 PUT_OFF = "<put off>"
+ELSEWHERE = "<elsewhere>"
 
 Types: TypeAlias = dict[Expression, Type]
 
@@ -131,15 +132,21 @@ class Mypy(ABC):
         # The types that it finds go into a map of their own, so mypy forgets the trial.
         mypy._type_maps.append(dict(given))
         outer = expressions.type_overrides, expressions.expr_cache, mypy.pass_num
+        depth = len(mypy.scope.stack)
         if given:  # What mypy remembers of an expression holds for other types of its parts.
             expressions.type_overrides = expressions.type_overrides | given
             expressions.expr_cache = {}
-        if not self.is_in_scope(expr):  # A type that is not known yet is no reason to come back.
-            mypy.pass_num = mypy.last_pass
+        if not self.is_in_scope(expr):
+            mypy.pass_num = (
+                mypy.last_pass
+            )  # A type that is not known yet is no reason to come back.
+            if mypy.scope.current_function() is None:  # mypy fails on a `self` outside any.
+                mypy.scope.stack.append(FuncDef(ELSEWHERE, [], Block([])))
         _session(mypy).trials += 1
         with _muted(), mypy.msg.filter_errors(save_filtered_errors=True) as watcher:
             found = expressions.accept(expr, expected, always_allow_any=True)
         _session(mypy).trials -= 1
+        del mypy.scope.stack[depth:]
         expressions.type_overrides, expressions.expr_cache, mypy.pass_num = outer
         errors = [error for error in watcher.filtered_errors() if error.severity == "error"]
         return TrialCheck(found, errors, mypy._type_maps.pop())

@@ -1,4 +1,4 @@
-"""Chat models and savers that mypy does not know, as when their package is not installed.
+"""Models, retrievers and savers that mypy does not know, as when their package is not installed.
 
 Each provider's package is called `langchain_...`, and each of its chat models `Chat...`.
 """
@@ -14,6 +14,7 @@ from lcel.mypy.syntax.sources import is_users
 from lcel.mypy.syntax.statements import method_name, receiver
 
 CHAT_MODELS = "langchain_core.language_models.chat_models"
+RETRIEVERS = "langchain_core.retrievers"
 
 
 def imports_a_provider(module: nodes.MypyFile) -> bool:
@@ -29,6 +30,11 @@ def unknown_model(checker: Mypy, expr: Expression) -> Instance | None:
 
 def any_chat_model(checker: Mypy) -> Instance | None:
     base = checker.defined(f"{CHAT_MODELS}.BaseChatModel")
+    return Instance(base, []) if base else None
+
+
+def any_retriever(checker: Mypy) -> Instance | None:
+    base = checker.defined(f"{RETRIEVERS}.BaseRetriever")
     return Instance(base, []) if base else None
 
 

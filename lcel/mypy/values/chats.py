@@ -55,13 +55,17 @@ def of_some_agent(checker: Checker, expr: Expression) -> Type | None:
     call = Call(expr, "")
     if is_reshaped(checker, call) or call.argument("stream_mode"):
         return None
-    values = [each.expr for each in checker.sources.follow(receiver(expr))]
-    made = [each for each in values if not is_none(each)]
-    others = [each for each in made if not agent_call(each)]
-    if not made or not all(makes_another_agent(checker.sources, each) for each in others):
+    if not is_some_agent(checker, receiver(expr)):
         return None
     chat = checker.named("builtins.list", message_type(checker, is_lcels=False))
     return call_giving(checker, expr, as_type(checker, Row({"messages": chat}, rest=ANY)))
+
+
+def is_some_agent(checker: Checker, step: Expression) -> bool:
+    values = [each.expr for each in checker.sources.follow(step)]
+    made = [each for each in values if not is_none(each)]
+    others = [each for each in made if not agent_call(each)]
+    return bool(made) and all(makes_another_agent(checker.sources, each) for each in others)
 
 
 def content_in_a_chat(checker: Checker, expr: Expression) -> Type | None:
