@@ -24,6 +24,7 @@ from lcel.mypy.facts.builders import Builder
 from lcel.mypy.facts.graphs import GraphReader, Readers
 from lcel.mypy.facts.inside import Inside
 from lcel.mypy.facts.origins import Compiled
+from lcel.mypy.facts.reach import Reach, informed_reads
 from lcel.mypy.facts.records import (
     Graph,
     Invocation,
@@ -227,27 +228,25 @@ class Program:
 
     def in_steps(self, graph: Graph) -> tuple[Trace, list[nodes.Node]]:
         """A trace that knows what the steps read from the state, and the code that does so."""
-        return self._reading(graph, given_by.key_types(self.checker, graph))
+        given = self._parameters(graph)
+        for key, held in given_by.key_types(self.checker, graph).items():
+            given |= dict.fromkeys(informed_reads(graph, key), held)
+        return self.trace_with(given), self._code_around(given)
 
-    def _reading(self, graph: Graph, types: dict[str, Type]) -> tuple[Trace, list[nodes.Node]]:
+    def _parameters(self, graph: Graph) -> dict[nodes.Context, Type]:
+        """The types of each step's config, and of its state where that is handed on."""
         given: dict[nodes.Context, Type] = {}
         config = self.checker.defined(CONFIGS[0 if graph.is_lcels else 1])
         for step in graph.steps:
             if step.config and config and not step.config_annotation:
                 given[step.config] = instance_of(config)
-            if step.sees is None or step.effects is None:
-                continue
-            if step.sees.attributes == DICT_ATTRIBUTES:
+            if step.sees and step.effects and step.sees.attributes == DICT_ATTRIBUTES:
                 given |= dict.fromkeys(step.effects.handed_on, plain_dict(self.checker))
-            for read in step.reads:
-                is_a_test = isinstance(read.where, nodes.ComparisonExpr)
-                # A key that the step sets in place holds whatever it was set to.
-                is_own = read.key in step.effects.sets.writes
-                is_valid = step.sees.is_indexed == (read.how != "attribute")
-                if read.key in types and is_valid and not is_a_test and not is_own:
-                    given[read.where] = types[read.key]
+        return given
+
+    def _code_around(self, given: Given) -> list[nodes.Node]:
         functions = dict.fromkeys(filter(None, map(self._function_with, given)))
-        return self.trace_with(given), [node for each in functions for node in code_of(each)]
+        return [node for each in functions for node in code_of(each)]
 
     def _function_with(self, given: nodes.Context) -> nodes.FuncItem | None:
         """The function around an expression, or the one that has a parameter."""
@@ -255,13 +254,16 @@ class Program:
             return self._sources.function_of(given)
         return self._sources.home(given).control.function_around(given)
 
-    def _misuse_of(self, graph: Graph, write: Write) -> str | None:
+    def _misuse_of(self, graph: Graph, writer: str, write: Write) -> str | None:
         """What goes wrong in a step or a caller once a key holds what this write gives it."""
         assert isinstance(write.value, Known) and isinstance(graph.where, Expression)
-        trace, code = self._reading(graph, {write.key: write.value.type})
-        trace = self.trace_with(trace.given, {graph.where: {write.key: write.value.type}})
-        regardless, _ = self._reading(graph, {})
-        for node in [*code, *(code_of(self._sources.here.module) if graph.runs else ())]:
+        key, held = write.key, write.value.type
+        reach, parameters = Reach(graph, key, [writer]), self._parameters(graph)
+        given = parameters | dict.fromkeys(reach.reads(), held)
+        results = {graph.where: {key: held}} if reach.may_leave() else {}
+        trace, regardless = self.trace_with(given, results), self.trace_with(parameters)
+        callers = code_of(self._sources.here.module) if graph.runs else []
+        for node in [*self._code_around(given), *callers]:
             # What goes wrong regardless of this write is not its fault.
             if (problem := _first_problem(trace, node)) and not _first_problem(regardless, node):
                 return f"where it is read, {problem.message}"

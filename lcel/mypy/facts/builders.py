@@ -7,7 +7,7 @@ from mypy import nodes
 from mypy.nodes import CallExpr, Expression, FuncDef, MemberExpr, NameExpr
 
 from lcel.mypy.algebra.names import BUILDING
-from lcel.mypy.syntax.bindings import may_change_arguments
+from lcel.mypy.syntax.bindings import MUTATORS, may_change_arguments
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.collections import is_unrolled, rounds
 from lcel.mypy.syntax.control import position
@@ -15,6 +15,9 @@ from lcel.mypy.syntax.sources import Frame, Sources
 
 #: How many helpers deep the arguments of a call are looked for.
 DEEPEST = 3
+#: Where a builder keeps what it is given, and the methods that change those.
+TABLES = ("nodes", "edges", "branches", "waiting_edges")
+EDITING = {*MUTATORS, "add", "discard"}
 
 
 class Addition(NamedTuple):
@@ -37,8 +40,11 @@ class Builder:
         #: Where it is handed to code that cannot be seen.
         self.escape: Expression | None = None
         self.is_returned: bool = False
+        self._is_edited = False
         for start in starts:
             self._goes_on(start, {}, is_sure=True)
+        if self._is_edited:  # Anything may have been taken out again.
+            self.additions = [each._replace(is_sure=False) for each in self.additions]
         # In a chain of calls all start at one place, so their ends give their order.
         self.additions.sort(key=lambda each: _end(each.call.expr))
 
@@ -83,7 +89,9 @@ class Builder:
         call = self._sources.home(method).control.parent(method)
         if isinstance(call, nodes.Decorator) and method.name == "add_node":
             call = _as_call(method, call)
-        if not isinstance(call, CallExpr) or call.callee is not method:
+        if method.name in TABLES:
+            self._table(method)
+        elif not isinstance(call, CallExpr) or call.callee is not method:
             # `add = builder.add_node` is not followed.
             if method.name in BUILDING:
                 self.escape = self.escape or method
@@ -94,6 +102,21 @@ class Builder:
                 addition = Addition(Call(call, method.name), occasion, is_sure and is_made)
                 self.additions.append(addition)
             self._goes_on(call, frame, is_sure)
+
+    def _table(self, table: MemberExpr) -> None:
+        """A program may go round the builder's methods, or ask what they have added so far."""
+        home = self._sources.home(table)
+        match home.control.parent(table):
+            case MemberExpr(name=name):
+                is_edited = name in EDITING
+            case nodes.AssignmentStmt(lvalues=targets):
+                is_edited = table in targets
+            case nodes.ComparisonExpr() as test:
+                is_edited = isinstance(home.control.parent(test), nodes.IfStmt)
+            case around:
+                is_edited = around in home.items_set
+        if is_edited:
+            self._is_edited, self.escape = True, self.escape or table
 
     def _assigned(self, target: Expression, frame: Frame, is_sure: bool) -> None:
         home = self._sources.home(target)

@@ -272,10 +272,16 @@ class GraphReader:
         # A factory's arguments may rule out some of its router's answers.
         is_made = any(isinstance(each, CallExpr) for each in (path, self._checker.resolve(path)))
         is_a_trial = self._sources.home(path).has_tests  # It wires only the routes that it tries.
-        has_settings = is_made or is_a_trial or self._serves_others(path)
+        has_settings, is_shared = is_made or is_a_trial, self._serves_others(path)
         for reading in readings:
             router = Router(
-                self._target(source), reading.step, paths, call.expr, is_sure, has_settings
+                self._target(source),
+                reading.step,
+                paths,
+                call.expr,
+                is_sure,
+                has_settings,
+                is_shared,
             )
             self._routers.append((router, reading))
 

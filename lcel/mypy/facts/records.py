@@ -222,6 +222,8 @@ class Step(NamedTuple):
     unfilled: Sequence[str] | None = ()
     #: If it is a pipeline, what it lacks in the state, by the name of the rule.
     problems: Sequence[tuple[str, Problem]] = ()
+    #: If its module also calls it by hand, the keys that those calls are seen to give.
+    given_by_hand: frozenset[str] | None = None
 
     @property
     def exits(self) -> Sequence[Exit]:
@@ -265,8 +267,10 @@ class Router(NamedTuple):
     paths: Mapping[str, Target] | None
     where: Where
     is_sure: bool
-    #: Whether its function is a closure, or serves other graphs, which may rule out some answers.
+    #: Whether its function is a closure, or is wired by a test, which may rule out some answers.
     has_settings: bool = False
+    #: Whether its function also serves another graph, for which some answers may be meant.
+    is_shared: bool = False
 
 
 class Compilation(NamedTuple):
@@ -291,8 +295,8 @@ class Invocation(NamedTuple):
     resumes: bool
     #: Whether it is sure to be made outside any run, whose config it would inherit.
     is_outermost: bool
-    #: Whether it stands in a loop or a function.
-    may_repeat: bool
+    #: Whether it stands in a loop or a function, and may be given the same thread each time.
+    may_come_back: bool
     #: The keys of its config and of that config's `configurable`, if all can be seen.
     settings: Sequence[str] | None
     #: The ids that its thread may have, or none if they cannot be seen.
@@ -380,8 +384,8 @@ class Graph(NamedTuple):
     #: The keys that the modules of its steps look for in any dict, and those that they put in one.
     keys_read: frozenset[str] = frozenset()
     keys_given: frozenset[str] = frozenset()
-    #: What goes wrong where a key is read, once it holds what this write gives it.
-    misuse_of: Callable[[Write], str | None] = lambda write: None
+    #: What goes wrong where a key is read, once it holds what this node's write gives it.
+    misuse_of: Callable[[str, Write], str | None] = lambda node, write: None
     #: What goes wrong when `add_messages` is given what this write gives.
     faults_as_messages: Callable[[Write], Iterable[Problem]] = lambda write: ()
     agent: Agent | None = None
@@ -400,6 +404,7 @@ class Graph(NamedTuple):
 
     def is_read(self, key: str) -> bool:
         """Whether a step reads the key, or a caller seems to."""
-        if any(key in run.keys_read for run in self.runs):
-            return True
+        return any(key in run.keys_read for run in self.runs) or self.is_read_by_a_step(key)
+
+    def is_read_by_a_step(self, key: str) -> bool:
         return any(read.key == key for step in self.steps for read in step.reads)

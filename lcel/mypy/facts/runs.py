@@ -9,7 +9,7 @@ from lcel.mypy.facts.graphs import Readers, breakpoints
 from lcel.mypy.facts.inside import may_be_addressed
 from lcel.mypy.facts.records import Compilation, Exit, Invocation, Target, Value
 from lcel.mypy.facts.surroundings import keys_read_beside
-from lcel.mypy.facts.threads import blind_read, threads_named
+from lcel.mypy.facts.threads import blind_read, may_come_back, threads_named
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines.wording import label
@@ -43,7 +43,7 @@ def read_run(
         given=_given(readers, given) if given else None,
         resumes=is_about_a_thread or bool(command and command.argument("resume")),
         is_outermost=not is_open and calling.is_outermost(checker, call.expr),
-        may_repeat=checker.sources.home(call.expr).control.may_repeat(call.expr),
+        may_come_back=may_come_back(checker, call.expr, config),
         settings=None if is_open else calling.settings(checker, config),
         threads=threads_named(checker, config),
         blind_read=blind_read(checker, call),

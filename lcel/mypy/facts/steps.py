@@ -25,6 +25,7 @@ from lcel.mypy.pipelines import functions
 from lcel.mypy.pipelines.combinators import any_step
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import label
+from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.redefinitions import plain
@@ -81,6 +82,7 @@ class Steps:
             config=config.variable if config else None,
             config_annotation=unknown_annotation(self._checker, config) if config else None,
             unfilled=_unfilled(callee),
+            given_by_hand=self._given_by_hand(function),
         )
         return Reading(step, names, function)
 
@@ -101,6 +103,15 @@ class Steps:
         exits = [self._declared_exit(action, each) for each in members(output)]
         problems = [(each.rule, Problem(each.step, each.message, action)) for each in walk.problems]
         return step._replace(declared_exits=exits, problems=problems)
+
+    def _given_by_hand(self, function: FuncItem) -> frozenset[str] | None:
+        home = self._sources.home(function)
+        given = []
+        for use in home.uses_of(function) if isinstance(function, nodes.FuncDef) else ():
+            match home.control.parent(use):
+                case nodes.CallExpr(callee=callee, args=[state, *_]) if callee is use:
+                    given.append(literals.keyed(self._checker, state) or {})
+        return frozenset(key for keys in given for key in keys if key) if given else None
 
     def _one(self, action: Expression, value: Expression) -> Reading:
         if method_name(value) in ("with_config", "with_retry", "with_fallbacks"):

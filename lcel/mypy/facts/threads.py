@@ -12,24 +12,52 @@ from mypy.nodes import (
     Var,
 )
 
-from lcel.mypy.algebra.names import RUNNING, THREADS
+from lcel.mypy.algebra.names import GAP, RUNNING, THREADS
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.statements import method_name, receiver
+from lcel.mypy.syntax.control import position
+from lcel.mypy.syntax.statements import method_name, receiver, unconditional
+
+MAKING_IDS = ("uuid1", "uuid4", "uuid7", "now", "time")
 
 
 def threads_named(checker: Checker, config: Expression | None) -> frozenset[str]:
     """The ids that a config may have, or none if they cannot be seen."""
-    outer = literals.keyed(checker, config) if config else None
-    if not outer or "configurable" not in outer:
-        return frozenset()
-    written = (literals.keyed(checker, outer["configurable"]) or {}).get("thread_id")
+    written = _thread_in(checker, config)
     if written is None:
         return frozenset()
+    if made := _maker_of_id(checker, written):
+        return frozenset([f"{GAP}{position(made)}"])  # It is like no other.
     texts = [literals.text(checker, each) for each in _arguments_for(checker, written)]
     return frozenset() if None in texts else frozenset(filter(None, texts))
+
+
+def may_come_back(checker: Checker, call: CallExpr, config: Expression | None) -> bool:
+    """Whether a call may be made twice on one thread. An id may be made anew for each."""
+    control = checker.sources.home(call).control
+    written = _thread_in(checker, config)
+    made = _maker_of_id(checker, written) if written else None
+    repeater = control.repeater(call)
+    return repeater is not None and not (made and control.repeater(made) is repeater)
+
+
+def _maker_of_id(checker: Checker, thread: Expression) -> CallExpr | None:
+    """The call, such as `uuid4()`, that is sure to make a thread's id a new one."""
+    computed = (each for each in literals.pieces(checker, thread) if not isinstance(each, str))
+    for piece in map(checker.resolve, computed):
+        for part in unconditional(piece):
+            if isinstance(part, CallExpr) and getattr(part.callee, "name", None) in MAKING_IDS:
+                return part
+    return None
+
+
+def _thread_in(checker: Checker, config: Expression | None) -> Expression | None:
+    outer = literals.keyed(checker, config) if config else None
+    if not outer or "configurable" not in outer:
+        return None
+    return (literals.keyed(checker, outer["configurable"]) or {}).get("thread_id")
 
 
 def _arguments_for(checker: Checker, value: Expression) -> list[Expression]:

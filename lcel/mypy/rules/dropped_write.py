@@ -62,7 +62,7 @@ def _of_node(graph: Graph, name: str, step: Step, update: Update) -> Iterator[Pr
     for key, write in update.writes.items():
         if key in graph.channels or key.startswith("__") or _is_for_its_router(graph, name, key):
             continue
-        is_wanted = graph.is_read(key) or _is_a_near_miss(key, update, graph.channels)
+        is_wanted = _is_read(graph, step, key) or _is_a_near_miss(key, update, graph.channels)
         is_wanted |= bool(meant_by(graph, update, key))
         have = lacking(key, graph.channels)
         message = f'{step.label} writes key "{key}", but the state has {have}'
@@ -79,9 +79,14 @@ def _of_run(graph: Graph, run: Invocation, update: Update) -> Iterator[Problem]:
         holder = "its input schema" if key in graph.channels else "the state"
         writer = "the input" if is_an_input else "the update"
         message = f'{writer} writes key "{key}", but {holder} has {lacking(key, taken)}'
-        is_read = any(read.key == key for step in graph.steps for read in step.reads)
+        is_read = graph.is_read_by_a_step(key)
         is_wanted = is_all_lost or is_read or _is_a_near_miss(key, update, taken)
         yield Problem(write.where, message, run.where, not (is_wanted or graph.is_lcels))
+
+
+def _is_read(graph: Graph, writer: Step, key: str) -> bool:
+    """Whoever calls a node by hand gets all that it returns, so a caller's read shows no loss."""
+    return graph.is_read(key) if writer.given_by_hand is None else graph.is_read_by_a_step(key)
 
 
 def _is_a_near_miss(key: str, update: Update, declared: Collection[str]) -> bool:

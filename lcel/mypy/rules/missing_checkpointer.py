@@ -1,7 +1,7 @@
 """A graph that has no checkpointer is asked to resume, or for the state of a thread.
 
 Without a checkpointer, a graph keeps nothing from one call to the next, whatever `thread_id` it is
-given.
+given. That is only a warning where no thread is run twice.
 
 Bad:
 
@@ -47,9 +47,14 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(run.where, f"{run.label} {problem}")
         elif is_unsaved and run.is_outermost and _expects_memory(graph, run):
             problem = 'is given a "thread_id", but has no checkpointer, so it forgets each chat'
-            is_the_only_turn = len(graph.runs) == 1 and not run.may_repeat
             message = f"{run.label} {problem}; {REMEDY}"
-            yield Problem(run.where, message, is_warning=is_the_only_turn)
+            yield Problem(run.where, message, is_warning=_is_the_only_turn(graph, run))
+
+
+def _is_the_only_turn(graph: Graph, run: Invocation) -> bool:
+    others = (each.threads for each in graph.runs if each is not run)
+    are_apart = all(run.threads and each and not each & run.threads for each in others)
+    return are_apart and not run.may_come_back
 
 
 def _expects_memory(graph: Graph, run: Invocation) -> bool:

@@ -1,6 +1,7 @@
 """A node returns a text, a number or a message, and not a dict of state keys.
 
-A node returns an update, a `Command` or None.
+A node returns an update, a `Command` or None. It is a warning if the value may be meant for another
+caller of the same function.
 
 Bad:
 
@@ -35,7 +36,9 @@ Good:
 
 from collections.abc import Iterator
 
-from lcel.mypy.facts.records import Exit, Graph, Problem
+from lcel.mypy.algebra.names import START
+from lcel.mypy.facts.flow import Flow
+from lcel.mypy.facts.records import Exit, Graph, Node, Problem
 
 RAISES = ("InvalidUpdateError",)
 PLAIN = ("text", "number", "message")
@@ -45,10 +48,19 @@ def check(graph: Graph) -> Iterator[Problem]:
     if not graph.state.channels:
         return  # A state with no keys may be any value.
     for node in graph.nodes:
-        for way in node.step.exits:
-            if _is_no_update(way):
-                problem = f'gives "{way.value}", but an update is a dict of state keys'
-                yield Problem(way.where, f"{node.step.label} {problem}", node.step.where)
+        for way in filter(_is_no_update, node.step.exits):
+            message = (
+                f'{node.step.label} gives "{way.value}", but an update is a dict of state keys'
+            )
+            yield Problem(way.where, message, node.step.where, _may_be_for_others(graph, node))
+
+
+def _may_be_for_others(graph: Graph, node: Node) -> bool:
+    """Whether the function has another job: as a router, or in a call by hand."""
+    step = node.step
+    if any(router.step.label == step.label for router in graph.routers):
+        return node.name not in Flow(graph).may_run_from([START])
+    return step.given_by_hand is not None and not all(map(_is_no_update, step.exits))
 
 
 def _is_no_update(way: Exit) -> bool:

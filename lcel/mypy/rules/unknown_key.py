@@ -57,7 +57,9 @@ def check(graph: Graph) -> Iterator[Problem]:
         if sees is None or sees.is_open or not sees.is_indexed:
             continue
         for read in step.reads:
-            if read.how != "attribute" and not read.is_guarded and read.key not in sees.channels:
+            if read.how == "attribute" or read.is_guarded or read.key in sees.channels:
+                continue
+            if not _is_for_another_edge(graph, step, read):
                 yield _problem(graph, step, sees, read)
 
 
@@ -103,10 +105,24 @@ def _chat_in_an_update(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         yield Problem(node, f'"{code(chunk)}" {problem}')
 
 
+def _may_go_without(read: Read) -> bool:
+    return read.how == "probe" or not read.is_sure
+
+
+def _is_for_another_edge(graph: Graph, step: Step, read: Read) -> bool:
+    """A router that serves several nodes is shown what each returns, when it is that one's turn."""
+    routers = [each.step for each in graph.routers]
+    if not _may_go_without(read) or all(each is not step for each in routers):
+        return False
+    sharing = (each for each in routers if any(other.where is read.where for other in each.reads))
+    return any(each.sees and read.key in each.sees.channels for each in sharing)
+
+
 def _problem(graph: Graph, step: Step, sees: Schema, read: Read) -> Problem:
     verb = "needs" if read.how == "index" else "looks for"
     is_hidden = step.picks_keys and read.key in graph.channels
     holder = f'its annotation "{sees.name}"' if is_hidden else "the state"
     have = lacking(read.key, sees.channels)
     message = f'{step.label} {verb} key "{read.key}", but {holder} gives {have}'
-    return Problem(read.where, message, step.where, is_warning=read.has_another)
+    is_for_another_caller = _may_go_without(read) and read.key in (step.given_by_hand or ())
+    return Problem(read.where, message, step.where, read.has_another or is_for_another_caller)

@@ -99,6 +99,7 @@ def _never_led_to(graph: Graph) -> set[str]:
 
 def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
     """Each name of a node, after the words for who gives it."""
+    names = [*(node.name for node in graph.nodes), "END"]
     for edge in graph.edges:
         yield from (("the edge names", each, None) for each in (*edge.sources, edge.target))
     for router in graph.routers:
@@ -106,6 +107,8 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
         for target in (router.source, *(paths or {}).values()):
             yield "the edge names", target, router.where
         said = [each for each in answers(router) if each.payload or paths is None]
+        if router.is_shared:  # Only a near miss is sure to be meant for this graph.
+            said = [each for each in said if suggestion(each.name or "", names, likeness=0.8)]
         for target in said if paths else _with_declared(said, step):
             yield f"{step.label} goes to", target, step.where
     for step in (node.step for node in graph.nodes):

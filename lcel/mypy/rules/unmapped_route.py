@@ -69,7 +69,8 @@ def check(graph: Graph) -> Iterator[Problem]:
             # With no path map, or with a key that is computed, any answer may do.
             if any(GAP in each for each in known):
                 continue
-            if not router.has_settings or suggestion(name, known, likeness=0.8):
+            may_be_ruled_out = router.has_settings or router.is_shared
+            if not may_be_ruled_out or suggestion(name, known, likeness=0.8):
                 have = lacking(name, paths)
                 message = f'{router.step.label} gives "{name}", but its path map has {have}'
                 yield Problem(answer.where, message, router.step.where)

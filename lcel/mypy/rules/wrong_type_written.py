@@ -39,23 +39,23 @@ Good:
 
 from collections.abc import Iterator
 
+from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow
 from lcel.mypy.facts.records import Channel, Graph, Problem, Reducer, Where, Write
 
 IS_A_TYPE_ERROR = True
 RAISES = ("TypeError", "ValidationError")
-INPUT = "the input"
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    for writer, write, via in _writes(graph):
+    for node, writer, write, via in _writes(graph):
         channel = graph.channels.get(write.key)
         if channel and write.value.kind == "pending":
             message = f'{writer} writes a coroutine to key "{write.key}"; await it first'
             yield Problem(write.where, message, via)
         if channel is None or _may_take(graph, channel, write):
             continue
-        consequence = _consequence(graph, channel, write, is_an_input=writer == INPUT, via=via)
+        consequence = _consequence(graph, channel, node, write)
         message = f'{writer} writes "{write.value}" to key "{write.key}", which is "{channel.type}"'
         if consequence:
             yield Problem(write.where, f"{message}; {consequence}", via)
@@ -63,20 +63,20 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(write.where, message, via, is_warning=True)
 
 
-def _writes(graph: Graph) -> Iterator[tuple[str, Write, Where]]:
-    for step in (node.step for node in graph.nodes):
+def _writes(graph: Graph) -> Iterator[tuple[str, str, Write, Where]]:
+    """Each write, with its node's name, its writer's label and where that is added."""
+    for name, step in ((node.name, node.step) for node in graph.nodes):
         for way in step.exits:
-            yield from ((step.label, each, step.where) for each in way.update.writes.values())
+            yield from ((name, step.label, each, step.where) for each in way.update.writes.values())
     for run in graph.runs:
         writes = run.given.update.writes.values() if run.given else ()
-        yield from ((INPUT, each, run.where) for each in writes)
+        yield from ((START, "the input", each, run.where) for each in writes)
 
 
-def _is_the_last_step(graph: Graph, via: Where) -> bool:
+def _is_the_last_step(graph: Graph, node: str) -> bool:
     """A state is validated as a step is given it, and not as it leaves the graph."""
-    names = {node.name for node in graph.nodes if node.step.where is via}
-    is_routed = any(router.source.name in names for router in graph.routers)
-    return bool(names) and not is_routed and not any(map(Flow(graph).after, names))
+    is_routed = any(router.source.name == node for router in graph.routers)
+    return node != START and not is_routed and not Flow(graph).after(node)
 
 
 def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
@@ -92,21 +92,19 @@ def _may_take(graph: Graph, channel: Channel, write: Write) -> bool:
     return (graph.state.validates and is_converted) or value.fits(channel.type)
 
 
-def _consequence(
-    graph: Graph, channel: Channel, write: Write, *, is_an_input: bool, via: Where
-) -> str | None:
+def _consequence(graph: Graph, channel: Channel, node: str, write: Write) -> str | None:
     kinds = write.value.kind, channel.type.kind
     are_unlike = all(kinds) and kinds[0] != kinds[1]
     if are_unlike and channel.reducer is not Reducer.NONE and not write.overwrites:
         return "its reducer cannot join the two"
-    if are_unlike and graph.state.validates and not _is_the_last_step(graph, via):
+    if are_unlike and graph.state.validates and not _is_the_last_step(graph, node):
         return "pydantic refuses that"
-    if is_an_input and any(node.step.may_write(write.key) for node in graph.nodes):
+    if node == START and any(each.step.may_write(write.key) for each in graph.nodes):
         return None  # It may only hold the place until a node writes the key.
-    if misuse := graph.misuse_of(write):
+    if misuse := graph.misuse_of(node, write):
         return misuse
     if kinds != ("message", "text") or not graph.is_read(write.key):
         return None
-    if graph.misuse_of(write._replace(value=channel.type)):
+    if graph.misuse_of(node, write._replace(value=channel.type)):
         return None  # A text would make a reader fail, so that reader knows it for a message.
     return 'what reads it gets all its fields; its text is ".text"'

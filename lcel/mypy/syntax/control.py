@@ -134,9 +134,12 @@ class Control:
         ]
         return found[::-1]
 
-    def may_repeat(self, node: Node) -> bool:
-        """Whether one run of the module may get here more than once."""
-        return self.function_around(node) is not None or self._comes_round(node)
+    def repeater(self, node: Node) -> Node | None:
+        """The innermost loop or function that may run it more than once."""
+        for inner, outer in pairwise(self.upwards(node)):
+            if isinstance(outer, (*LOOPS, FuncItem)) and inner is outer.body:
+                return outer
+        return None
 
     def tries_around(self, node: Node) -> list[nodes.TryStmt]:
         """The `try` statements whose handlers get what it raises, innermost first."""

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mypy.nodes import CallExpr, Expression, ForStmt
-from mypy.types import Instance, Type, UninhabitedType, get_proper_type
+from mypy.nodes import CallExpr, Expression, ForStmt, IndexExpr
+from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_proper_type
 
 from lcel.mypy.algebra.names import GAP, MESSAGES, library_instance
 from lcel.mypy.algebra.shapes import ANY, Row, is_unknown
@@ -58,8 +58,17 @@ def _held(checker: Checker, graph: Graph, channel: Channel, writes: list[Write])
     if common and is_a_model(common):
         return common
     is_plain = declared.kind in ("text", "number", "message")
-    are_all_known = all(each.kind for each in written)
+    is_copied = any(_is_copied(checker, each) for each in writes)
+    are_all_known = all(each.kind for each in written) and not is_copied
     return declared.type if is_plain and are_all_known else None
+
+
+def _is_copied(checker: Checker, write: Write) -> bool:
+    """Whether its value is a key of some state, of which only the annotation is known."""
+    value = checker.resolve(write.source) if isinstance(write.source, Expression) else None
+    if not isinstance(value, IndexExpr):
+        return False
+    return isinstance(get_proper_type(checker.known_type(value.base)), TypedDictType)
 
 
 def _item_held(declared: Known, written: list[Known]) -> Type | None:

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mypy import nodes
+from mypy.literals import literal_hash
 from mypy.nodes import CallExpr, Expression, MemberExpr, StrExpr
 from mypy.types import Type, TypedDictType, get_proper_type
 
+from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
+from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.statements import method_name
 from lcel.mypy.values.kinds import is_config, options
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.type_tests import is_doubted
@@ -46,7 +50,8 @@ def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
     around = home.control.parent(node)
     has_another = isinstance(around, nodes.OpExpr) and around.op == "or"
     is_optional = is_tested or has_another or isinstance(node, nodes.ComparisonExpr)
-    return KeyRead(owner, held, key, is_optional, owner in home.changed)
+    is_set = literal_hash(node) in map(literal_hash, home.items_set)
+    return KeyRead(owner, held, key, is_optional, is_set or owner in home.changed)
 
 
 def declared_state(trace: Trace, name: Expression) -> TypedDictType | None:
@@ -73,6 +78,8 @@ def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     rows = [each for each in options(read.held) if isinstance(each, TypedDictType)]
     if len(rows) < len(options(read.held)) or any(read.key in each.items for each in rows):
         return
+    if any(map(_is_a_checkpoint, rows)) and _saves_by_hand(trace.sources.home(node)):
+        return  # A saver gives back whichever keys it was given.
     if trace.is_in_a_helper and not isinstance(node, nodes.IndexExpr):
         return  # It may serve other callers, whose results have that key.
     if isinstance(node, nodes.IndexExpr) and read.is_optional:
@@ -81,6 +88,14 @@ def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     have = lacking(read.key, (key for each in rows for key in each.items))
     message = f'"{code(read.owner)}" has no key "{read.key}", but {have}'
     yield Problem(node, message, is_warning=is_harmless)
+
+
+def _is_a_checkpoint(row: TypedDictType) -> bool:
+    return library_name(row.fallback.type.fullname) == "Checkpoint"
+
+
+def _saves_by_hand(home: Bindings) -> bool:
+    return any(method_name(call) in ("put", "aput") for call in home.calls)
 
 
 def _has_other_uses(trace: Trace, read: KeyRead) -> bool:
