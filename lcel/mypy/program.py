@@ -1,7 +1,7 @@
 """One module, as the rules see it: its graphs, its calls of them, and the values they lead to."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import TypeGuard
 
@@ -254,11 +254,11 @@ class Program:
             return self._sources.function_of(given)
         return self._sources.home(given).control.function_around(given)
 
-    def _misuse_of(self, graph: Graph, writer: str, write: Write) -> str | None:
+    def _misuse_of(self, graph: Graph, writers: Sequence[str], write: Write) -> str | None:
         """What goes wrong in a step or a caller once a key holds what this write gives it."""
         assert isinstance(write.value, Known) and isinstance(graph.where, Expression)
         key, held = write.key, write.value.type
-        reach, parameters = Reach(graph, key, [writer]), self._parameters(graph)
+        reach, parameters = Reach(graph, key, writers), self._parameters(graph)
         given = parameters | dict.fromkeys(reach.reads(), held)
         results = {graph.where: {key: held}} if reach.may_leave() else {}
         trace, regardless = self.trace_with(given, results), self.trace_with(parameters)

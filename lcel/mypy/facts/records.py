@@ -384,8 +384,8 @@ class Graph(NamedTuple):
     #: The keys that the modules of its steps look for in any dict, and those that they put in one.
     keys_read: frozenset[str] = frozenset()
     keys_given: frozenset[str] = frozenset()
-    #: What goes wrong where a key is read, once it holds what this node's write gives it.
-    misuse_of: Callable[[str, Write], str | None] = lambda node, write: None
+    #: What goes wrong where a key is read, once one of these nodes has made this write.
+    misuse_of: Callable[[Sequence[str], Write], str | None] = lambda writers, write: None
     #: What goes wrong when `add_messages` is given what this write gives.
     faults_as_messages: Callable[[Write], Iterable[Problem]] = lambda write: ()
     agent: Agent | None = None

@@ -101,10 +101,11 @@ def _consequence(graph: Graph, channel: Channel, node: str, write: Write) -> str
         return "pydantic refuses that"
     if node == START and any(each.step.may_write(write.key) for each in graph.nodes):
         return None  # It may only hold the place until a node writes the key.
-    if misuse := graph.misuse_of(node, write):
+    if misuse := graph.misuse_of([node], write):
         return misuse
     if kinds != ("message", "text") or not graph.is_read(write.key):
         return None
-    if graph.misuse_of(node, write._replace(value=channel.type)):
+    anyone = [START, *(each.name for each in graph.nodes)]
+    if graph.misuse_of(anyone, write._replace(value=channel.type)):
         return None  # A text would make a reader fail, so that reader knows it for a message.
     return 'what reads it gets all its fields; its text is ".text"'

@@ -13,7 +13,7 @@ from mypy.nodes import MypyFile, NameExpr, Node, Statement
 
 from lcel.mypy.syntax.control import children
 from lcel.mypy.syntax.private import set_name
-from lcel.mypy.syntax.statements import DEFINITIONS, assignments, within
+from lcel.mypy.syntax.statements import assignments, within
 
 MARK = "'"
 Names = dict[str, str]
@@ -31,8 +31,6 @@ def separate(module: MypyFile) -> None:
     for statement in within(module, nested=True):
         if isinstance(statement, nodes.FuncDef):
             _drop_late_annotations(statement)
-        elif isinstance(statement, nodes.TryStmt):
-            _set_aside_stand_ins(statement)
     imported: dict[str, str] = {}
     defined = [_defined_anew(statement, imported) for statement in module.defs]
     totals = Counter(name for names in defined for name in names)
@@ -62,15 +60,6 @@ def _drop_late_annotations(function: nodes.FuncDef) -> None:
         if isinstance(statement, nodes.AssignmentStmt) and assigned & known:
             statement.type = statement.unanalyzed_type = None
         known |= assigned
-
-
-def _set_aside_stand_ins(attempt: nodes.TryStmt) -> None:
-    """A class or a function that a handler defines in place of an import is not the real one."""
-    imports = (each for each in attempt.body.body if isinstance(each, nodes.ImportFrom))
-    aside = {name: name + MARK for each in imports for name in _defined_by(each)}
-    for statement in within(attempt.handlers):
-        if isinstance(statement, DEFINITIONS):
-            _rename_definitions(statement, aside)
 
 
 class _Waiting:

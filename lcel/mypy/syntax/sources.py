@@ -15,7 +15,7 @@ from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem, MypyFile, Symbol
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, get_proper_type
 
-from lcel.mypy.algebra.names import LIBRARIES
+from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
 from lcel.mypy.syntax.statements import returned_by, within
 
@@ -413,6 +413,9 @@ class Sources:
             return []  # It is written for any argument, and its signature says how.
         calls = home.calls_of(function)
         if len(calls) != 1 or home.control.is_inside(calls[0], function):
+            return []
+        # A method's calls are found by its name, which the libraries' methods may have too.
+        if function.name in FOLLOWED_METHODS and self.symbol(calls[0].callee) is not function:
             return []
         argument = self.undecorated(function).arguments(calls[0])
         return [argument[parameter]] if parameter in argument else []

@@ -41,6 +41,13 @@ outer = StateGraph(State).add_node(ask).add_node("inner", inner)
 outer.add_edge(START, "ask").add_edge("ask", "inner").compile().invoke({})["value"].upper()
 
 
+def translate(state):
+    return {"value": model.invoke(state["value"].content)}  # warning: wrong-type-written
+
+
+StateGraph(State).add_sequence([ask, translate]).add_edge(START, "ask").compile()
+
+
 class Note(TypedDict):
     reply: str
 

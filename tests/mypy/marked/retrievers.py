@@ -1,20 +1,10 @@
-"""What stands in for a package that is missing."""
+"""A retriever whose store comes from a package that is missing."""
 
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import RunnablePassthrough
 from langchain_unheard_of import Store
 
-try:
-    from langchain_unheard_of import ChatUnheardOf
-except ImportError:
-
-    class ChatUnheardOf:
-        def invoke(self, messages):
-            return messages[-1]["content"]
-
-
 prompt = PromptTemplate.from_template("{context} {question}")
-ChatUnheardOf().invoke(prompt.format(context="", question="Why?"))
 
 
 class Library:
@@ -30,4 +20,4 @@ retriever = library.retriever()
 retriever.invoke("tides")
 chain = {"context": retriever, "question": RunnablePassthrough()} | prompt
 chain.invoke("Why?")
-chain.invoke({"question": "Why?"})  # error: wrong-input
+retriever | (lambda pages: pages.page_content)  # error: wrong-input
