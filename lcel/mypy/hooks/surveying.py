@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mypy.nodes import CallExpr, Expression, NameExpr
+from mypy.nodes import CallExpr, Expression
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
 from lcel.mypy.algebra.phrases import listing
@@ -58,7 +58,7 @@ def lost_calls(program: Program) -> None:
         identity = checker.sources.symbol(origin) or origin
         if not is_one or identity in told or not _is_unknown(program, call):
             continue
-        if isinstance(origin, NameExpr) and origin.node is None:
+        if checker.sources.is_undefined(origin):
             continue  # Nothing defines the name, so there is no pipeline to follow.
         told.add(identity)
         if keys := older_chains.known_keys(checker, step):

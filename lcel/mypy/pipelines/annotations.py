@@ -12,7 +12,7 @@ from mypy.meet import is_overlapping_types
 from mypy.nodes import CallExpr, Expression, FuncDef, IndexExpr, MemberExpr, NameExpr, Var
 from mypy.types import CallableType, Type, TypedDictType, TypeVarType, get_proper_type
 
-from lcel.mypy.algebra.needs import SCALARS, Needs
+from lcel.mypy.algebra.needs import SCALARS, Mismatch, Needs
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown, members
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax.bindings import is_none
@@ -35,16 +35,14 @@ def believed(
     for position, name in enumerate(signature.arg_names):
         if position not in given or name not in variables:
             continue
-        if _Parameter(checker, definition, variables[name], taken[position]).is_wrong(
-            given[position]
-        ):
+        parameter = _Parameter(checker, definition, variables[name])
+        if parameter.is_declared_amiss(taken[position], given[position]):
             taken[position] = ANY
     # What comes out may be what went in, so a wrong parameter leaves the result in doubt too.
-    if taken != signature.arg_types or gives_something_else(checker, definition):
-        return signature.copy_modified(
-            arg_types=taken, ret_type=_unknown_result(signature, definition)
-        )
-    return signature
+    if taken == signature.arg_types and not gives_something_else(checker, definition):
+        return signature
+    result = signature.ret_type if definition.is_generator else ANY
+    return signature.copy_modified(arg_types=taken, ret_type=result)
 
 
 def gives_something_else(checker: Checker, function: FuncDef) -> bool:
@@ -70,29 +68,24 @@ def _definition(checker: Checker, function: Expression) -> FuncDef | None:
     return found if isinstance(found, FuncDef) and found.type else None
 
 
-def _unknown_result(signature: CallableType, definition: FuncDef) -> Type:
-    """A generator's chunks are still added up, so it stays one."""
-    return signature.ret_type if definition.is_generator else ANY
-
-
 class _Parameter:
-    """What a function's body does with one parameter, which is declared to be `declared`."""
+    """What a function's body does with one parameter."""
 
-    def __init__(self, checker: Checker, function: FuncDef, variable: Var, declared: Type) -> None:
+    def __init__(self, checker: Checker, function: FuncDef, variable: Var) -> None:
         self._checker, self._home = checker, checker.sources.home(function)
-        self._variable, self._declared = variable, declared
+        self._variable = variable
 
-    def is_wrong(self, given: Type) -> bool:
-        """Whether the body fails on what is declared, or is seen to work on what is given."""
-        if is_unknown(get_proper_type(self._declared)):
+    def is_declared_amiss(self, declared: Type, given: Type) -> bool:
+        """Whether the body fails only on what is declared, or is seen to work on what is given."""
+        if is_unknown(get_proper_type(declared)):
             return False
-        expected = dict(self._places(self._variable, self._declared))
+        expected = dict(self._places(self._variable, declared))
+        real = self._places(self._variable, given)
         if any(self._fails(place, held) for place, held in expected.items()):
-            return True
-        mismatch = self._needs().require(given, self._declared)
+            return not any(self._fails(place, held) for place, held in real)
+        mismatch = self._mismatch(given, declared)
         if mismatch is None or mismatch.missing:
             return False
-        real = self._places(self._variable, given)
         return all(self._works(place, held, expected.get(place, ANY)) for place, held in real)
 
     def _places(self, variable: Var, held: Type) -> Iterator[tuple[Expression, Type]]:
@@ -128,32 +121,34 @@ class _Parameter:
 
     def _works(self, place: Expression, held: Type, expected: Type) -> bool:
         """Whether a value does as well here as the one that is expected."""
-        if not self._needs().require(held, expected):
+        if not self._mismatch(held, expected):
             return True
+        held, expected = get_proper_type(held), get_proper_type(expected)
         match around := self._home.control.parent(place):
-            case MemberExpr() if (
-                getattr(self._home.control.parent(around), "callee", None) is around
-            ):
+            case MemberExpr() if self._is_called(around):
                 # Another class's method of the same name may do anything.
-                return all(as_row(get_proper_type(each)) for each in (held, expected))
+                return bool(as_row(held) and as_row(expected))
             case MemberExpr() | IndexExpr():
                 return self._tried(around, place, held) is not None
             case CallExpr() if is_f_string(around):
                 # Of anything else, such as a message, all the fields would be shown.
-                return any(arguments(get_proper_type(held), each) is not None for each in SCALARS)
+                return any(arguments(held, each) is not None for each in SCALARS)
             case CallExpr():
                 return callee_name(around) == "builtins.print" or method_name(around) in LOGGING
-        is_a_list = arguments(get_proper_type(held), "builtins.list") is not None
-        return isinstance(around, nodes.ReturnStmt) or (
-            is_a_list and bool(_loop_variable(around, place))
-        )
+            case nodes.ReturnStmt():
+                return True
+        return bool(_loop_variable(around, place) and arguments(held, "builtins.list"))
+
+    def _is_called(self, method: MemberExpr) -> bool:
+        call = self._home.control.parent(method)
+        return isinstance(call, CallExpr) and call.callee is method
 
     def _tried(self, read: Expression, place: Expression, held: Type) -> Type | None:
         trial = self._checker.trial(read, None, {place: held})
         return None if trial.errors else trial.type
 
-    def _needs(self) -> Needs:
-        return Needs(lambda shape: as_type(self._checker, shape))
+    def _mismatch(self, held: Type, wanted: Type) -> Mismatch | None:
+        return Needs(lambda shape: as_type(self._checker, shape)).require(held, wanted)
 
 
 def _loop_variable(loop: nodes.Node | None, looped: Expression) -> Var | None:

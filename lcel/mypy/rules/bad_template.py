@@ -45,7 +45,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         if fault := _fault(template) or _json_in(template, trace.sources.home(node)):
             yield Problem(templates.place_of(checker, text, node), f"the template {fault}")
         for piece in literals.pieces(checker, text):
-            if isinstance(piece, nodes.NameExpr) and _is_undefined(trace, piece):
+            if isinstance(piece, nodes.NameExpr) and trace.sources.is_undefined(piece):
                 remedy = f"in an f-string, write a variable as {{{{{piece.name}}}}}"
                 problem = f'Python has no value for "{piece.name}"; {remedy}'
                 yield Problem(templates.place_of(checker, piece, node), problem)
@@ -54,15 +54,6 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         if name not in (*ROLES, "developer", "tool"):
             problem = f'"{name}" is no role; write one of {listing(ROLES)}'
             yield Problem(templates.place_of(checker, role, node), problem)
-
-
-def _is_undefined(trace: Trace, name: nodes.NameExpr) -> bool:
-    if name.node is not None:
-        return False
-    # The names in another module are bound less thoroughly, and `import *` may bring any.
-    home = trace.sources.home(name)
-    has_a_star = any(isinstance(each, nodes.ImportAll) for each in home.statements)
-    return home is trace.sources.here and not has_a_star
 
 
 def _json_in(template: str, home: Bindings) -> str | None:

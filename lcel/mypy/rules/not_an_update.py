@@ -48,11 +48,10 @@ def check(graph: Graph) -> Iterator[Problem]:
     if not graph.state.channels:
         return  # A state with no keys may be any value.
     for node in graph.nodes:
-        for way in filter(_is_no_update, node.step.exits):
-            message = (
-                f'{node.step.label} gives "{way.value}", but an update is a dict of state keys'
-            )
-            yield Problem(way.where, message, node.step.where, _may_be_for_others(graph, node))
+        step = node.step
+        for way in filter(_is_no_update, step.exits):
+            message = f'{step.label} gives "{way.value}", but an update is a dict of state keys'
+            yield Problem(way.where, message, step.where, _may_be_for_others(graph, node))
 
 
 def _may_be_for_others(graph: Graph, node: Node) -> bool:

@@ -99,7 +99,6 @@ def _never_led_to(graph: Graph) -> set[str]:
 
 def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
     """Each name of a node, after the words for who gives it."""
-    names = [*(node.name for node in graph.nodes), "END"]
     for edge in graph.edges:
         yield from (("the edge names", each, None) for each in (*edge.sources, edge.target))
     for router in graph.routers:
@@ -107,8 +106,8 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
         for target in (router.source, *(paths or {}).values()):
             yield "the edge names", target, router.where
         said = [each for each in answers(router) if each.payload or paths is None]
-        if router.is_shared:  # Only a near miss is sure to be meant for this graph.
-            said = [each for each in said if suggestion(each.name or "", names, likeness=0.8)]
+        if router.is_shared:
+            said = [each for each in said if _is_meant_for(graph, each)]
         for target in said if paths else _with_declared(said, step):
             yield f"{step.label} goes to", target, step.where
     for step in (node.step for node in graph.nodes):
@@ -119,6 +118,12 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
         yield from (("a breakpoint names", each, None) for each in compilation.breakpoints)
     for run in graph.runs:
         yield from ((f'"{keyword}" names', each, None) for keyword, each in run.names)
+
+
+def _is_meant_for(graph: Graph, answer: Target) -> bool:
+    """Of a router that also serves another graph, only a near miss is sure to be."""
+    names = [node.name for node in graph.nodes]
+    return answer.name in ("end", "END") or bool(suggestion(answer.name or "", names, likeness=0.8))
 
 
 def _with_declared(said: list[Target], step: Step) -> list[Target]:

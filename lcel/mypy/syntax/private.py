@@ -137,9 +137,8 @@ class Mypy(ABC):
             expressions.type_overrides = expressions.type_overrides | given
             expressions.expr_cache = {}
         if not self.is_in_scope(expr):
-            mypy.pass_num = (
-                mypy.last_pass
-            )  # A type that is not known yet is no reason to come back.
+            # A type that is not known yet is no reason to come back.
+            mypy.pass_num = mypy.last_pass
             if mypy.scope.current_function() is None:  # mypy fails on a `self` outside any.
                 mypy.scope.stack.append(FuncDef(ELSEWHERE, [], Block([])))
         _session(mypy).trials += 1

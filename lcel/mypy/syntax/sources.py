@@ -214,6 +214,15 @@ class Sources:
         found = info.get(ref.name) if info else None
         return found.node if found else None
 
+    def is_undefined(self, name: Expression) -> bool:
+        """Whether it is a name to which nothing gives a value."""
+        if not isinstance(name, nodes.NameExpr) or name.node is not None:
+            return False
+        # The names in another module are bound less thoroughly, and `import *` may bring any.
+        home = self.home(name)
+        has_a_star = any(isinstance(each, nodes.ImportAll) for each in home.statements)
+        return home is self.here and not has_a_star
+
     def class_of(self, instance: Expression) -> TypeInfo | None:
         """The class of an object, from the call that made it or else from an annotation."""
         made = self.resolve(instance)

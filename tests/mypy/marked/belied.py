@@ -51,6 +51,7 @@ def topic_of(row: dict[str, str]) -> str:
 
 prompt | model | tidy
 prompt | model | (lambda reply: tidy(reply))
+prompt | model | RunnableLambda(lambda reply: [reply]) | tidy  # error: wrong-input
 prompt | show | model | (lambda reply: show(reply)) | StrOutputParser()
 prompt | model | shout  # error: wrong-input
 prompt | model | (lambda reply: shout(reply))  # error: wrong-input
