@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -139,7 +139,7 @@ def _add(report: Report, given: dict[Path, Source], told: survey.Survey) -> None
         if (path := Path(subject.place.file)) in given:
             subject = subject._replace(text=_with_cells(subject.text, given[path]))
             report.subjects.append((_spot(subject.place, given[path]), subject))
-    for finding in set(told.findings):
+    for finding in _once_a_line(told.findings):
         place, path = finding.place, Path(finding.place.file)
         if path not in given or finding.rule in config.of(path.parent).ignore:
             continue
@@ -168,6 +168,14 @@ def _slips(directive: comments.Directive) -> Iterator[str]:
 
 def _line(path: Path, source: Source, line: int) -> Spot:
     return _spot(Place(str(path), line, 0, 0, 0), source)
+
+
+def _once_a_line(findings: Iterable[Finding]) -> list[Finding]:
+    """`state["n"] = state["n"] + 1` has the same mistake twice. The first is kept."""
+    kept: dict[tuple[str, int, str, str], Finding] = {}
+    for each in sorted(findings):
+        kept.setdefault((each.place.file, each.place.line, each.severity, each.message), each)
+    return [*kept.values()]
 
 
 def _spot(place: Place, source: Source) -> Spot:

@@ -12,6 +12,7 @@ from lcel.mypy.algebra.names import GAP, library_name
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.records import Effects, Exit, Read, Target, Update, Value
 from lcel.mypy.facts.updates import Updates, Way
+from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
@@ -39,7 +40,6 @@ def effects_of(checker: Checker, value_of: ValueOf, callee: Callee, state: Var |
             sets=reader.updates.changed(Update(function), uses, None),
             exits=[*reader.of_function(function)],
             may_stop=partial(_may_stop, sources, function),
-            needs_context=_needs_context(sources, function),
             handed_on=[*_handed_on(sources, state, function)] if state else [],
         )
 
@@ -59,6 +59,9 @@ class Exits:
             if returned is None:
                 nothing = self._value_of(nodes.TempNode(NoneType()))
                 yield Exit(function, nothing, Update(function), is_implicit=True)
+            elif self._is_unawaited(returned):
+                coroutine = self._checker.named("typing.Coroutine", ANY, ANY, ANY)
+                yield self.unknown(returned)._replace(value=Known.of(self._checker, coroutine))
             else:
                 yield from self.of(returned)
 
@@ -84,6 +87,11 @@ class Exits:
                 else:
                     found.append(self._target(value, where))
         return found
+
+    def _is_unawaited(self, returned: Expression) -> bool:
+        """As in `lambda state: answer(state, model)`, where `answer` is async."""
+        called = self._sources.function(returned.callee) if isinstance(returned, CallExpr) else None
+        return called is not None and called.is_coroutine and not called.is_generator
 
     def _exit(self, way: Way, returned: Expression) -> Exit:
         where = way.expr if self._is_near(way.expr, returned) else returned
@@ -236,12 +244,12 @@ def _may_stop(sources: Sources, start: FuncItem) -> bool:
     return False
 
 
-def _needs_context(sources: Sources, function: FuncItem) -> bool:
+def needs_context(sources: Sources, function: FuncItem) -> bool:
+    """Whether it is sure to look inside `runtime.context` or `request.runtime.context`."""
     home = sources.home(function)
-    runtimes = (each.variable for each in function.arguments if each.variable.name == "runtime")
-    for runtime in home.mentions(next(runtimes, None)):
-        context = home.control.parent(runtime)
-        if not isinstance(context, nodes.MemberExpr) or context.name != "context":
+    for context in home.attributes_named("context"):
+        is_of_the_run = getattr(context.expr, "name", None) == "runtime"
+        if not is_of_the_run or home.control.function_around(context) is not function:
             continue
         inside = home.control.parent(context)
         if isinstance(inside, nodes.MemberExpr | nodes.IndexExpr) and home.control.is_sure(inside):

@@ -1,7 +1,7 @@
 """The ways through a graph: where each node may lead, and where it is sure to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lcel.mypy.algebra.names import END, GAP, START
 from lcel.mypy.facts.records import Graph, Node, Router, Step, Target, Where
@@ -59,6 +59,16 @@ class Flow:
     def sure_to_run(self) -> set[str]:
         return reached([START], lambda name: self.always[name])
 
+    def may_end_after(self, name: str) -> bool:
+        """Whether this node may be the last of its branch."""
+        if self.always[name]:
+            return END in self.always[name]
+        routers = [each for each in self.graph.routers if each.source.name == name and each.is_sure]
+        if any(_leads_on([*choices(each)]) for each in routers):
+            return False
+        ways = [way for node in self.nodes.get(name, []) for way in node.step.exits]
+        return not ways or not all(way.is_command and _leads_on(way.targets) for way in ways)
+
     def starts_at_once(self, name: str) -> list[list[str]]:
         """Groups of nodes that may all start when this one has run. One may be in a group twice."""
         groups = [[*dict.fromkeys(self.always[name])]]
@@ -85,6 +95,10 @@ class Flow:
                 self.leads_anywhere.add(source)
             elif target.name != END:
                 self.perhaps[source].add(target.name)
+
+
+def _leads_on(targets: Sequence[Target]) -> bool:
+    return bool(targets) and all(each.name not in (None, END) for each in targets)
 
 
 def reached(starts: Iterable[str], after: Callable[[str], Iterable[str]]) -> set[str]:

@@ -11,7 +11,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.collections import Elements, elements
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.syntax.sources import Callee
+from lcel.mypy.syntax.sources import Callee, Sources
 
 WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
 
@@ -60,14 +60,10 @@ class Middleware:
     def _read_function(self, item: Expression, symbol: nodes.SymbolNode | None) -> bool:
         """Read a function that a decorator such as `@before_model` makes into middleware."""
         function = self._sources.definition(symbol)
-        decorated = function and self._sources.home(function).control.parent(function)
-        if function is None or not isinstance(decorated, nodes.Decorator):
+        hook = hook_of(self._sources, function) if function else None
+        if function is None or hook is None:
             return False
-        decorator = decorated.decorators[0]
-        named = decorator.callee if isinstance(decorator, CallExpr) else decorator
-        hook = library_name(getattr(named, "fullname", "")) or ""
-        if hook not in (*NODE_HOOKS, *WRAPPING_HOOKS, "dynamic_prompt"):
-            return False
+        decorator = _outermost_decorator(self._sources, function)
         call = Call(decorator, hook) if isinstance(decorator, CallExpr) else None
         if call and (written := call.argument("state_schema")):
             self.schemas.append(self._readers.schemas.named(written))
@@ -104,3 +100,17 @@ class Middleware:
     def _lose(self, where: Expression | None) -> None:
         self.obstacle = self.obstacle or where
         self.schemas.append(UNSEEN)
+
+
+def hook_of(sources: Sources, function: nodes.FuncDef) -> str | None:
+    """The hook that a decorator such as `@before_model` makes of a function."""
+    decorator = _outermost_decorator(sources, function)
+    named = decorator.callee if isinstance(decorator, CallExpr) else decorator
+    hook = library_name(getattr(named, "fullname", ""))
+    return hook if hook in (*NODE_HOOKS, *WRAPPING_HOOKS, "dynamic_prompt") else None
+
+
+def _outermost_decorator(sources: Sources, function: nodes.FuncDef) -> Expression | None:
+    decorated = sources.home(function).control.parent(function)
+    decorators = decorated.decorators if isinstance(decorated, nodes.Decorator) else []
+    return decorators[0] if decorators else None

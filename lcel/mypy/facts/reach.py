@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from mypy.nodes import ComparisonExpr
 
-from lcel.mypy.algebra.names import END, START
+from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow, reached
 from lcel.mypy.facts.records import Graph, Node, Reducer, Step, Where
 
@@ -26,9 +26,9 @@ class Reach:
         return _reads(steps, self._key)
 
     def may_leave(self) -> bool:
-        """Whether the value may still be there when the run ends."""
-        followers = (self._flow.always[name] for name in self._keeping)
-        return any(not each or END in each for each in followers)
+        """Whether the value may still be there when the run ends, or stops at a breakpoint."""
+        is_paused = any(each.breakpoints for each in self._graph.compilations)
+        return is_paused or any(map(self._flow.may_end_after, self._keeping))
 
     def _is_replaced_by(self, node: Node) -> bool:
         channel = self._graph.channels.get(self._key)

@@ -181,8 +181,6 @@ class Effects(NamedTuple):
     exits: Sequence[Exit]
     #: Whether it may pause, raise or end the program. That takes reading all that it calls.
     may_stop: Callable[[], bool]
-    #: Whether it is sure to look inside `runtime.context`.
-    needs_context: bool
     #: Where it passes the whole state to a function.
     handed_on: Sequence[Where]
 
@@ -207,6 +205,8 @@ class Step(NamedTuple):
     picks_keys: bool = False
     #: The `X` of its `Runtime[X]`.
     context: Value | None = None
+    #: Whether it, or one of its tools, is sure to look inside `runtime.context`.
+    needs_context: bool = False
     #: The names in its `Literal[...]` or `Command[Literal[...]]`, which must all exist.
     declared_targets: Sequence[Target] = ()
     #: The tools that it offers to a model, and those that it can run as a `ToolNode`.

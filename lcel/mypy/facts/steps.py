@@ -16,7 +16,7 @@ from mypy.types import (
 from lcel.mypy.algebra.names import END, library_instance, library_name
 from lcel.mypy.algebra.shapes import ANY, Row, Shape, as_row, literal_text, members
 from lcel.mypy.facts.configs import unknown_annotation
-from lcel.mypy.facts.effects import ValueOf, effects_of
+from lcel.mypy.facts.effects import ValueOf, effects_of, needs_context
 from lcel.mypy.facts.records import A_TOOL, Exit, Problem, Read, Schema, Step, Target, Update, Write
 from lcel.mypy.facts.schemas import UNSEEN, Schemas, is_unseen
 from lcel.mypy.facts.tools import Tools
@@ -76,6 +76,7 @@ class Steps:
             async_name=plain(function.name) if function.is_coroutine else "",
             picks_keys=names is not None,
             context=self._context(signature),
+            needs_context=needs_context(self._sources, function),
             declared_targets=self._declared_targets(signature, function),
             offers=self.tools.offered_by(function),
             bare_model=self.tools.bare_model(function),
@@ -136,7 +137,7 @@ class Steps:
         if isinstance(value, nodes.RefExpr) and library_name(value.fullname) == "tools_condition":
             return Reading(self._tools_condition(action), None)
         match self._sources.callees(value):
-            case [callee] if callee:
+            case [callee] if callee and not self._sources.is_replaced(callee.function):
                 return self.of_function(label(action), action, callee)
         return self._unseen(action, value)
 

@@ -20,7 +20,8 @@ from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.control import position
 from lcel.mypy.syntax.statements import method_name, receiver, unconditional
 
-MAKING_IDS = ("uuid1", "uuid4", "uuid7", "now", "time")
+CLOCKS = ("now", "time")
+MAKING_IDS = ("uuid1", "uuid4", "uuid7", *CLOCKS)
 
 
 def threads_named(checker: Checker, config: Expression | None) -> frozenset[str]:
@@ -28,7 +29,9 @@ def threads_named(checker: Checker, config: Expression | None) -> frozenset[str]
     written = _thread_in(checker, config)
     if written is None:
         return frozenset()
-    if made := _maker_of_id(checker, written):
+    made = _maker_of_id(checker, written)
+    # Two looks at the clock may give the same day.
+    if made and getattr(made.callee, "name", None) not in CLOCKS:
         return frozenset([f"{GAP}{position(made)}"])  # It is like no other.
     texts = [literals.text(checker, each) for each in _arguments_for(checker, written)]
     return frozenset() if None in texts else frozenset(filter(None, texts))

@@ -6,7 +6,7 @@ from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
 from lcel.mypy.algebra.shapes import ANY, Each
-from lcel.mypy.facts.effects import Exits, ValueOf, effects_of
+from lcel.mypy.facts.effects import Exits, ValueOf, effects_of, needs_context
 from lcel.mypy.facts.records import A_TOOL, Exit, Read, Step, Update, Write
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.wording import code
@@ -31,6 +31,7 @@ class Tools:
         exits = [Exit(where, unknown, Update(where, {"messages": answer}))]
         is_open = not items.is_complete
         reads: list[Read] = []
+        reads_context = False
         async_name = self._from_an_mcp_server(listed)
         for tool, _ in items.found:
             function = self._sources.definition(self._sources.symbol(self._checker.resolve(tool)))
@@ -38,6 +39,7 @@ class Tools:
                 found = Exits(self._checker, self._value_of).of_function(function)
                 exits += [each for each in found if each.is_command]
                 reads += self._of_the_injected_state(function)
+                reads_context |= needs_context(self._sources, function)
             if function and function.is_coroutine:
                 async_name = plain(function.name)
             # A tool that cannot be seen may return a `Command`.
@@ -48,7 +50,8 @@ class Tools:
             async_name = ""  # The program gives its tools a sync form afterwards.
         are_known = items.is_complete and all(names)
         tools = frozenset(filter(None, names)) if are_known else None
-        return Step(A_TOOL, where, None, None, exits, reads, async_name=async_name, tools=tools)
+        step = Step(A_TOOL, where, None, None, exits, reads, async_name=async_name, tools=tools)
+        return step._replace(needs_context=reads_context)
 
     def _of_the_injected_state(self, tool: FuncDef) -> list[Read]:
         """What a tool reads of its `Annotated[..., InjectedState]`. It may never be called."""

@@ -57,6 +57,8 @@ class Updates:
             found = self._ways(expr)
         finally:
             self._following.remove(expr)
+        if any(is_none(each.expr) for each in found) and self._sources.home(expr).is_tested(expr):
+            found = [each for each in found if not is_none(each.expr)]
         return found[:MOST_WAYS] + unknown if len(found) > MOST_WAYS else found or unknown
 
     def update(self, expr: Expression) -> Update:

@@ -77,7 +77,8 @@ def structured(ctx: MethodContext) -> Type:
     held = get_proper_type(checker.type_of(schema)) if schema else ANY
     output: Type = ANY
     if literals.is_set(raw):
-        output = plain_dict(checker)
+        is_sure = getattr(raw, "name", None) == "True"
+        output = plain_dict(checker) if is_sure else ANY
     elif (
         isinstance(schema, nodes.RefExpr)
         and isinstance(schema.node, nodes.TypeInfo)

@@ -6,6 +6,7 @@ own mypy takes them all at their word.
 """
 
 from collections.abc import Iterator, Mapping
+from typing import TypeGuard
 
 from mypy import nodes
 from mypy.meet import is_overlapping_types
@@ -15,12 +16,15 @@ from mypy.types import CallableType, Type, TypedDictType, TypeVarType, get_prope
 from lcel.mypy.algebra.needs import SCALARS, Mismatch, Needs
 from lcel.mypy.algebra.shapes import ANY, arguments, as_row, is_unknown, members
 from lcel.mypy.pipelines.rows import as_type
+from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import is_none
 from lcel.mypy.syntax.calls import callee_name
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import is_f_string, method_name, returned_by
 
 LOGGING = ("debug", "info", "warning", "error")
+#: Python's functions that go through a list, whatever it holds.
+LISTING = tuple(f"builtins.{name}" for name in ("enumerate", "len", "list", "reversed", "sorted"))
 
 
 def believed(
@@ -59,6 +63,20 @@ def gives_something_else(checker: Checker, function: FuncDef) -> bool:
     if isinstance(declared, TypeVarType):  # It is often written for "some value or other".
         return any(each != declared for each in results)
     return not all(is_overlapping_types(each, declared) for each in results)
+
+
+def keys_returned(checker: Checker, function: Expression) -> list[str] | None:
+    """The keys of the dicts that a function returns, if it writes each of them out."""
+    definition = checker.sources.function(function) if checker.is_surveying() else None
+    if definition is None or definition.is_generator or checker.sources.is_replaced(definition):
+        return None
+    found: list[str] = []
+    for value in returned_by(definition):
+        keys = literals.keyed(checker, value) if value else None
+        if keys is None or None in keys:
+            return None
+        found += filter(None, keys)
+    return found or None
 
 
 def _definition(checker: Checker, function: Expression) -> FuncDef | None:
@@ -102,6 +120,8 @@ class _Parameter:
         around = self._home.control.parent(place)
         if isinstance(around, IndexExpr) and around.base is place:
             yield from self._with_items(around, self._tried(around, place, held) or ANY)
+        elif _lists(around, place):
+            yield from self._with_items(around, held)
         elif variable := _loop_variable(around, place):
             item, *_ = arguments(get_proper_type(held), "typing.Iterable") or [ANY]
             yield from self._places(variable, item)
@@ -124,7 +144,12 @@ class _Parameter:
         if not self._mismatch(held, expected):
             return True
         held, expected = get_proper_type(held), get_proper_type(expected)
-        match around := self._home.control.parent(place):
+        around = self._home.control.parent(place)
+        if all(arguments(each, "builtins.list") for each in (held, expected)):
+            is_counted = isinstance(place, CallExpr) and callee_name(place) == "builtins.len"
+            if is_counted or _lists(around, place) or self._home.control.is_a_condition(place):
+                return True
+        match around:
             case MemberExpr() if self._is_called(around):
                 # Another class's method of the same name may do anything.
                 return bool(as_row(held) and as_row(expected))
@@ -151,6 +176,10 @@ class _Parameter:
         return Needs(lambda shape: as_type(self._checker, shape)).require(held, wanted)
 
 
+def _lists(call: nodes.Node | None, value: Expression) -> TypeGuard[CallExpr]:
+    return isinstance(call, CallExpr) and callee_name(call) in LISTING and call.args[0] is value
+
+
 def _loop_variable(loop: nodes.Node | None, looped: Expression) -> Var | None:
     """The name that gets each item, if this loop goes through the value."""
     match loop:
@@ -160,5 +189,7 @@ def _loop_variable(loop: nodes.Node | None, looped: Expression) -> Var | None:
             pass
         case _:
             return None
+    if isinstance(target, nodes.TupleExpr) and isinstance(source, CallExpr):
+        target = target.items[-1]  # It comes after its number, from `enumerate`.
     variable = target.node if isinstance(target, NameExpr) else None
     return variable if source is looped and isinstance(variable, Var) else None

@@ -45,7 +45,7 @@ def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _coerced(walk: Walk, call: Call, flow: Flow) -> Shape:
-    return walk.sequence(call.expr.args, flow) if len(call.positional) == 1 else ANY
+    return walk.sequence(call.positional, flow) if len(call.positional) == 1 else ANY
 
 
 def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:

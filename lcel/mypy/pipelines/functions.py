@@ -28,7 +28,7 @@ from lcel.mypy.algebra.shapes import (
     members,
 )
 from lcel.mypy.pipelines import summary as summaries
-from lcel.mypy.pipelines.annotations import believed
+from lcel.mypy.pipelines.annotations import believed, keys_returned
 from lcel.mypy.pipelines.summary import Demands, Keywords
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import describe, label
@@ -103,7 +103,15 @@ def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Sh
         return _chunk(result, STREAMS) or ANY
     if _is_generator(signature) is None and _chunk(result, ITERATORS):
         return ANY
+    if _names_no_keys(result) and (keys := keys_returned(walk.checker, step)):
+        return Row(dict.fromkeys(keys, ANY))
     return settle(walk, step, result, flow)
+
+
+def _names_no_keys(result: Type) -> bool:
+    given = awaited(get_proper_type(result))
+    row = as_row(given)
+    return is_unknown(given) or (row is not None and not row.fields)
 
 
 def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:

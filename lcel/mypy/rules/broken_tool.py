@@ -1,7 +1,8 @@
 """A function is made a tool, but cannot serve as one.
 
 It has no docstring to tell the model what it is for, or its `args_schema` has other fields than it
-has parameters, or it returns a `Command` with no `ToolMessage` to answer the call.
+has parameters, or it is a method, or it returns a `Command` with no `ToolMessage` to answer the
+call.
 
 Bad:
 
@@ -45,11 +46,24 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     is_described = decorator.argument("description") or decorator.argument("args_schema")
     if not (is_described or decorator.is_spread or _has_a_docstring(function)):
         yield Problem(function, f"{name} needs a docstring")
+    if _lacks_its_object(trace, function, decorator):
+        yield Problem(
+            function, f'{name} is never given "self"; make it in __init__ from the method'
+        )
     if mismatch := _unlike_its_schema(function, decorator):
         yield Problem(function, f"{name} {mismatch}")
     for returned in filter(None, returned_by(function)):
         if _leaves_the_call_unanswered(trace, returned):
             yield Problem(returned, f'{name} must answer its call; add a ToolMessage to "messages"')
+
+
+def _lacks_its_object(trace: Trace, function: nodes.FuncDef, decorator: Call) -> bool:
+    """LangChain's tool binds no method, so a program would have to take the function out again."""
+    if not function.info or callee_name(decorator.expr).startswith("lcel."):
+        return False
+    home = trace.sources.home(function)
+    is_taken_out = any(home.attributes_named(each) for each in ("func", "coroutine"))
+    return function.arg_names[:1] == ["self"] and not is_taken_out
 
 
 def _has_a_docstring(function: nodes.FuncDef) -> bool:

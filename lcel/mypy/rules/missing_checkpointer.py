@@ -36,18 +36,19 @@ from collections.abc import Iterator
 from lcel.mypy.facts.records import Graph, Invocation, Problem
 
 RAISES = ("ValueError", "RuntimeError")
-REMEDY = "write compile(checkpointer=InMemorySaver())"
 
 
 def check(graph: Graph) -> Iterator[Problem]:
+    maker = graph.agent.maker if graph.agent else "compile"
+    remedy = f"write {maker}(checkpointer=InMemorySaver())"
     for run in graph.runs:
         is_unsaved = run.compilation and run.compilation.has_checkpointer is False
         if is_unsaved and run.resumes and run.is_outermost:
-            problem = f"has no checkpointer, so it keeps no thread; {REMEDY}"
+            problem = f"has no checkpointer, so it keeps no thread; {remedy}"
             yield Problem(run.where, f"{run.label} {problem}")
         elif is_unsaved and run.is_outermost and _expects_memory(graph, run):
             problem = 'is given a "thread_id", but has no checkpointer, so it forgets each chat'
-            message = f"{run.label} {problem}; {REMEDY}"
+            message = f"{run.label} {problem}; {remedy}"
             yield Problem(run.where, message, is_warning=_is_the_only_turn(graph, run))
 
 
@@ -62,4 +63,4 @@ def _expects_memory(graph: Graph, run: Invocation) -> bool:
     if "thread_id" not in (run.settings or ()) or "thread_id" in graph.keys_read:
         return False
     write = run.given.update.writes.get("messages") if run.given else None
-    return write is not None and write.is_spelt_out
+    return write is not None and (write.is_spelt_out or write.value.kind in ("text", "message"))

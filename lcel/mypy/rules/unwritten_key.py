@@ -68,6 +68,7 @@ def check(graph: Graph) -> Iterator[Problem]:
                     message += "; a default in a TypedDict has no effect"
                 yield Problem(read.where, message, step.where)
     yield from _required_fields(graph)
+    yield from _not_handed_down(graph)
 
 
 def _may_be_missing(graph: Graph, step: Step, read: Read, is_router: bool) -> bool:
@@ -110,6 +111,27 @@ def _may_be_given(graph: Graph, key: str) -> bool:
 
 def _is_a_start(run: Invocation) -> bool:
     return "_state" not in run.method and run.given is not None and not run.given.is_command
+
+
+def _not_handed_down(graph: Graph) -> Iterator[Problem]:
+    """A subgraph that is a node is given only the keys that its parent has too."""
+    for outer in (node.step for node in graph.nodes):
+        inner = outer.subgraph
+        if inner is None or outer.sees is None or inner.obstacle or inner.agent:
+            continue
+        for step in inner.steps:
+            for read in step.reads:
+                if read.key not in graph.channels and _is_needed_as_input(inner, step, read):
+                    problem = f'reads key "{read.key}", which the parent graph does not have'
+                    yield Problem(outer.where, f"in {outer.label}, {step.label} {problem}")
+
+
+def _is_needed_as_input(graph: Graph, step: Step, read: Read) -> bool:
+    channel = graph.channels.get(read.key)
+    if channel is None or channel.has_default or step.sees is None:
+        return False
+    is_written = any(node.step.may_write(read.key) for node in graph.nodes)
+    return read.how == "index" and read.is_sure and not read.is_guarded and not is_written
 
 
 def _required_fields(graph: Graph) -> Iterator[Problem]:

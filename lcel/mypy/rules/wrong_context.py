@@ -45,7 +45,7 @@ Good:
 from collections.abc import Iterator
 
 from lcel.mypy.facts.flow import Flow
-from lcel.mypy.facts.records import Graph, Invocation, Problem
+from lcel.mypy.facts.records import Graph, Invocation, Problem, Step
 
 RAISES = ("AttributeError", "TypeError")
 
@@ -72,9 +72,15 @@ def check(graph: Graph) -> Iterator[Problem]:
 def _left_out(graph: Graph, run: Invocation) -> Iterator[Problem]:
     if not run.is_outermost or run.resumes:
         return
-    sure = Flow(graph).sure_to_run()
-    for node in graph.nodes:
-        effects = node.step.effects
-        if node.is_sure and node.name in sure and effects and effects.needs_context:
+    for step in _meant_to_run(graph):
+        if step.needs_context:
             problem = "reads the context, but the call gives none; pass context="
-            yield Problem(run.where, f"{node.step.label} {problem}")
+            yield Problem(run.where, f"{step.label} {problem}")
+
+
+def _meant_to_run(graph: Graph) -> list[Step]:
+    """The steps that run in each call, and an agent's tools, which its model may call in any."""
+    if graph.agent:
+        return [*graph.steps, *(each.step for each in graph.hooks if not each.is_a_node)]
+    sure = Flow(graph).sure_to_run()
+    return [node.step for node in graph.nodes if node.is_sure and node.name in sure]

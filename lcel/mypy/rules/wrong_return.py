@@ -2,7 +2,8 @@
 
 Whoever trusts an annotation of `str` shows or stores all the message's fields. If a caller in the
 same module reads it as a message, only the annotation is wrong, and this is a warning. An
-`async def` that returns `step.ainvoke(...)` has left out an `await`, so the step never runs.
+`async def` that returns `step.ainvoke(...)` has left out an `await`, so the step never runs. So has
+a node such as `lambda state: answer(state, model)`, if `answer` is async.
 
 Bad:
 
@@ -30,13 +31,23 @@ from mypy.types import CallableType, get_proper_type
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
 from lcel.mypy.algebra.shapes import ANY, arguments
-from lcel.mypy.facts.records import Problem
+from lcel.mypy.facts.records import Graph, Problem
 from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.functions import awaited
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import method_name, returned_by
 from lcel.mypy.values.trace import Trace
+
+
+def check(graph: Graph) -> Iterator[Problem]:
+    if graph.is_lcels:
+        return  # It awaits what a step returns.
+    for step in graph.steps:
+        for way in step.effects.exits if step.effects else ():
+            if way.value.kind == "pending":
+                problem = 'returns a coroutine, which never runs; await it in an "async def"'
+                yield Problem(way.where, f"{step.label} {problem}", step.where)
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:

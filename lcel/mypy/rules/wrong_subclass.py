@@ -2,7 +2,7 @@
 
 Tools, models, retrievers and parsers are pydantic models. So a field is given its default with an
 annotation, and only declared fields can be set. Nor may a class lack a method that its base leaves
-to it.
+to it, or name a base before that base's own subclass.
 
 Bad:
 
@@ -28,6 +28,7 @@ Good:
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from mypy import nodes
 from mypy.nodes import TypeInfo
@@ -46,7 +47,9 @@ STRICT = ("BaseTool", "BaseRetriever", "BaseLanguageModel", "BaseOutputParser")
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
-    if isinstance(node, nodes.ClassDef) and _is_strict(node.info):
+    if isinstance(node, nodes.ClassDef) and node.info.bad_mro:
+        yield from _bases_out_of_order(node)
+    elif isinstance(node, nodes.ClassDef) and _is_strict(node.info):
         yield from _unannotated_fields(node)
     elif isinstance(node, nodes.ClassDef) and library_base(node.info, "BaseCheckpointSaver"):
         yield from _half_a_saver(node)
@@ -62,6 +65,14 @@ def _is_strict(info: TypeInfo | None) -> bool:
         return False
     has_a_strict_base = any(library_name(base.fullname) in STRICT for base in info.mro[1:])
     return has_a_strict_base and info.has_base("pydantic.main.BaseModel")
+
+
+def _bases_out_of_order(definition: nodes.ClassDef) -> Iterator[Problem]:
+    bases = (getattr(each, "node", None) for each in definition.base_type_exprs)
+    for first, later in combinations([each for each in bases if isinstance(each, TypeInfo)], 2):
+        if first in later.mro and is_library_class(first):
+            problem = f'"{later.name}" is a "{first.name}" already, and cannot come after it'
+            yield Problem(definition, f"{problem}; keep only the last")
 
 
 def _unannotated_fields(definition: nodes.ClassDef) -> Iterator[Problem]:

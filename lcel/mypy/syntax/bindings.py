@@ -185,6 +185,11 @@ class Bindings:
     def is_changed(self, var: nodes.SymbolNode | None) -> bool:
         return var in self._changed_variables
 
+    def is_tested(self, value: Expression) -> bool:
+        """Whether the code may have ruled out that this is None, here or under its name."""
+        mentions = self.mentions(value.node) if isinstance(value, NameExpr) else []
+        return any(map(self.control.is_a_condition, [value, *mentions]))
+
     def is_given(self, field: Var) -> bool:
         """Whether a call in this module may give a field of a class another value."""
         for call in self.calls:

@@ -148,6 +148,21 @@ class Control:
             each for part, each in links if isinstance(each, nodes.TryStmt) and part is each.body
         ]
 
+    def is_a_condition(self, value: Expression) -> bool:
+        """Whether what happens next hangs on its truth, or on a comparison with it."""
+        match self.parent(value):
+            case nodes.IfStmt() | nodes.WhileStmt() | nodes.AssertStmt():
+                return True
+            case nodes.ComparisonExpr() | nodes.UnaryExpr(op="not"):
+                return True
+            case nodes.CallExpr(callee=nodes.NameExpr(name="isinstance")):
+                return True
+            case nodes.ConditionalExpr(cond=first) | nodes.OpExpr(op="or", left=first):
+                return value is first
+            case nodes.OpExpr(op="and") | nodes.AssignmentExpr() as outer:
+                return value is getattr(outer, "left", None) or self.is_a_condition(outer)
+        return False
+
     def is_in_a_handler(self, node: Node) -> bool:
         links = self._links_in_function(node)
         return any(

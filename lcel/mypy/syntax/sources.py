@@ -453,7 +453,7 @@ class Sources:
     def _results(self, call: CallExpr) -> list[Bound]:
         found = []
         for callee in self.callees(call.callee):
-            if callee is None or callee.function.is_generator or self._is_replaced(callee.function):
+            if callee is None or callee.function.is_generator or self.is_replaced(callee.function):
                 return []
             frame = self.called(callee, call)
             found += [Bound(each, frame) for each in returned_by(callee.function) if each]
@@ -468,11 +468,15 @@ class Sources:
         if function.is_coroutine != awaited or function.is_generator or is_generic(function.type):
             return None
         first, *others = returned_by(function) or [None]
-        return None if others or self._is_replaced(function) else first
+        return None if others or self.is_replaced(function) else first
 
-    def _is_replaced(self, method: FuncItem) -> bool:
-        """Whether a subclass in this module overrides it."""
-        if not method.info or method.info not in self.here.subclassed:
+    def is_replaced(self, method: FuncItem) -> bool:
+        """Whether a subclass in this module overrides it, or it only raises so that one will."""
+        if not method.info:
+            return False
+        if not returned_by(method):
+            return True
+        if method.info not in self.here.subclassed:
             return False
         for other in self.here.functions:
             if other.name == method.name and other.info and method.info in other.info.mro[1:]:

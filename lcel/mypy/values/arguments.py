@@ -25,8 +25,9 @@ from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.statements import method_name, receiver, within
-from lcel.mypy.values.kinds import can_be, is_a_model, item_of, options
+from lcel.mypy.values.kinds import can_be, is_a_context_manager, is_a_model, item_of, options
 from lcel.mypy.values.operations import misuses
 from lcel.mypy.values.trace import Trace
 
@@ -141,6 +142,8 @@ def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
     given = " | ".join(describe(checker, each) for each in options(held) if not is_unknown(each))
     needed = briefly(describe(checker, make_simplified_union([wanted])))
     problem = f'"{code(call.callee)}" needs "{needed}", but is given "{given}"'
+    if is_a_context_manager(held):
+        return f'{problem}; open it in a "with"'
     if not library_instance(held, "BaseMessage"):
         return problem
     if any(can_be(held, item) for item in map(item_of, options(wanted)) if item):
@@ -199,6 +202,7 @@ def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
         return
     if is_librarys:
         yield from _wrong_choices(trace, call, ways)
+        yield from _wrong_items(trace, call, ways)
         yield from _schema_without_fields(trace, call)
     yield from _unserialisable(trace, call)
     for argument, held, wanted in wrong_kinds(trace, call, ways, given):
@@ -219,16 +223,11 @@ def _left_unopened(trace: Trace, argument: Expression) -> Iterator[Type]:
         held = trace.type_of(value) if isinstance(value, CallExpr) else None
         home = trace.sources.home(value)
         is_opened_by_hand = any(home.attributes_named(each) for each in OPENING)
-        if held and not is_opened_by_hand and _is_a_context_manager(held):
+        if held and not is_opened_by_hand and is_a_context_manager(held):
             yield held
 
 
 OPENING = ("__enter__", "__aenter__", "enter_context", "enter_async_context")
-
-
-def _is_a_context_manager(held: Type) -> bool:
-    held = get_proper_type(held)
-    return isinstance(held, Instance) and held.type.module_name == "contextlib"
 
 
 def _has_a_rule_of_its_own(trace: Trace, call: CallExpr, argument: Expression) -> bool:
@@ -290,6 +289,26 @@ def _wrong_choice(
     choices = [*filter(None, map(literal_text, wanted))]
     if text.value not in choices and (near := suggestion(text.value, choices)):
         yield Problem(text, f'"{code(call.callee)}" does not take "{text.value}"{near}')
+
+
+def _wrong_items(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Iterator[Problem]:
+    """An item that is put into a list of tools, middleware or documents, and is of another kind."""
+    fitting = [each for each in ways if trace.checker.takes(each, call)]
+    for argument in call.args:
+        wanted = [each for way in fitting for each in options(_formal(call, way, argument))]
+        item = make_simplified_union([*filter(None, map(item_of, wanted))])
+        kinds = [name for name in LISTED if any(library_instance(e, name) for e in options(item))]
+        if not kinds or any(map(is_unknown, wanted)):
+            continue
+        for value, _ in elements(trace.sources, argument).found:
+            held = trace.evident(value)
+            if held and not can_be(held, item):
+                given = briefly(describe(trace.checker, held))
+                problem = f'needs a list of {LISTED[kinds[0]]}, but this item is "{given}"'
+                yield Problem(value, f'"{code(call.callee)}" {problem}')
+
+
+LISTED = {"AgentMiddleware": "middleware objects", "BaseTool": "tools", "Document": "documents"}
 
 
 def _schema_without_fields(trace: Trace, call: CallExpr) -> Iterator[Problem]:

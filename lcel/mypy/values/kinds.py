@@ -36,6 +36,8 @@ FAMILIES: dict[str, tuple[str, ...]] = {
     "PromptValue": ("StringPromptValue", "ChatPromptValue"),
     "Generation": ("ChatGeneration",),
 }
+#: What mypy takes `list[str]` and its kin for, where they stand as values.
+TYPE_FORMS = ("_SpecialForm", "GenericAlias", "UnionType")
 HOMES = (
     "langchain_core.messages",
     "langchain_core.outputs",
@@ -71,6 +73,12 @@ def is_a_model(held: Type) -> bool:
     held = get_proper_type(held)
     bases = held.type.mro if isinstance(held, Instance) else []
     return any(base.fullname.startswith("pydantic.") for base in bases)
+
+
+def is_a_context_manager(held: Type) -> bool:
+    """Whether it is only that, as is what `from_conn_string` gives."""
+    held = get_proper_type(held)
+    return isinstance(held, Instance) and held.type.module_name == "contextlib"
 
 
 def item_of(held: Type) -> Type | None:
@@ -160,5 +168,5 @@ def _is_a_stream(held: ProperType) -> bool:
 
 def _is_callable(held: ProperType) -> bool:
     if isinstance(held, Instance):
-        return held.type.get("__call__") is not None
+        return held.type.get("__call__") is not None or held.type.name in TYPE_FORMS
     return isinstance(held, FunctionLike | TypeType)

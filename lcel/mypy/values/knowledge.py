@@ -20,12 +20,14 @@ from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values import chats, older_chains
 from lcel.mypy.values import graphs as given_by
 from lcel.mypy.values.outputs import after_a_stored_prompt, parsed_json, tool_result, unlike_a_state
+from lcel.mypy.values.overrides import given_by_a_library
 from lcel.mypy.values.type_tests import is_doubted
 
 #: Each gives the type of some expressions whose annotations are too wide, or wrong.
 CORRECTIONS = (
     unknown_model,
     unopened_saver,
+    given_by_a_library,
     parsed_json,
     tool_result,
     unlike_a_state,

@@ -25,7 +25,7 @@ from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
-from lcel.mypy.values.kinds import item_of, options, relatives
+from lcel.mypy.values.kinds import is_a_context_manager, item_of, options, relatives
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.versions import is_for_an_older_version
 
@@ -68,8 +68,13 @@ def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
     is_ours = read.name in LIBRARIES_ATTRIBUTES and read.node is None
     held = trace.type_of(read.expr) or (_plain_value(trace, read.expr) if is_ours else None)
     home = trace.sources.home(read)
-    # A program may hang an attribute of its own on an object.
-    if held is None or read.name in home.attributes_set:
+    if held is None:
+        return
+    # A program may hang an attribute of its own on an object, but not on a dict.
+    if read.name in home.attributes_set and not all(map(as_row, options(held))):
+        return
+    # In a helper, `name or step.__name__` is for the callers that give a function.
+    if trace.is_in_a_helper and read.name == "__name__" and not home.control.is_sure(read):
         return
     if _fails([_lacks(trace, read, each) for each in options(held)], held):
         problem = f'which has no attribute "{read.name}"{_attribute_hint(held, read.name)}'
@@ -87,7 +92,7 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
     checker = trace.checker
     if not checker.member(held, read.name).errors:
         return False
-    if not isinstance(held, Instance):
+    if not isinstance(held, Instance) or is_a_context_manager(held):
         return True
     if held.type.module_name == "typing":  # Only its protocol is declared.
         is_plain = held.type.name in ("Coroutine", "Iterator", "AsyncIterator", "Sequence")
@@ -96,7 +101,7 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
         is_given = read.name in _given_to_messages(trace.sources.home(read))
         return not is_given and not any(each.get(read.name) for each in family)
     # The real class may be a subclass that has the attribute.
-    is_named_a_base = held.type.name.startswith(("Base", "Runnable", "_"))
+    is_named_a_base = held.type.name.startswith(("Base", "Runnable", "AgentAction", "_"))
     if held.type.is_abstract or (is_library_class(held.type) and is_named_a_base):
         own = _subclass_attributes(trace, read.expr, held)
         return own is not None and read.name not in own
@@ -131,6 +136,10 @@ def _attribute_hint(held: Type, name: str) -> str:
     first = options(held)[0]
     if _is_pending(held):
         return "; await it first"
+    if is_a_context_manager(held):
+        return '; open it in a "with"'
+    if library_instance(getattr(first, "partial_fallback", None), "StateSnapshot"):
+        return '; the state is its ".values"'
     if library_instance(first, "BaseMessage") and hasattr(str, name):
         return '; its text is ".text"'
     if library_instance(first, "StateGraph") and name in (*RUNNING, *THREADS, "get_graph"):

@@ -11,6 +11,7 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from langchain_core.tools import tool
 from langgraph.graph import MessagesState, StateGraph
+from pydantic import BaseModel
 
 T = TypeVar("T")
 model = FakeListChatModel(responses=["3"])
@@ -136,3 +137,29 @@ def extract(schema: type[T]):
 score = (model | JsonOutputParser()).invoke("Rate it")
 print(score + 1, round(score))
 print(score.content)  # error: misused-value
+
+
+def numbered(documents: list[str]) -> str:
+    if not documents:
+        return ""
+    print(len(documents))
+    return "\n".join(f"{at}. {each.page_content}" for at, each in enumerate(sorted(documents)))
+
+
+def joined(documents: list[str]) -> str:
+    return "\n".join(sorted(documents))
+
+
+def formatting(retriever: BaseRetriever):
+    retriever | numbered
+    retriever | joined  # error: wrong-input
+
+
+class Verdict(BaseModel):
+    score: int
+
+
+def judge(chat: BaseChatModel, raw=False):
+    chat.with_structured_output(Verdict, include_raw=raw).invoke("Good?").score
+    both = chat.with_structured_output(Verdict, include_raw=True)
+    both.invoke("Good?").score  # error: misused-value

@@ -118,3 +118,19 @@ demo = StateGraph(MessagesState).add_node("reply", lambda state: {}).add_edge(ST
 demo.invoke({"messages": ["a"]}, {"configurable": {"thread_id": "1"}})  # warning: missing-checkpointer
 demo.invoke({"messages": ["b"]}, {"configurable": {"thread_id": "2"}})  # error: missing-checkpointer
 demo.invoke({"messages": ["c"]}, {"configurable": {"thread_id": "2"}})  # error: missing-checkpointer
+
+
+class Note(TypedDict, total=False):
+    answer: str
+
+
+class Template:
+    def __init__(self):
+        builder = StateGraph(Note).add_sequence([("answer", self.answer), ("show", self.show)])
+        builder.add_edge(START, "answer").compile().invoke({})
+
+    def answer(self, state):
+        raise NotImplementedError
+
+    def show(self, state):
+        print(state["answer"])

@@ -61,3 +61,16 @@ reading = StateGraph(Note).add_node(read_reply).add_edge(START, "read_reply").co
 
 def hand_over(state: State):
     reading.invoke({"reply": state["value"]})
+
+
+def draft(state):
+    return {"value": model.invoke("Capital?")}  # warning: wrong-type-written
+
+
+def unwrap(state):
+    return {"value": state["value"].content}
+
+
+routed = StateGraph(State).add_node(draft).add_node(unwrap).add_edge(START, "draft")
+routed.add_conditional_edges("draft", lambda state: "unwrap")
+routed.compile().invoke({"value": ""})["value"].upper()
