@@ -12,7 +12,6 @@ from mypy.types import Instance, NoneType, Type, get_proper_type
 
 from lcel.mypy.algebra.names import (
     BUILDING,
-    CONFIGS,
     RUNNING,
     THREADS,
     library_base,
@@ -32,7 +31,7 @@ from lcel.mypy.facts.records import (
     Write,
 )
 from lcel.mypy.facts.runs import read_run
-from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas, instance_of
+from lcel.mypy.facts.schemas import DICT_ATTRIBUTES, Schemas
 from lcel.mypy.facts.steps import Steps
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.facts.values import Known, kind_of
@@ -234,12 +233,10 @@ class Program:
         return self.trace_with(given), self._code_around(given)
 
     def _parameters(self, graph: Graph) -> dict[nodes.Context, Type]:
-        """The types of each step's config, and of its state where that is handed on."""
+        """The types of each step's further parameters, and of its state where it is handed on."""
         given: dict[nodes.Context, Type] = {}
-        config = self.checker.defined(CONFIGS[0 if graph.is_lcels else 1])
         for step in graph.steps:
-            if step.config and config and not step.config_annotation:
-                given[step.config] = instance_of(config)
+            given |= given_by.supplied(self.checker, graph, step)
             if step.sees and step.effects and step.sees.attributes == DICT_ATTRIBUTES:
                 given |= dict.fromkeys(step.effects.handed_on, plain_dict(self.checker))
         return given

@@ -6,7 +6,10 @@ lcel's classes have LangChain's names, so one name stands for the class in eithe
 from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
-LIBRARIES = ("lcel", "langchain", "langchain_core", "langgraph")
+LIBRARIES = (
+    *("lcel", "langchain", "langchain_core", "langgraph"),
+    *("langchain_mcp_adapters", "langchain_text_splitters"),
+)
 CONFIGS = ("lcel.base.config.RunnableConfig", "langchain_core.runnables.config.RunnableConfig")
 RUNNABLES = ("lcel.core.runnable.Runnable", "langchain_core.runnables.base.Runnable")
 MESSAGES = ("lcel.llm.messages.BaseMessage", "langchain_core.messages.base.BaseMessage")

@@ -12,11 +12,15 @@ from mypy.types import Instance, Type, get_proper_type
 from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY, Row, as_row, members
 from lcel.mypy.facts.records import ContextRead, Graph, Question, Step, Value
-from lcel.mypy.facts.schemas import fields_of
+from lcel.mypy.facts.schemas import fields_of, instance_of
 from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import method_name
+
+APPROVING = "HumanInTheLoopMiddleware"
+DECISIONS = "langchain.agents.middleware.human_in_the_loop.HITLResponse"
+ASKING_NOTHING = ('"tools_condition"', "the model")
 
 
 class Inside:
@@ -31,7 +35,7 @@ class Inside:
         # A call that cannot be followed most likely stays in its module.
         homes = dict.fromkeys(map(self._sources.home, self._code))
         calls = [call for home in homes for call in home.calls if call_of(call, "interrupt")]
-        found = [self._question(each) for each in calls]
+        found = [self._question(each) for each in calls] + self._approvals()
         for subgraph in filter(None, (step.subgraph for step in self._graph.steps)):
             if (deeper := Inside(self._checker, subgraph).questions()) is None:
                 return None
@@ -49,6 +53,16 @@ class Inside:
             if self._checker.member(context.type, expr.name).errors:
                 yield ContextRead(step, expr.name, expr)
 
+    def _approvals(self) -> list[Question]:
+        """What an agent's `HumanInTheLoopMiddleware` asks."""
+        middleware = self._graph.agent.middleware if self._graph.agent else ()
+        written = (each.where for each in middleware if isinstance(each.where, Expression))
+        if not any(call_of(self._sources.resolve(each), APPROVING) for each in written):
+            return []
+        info = self._checker.defined(DECISIONS)
+        answer = Known.of(self._checker, instance_of(info) if info else ANY)
+        return [Question(answer, lambda given: given.kind == "" or _may_become(given, answer))]
+
     def _is_the_context(self, expr: Expression) -> bool:
         match self._sources.resolve(expr):
             case MemberExpr(name="context", expr=runtime):
@@ -63,7 +77,7 @@ class Inside:
         for step in self._graph.steps:
             if step.subgraph or not isinstance(step.where, Expression):
                 continue
-            is_seen = step.effects or step.tools is not None or step.label == '"tools_condition"'
+            is_seen = step.effects or step.tools is not None or step.label in ASKING_NOTHING
             self._has_hidden_code |= not is_seen
             pending = get_subexpressions(step.where)
             while pending:

@@ -214,8 +214,9 @@ class Step(NamedTuple):
     tools: frozenset[str] | None = None
     #: Where it calls a model, if it is sure to offer that no tools and to call nothing else.
     bare_model: Where | None = None
-    #: Its parameter `config`, and the annotation of that if LangGraph takes it for no config's.
-    config: Where | None = None
+    #: Its parameters that a graph fills by their names, such as `config` and `store`.
+    supplied: Mapping[str, Where] = {}
+    #: The annotation of its `config`, if LangGraph takes that for no config's.
     config_annotation: str | None = None
     subgraph: Graph | None = None
     #: The parameters that nothing will fill, or None if it has none for the state.

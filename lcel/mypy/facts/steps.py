@@ -67,7 +67,8 @@ class Steps:
         signature = function.type if isinstance(function.type, CallableType) else None
         declared = self._declared(variable, function)
         names = self._schema_named(declared)
-        config = {each.variable.name: each for each in callee.parameters[1:]}.get("config")
+        further = {each.variable.name: each for each in callee.parameters[1:]}
+        config = further.get("config")
         step = Step(
             name,
             where,
@@ -80,7 +81,7 @@ class Steps:
             declared_targets=self._declared_targets(signature, function),
             offers=self.tools.offered_by(function),
             bare_model=self.tools.bare_model(function),
-            config=config.variable if config else None,
+            supplied={name: each.variable for name, each in further.items() if name in SUPPLIED},
             config_annotation=unknown_annotation(self._checker, config) if config else None,
             unfilled=_unfilled(callee),
             given_by_hand=self._given_by_hand(function),

@@ -298,8 +298,12 @@ def _tests_absence(test: Expression) -> bool:
 
 def _makes_a_dict(call: CallExpr) -> bool:
     made = getattr(call.callee, "node", None)
-    is_typed = isinstance(made, TypeInfo) and made.typeddict_type is not None
-    return is_typed or callee_name(call) == "builtins.dict"
+    if not isinstance(made, TypeInfo):
+        return callee_name(call) == "builtins.dict"
+    # `class State(dict)` may declare keys too.
+    constructor = made.get_containing_type_info("__init__")
+    is_a_dict = constructor is not None and constructor.fullname == "builtins.dict"
+    return is_a_dict or made.typeddict_type is not None
 
 
 def _as_update(way: Way) -> Update:

@@ -6,7 +6,7 @@ from mypy import nodes
 from mypy.nodes import Expression, TempNode
 from mypy.types import Instance, NoneType, Type, get_proper_type
 
-from lcel.mypy.algebra.names import library_instance
+from lcel.mypy.algebra.names import is_ours, library_instance
 from lcel.mypy.algebra.shapes import (
     ANY,
     Input,
@@ -123,6 +123,9 @@ def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] 
 
 def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
     if isinstance(held, Type) and (runnable := library_instance(held, "Runnable")):
+        if _takes_no_config(runnable):
+            problem = 'is given a config, but its "invoke" does not take one; add config=None'
+            walk.blame(step, "not-a-step", f"{label(step)} {problem}")
         return walk.runnable(step, runnable, flow)
     if function := functions.signatures(walk.checker, held):
         return functions.bare_function(walk, step, function, flow)
@@ -134,6 +137,14 @@ def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
             step, "not-a-step", f'a step must be a Runnable, a function or a dict, not "{found}"'
         )
     return ANY
+
+
+def _takes_no_config(runnable: Instance) -> bool:
+    """Whether the user's subclass has `def invoke(self, input)`."""
+    method = runnable.type.get_method("invoke")
+    if not isinstance(method, nodes.FuncDef) or is_ours(runnable.type):
+        return False
+    return method.arg_kinds == [nodes.ARG_POS, nodes.ARG_POS]
 
 
 def _is_no_step(held: Shape) -> bool:

@@ -2,7 +2,7 @@
 
 A message or a structured output never equals a text, nor has one in it. A message's `type` is
 `"human"` or `"ai"`, and never `"user"` or `"assistant"`. And `add_messages` makes every dict a
-message, and a stream with several modes gives pairs.
+message, a stream with several modes gives pairs, and a snapshot's `next` is a tuple.
 
 Bad:
 
@@ -48,6 +48,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
             yield from _with_a_text(trace, left, right)
             yield from _with_a_text(trace, right, left)
             yield from _with_a_role(trace, left, right)
+            yield from _with_the_next_node(trace, left, right)
         case nodes.ComparisonExpr(operators=["in" | "not in"], operands=[text, message]):
             yield from _with_a_text(trace, message, text)
         case nodes.CallExpr(args=[nodes.NameExpr() as name, nodes.NameExpr(name="dict")]):
@@ -77,6 +78,14 @@ def _with_a_role(trace: Trace, read: Expression, role: Expression) -> Iterator[P
         return  # The program may test for both.
     if library_instance(trace.type_of(read.expr), "BaseMessage"):
         yield Problem(role, f'such a message has the type "{meant}", {FUTILE}')
+
+
+def _with_the_next_node(trace: Trace, read: Expression, name: Expression) -> Iterator[Problem]:
+    if not isinstance(read, nodes.MemberExpr) or read.name != "next":
+        return
+    owner = getattr(get_proper_type(trace.type_of(read.expr)), "partial_fallback", None)
+    if library_instance(owner, "StateSnapshot") and literals.text(trace.checker, name):
+        yield Problem(read, f'"{code(read)}" is a tuple of names, {FUTILE}; write "in"')
 
 
 def _for_a_dict(trace: Trace, test: nodes.CallExpr, name: nodes.NameExpr) -> Iterator[Problem]:

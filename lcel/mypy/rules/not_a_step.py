@@ -45,7 +45,7 @@ RAISES = ("TypeError",)
 
 def check(graph: Graph) -> Iterator[Problem]:
     for hook in graph.hooks:
-        if hook.is_a_node and hook.step.config and hook.step.config_annotation:
+        if hook.is_a_node and hook.step.config_annotation:
             problem = 'is given "state" and "runtime", and no "config"'
             yield Problem(hook.where, f"{hook.step.label} {problem}", hook.step.where)
     if graph.agent:

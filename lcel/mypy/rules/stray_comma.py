@@ -35,7 +35,8 @@ from lcel.mypy.algebra.names import GAP
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax import literals
-from lcel.mypy.values.arguments import is_a_text_in_a_tuple, is_librarys_call
+from lcel.mypy.values.arguments import is_a_text_in_a_tuple
+from lcel.mypy.values.signatures import is_librarys_call
 from lcel.mypy.values.trace import Trace
 
 

@@ -64,6 +64,8 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     signature = signature_of(method)
     if method is None or signature is None:
         return
+    if method.name in RUNNING or method.name.endswith(NODE_HOOKS):
+        return  # The program may call `invoke` as it likes, and other rules know an agent's nodes.
     name = f'"{plain(node.name)}"'
     if problem := _wrong_parameters(trace, node, signature) or _wrong_mode(trace, node, method):
         yield Problem(node, f"{name} {problem}")
@@ -77,8 +79,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
 
 
 def _is_for_the_library(function: FuncDef) -> bool:
-    """The program itself may call `invoke` as it likes, and other rules know an agent's nodes."""
-    if function.name in RUNNING or function.name.endswith(NODE_HOOKS) or _is_a_stub(function):
+    if _is_a_stub(function):
         return False
     info = function.info
     if not info:

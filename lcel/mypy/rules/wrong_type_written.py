@@ -53,6 +53,9 @@ def check(graph: Graph) -> Iterator[Problem]:
         if channel and write.value.kind == "pending":
             message = f'{writer} writes a coroutine to key "{write.key}"; await it first'
             yield Problem(write.where, message, via)
+        if channel and _adds_dicts(channel, write):
+            problem = f'writes a dict to key "{write.key}", whose reducer cannot add dicts'
+            yield Problem(write.where, f"{writer} {problem}; use operator.or_", via)
         if channel is None or _may_take(graph, channel, write):
             continue
         consequence = _consequence(graph, channel, node, write)
@@ -71,6 +74,13 @@ def _writes(graph: Graph) -> Iterator[tuple[str, str, Write, Where]]:
     for run in graph.runs:
         writes = run.given.update.writes.values() if run.given else ()
         yield from ((START, "the input", each, run.where) for each in writes)
+
+
+def _adds_dicts(channel: Channel, write: Write) -> bool:
+    if channel.reducer is not Reducer.ADD or write.overwrites:
+        return False
+    is_a_counter = str(channel.type).startswith("Counter")
+    return channel.type.kind == write.value.kind == "dict" and not is_a_counter
 
 
 def _is_the_last_step(graph: Graph, node: str) -> bool:

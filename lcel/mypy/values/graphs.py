@@ -3,12 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mypy.nodes import CallExpr, Expression, ForStmt, IndexExpr
+from mypy.nodes import CallExpr, Expression, ForStmt, IndexExpr, Var
 from mypy.types import Instance, Type, TypedDictType, UninhabitedType, get_proper_type
 
-from lcel.mypy.algebra.names import GAP, MESSAGES, library_instance
+from lcel.mypy.algebra.names import CONFIGS, GAP, MESSAGES, library_instance
 from lcel.mypy.algebra.shapes import ANY, Row, is_unknown
-from lcel.mypy.facts.records import STRUCTURED, Channel, Graph, Reducer, Schema, Step, Value, Write
+from lcel.mypy.facts.records import (
+    STRUCTURED,
+    Channel,
+    Graph,
+    Reducer,
+    Schema,
+    Step,
+    Value,
+    Where,
+    Write,
+)
+from lcel.mypy.facts.schemas import instance_of
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.rows import as_type
 from lcel.mypy.syntax import literals
@@ -20,11 +31,37 @@ from lcel.mypy.values.outputs import call_giving
 
 #: With one of these, a call gives something else than it does by default.
 RESHAPING = ("output_keys", "version")
+SUPPLIED_BY_LANGGRAPH = {
+    "config": CONFIGS[1],
+    "runtime": "langgraph.runtime.Runtime",
+    "store": "langgraph.store.base.BaseStore",
+}
 
 
 def message_type(checker: Checker, *, is_lcels: bool) -> Type:
     info = checker.defined(MESSAGES[0 if is_lcels else 1])
     return Instance(info, []) if info else ANY
+
+
+def supplied(checker: Checker, graph: Graph, step: Step) -> dict[Where, Type]:
+    """What a graph gives to a step's further parameters, where no annotation says more."""
+    classes = {"config": CONFIGS[0]} if graph.is_lcels else SUPPLIED_BY_LANGGRAPH
+    found: dict[Where, Type] = {}
+    for name, parameter in step.supplied.items():
+        assert isinstance(parameter, Var)
+        info = checker.defined(classes[name]) if name in classes else None
+        is_left_alone = step.config_annotation if name == "config" else _is_told(checker, parameter)
+        if info and not is_left_alone:
+            found[parameter] = instance_of(info)
+    return found
+
+
+def _is_told(checker: Checker, parameter: Var) -> bool:
+    """Whether it has an annotation, or a default such as the program's own vector store."""
+    function = checker.sources.function_of(parameter)
+    arguments = function.arguments if function else []
+    own = [each for each in arguments if each.variable is parameter]
+    return not own or bool(own[0].type_annotation) or own[0].kind.is_optional()
 
 
 def key_types(checker: Checker, graph: Graph) -> dict[str, Type]:

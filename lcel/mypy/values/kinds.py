@@ -81,6 +81,11 @@ def is_a_context_manager(held: Type) -> bool:
     return isinstance(held, Instance) and held.type.module_name == "contextlib"
 
 
+def is_text(held: Type) -> bool:
+    held = get_proper_type(held)
+    return isinstance(held, Instance) and held.type.fullname == "builtins.str"
+
+
 def item_of(held: Type) -> Type | None:
     """What a loop takes from a value."""
     if library_instance(held, "BaseMessage"):

@@ -19,7 +19,14 @@ from lcel.mypy.syntax.providers import unknown_model, unopened_saver
 from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values import chats, older_chains
 from lcel.mypy.values import graphs as given_by
-from lcel.mypy.values.outputs import after_a_stored_prompt, parsed_json, tool_result, unlike_a_state
+from lcel.mypy.values.outputs import (
+    after_a_stored_prompt,
+    found_in_a_store,
+    parsed_json,
+    streamed_in_an_event,
+    tool_result,
+    unlike_a_state,
+)
 from lcel.mypy.values.overrides import given_by_a_library
 from lcel.mypy.values.type_tests import is_doubted
 
@@ -30,6 +37,8 @@ CORRECTIONS = (
     given_by_a_library,
     parsed_json,
     tool_result,
+    found_in_a_store,
+    streamed_in_an_event,
     unlike_a_state,
     after_a_stored_prompt,
     older_chains.result,
@@ -60,7 +69,7 @@ class Knowledge:
             case nodes.MemberExpr(name="values"):
                 return self._saved_state(results, expr.expr)
             case nodes.IndexExpr(index=nodes.StrExpr(value=key)):
-                return self._declared_messages(expr.base, key)
+                return self._declared_messages(expr.base, key) or self._declared_amiss(expr)
             case CallExpr(args=[nodes.StrExpr(value=key), *_]) if method_name(expr) == "get":
                 return self._declared_messages(receiver(expr), key)
         return self._declared_amiss(expr)

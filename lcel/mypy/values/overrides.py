@@ -7,7 +7,7 @@ from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY
-from lcel.mypy.facts.middleware import WRAPPING_HOOKS, hook_of
+from lcel.mypy.facts.middleware import hook_of
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.values.kinds import argument_of, can_be, is_librarys, options
 
@@ -21,7 +21,7 @@ def overridden_by(checker: Checker, function: FuncDef) -> FuncDef | None:
         return _inherited(function.info.mro[1:], function.name) if is_plain else None
     hook = hook_of(checker.sources, function)
     base = checker.defined(MIDDLEWARE)
-    if base is None or hook not in WRAPPING_HOOKS:
+    if hook is None or base is None:
         return None
     return _inherited([base], f"a{hook}" if function.is_coroutine else hook)
 

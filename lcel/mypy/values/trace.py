@@ -25,6 +25,7 @@ from mypy.types import (
     TypeOfAny,
     get_proper_type,
 )
+from mypy.typevars import fill_typevars_with_any
 
 from lcel.mypy.algebra.names import (
     is_library_class,
@@ -189,6 +190,8 @@ class Trace:
                 return self._of_variable(expr)
             case MemberExpr():
                 return self._of_variable(expr)
+            case nodes.IndexExpr(index=nodes.StrExpr(value="__interrupt__")):
+                return self._questions_in(expr.base)
             case nodes.IndexExpr() if base := self.type_of(expr.base):
                 return self._applied(expr, expr.base, base)
             case nodes.AwaitExpr() if work := run_by_a_worker(expr.expr):
@@ -210,6 +213,13 @@ class Trace:
             case nodes.ConditionalExpr() | nodes.OpExpr(op="or") | nodes.AssignmentExpr():
                 return self._agreed(each.expr for each in self.sources.alternatives(expr))
         return None
+
+    def _questions_in(self, result: Expression) -> Type | None:
+        """A result has them in a list, and a stream's chunk in a tuple."""
+        question = self.checker.defined("langgraph.types.Interrupt")
+        if question is None or not is_row(get_proper_type(self.type_of(result) or ANY)):
+            return None
+        return self.checker.named("typing.Sequence", fill_typevars_with_any(question))
 
     def _through_asyncio(self, awaited: Expression, call: CallExpr) -> Type | None:
         """`wait_for` and its kin give what mypy says, if it is right about what they wait for."""

@@ -26,7 +26,7 @@ def is_doubted(home: Bindings, expr: Expression) -> bool:
 
 def proven_message(home: Bindings, name: Expression) -> Instance | None:
     """The class of message that an `isinstance` has found on the way to this use of a name."""
-    for test in _passed_tests(home, name):
+    for test in passed_tests(home, name):
         match test:
             case CallExpr(args=[tested, nodes.RefExpr(node=TypeInfo() as info)]):
                 is_this = callee_name(test) == "builtins.isinstance" and _are_one(
@@ -79,7 +79,7 @@ def _are_one(home: Bindings, first: Expression, second: Expression) -> bool:
     return first_setters == second_setters
 
 
-def _passed_tests(home: Bindings, expr: Expression) -> Iterator[Expression]:
+def passed_tests(home: Bindings, expr: Expression) -> Iterator[Expression]:
     """The conditions that are true wherever an expression runs."""
     for inner, outer in pairwise(home.control.upwards(expr)):
         match outer:

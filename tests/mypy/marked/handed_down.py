@@ -96,3 +96,15 @@ def open_saver(address):
     from langgraph.checkpoint.postgres import PostgresSaver
 
     PostgresSaver.from_conn_string(address).setup()  # error: misused-value
+
+
+class Tally(dict):
+    topic: str
+    counts: dict = {}
+
+
+def count(state):
+    return {"topic": state["counts"]["all"]}  # error: unwritten-key
+
+
+StateGraph(Tally).add_node(count).add_edge(START, "count").compile().invoke(Tally(topic="tides"))
