@@ -20,7 +20,7 @@ from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.control import Control
 from lcel.mypy.syntax.sources import Callee, Sources
 from lcel.mypy.syntax.statements import always_leaves, method_name, returned_by, within
-from lcel.mypy.syntax.uses import Use, uses_of
+from lcel.mypy.syntax.uses import Use, uses_at, uses_of
 
 ABSENCE_ERRORS = {"AttributeError", "KeyError", "LookupError"}
 ENDING = ("sys.exit", "builtins.exit", "builtins.quit", "os._exit")
@@ -173,6 +173,15 @@ def _may_join_any_other(control: Control, item: Expression, listed: Expression) 
         if not isinstance(test, nodes.ComparisonExpr) or test.operators != ["in"]:
             return False
     return True
+
+
+def reads_through_the_runtime(sources: Sources, function: FuncItem) -> list[Read]:
+    """What a tool reads of `runtime.state`."""
+    home = sources.home(function)
+    runtimes = [each.variable for each in function.arguments if each.variable.name == "runtime"]
+    states = [each for each in home.attributes_named("state") if home.symbol(each.expr) in runtimes]
+    uses = [use for each in states for use in uses_at(sources, each)]
+    return [*_reads(sources, uses, function)]
 
 
 def _reads(sources: Sources, uses: list[Use], function: FuncItem) -> Iterator[Read]:

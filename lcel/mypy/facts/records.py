@@ -119,6 +119,8 @@ class Write(NamedTuple):
     is_sure: bool = True
     #: Whether the value holds all that the key held before, as `state["log"] + [entry]` does.
     repeats_key: bool = False
+    #: Whether it is only a part of that, as `state["log"][-5:]` is.
+    shortens_key: bool = False
     #: Whether it goes past the reducer, in an `Overwrite`.
     overwrites: bool = False
     #: Whether it is made only if the key is missing, as by `setdefault`.
@@ -127,6 +129,8 @@ class Write(NamedTuple):
     source: Where | None = None
     #: Whether it is a list that is written out item by item.
     is_spelt_out: bool = False
+    #: Whether it is a message that is made anew of a reply's text, without its tool calls.
+    is_only_text: bool = False
 
 
 class Update(NamedTuple):

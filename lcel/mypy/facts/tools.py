@@ -6,7 +6,13 @@ from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import RUNNING, library_instance
 from lcel.mypy.algebra.shapes import ANY, Each
-from lcel.mypy.facts.effects import Exits, ValueOf, effects_of, needs_context
+from lcel.mypy.facts.effects import (
+    Exits,
+    ValueOf,
+    effects_of,
+    needs_context,
+    reads_through_the_runtime,
+)
 from lcel.mypy.facts.records import A_TOOL, Exit, Read, Step, Update, Write
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines.wording import code
@@ -54,14 +60,14 @@ class Tools:
         return step._replace(needs_context=reads_context)
 
     def _of_the_injected_state(self, tool: FuncDef) -> list[Read]:
-        """What a tool reads of its `Annotated[..., InjectedState]`. It may never be called."""
+        """What a tool reads of its `runtime.state` or `InjectedState`. It may never be called."""
+        found = reads_through_the_runtime(self._sources, tool)
         for parameter in tool.arguments:
             marks = getattr(parameter.type_annotation, "args", ())
             if any(getattr(each, "name", None) == "InjectedState" for each in marks):
                 callee = self._sources.undecorated(tool)
-                effects = effects_of(self._checker, self._value_of, callee, parameter.variable)
-                return [each._replace(is_sure=False) for each in effects.reads]
-        return []
+                found += effects_of(self._checker, self._value_of, callee, parameter.variable).reads
+        return [each._replace(is_sure=False) for each in found]
 
     def _from_an_mcp_server(self, listed: Expression) -> str:
         """The call that gets these tools from an MCP server, if one does."""

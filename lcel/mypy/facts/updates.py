@@ -242,6 +242,8 @@ class Updates:
             where,
             self._value_of(value),
             repeats_key=self._holds(key, value),
+            shortens_key=self._shortens(key, given),
+            is_only_text=self._is_only_text(given),
             source=value,
             is_spelt_out=literals.items(self._checker, value) is not None,
         )
@@ -270,6 +272,24 @@ class Updates:
             case _:
                 return self._is_a_read(key, value)
         return any(self._holds(key, each, depth - 1) for each in parts)
+
+    def _shortens(self, key: str, value: Expression) -> bool:
+        if trimmed := call_of(value, "trim_messages"):
+            chat = trimmed.argument("messages", 0)
+            return chat is not None and self._holds(key, chat)
+        match value:
+            case nodes.IndexExpr(index=nodes.SliceExpr(begin_index=nodes.UnaryExpr(expr=count))):
+                # The last message alone is a common way to write nothing.
+                return getattr(count, "value", None) != 1 and self._holds(key, value.base)
+        return False
+
+    def _is_only_text(self, value: Expression) -> bool:
+        first, *others = literals.items(self._checker, value) or [value]
+        made = call_of(self._checker.resolve(first), "AIMessage")
+        if others or made is None or made.keywords.keys() - {"content", "name"} or made.is_spread:
+            return False
+        text = made.argument("content", 0)
+        return text is not None and getattr(self._checker.resolve(text), "name", "") == "content"
 
     def _is_a_read(self, key: str, value: Expression) -> bool:
         match value:

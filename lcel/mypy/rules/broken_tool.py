@@ -1,8 +1,9 @@
 """A function is made a tool, but cannot serve as one.
 
 It has no docstring to tell the model what it is for, or its `args_schema` has other fields than it
-has parameters, or it is a method, or it returns a `Command` with no `ToolMessage` to answer the
-call.
+has parameters, or it returns a `Command` with no `ToolMessage` to answer the call. Or it is a
+method, or async where a plain function belongs, or it expects a `config` or a `runtime` under an
+annotation that LangChain does not fill in.
 
 Bad:
 
@@ -25,21 +26,30 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
+from mypy.types import Instance, get_proper_type
 
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.schemas import fields_of
 from lcel.mypy.pipelines.functions import INJECTED
 from lcel.mypy.syntax import literals
+from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.syntax.statements import returned_by
+from lcel.mypy.syntax.statements import method_name, receiver, returned_by
 from lcel.mypy.values.outputs import tool_decorator
 from lcel.mypy.values.trace import Trace
 
 RAISES = ("ValueError", "TypeError")
+#: For a parameter's name: the annotation that gets it filled in, and what is read of such a value.
+FILLED: dict[str, tuple[str, tuple[str, ...]]] = {
+    "config": ("RunnableConfig", ("configurable",)),
+    "runtime": ("ToolRuntime", ("context", "state", "store", "tool_call_id")),
+}
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
+    if isinstance(node, nodes.CallExpr):
+        yield from _made_by_hand(trace, node)
     if not isinstance(node, nodes.Decorator) or not (decorator := tool_decorator(node)):
         return
     function, name = node.func, f'the tool "{plain(node.name)}"'
@@ -50,11 +60,61 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         yield Problem(
             function, f'{name} is never given "self"; make it in __init__ from the method'
         )
+    yield from _left_to_the_model(trace, function, decorator)
     if mismatch := _unlike_its_schema(function, decorator):
         yield Problem(function, f"{name} {mismatch}")
     for returned in filter(None, returned_by(function)):
         if _leaves_the_call_unanswered(trace, returned):
             yield Problem(returned, f'{name} must answer its call; add a ToolMessage to "messages"')
+
+
+def _made_by_hand(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
+    """`Tool(func=...)` or `StructuredTool.from_function(...)`."""
+    is_from_a_function = method_name(call) == "from_function"
+    made = getattr(receiver(call) if is_from_a_function else call.callee, "fullname", "")
+    written = Call(call, "")
+    given = written.argument("func", 0 if is_from_a_function else 1)
+    if given is None or not made.startswith("langchain_core.tools.") or written.is_spread:
+        return
+    match trace.sources.callees(given):
+        case [callee] if callee:
+            needed = [each for each in callee.parameters if each.kind.is_required()]
+            takes_a_text = made.endswith(".Tool") and not written.argument("args_schema")
+            if callee.function.is_coroutine and not written.argument("coroutine"):
+                yield Problem(given, '"func" is never awaited; give an async one as "coroutine"')
+            elif takes_a_text and len([each for each in needed if not _is_injected(each)]) > 1:
+                yield Problem(given, "a Tool gives its function one text; use StructuredTool")
+
+
+def _left_to_the_model(trace: Trace, function: nodes.FuncDef, decorator: Call) -> Iterator[Problem]:
+    """LangChain fills a parameter by its annotation, and asks the model for any other."""
+    if callee_name(decorator.expr).startswith("lcel."):
+        return
+    home = trace.sources.home(function)
+    for parameter in function.arguments:
+        name = parameter.variable.name
+        annotation, inside = FILLED.get(name, ("", ()))
+        declared = get_proper_type(trace.checker.declared_type(parameter.variable, home))
+        written = str(parameter.type_annotation)
+        # With no annotation at all, a `runtime` is filled in by its name.
+        is_bare = name == "config" and not parameter.type_annotation
+        is_another = isinstance(declared, Instance) and declared.type.name != annotation
+        if not (is_bare or is_another) or "Inject" in written:
+            continue
+        reads = (home.control.parent(each) for each in home.mentions(parameter.variable))
+        if any(_part_read(home, each) in inside for each in reads):
+            problem = f'"{name}" is not filled in unless it is annotated as "{annotation}"'
+            yield Problem(function, problem)
+
+
+def _part_read(home: Bindings, read: nodes.Node | None) -> str | None:
+    """The key in `x["key"]` or `x.get("key")`, or else the attribute in `x.name`."""
+    match read, read and home.control.parent(read):
+        case nodes.IndexExpr(index=nodes.StrExpr(value=key)), _:
+            return key
+        case nodes.MemberExpr(name="get"), nodes.CallExpr(args=[nodes.StrExpr(value=key), *_]):
+            return key
+    return getattr(read, "name", None)
 
 
 def _lacks_its_object(trace: Trace, function: nodes.FuncDef, decorator: Call) -> bool:

@@ -1,7 +1,8 @@
 """A model is offered a tool that the `ToolNode` after it cannot run, or is offered none.
 
 The model then gets an error in place of the tool's answer. It is not reported if the module
-compares something with the tool's name, as it does to handle that call by itself.
+compares something with the tool's name, as it does to handle that call by itself. Nor does
+a tool run if the node makes a new message of its reply's text.
 
 Bad:
 
@@ -68,7 +69,7 @@ from collections.abc import Iterator
 
 from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.flow import Flow, choices
-from lcel.mypy.facts.records import A_TOOL, Graph, Problem
+from lcel.mypy.facts.records import A_TOOL, Graph, Problem, Step
 
 
 def check(graph: Graph) -> Iterator[Problem]:
@@ -80,6 +81,8 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(node.step.bare_model, message, node.step.where)
         if not node.step.offers:
             continue
+        if _is_routed_to_tools(graph, flow, node.name):
+            yield from _dropped_calls(node.step)
         after = [each.step for name in flow.after(node.name) for each in flow.nodes.get(name, [])]
         runners = [each for each in after if each.tools is not None]
         # A step that cannot be seen may run tools, too.
@@ -92,6 +95,13 @@ def check(graph: Graph) -> Iterator[Problem]:
                 have = f"only {listing(sorted(known))}" if known else "none"
                 problem = f'offers the tool "{name}", but the ToolNode after it has {have}'
                 yield Problem(where, f"{node.step.label} {problem}", node.step.where)
+
+
+def _dropped_calls(step: Step) -> Iterator[Problem]:
+    match [way.update.writes.get("messages") for way in step.exits]:
+        case [write] if write and write.is_only_text:
+            problem = "keeps only the text of its model's reply, and drops the tool calls"
+            yield Problem(write.where, f"{step.label} {problem}", step.where)
 
 
 def _is_routed_to_tools(graph: Graph, flow: Flow, name: str) -> bool:

@@ -1,7 +1,8 @@
 """A node hands back what a key already holds, and the key's reducer adds it again.
 
-With `operator.add`, an update holds only what is new. `add_messages` merges by id, and is safe. To
-replace the value, write `Overwrite(value)`.
+With `operator.add`, an update holds only what is new. `add_messages` merges by id, so it repeats
+nothing, but to write a part of the chat drops nothing either. To replace the value, write
+`Overwrite(value)`.
 
 Bad:
 
@@ -49,6 +50,15 @@ def check(graph: Graph) -> Iterator[Problem]:
         for way in step.exits:
             for key in adding:
                 yield from _repeats(graph, step, way.update, key)
+            yield from _shortened_chats(graph, step, way.update)
+
+
+def _shortened_chats(graph: Graph, step: Step, update: Update) -> Iterator[Problem]:
+    for key, write in update.writes.items():
+        reducer = graph.channels[key].reducer if key in graph.channels else None
+        if write.shortens_key and reducer in (Reducer.ADD, Reducer.MESSAGES):
+            problem = f'writes a part of key "{key}", but its reducer keeps the rest too'
+            yield Problem(write.where, f"{step.label} {problem}; write Overwrite(...)", step.where)
 
 
 def _repeats(graph: Graph, step: Step, update: Update, key: str) -> Iterator[Problem]:

@@ -45,6 +45,11 @@ def uses_of(sources: Sources, variable: Var, near: nodes.Context, *, as_given: b
     return [*_Uses(sources).of(variable, near, as_given)]
 
 
+def uses_at(sources: Sources, place: Expression) -> list[Use]:
+    """The uses of a value that has no name of its own, such as `runtime.state`."""
+    return [*_Uses(sources).at(place)]
+
+
 class _Uses:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
@@ -59,9 +64,9 @@ class _Uses:
         for mention in home.mentions(variable):
             is_reassigned = any(each.value is not mention for each in home.reaching(mention))
             if not (as_given and is_reassigned):
-                yield from self._at(mention)
+                yield from self.at(mention)
 
-    def _at(self, mention: Expression) -> Iterator[Use]:
+    def at(self, mention: Expression) -> Iterator[Use]:
         home = self._sources.home(mention)
         match home.control.parent(mention):
             case IndexExpr() as read if read.base is mention:

@@ -62,6 +62,8 @@ def misuses(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
                 yield from _loop(trace, looped, target, is_async)
         case nodes.ExpressionStmt(expr=CallExpr() as call) if _is_pending(trace.type_of(call)):
             yield Problem(call, f"{_named(call)} is never awaited, so it does not run; write await")
+        case nodes.ExpressionStmt(expr=CallExpr() as call) if _is_a_stream(trace, call):
+            yield Problem(call, f"{_named(call)} is never read, so it does not run; loop over it")
 
 
 def _attribute(trace: Trace, read: MemberExpr) -> Iterator[Problem]:
@@ -331,6 +333,13 @@ def _is_of_a_library(held: ProperType) -> bool:
 
 def _is_pending(held: Type | None) -> bool:
     return held is not None and any(arguments(each, "typing.Coroutine") for each in options(held))
+
+
+def _is_a_stream(trace: Trace, call: CallExpr) -> bool:
+    if method_name(call) not in ("stream", "astream"):
+        return False
+    step = library_instance(trace.type_of(receiver(call)), "Runnable")
+    return step is not None and is_library_method(step.type, "stream")
 
 
 def _is_a_list(held: ProperType) -> bool:
