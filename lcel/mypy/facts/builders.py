@@ -12,6 +12,7 @@ from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.collections import is_unrolled, rounds
 from lcel.mypy.syntax.control import position
 from lcel.mypy.syntax.sources import Frame, Sources
+from lcel.mypy.syntax.statements import method_name, receiver, returned_by
 
 #: How many helpers deep the arguments of a call are looked for.
 DEEPEST = 3
@@ -132,6 +133,23 @@ class Builder:
             for other in home.attributes_named(target.name):
                 if home.symbol(other) is None:
                     self._goes_on(other, frame, is_sure=False)
+            self._in_relatives(target)
+
+    def _in_relatives(self, attribute: MemberExpr) -> None:
+        """A mixin in another module may add to `self.builder`, and so may an unseen subclass."""
+        sources, home = self._sources, self._sources.home(attribute)
+        info = home.owner(attribute.expr)
+        if info is None:
+            return
+        modules = dict.fromkeys(sources.module(base.module_name) for base in info.mro)
+        for module in filter(None, modules):
+            for other in module.attributes_named(attribute.name) if module is not home else ():
+                self._goes_on(other, {}, is_sure=False)
+        for call in home.calls:
+            is_on_self = method_name(call) and home.owner(receiver(call)) is info
+            method = sources.definition(home.symbol(call.callee)) if is_on_self else None
+            if method and not returned_by(method):  # It only raises, so that it is overridden.
+                self.escape = self.escape or call
 
     def _handed(self, call: CallExpr, builder: Expression, frame: Frame, is_sure: bool) -> None:
         sources = self._sources

@@ -2,6 +2,7 @@
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, TypeInfo
+from mypy.server.subexpr import get_subexpressions
 
 from lcel.mypy.algebra.names import library_base, library_name
 from lcel.mypy.facts.graphs import Readers
@@ -82,8 +83,19 @@ class Middleware:
         return [self._readers.schemas.named(each.value) for each in values] or [UNSEEN]
 
     def _add_hook(self, item: Where, owner: str, name: str, callee: Callee) -> None:
+        function = callee.function
         step = self._readers.steps.of_function(f'"{owner}.{name}"', item, callee).step
-        self.hooks.append(Hook(owner, name, step, self._jumps(callee.function), callee.function))
+        if not function.info:  # A decorator calls its function by position.
+            step = step._replace(unfilled=())
+        places = (way.where for way in step.exits)
+        final = [each for each in places if self._follows_no_tool_call(each)]
+        self.hooks.append(Hook(owner, name, step, self._jumps(function), function, final))
+
+    def _follows_no_tool_call(self, place: Where) -> bool:
+        tests = self._sources.home(place).control.failed_tests(place)
+        parts = (part for each in tests for part in get_subexpressions(self._checker.resolve(each)))
+        names = (getattr(each, "name", None) or getattr(each, "value", None) for each in parts)
+        return "tool_calls" in names
 
     def _jumps(self, function: nodes.FuncItem) -> list[str] | None:
         decorated = self._sources.home(function).control.parent(function)

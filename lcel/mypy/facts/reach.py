@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from mypy.nodes import ComparisonExpr
+from mypy.nodes import LDEF, CallExpr, ComparisonExpr, IndexExpr, NameExpr
 
 from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow, reached
@@ -61,5 +61,13 @@ def _reads(steps: Iterable[Step], key: str) -> Iterator[Where]:
             continue
         for read in step.reads:
             is_valid = step.sees.is_indexed == (read.how != "attribute")
-            if read.key == key and is_valid and not isinstance(read.where, ComparisonExpr):
+            if read.key == key and is_valid and _gives_only_its_key(read.where):
                 yield read.where
+
+
+def _gives_only_its_key(read: Where) -> bool:
+    """In a helper, `state[key]` gives each caller another key. And `key in state` gives none."""
+    match read:
+        case IndexExpr(index=NameExpr() as key) | CallExpr(args=[NameExpr() as key, *_]):
+            return key.kind != LDEF
+    return not isinstance(read, ComparisonExpr)

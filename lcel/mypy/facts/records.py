@@ -343,6 +343,8 @@ class Hook(NamedTuple):
     #: None if that cannot be seen.
     can_jump_to: Sequence[str] | None
     where: Where
+    #: Those of its exits that are taken only once a reply has been found to call no tool.
+    after_a_final_reply: Sequence[Where] = ()
 
     @property
     def is_a_node(self) -> bool:

@@ -89,7 +89,9 @@ def structured(ctx: MethodContext) -> Type:
         # Any other class only describes a schema, and the reply is a dict.
         output = held.items[0].ret_type if is_a_model(held.items[0].ret_type) else ANY
     elif isinstance(held, TypeType):
-        output = held.item
+        # A `type[BaseModel]` stands for a subclass, whose fields the command must not miss.
+        is_a_bound = checker.is_surveying() and isinstance(held.item, Instance)
+        output = ANY if is_a_bound else held.item
     return summaries.with_arguments(result, summaries.runnable_arguments(result)[0], output)
 
 

@@ -33,10 +33,10 @@ from lcel.mypy.pipelines.wording import code, describe
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.control import operands
 from lcel.mypy.syntax.uses import TYPE_TESTS
 from lcel.mypy.values.kinds import in_common, is_a_model, options
 from lcel.mypy.values.trace import Trace
-from lcel.mypy.values.type_tests import conjuncts
 
 TYPES_BY_ROLE = {"user": "human", "assistant": "ai"}
 FUTILE = "so this test always has the same answer"
@@ -137,7 +137,7 @@ def _is_all_that_it_is_for(home: Bindings, test: nodes.CallExpr, name: nodes.Nam
             case _:
                 continue
         are_guarded = all(_is_in_any(home, use, guarded) for use in uses)
-        return test in conjuncts(condition) and are_guarded
+        return test in operands(condition, "and") and are_guarded
     return False
 
 

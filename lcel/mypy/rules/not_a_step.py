@@ -45,8 +45,9 @@ RAISES = ("TypeError",)
 
 def check(graph: Graph) -> Iterator[Problem]:
     for hook in graph.hooks:
-        if hook.is_a_node and hook.step.config_annotation:
-            problem = 'is given "state" and "runtime", and no "config"'
+        wanted = ["config"] if hook.step.config_annotation else hook.step.unfilled
+        if hook.is_a_node and wanted:
+            problem = f'is given "state" and "runtime", and no {listing(wanted)}'
             yield Problem(hook.where, f"{hook.step.label} {problem}", hook.step.where)
     if graph.agent:
         return

@@ -73,6 +73,8 @@ def check(graph: Graph) -> Iterator[Problem]:
             write = way.update.writes.get("messages")
             if write is None or way.update.may_write("jump_to"):
                 continue
+            if way.where in hook.after_a_final_reply:
+                continue
             if str(write.value.item) in ("HumanMessage", "SystemMessage"):
                 problem = "adds a message that may come between a tool call and its result"
                 message = f"{hook.step.label} {problem}; add it in before_model"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeGuard
 
 from mypy import nodes
 from mypy.nodes import Context, Expression, FuncItem, Node
@@ -163,6 +164,18 @@ class Control:
                 return value is getattr(outer, "left", None) or self.is_a_condition(outer)
         return False
 
+    def failed_tests(self, node: Context) -> Iterator[Expression]:
+        """What is false where it runs: after `if test: return`, or under `if not test`."""
+        for inner, outer in pairwise(self.upwards(node)):
+            match outer:
+                case nodes.IfStmt(expr=[test], body=[body]) if inner is body:
+                    yield from (each.expr for each in operands(test, "and") if _is_negated(each))
+                case nodes.Block(body=statements) if isinstance(inner, nodes.Statement):
+                    for earlier in statements[: statements.index(inner)]:
+                        if isinstance(earlier, nodes.IfStmt) and always_leaves(earlier.body[0]):
+                            tests = operands(earlier.expr[0], "or")
+                            yield from (each for each in tests if not _is_negated(each))
+
     def is_in_a_handler(self, node: Node) -> bool:
         links = self._links_in_function(node)
         return any(
@@ -246,6 +259,17 @@ def is_conditional(inner: Node, outer: Node) -> bool:
             # If the outermost sequence is empty, nothing else of it runs.
             return inner is not outer.sequences[0]
     return isinstance(outer, FuncItem)
+
+
+def operands(condition: Expression, operator: str) -> list[Expression]:
+    """What an `and` or an `or` joins, however many they are."""
+    if isinstance(condition, nodes.OpExpr) and condition.op == operator:
+        return operands(condition.left, operator) + operands(condition.right, operator)
+    return [condition]
+
+
+def _is_negated(test: Expression) -> TypeGuard[nodes.UnaryExpr]:
+    return isinstance(test, nodes.UnaryExpr) and test.op == "not"
 
 
 def position(node: nodes.Context) -> tuple[int, int]:

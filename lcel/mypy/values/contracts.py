@@ -31,7 +31,7 @@ def broken_contracts(trace: Trace, call: CallExpr, ways: list[CallableType]) -> 
         yield from _wrong_choices(call, argument, wanted)
         yield from _wrong_items(trace, call, argument, wanted)
     yield from _schema_without_fields(trace, call)
-    yield from _structured_model(trace, call)
+    yield from _wrapped_model(trace, call)
 
 
 def wrong_fields(call: CallExpr) -> Problem | None:
@@ -113,12 +113,17 @@ def _wrong_items(
 LISTED = {"AgentMiddleware": "middleware objects", "BaseTool": "tools", "Document": "documents"}
 
 
-def _structured_model(trace: Trace, call: CallExpr) -> Iterator[Problem]:
-    """An agent needs its model's messages, and a structured output has parsed them away."""
+def _wrapped_model(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    """An agent binds its tools to its model, and reads the messages that come back."""
     agent = agent_call(call)
     model = agent.argument("model", 0) if agent else None
-    if model and method_name(trace.checker.resolve(model)) == "with_structured_output":
+    if agent is None or model is None:
+        return
+    wrapper = method_name(trace.checker.resolve(model))
+    if wrapper == "with_structured_output":
         yield Problem(model, "an agent needs a chat model; give the schema as response_format")
+    elif wrapper == "with_retry" and agent.argument("tools", 1):
+        yield Problem(model, 'after "with_retry" a model takes no tools; use ModelRetryMiddleware')
 
 
 def _schema_without_fields(trace: Trace, call: CallExpr) -> Iterator[Problem]:

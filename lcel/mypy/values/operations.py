@@ -23,6 +23,7 @@ from lcel.mypy.facts.values import kind_of
 from lcel.mypy.pipelines.wording import briefly, code, describe
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.bindings import Bindings
+from lcel.mypy.syntax.calls import call_of
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import is_pipe, method_name, receiver
 from lcel.mypy.values.kinds import is_a_context_manager, item_of, options, relatives
@@ -268,6 +269,9 @@ def _call(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     held = trace.type_of(call.callee)
     if held is None or not all(map(_cannot_be_called, options(held))):
         return
+    made = call_of(trace.checker.resolve(call.callee), "tool")
+    if made and not made.positional:
+        return  # It may be a decorator yet.
     classes = (trace.sources.class_of(each.expr) for each in trace.sources.follow(call.callee))
     if any(each and each.get("__call__") for each in classes):
         return  # It is declared as a base of the user's own class.

@@ -12,6 +12,7 @@ from mypy.types import Instance
 from lcel.mypy.algebra.names import library_base
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.control import operands
 from lcel.mypy.syntax.uses import TYPE_TESTS
 
 #: To ask for one of these is to tell messages apart, and not to doubt that it is one.
@@ -84,17 +85,11 @@ def passed_tests(home: Bindings, expr: Expression) -> Iterator[Expression]:
     for inner, outer in pairwise(home.control.upwards(expr)):
         match outer:
             case nodes.IfStmt() if inner is outer.body[0]:
-                yield from conjuncts(outer.expr[0])
+                yield from operands(outer.expr[0], "and")
             case nodes.ConditionalExpr() if inner is outer.if_expr:
-                yield from conjuncts(outer.cond)
+                yield from operands(outer.cond, "and")
             case nodes.OpExpr(op="and") if inner is outer.right:
-                yield from conjuncts(outer.left)
+                yield from operands(outer.left, "and")
             case nodes.GeneratorExpr() if inner is outer.left_expr:
                 for condition in outer.condlists[-1]:
-                    yield from conjuncts(condition)
-
-
-def conjuncts(condition: Expression) -> list[Expression]:
-    if isinstance(condition, nodes.OpExpr) and condition.op == "and":
-        return conjuncts(condition.left) + conjuncts(condition.right)
-    return [condition]
+                    yield from operands(condition, "and")

@@ -74,3 +74,20 @@ def unwrap(state):
 routed = StateGraph(State).add_node(draft).add_node(unwrap).add_edge(START, "draft")
 routed.add_conditional_edges("draft", lambda state: "unwrap")
 routed.compile().invoke({"value": ""})["value"].upper()
+
+
+class Visit(TypedDict):
+    count: int
+    name: str
+
+
+def part_of(state, key):
+    return state.get(key)
+
+
+def greet(state):
+    print(part_of(state, "name").upper(), part_of(state, "count") + 1)
+
+
+visit = StateGraph(Visit).add_node(greet).add_edge(START, "greet").compile()
+visit.invoke({"count": 1, "name": "Bo"})

@@ -3,7 +3,7 @@
 from langchain.agents.middleware import AgentMiddleware, dynamic_prompt, wrap_model_call
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.language_models import LLM, BaseChatModel
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, tool
@@ -152,3 +152,24 @@ def refuse(request, handler):
 @dynamic_prompt
 def greeting(request):
     return f"Hello, {request.context.user}"  # error: misused-value
+
+
+class Nudge(AgentMiddleware):
+    def before_agent(self, state, _runtime):  # error: not-a-step
+        print(state)
+
+    def after_model(self, state, runtime):
+        calls_a_tool = bool(state["messages"][-1].tool_calls)
+        if state["messages"][-1].text or calls_a_tool:
+            return None
+        return {"messages": [HumanMessage("Go on.")]}
+
+    async def aafter_model(self, state, runtime):
+        if not state["messages"][-1].tool_calls:
+            return None
+        return {"messages": [HumanMessage("Again?")]}  # error: split-tool-call
+
+
+def registered(name=None):
+    decorate = tool(name_or_callable=name)
+    return lambda function: decorate(function)

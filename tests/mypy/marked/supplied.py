@@ -104,3 +104,9 @@ Upper().invoke("a")
 model | Upper()  # error: not-a-step
 PromptTemplate("{topic}")  # error: wrong-argument
 create_agent(model.with_structured_output(Verdict))  # error: wrong-argument
+create_agent(model.with_retry(), [index])  # error: wrong-argument
+create_agent(model.with_retry())
+
+
+def extract(schema: type[BaseModel]):
+    return model.with_structured_output(schema).invoke("Good?").score
