@@ -12,7 +12,6 @@ from lcel.mypy.algebra.names import GAP, library_name
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.records import Effects, Exit, Read, Target, Update, Value
 from lcel.mypy.facts.updates import Updates, Way
-from lcel.mypy.facts.values import Known
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.checker import Checker
@@ -60,8 +59,7 @@ class Exits:
                 nothing = self._value_of(nodes.TempNode(NoneType()))
                 yield Exit(function, nothing, Update(function), is_implicit=True)
             elif self._is_unawaited(returned):
-                coroutine = self._checker.named("typing.Coroutine", ANY, ANY, ANY)
-                yield self.unknown(returned)._replace(value=Known.of(self._checker, coroutine))
+                yield self.unknown(returned)._replace(is_unawaited=True)
             else:
                 yield from self.of(returned)
 
@@ -90,8 +88,11 @@ class Exits:
 
     def _is_unawaited(self, returned: Expression) -> bool:
         """As in `lambda state: answer(state, model)`, where `answer` is async."""
-        called = self._sources.function(returned.callee) if isinstance(returned, CallExpr) else None
-        return called is not None and called.is_coroutine and not called.is_generator
+        if not isinstance(returned, CallExpr):
+            return False
+        if called := self._sources.function(returned.callee):
+            return called.is_coroutine and not called.is_generator
+        return method_name(returned) in ("ainvoke", "abatch")
 
     def _exit(self, way: Way, returned: Expression) -> Exit:
         where = way.expr if self._is_near(way.expr, returned) else returned

@@ -174,6 +174,8 @@ class Exit(NamedTuple):
     leaves: bool = False
     #: Whether it is the end of the body, or a `return` with nothing after it.
     is_implicit: bool = False
+    #: Whether it is the coroutine of an async call.
+    is_unawaited: bool = False
 
 
 class Effects(NamedTuple):

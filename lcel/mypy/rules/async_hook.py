@@ -55,4 +55,4 @@ def check(graph: Graph) -> Iterator[Problem]:
 
 def _gives_a_value(step: Step) -> bool:
     """Whether it is sure to return something that cannot be awaited."""
-    return any(way.value.kind not in ("", "pending") for way in step.exits)
+    return any(way.value.kind for way in step.exits)

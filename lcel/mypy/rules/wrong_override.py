@@ -35,7 +35,7 @@ from mypy import nodes
 from mypy.nodes import FuncDef
 from mypy.types import CallableType, NoneType, get_proper_type
 
-from lcel.mypy.algebra.names import RUNNING, is_ours, library_base
+from lcel.mypy.algebra.names import RUNNING, is_ours, library_base, library_instance
 from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.middleware import WRAPPING_HOOKS
 from lcel.mypy.facts.records import NODE_HOOKS, Problem
@@ -147,6 +147,8 @@ def _wrong_results(trace: Trace, function: FuncDef, signature: CallableType) -> 
     wanted = argument_of(signature.ret_type, "typing.Awaitable") or signature.ret_type
     if isinstance(get_proper_type(wanted), NoneType):
         return  # What it returns is dropped.
+    if library_instance(wanted, "Runnable"):
+        return  # The program gets this back itself, and may be content with a lookalike.
     for value in filter(None, returned_by(function)):
         held = trace.evident(value)
         if held and options(held) and not can_be(held, wanted):

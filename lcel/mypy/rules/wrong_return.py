@@ -44,8 +44,8 @@ def check(graph: Graph) -> Iterator[Problem]:
     if graph.is_lcels:
         return  # It awaits what a step returns.
     for step in graph.steps:
-        for way in step.effects.exits if step.effects else ():
-            if way.value.kind == "pending":
+        for way in step.exits:
+            if way.is_unawaited:
                 problem = 'returns a coroutine, which never runs; await it in an "async def"'
                 yield Problem(way.where, f"{step.label} {problem}", step.where)
 

@@ -1,5 +1,6 @@
 """What a step gets from its parent graph, its caller or the step before it."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -89,7 +90,8 @@ def route(state):
 
 builder = StateGraph(Ask).add_conditional_edges(START, route)
 builder.add_node("slow", lambda state: answer(state, "dry"))  # error: wrong-return
-builder.compile()
+builder.add_node("done", lambda state: asyncio.run(search.ainvoke(state)))
+builder.add_edge("slow", "done").compile()
 
 
 def open_saver(address):
