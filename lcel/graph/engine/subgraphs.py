@@ -64,7 +64,10 @@ class SubgraphCall(NamedTuple):
         if earlier is not None and around.saver is not None:
             line = place.line("subgraph")
             is_known = self._recall(line._replace(mark=mark), 0) is not None
-            if not is_known and not self._is_outdated(line._replace(mark=earlier), 0):
+            former = line._replace(mark=earlier)
+            # The call that had this seat may have moved, and have gone on from its new one.
+            has_moved = bool(place.turns.get(former))
+            if not is_known and not has_moved and not self._is_outdated(former, 0):
                 return earlier
         around.keep_call(id, mark)  # The seat is new, or a known call has moved to it.
         return mark

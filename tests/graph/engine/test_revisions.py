@@ -64,6 +64,16 @@ async def gathered(graph, inputs):
     return await asyncio.gather(*map(graph.ainvoke, inputs), return_exceptions=True)
 
 
+async def gathered_one_at_a_time(graph, inputs):
+    turn = asyncio.Lock()
+
+    async def call(input):
+        async with turn:
+            return await graph.ainvoke(input)
+
+    return await asyncio.gather(*map(call, inputs), return_exceptions=True)
+
+
 def desk(refunds, arrange, saver, input=lambda order: {"order": order}):
     async def node(state):
         outputs = await arrange(refunds.graph, [*map(input, state["orders"])])
@@ -90,7 +100,7 @@ EDITS = [["c", "a"], ["small", "c"], ["c", "small", "a"], ["a", "c"], ["a"], ["s
 
 
 @pytest.mark.parametrize("orders", EDITS, ids=",".join)
-@pytest.mark.parametrize("arrange", [in_a_loop, in_a_batch, gathered])
+@pytest.mark.parametrize("arrange", [in_a_loop, in_a_batch, gathered, gathered_one_at_a_time])
 @pytest.mark.parametrize("comes_with_the_answer", [False, True])
 def test_each_item_of_an_edited_list_gets_its_own_result(
     saver, arrange, orders, comes_with_the_answer
