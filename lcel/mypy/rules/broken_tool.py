@@ -26,7 +26,7 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
-from mypy.types import Instance, get_proper_type
+from mypy.types import Instance, UnionType, get_proper_type
 
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.schemas import fields_of
@@ -36,6 +36,7 @@ from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.calls import Call, call_of, callee_name
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import method_name, receiver, returned_by
+from lcel.mypy.values.kinds import is_config
 from lcel.mypy.values.outputs import tool_decorator
 from lcel.mypy.values.trace import Trace
 
@@ -90,21 +91,28 @@ def _left_to_the_model(trace: Trace, function: nodes.FuncDef, decorator: Call) -
     """LangChain fills a parameter by its annotation, and asks the model for any other."""
     if callee_name(decorator.expr).startswith("lcel."):
         return
-    home = trace.sources.home(function)
     for parameter in function.arguments:
         name = parameter.variable.name
-        annotation, inside = FILLED.get(name, ("", ()))
-        declared = get_proper_type(trace.checker.declared_type(parameter.variable, home))
-        written = str(parameter.type_annotation)
-        # With no annotation at all, a `runtime` is filled in by its name.
-        is_bare = name == "config" and not parameter.type_annotation
-        is_another = isinstance(declared, Instance) and declared.type.name != annotation
-        if not (is_bare or is_another) or "Inject" in written:
-            continue
-        reads = (home.control.parent(each) for each in home.mentions(parameter.variable))
-        if any(_part_read(home, each) in inside for each in reads):
-            problem = f'"{name}" is not filled in unless it is annotated as "{annotation}"'
+        if name in FILLED and _is_expected_in_vain(trace, function, parameter):
+            problem = f'"{name}" is filled in only if its annotation is "{FILLED[name][0]}" alone'
             yield Problem(function, problem)
+
+
+def _is_expected_in_vain(trace: Trace, function: nodes.FuncDef, parameter: nodes.Argument) -> bool:
+    home, name = trace.sources.home(function), parameter.variable.name
+    annotation, inside = FILLED[name]
+    if "Inject" in str(parameter.type_annotation):
+        return False
+    declared = get_proper_type(trace.checker.declared_type(parameter.variable, home))
+    mentions = home.mentions(parameter.variable)
+    if isinstance(declared, UnionType) and is_config(declared):
+        return bool(mentions)
+    # With no annotation at all, a `runtime` is filled in by its name.
+    is_bare = name == "config" and not parameter.type_annotation
+    is_another = isinstance(declared, Instance) and declared.type.name != annotation
+    if not (is_bare or is_another):
+        return False
+    return any(_part_read(home, home.control.parent(each)) in inside for each in mentions)
 
 
 def _part_read(home: Bindings, read: nodes.Node | None) -> str | None:

@@ -1,7 +1,7 @@
 """A method's result is dropped, as if the call had changed its step.
 
 `bind_tools`, `with_structured_output`, `partial` and their kin make a new step, and leave the old
-one as it is. A `Command` does nothing unless it is returned.
+one as it is. So does a request's `override`. A `Command` does nothing unless it is returned.
 
 Bad:
 
@@ -32,8 +32,10 @@ from lcel.mypy.syntax.control import class_names
 from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values.trace import Trace
 
-MAKING_A_STEP = {"bind", "bind_tools", "partial", "with_structured_output"}
-MAKING_A_STEP |= {"with_config", "with_fallbacks", "with_retry"}
+MAKING_A_COPY = {"bind", "bind_tools", "override", "partial", "with_structured_output"}
+MAKING_A_COPY |= {"with_config", "with_fallbacks", "with_retry"}
+#: The classes with such methods. A middleware's request makes a copy in `override`.
+UNCHANGING = ("Runnable", "ModelRequest", "ToolCallRequest")
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
@@ -45,7 +47,7 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         return  # It is there to raise.
     if call_of(call, "Command"):
         yield Problem(call, "this Command does nothing; return it")
-    elif method_name(call) in MAKING_A_STEP and _is_of_a_step(trace, call):
+    elif method_name(call) in MAKING_A_COPY and _leaves_it_unchanged(trace, call):
         problem = f'leaves "{code(receiver(call))}" as it is, and its result is dropped'
         yield Problem(call, f'"{method_name(call)}" {problem}; assign it')
 
@@ -56,9 +58,9 @@ def _is_a_trial(tries: list[nodes.TryStmt]) -> bool:
     return any("NotImplementedError" in names for names in caught)
 
 
-def _is_of_a_step(trace: Trace, call: nodes.CallExpr) -> bool:
+def _leaves_it_unchanged(trace: Trace, call: nodes.CallExpr) -> bool:
     """The user's own method, as of a fake model, may well change its object."""
     if not isinstance(receiver(call), nodes.RefExpr):
         return False  # Nothing holds the step, so nobody can expect it to have changed.
-    is_a_step = library_instance(trace.type_of(receiver(call)), "Runnable") is not None
-    return is_a_step and trace.helper(call) is None
+    held = trace.type_of(receiver(call))
+    return any(library_instance(held, each) for each in UNCHANGING) and trace.helper(call) is None

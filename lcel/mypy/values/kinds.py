@@ -63,7 +63,9 @@ def is_exactly(held: ProperType, name: str) -> bool:
 
 
 def is_librarys(held: ProperType) -> bool:
-    """Whether it is a config, or an instance of one of the libraries' classes."""
+    """Whether it is a config, a tool call, or an instance of one of the libraries' classes."""
+    if isinstance(held, TypedDictType) and is_exactly(held.fallback, "ToolCall"):
+        return True
     instance = held.partial_fallback if isinstance(held, TupleType) else held
     return is_config(held) or (isinstance(instance, Instance) and is_library_class(instance.type))
 

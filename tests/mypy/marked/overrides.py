@@ -146,6 +146,7 @@ class Logger(AgentMiddleware):
 def refuse(request, handler):
     if request.messages[-1]["content"] == "":  # error: misused-value
         return "Say something."  # error: wrong-override
+    request.override(tools=[])  # error: unused-result
     return handler(request.override(tools=[]))
 
 

@@ -3,7 +3,7 @@
 from langchain.agents import AgentState, create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import BaseChatModel, FakeListChatModel
-from langchain_core.messages import AIMessage, trim_messages
+from langchain_core.messages import AIMessage, ToolCall, trim_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool, Tool, tool
 from langgraph.graph import START, MessagesState, StateGraph
@@ -88,3 +88,13 @@ builder = StateGraph(MessagesState).add_sequence([keep_the_end, trim, idle, rete
 builder.add_edge(START, "keep_the_end").add_node("tools", ToolNode([deploy]))
 graph = builder.add_conditional_edges("retell", tools_condition).compile()
 graph.stream({"messages": "Hi"})  # error: misused-value
+
+
+@tool
+def team(config: RunnableConfig | None = None):  # error: broken-tool
+    """Name the team."""
+    return str(config)
+
+
+def shown(call: ToolCall):
+    return call["name"], call.get("function")  # error: unknown-key
