@@ -86,7 +86,7 @@ def _wipes(flow: Flow, node: Node, key: str) -> bool:
     if not writes:
         return False
     if node.step.label == A_TOOL:
-        return _is_in_a_loop(flow, node)
+        return key == "messages" and _is_in_a_loop(flow, node)
     are_new = all(each.is_spelt_out and each.value.item.kind == "message" for each in writes)
     if not are_new or not any(read.key == key for read in node.step.reads):
         return False

@@ -125,4 +125,15 @@ def _problem(graph: Graph, step: Step, sees: Schema, read: Read) -> Problem:
     have = lacking(read.key, sees.channels)
     message = f'{step.label} {verb} key "{read.key}", but {holder} gives {have}'
     is_for_another_caller = _may_go_without(read) and read.key in (step.given_by_hand or ())
-    return Problem(read.where, message, step.where, read.has_another or is_for_another_caller)
+    is_harmless = read.has_another or is_for_another_caller or _is_only_cautious(graph, read)
+    return Problem(read.where, message, step.where, is_harmless)
+
+
+def _is_only_cautious(graph: Graph, read: Read) -> bool:
+    """`"key" in state`, of a key that nothing tries to write and that is like no declared one."""
+    if not isinstance(read.where, nodes.ComparisonExpr) or read.key in graph.channels:
+        return False
+    updates = [way.update for node in graph.nodes for way in node.step.exits]
+    updates += [run.given.update for run in graph.runs if run.given]
+    is_written = any(read.key in each.writes for each in updates)
+    return not is_written and not suggestion(read.key, graph.channels)

@@ -116,8 +116,13 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
             yield f"{step.label} goes to", target, step.where
     for compilation in graph.compilations:
         yield from (("a breakpoint names", each, None) for each in compilation.breakpoints)
+    # With a subgraph's config, `update_state` edits that subgraph's thread.
+    subgraphs = filter(None, (node.step.subgraph for node in graph.nodes))
+    inner = {("as_node", node.name) for each in subgraphs for node in each.nodes}
     for run in graph.runs:
-        yield from ((f'"{keyword}" names', each, None) for keyword, each in run.names)
+        for keyword, target in run.names:
+            if (keyword, target.name) not in inner:
+                yield f'"{keyword}" names', target, None
 
 
 def _is_meant_for(graph: Graph, answer: Target) -> bool:

@@ -132,9 +132,13 @@ class Bindings:
 
     @cached_property
     def attributes_set(self) -> set[str]:
-        """The attributes that are assigned on an object other than `self`."""
+        """The attributes that are assigned on an object other than `self`, or by their names."""
         targets = (each.target for each in self.all if isinstance(each.target, MemberExpr))
-        return {each.name for each in targets if not self.owner(each.expr)}
+        found = {each.name for each in targets if not self.owner(each.expr)}
+        for call in self.calls:
+            if getattr(call.callee, "name", None) in ("setattr", "__setattr__"):
+                found |= {each.value for each in call.args[:2] if isinstance(each, nodes.StrExpr)}
+        return found
 
     @cached_property
     def items_set(self) -> list[nodes.IndexExpr]:

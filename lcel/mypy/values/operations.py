@@ -97,6 +97,8 @@ def _lacks(trace: Trace, read: MemberExpr, held: ProperType) -> bool:
         return False
     if not isinstance(held, Instance) or is_a_context_manager(held):
         return True
+    if held.type.name == "BaseModel":
+        return False  # It stands for a model of any class.
     if held.type.module_name == "typing":  # Only its protocol is declared.
         is_plain = held.type.name in ("Coroutine", "Iterator", "AsyncIterator", "Sequence")
         return is_plain and not _is_of_a_generator(read.name) and not hasattr([], read.name)

@@ -377,6 +377,8 @@ class Trace:
     def _of_call(self, call: CallExpr) -> Type | None:
         if Call(call, "").is_spread and self._is_overloaded(call.callee):
             return None  # mypy takes the first overload, whatever the hidden arguments choose.
+        if self._may_make_a_subclass(call):
+            return None
         name = callee_name(call)
         if name.removeprefix("builtins.") in PASSING and call.args:
             held = self.type_of(call.args[0])
@@ -393,6 +395,14 @@ class Trace:
         if isinstance(call.callee, MemberExpr):
             return self._of_method(call, call.callee.expr)
         return self._as_declared(call)
+
+    def _may_make_a_subclass(self, call: CallExpr) -> bool:
+        """A class method is often declared to give its own class, though it gives `cls`."""
+        owner = getattr(receiver(call), "node", None) if method_name(call) else None
+        if not isinstance(owner, nodes.TypeInfo):
+            return False
+        made = get_proper_type(self.checker.known_type(call))
+        return isinstance(made, Instance) and made.type in owner.mro[1:]
 
     def _is_overloaded(self, function: Expression) -> bool:
         held = get_proper_type(self.checker.recorded(function))

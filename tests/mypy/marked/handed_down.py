@@ -9,6 +9,7 @@ from langchain.agents.middleware import dynamic_prompt
 from langchain.tools import ToolRuntime, tool
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
@@ -110,3 +111,17 @@ def count(state):
 
 
 StateGraph(Tally).add_node(count).add_edge(START, "count").compile().invoke(Tally(topic="tides"))
+
+
+def cautious(state):
+    print("vector" in state)  # warning: unknown-key
+    print("querry" in state)  # error: unknown-key
+
+
+nested = StateGraph(Search).add_node(cautious).add_node("inner", search)
+saved = nested.add_edge(START, "cautious").add_edge("cautious", "inner").compile(InMemorySaver())
+
+
+def edit(config):
+    saved.update_state(config, {"found": ""}, as_node="dig")
+    saved.update_state(config, {"found": ""}, as_node="digg")  # error: unknown-node

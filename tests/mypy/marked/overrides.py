@@ -7,7 +7,9 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, tool
+from langchain_core.vectorstores import InMemoryVectorStore
 from langgraph.checkpoint.memory import InMemorySaver
+from pydantic import BaseModel
 
 
 class Both(BaseCallbackHandler, AsyncCallbackHandler):  # error: wrong-subclass
@@ -174,3 +176,22 @@ class Nudge(AgentMiddleware):
 def registered(name=None):
     decorate = tool(name_or_callable=name)
     return lambda function: decorate(function)
+
+
+class Top(BaseRetriever):
+    args_schema: type[BaseModel]
+
+    def model_post_init(self, context):
+        object.__setattr__(self, "limit", 1)
+
+    def _get_relevant_documents(self, query):
+        return [self.limit, self.args_schema(query=query).query]
+
+
+class Shelf(InMemoryVectorStore):
+    def everything(self):
+        return []
+
+
+def load(embeddings):
+    return Shelf.load("shelf.json", embeddings).everything()

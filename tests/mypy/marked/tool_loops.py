@@ -3,12 +3,13 @@
 from langchain.agents import AgentState, create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import BaseChatModel, FakeListChatModel
-from langchain_core.messages import AIMessage, ToolCall, trim_messages
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage, trim_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool, Tool, tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 
 @tool
@@ -98,3 +99,19 @@ def team(config: RunnableConfig | None = None):  # error: broken-tool
 
 def shown(call: ToolCall):
     return call["name"], call.get("function")  # error: unknown-key
+
+
+class Research(MessagesState):
+    results: list[str]
+
+
+@tool
+def find(runtime: ToolRuntime):
+    """Find the latest results."""
+    answer = ToolMessage("Done", tool_call_id=runtime.tool_call_id)
+    return Command(update={"results": ["High at noon"], "messages": [answer]})
+
+
+research = StateGraph(Research).add_node(idle).add_node("tools", ToolNode([find]))
+research.add_edge(START, "idle").add_conditional_edges("idle", tools_condition)
+research.add_edge("tools", "idle").compile()
