@@ -115,3 +115,8 @@ def find(runtime: ToolRuntime):
 research = StateGraph(Research).add_node(idle).add_node("tools", ToolNode([find]))
 research.add_edge(START, "idle").add_conditional_edges("idle", tools_condition)
 research.add_edge("tools", "idle").compile()
+
+
+def remember(config: RunnableConfig, seen):
+    seen[str(config)] = True
+    return config.get("user")  # error: misplaced-setting
