@@ -50,8 +50,8 @@ def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
     around = home.control.parent(node)
     has_another = isinstance(around, nodes.OpExpr) and around.op == "or"
     is_optional = is_tested or has_another or isinstance(node, nodes.ComparisonExpr)
-    # A call has no hash, and neither has an item whose index is one.
-    is_set = literal_hash(node) in filter(None, map(literal_hash, home.items_set))
+    spelling = literal_hash(node)  # A call has none, and neither has an item whose index is one.
+    is_set = spelling is not None and spelling in map(literal_hash, home.items_set)
     return KeyRead(owner, held, key, is_optional, is_set or owner in home.changed)
 
 
