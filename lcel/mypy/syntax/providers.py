@@ -15,6 +15,8 @@ from lcel.mypy.syntax.statements import method_name, receiver
 
 CHAT_MODELS = "langchain_core.language_models.chat_models"
 RETRIEVERS = "langchain_core.retrievers"
+#: With one of these, a name such as `ChatResult` is no model's.
+OF_OTHER_CLASSES = ("Generation", "History", "Loader", "Message", "Prompt", "Result", "Session")
 
 
 def imports_a_provider(module: nodes.MypyFile) -> bool:
@@ -46,7 +48,8 @@ def _makes_a_model(checker: Mypy, call: CallExpr) -> bool:
 
 
 def _is_a_chat_model(name: str) -> bool:
-    return name.removeprefix("Azure").startswith("Chat") and "History" not in name
+    is_named_so = name.removeprefix("Azure").startswith("Chat")
+    return is_named_so and not any(word in name for word in OF_OTHER_CLASSES)
 
 
 def unopened_saver(checker: Mypy, expr: Expression) -> Type | None:

@@ -195,3 +195,10 @@ class Shelf(InMemoryVectorStore):
 
 def load(embeddings):
     return Shelf.load("shelf.json", embeddings).everything()
+
+
+class Former(BaseChatModel):
+    def _generate(self, messages, stop=None):
+        from langchain_classic.schema import ChatResult
+
+        return ChatResult(generations=[])
