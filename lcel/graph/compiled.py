@@ -168,7 +168,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
     ) -> RunnableConfig:
         """Write `values` through the reducers, in a new checkpoint, and give its config.
 
-        With `as_node`, the graph goes on as if that node had written them.
+        With `as_node`, the graph goes on as if that node had just written them.
         """
         return drive(edit(self._thread(config), values, as_node, self._scope(config)))
 

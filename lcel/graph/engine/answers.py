@@ -20,11 +20,11 @@ _SHORTEST_START: Final = 7
 
 def addressed(resume: Any, checkpoint: Checkpoint, thread: str | None) -> Mapping[str, Any]:
     """The answers in `Command(resume=resume)`, by the ids of their questions."""
-    notes = [checkpoint.progress_of(task) for task in checkpoint.pending()]
-    asked = {question.id: question for note in notes for question in note.questions}
+    asked = checkpoint.asked()
     waiting = [id for id in asked if id not in checkpoint.answers]
     # A run that has ended leaves either its new questions or an error.
-    if len(waiting) < len(asked) and not any(note.error for note in notes):
+    has_failed = any(checkpoint.progress_of(task).error for task in checkpoint.pending())
+    if len(waiting) < len(asked) and not has_failed:
         raise ValueError(
             f"The thread {thread!r} has had an answer that is still being acted on, so it takes "
             "no other. Wait for that run; if it has died, go on with None as the input."

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from lcel.graph.engine.revisions import revised
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import Overwrite
-from lcel.graph.model.copies import added
+from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.schemas import Values
 from lcel.graph.model.state import Keys, TaskResult
 from lcel.graph.model.superstep import Checkpoint, Task
 
@@ -25,7 +26,7 @@ class Edit(NamedTuple):
 
 def edited(spec: GraphSpec, checkpoint: Checkpoint, update: TaskResult) -> Edit:
     """`checkpoint` after `update`. Any writes that would later undo it are made first."""
-    before = _caught_up(spec.keys, checkpoint, _contested(spec.keys, checkpoint, update))
+    before = _with_writes_moved(spec.keys, checkpoint, _contested(spec.keys, checkpoint, update))
     spec.check(before.checkpoint.values, [update])
     values = spec.keys.merged(before.checkpoint.values, [update])
     after = before.checkpoint._replace(values=values)
@@ -43,20 +44,37 @@ def replanned(keys: Keys, edit: Edit, tasks: Sequence[Task]) -> Edit:
 
 
 def _contested(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> set[str]:
-    """The keys that `update` changes. To append to a list gets in the way of no other write."""
+    """The keys in which the write of a finished task would undo `update`, if it came after it.
+
+    Any other write stays with its task, where the routers that chose that task do not see it.
+    """
     if not update.writes or not checkpoint.early_results():
         return set()
     shown = checkpoint.values_so_far(keys)
-    after = keys.merged(shown, [update])
+    meant = keys.merged(shown, [update])
+    if_first = _with_the_update_first(keys, checkpoint, update)
     contested = set()
     for key, value in update.writes:
-        is_reduced = keys[key].reducer is not None and type(value) is not Overwrite
-        if not is_reduced or added(shown.get(key), after[key]) is None:
+        if keys[key].reducer is None or type(value) is Overwrite:
+            contested.add(key)
+            continue
+        only_appends = added(shown.get(key), meant[key]) is not None
+        is_the_same_either_way = key in if_first and is_same(if_first[key], meant[key])
+        if not (only_appends or is_the_same_either_way):
             contested.add(key)
     return contested
 
 
-def _caught_up(keys: Keys, checkpoint: Checkpoint, names: Container[str]) -> Edit:
+def _with_the_update_first(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Values:
+    """The state if the finished tasks were to write after `update`, or nothing if they cannot."""
+    try:
+        values = keys.merged(checkpoint.values, [update])
+        return checkpoint._replace(values=values).values_so_far(keys)
+    except Exception:  # Such as for the removal of a message that one of them has written.
+        return {}
+
+
+def _with_writes_moved(keys: Keys, checkpoint: Checkpoint, names: Container[str]) -> Edit:
     """Move what finished tasks have written to some keys from their results into the state."""
     moved, notes = [], dict(checkpoint.notes)
     for id, result in checkpoint.early_results().items():

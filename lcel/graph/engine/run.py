@@ -213,8 +213,7 @@ class GraphRun:
             raise_first([*refused.values()])
         yield thread.wait(settle, thread)
         checkpoint = thread.checkpoint
-        notes = map(checkpoint.progress_of, checkpoint.pending())
-        questions = tuple(question for note in notes for question in note.questions)
+        questions = tuple(checkpoint.asked().values())
         values = checkpoint.values_so_far(self.spec.keys)
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:

@@ -87,6 +87,11 @@ class Checkpoint(NamedTuple):
     def finished(self, task: Task, result: TaskResult) -> TaskProgress:
         return TaskProgress(result, self.progress_of(task).questions)
 
+    def asked(self) -> dict[str, Interrupt]:
+        """The questions at which the pending tasks have stopped, by id, answered since or not."""
+        notes = map(self.progress_of, self.pending())
+        return {question.id: question for note in notes for question in note.questions}
+
     def questions(self, task: Task) -> tuple[Interrupt, ...]:
         """Those that `task` has asked and nobody has answered."""
         result, asked, *_ = self.progress_of(task)

@@ -16,12 +16,13 @@ from lcel.graph import (
     Overwrite,
     Send,
     StateGraph,
+    ToolNode,
     add_messages,
     interrupt,
     register_type,
 )
 from lcel.llm import AIMessage, RemoveMessage
-from tests.graph.support import ONE, Box, in_a_row
+from tests.graph.support import ONE, Box, State, asks, in_a_row, says
 
 
 class Desk(TypedDict):
@@ -90,9 +91,7 @@ def test_giving_up_a_superstep_keeps_what_has_finished(saver, as_node):
     assert app.get_state(ONE).next == ()
 
 
-def refunds(saver, send, schema=Desk):
-    """It has paid "small", and asks about "big"."""
-
+def refunding(send, schema=Desk):
     def refund(given):
         order = given["order"] if isinstance(given, dict) else given.order
         if order == "big":
@@ -105,7 +104,13 @@ def refunds(saver, send, schema=Desk):
         return [Send("refund", send(state, order)) for order in orders]
 
     paid = []
-    app = StateGraph(schema).add_node(refund).add_conditional_edges(START, router).compile(saver)
+    return StateGraph(schema).add_node(refund).add_conditional_edges(START, router), paid
+
+
+def refunds(saver, send, schema=Desk):
+    """It has paid "small", and asks about "big"."""
+    graph, paid = refunding(send, schema)
+    app = graph.compile(saver)
     app.invoke({"orders": ["small", "big"], "priority": "low"}, ONE)
     return app, paid
 
@@ -139,6 +144,85 @@ def test_a_finished_send_that_is_not_chosen_again_leaves_its_writes(saver):
     app, paid = refunds(saver, lambda state, order: {"order": order})
     app.update_state(ONE, {"orders": ["big"]})
     assert app.invoke(Command(resume=True), ONE)["log"] == paid == ["small", "big"]
+
+
+def test_dropping_the_task_that_waits_ends_the_superstep(saver):
+    app, paid = refunds(saver, lambda state, order: {"order": order})
+    app.update_state(ONE, {"orders": ["small"]})
+    state = app.get_state(ONE)
+    assert (state.values["log"], state.next) == (["small"], ())
+    app.update_state(ONE, {"log": Overwrite(["mine"])})
+    assert (app.invoke(None, ONE)["log"], paid) == (["mine"], ["small"])
+
+
+def test_a_later_edit_does_not_start_a_stopped_thread_again(saver):
+    app, paid = refunds(saver, lambda state, order: {"order": order})
+    app.update_state(ONE, None, as_node=END)
+    app.update_state(ONE, {"priority": "cancelled"})
+    assert app.get_state(ONE).next == ()
+    assert app.invoke(None, ONE)["log"] == paid == ["small"]
+
+
+def test_a_subgraph_whose_waiting_task_is_dropped_hands_over_what_has_finished(saver):
+    inner, paid = refunding(lambda state, order: {"order": order})
+    app = in_a_row(Desk, inner.compile(), checkpointer=saver)
+    app.invoke({"orders": ["small", "big"]}, ONE)
+    app.update_state(app.get_state(ONE).tasks[0].state, {"orders": ["small"]})
+    assert app.invoke(None, ONE)["log"] == paid == ["small"]
+
+
+def calling(**amounts):
+    calls = [{"name": name, "args": {"amount": each}, "id": name} for name, each in amounts.items()]
+    return {"messages": [AIMessage("", tool_calls=calls, id="calls")]}
+
+
+def test_a_router_that_chooses_again_does_not_see_what_its_tasks_wrote(saver):
+    def look(amount: int):
+        """Look."""
+        done.append(f"looked at {amount}")
+
+    def pay(amount: int):
+        """Pay."""
+        interrupt(f"Pay {amount}?")
+        done.append(f"paid {amount}")
+
+    def each_call(state):
+        calls = state["messages"][-1].tool_calls
+        return [Send("tools", [{**call, "type": "tool_call"}]) for call in calls]
+
+    done = []
+    graph = StateGraph(Desk).add_node(ToolNode([look, pay])).add_conditional_edges(START, each_call)
+    app = graph.compile(saver)
+    app.invoke(calling(look=1, pay=5), ONE)
+    app.update_state(ONE, calling(look=1, pay=6))
+    app.update_state(ONE, calling(look=1, pay=7))
+    assert app.invoke(None, ONE)["__interrupt__"][0].value == "Pay 7?"
+    assert len(app.invoke(Command(resume=True), ONE)["messages"]) == 3
+    assert done == ["looked at 1", "paid 7"]
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("as_node", ["step0", "step1", END])
+def test_a_question_that_an_edit_of_a_subgraph_drops_takes_no_answer(saver, as_node, depth):
+    app = in_a_row(State, says("first"), asks("Go?"))
+    for _ in range(depth - 1):
+        app = in_a_row(State, app)
+    graph = StateGraph(State).add_node("inner", app).add_node("beside", asks("And this?"))
+    app = graph.add_edge(START, "inner").add_edge(START, "beside").compile(saver)
+    asked = {each.value: each.id for each in app.invoke({}, ONE)["__interrupt__"]}
+    innermost = app.get_state(ONE, subgraphs=True)
+    for _ in range(depth):
+        innermost = innermost.tasks[-1].state
+
+    edited = app.update_state(innermost.config, {"log": ["kept"]})
+    assert len(app.get_state(ONE).interrupts) == 2
+    app.update_state(edited, {"log": ["edit"]}, as_node=as_node)
+    assert [each.value for each in app.get_state(ONE).interrupts] == ["And this?"]
+    with pytest.raises(ValueError, match="No question has the id"):
+        app.invoke(Command(resume={asked["Go?"]: "yes"}), ONE)
+    output = app.invoke(Command(resume="that"), ONE)
+    assert ("__interrupt__" in output) == (as_node == "step0")
+    assert "that" in output["log"]
 
 
 def test_an_edit_that_might_repeat_a_finished_send_is_refused(saver):
