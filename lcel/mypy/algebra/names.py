@@ -3,6 +3,8 @@
 lcel's classes have LangChain's names, so one name stands for the class in either library.
 """
 
+import re
+
 from mypy.nodes import TypeInfo
 from mypy.types import Instance, Type, get_proper_type
 
@@ -40,6 +42,12 @@ AGENT_MAKERS = {
 }
 
 
+def is_installed(path: str) -> bool:
+    """Whether a file is among an environment's packages, and so is none of the project's."""
+    folders = re.split(r"[/\\]", path)
+    return "site-packages" in folders or "dist-packages" in folders
+
+
 def library_name(fullname: str) -> str | None:
     """The last part of a full name, if one of the libraries defines it.
 
@@ -53,7 +61,10 @@ def library_name(fullname: str) -> str | None:
 
 def library_base(info: TypeInfo, name: str) -> TypeInfo | None:
     """The library's class of this name among `info` and its bases."""
-    return next((base for base in info.mro if library_name(base.fullname) == name), None)
+    for base in info.mro:
+        if base.name == name and library_name(base.fullname):
+            return base
+    return None
 
 
 def library_instance(value: object, name: str) -> Instance | None:

@@ -37,6 +37,15 @@ def suggestion(name: str, known: Iterable[str], *, likeness: float = 0.7) -> str
     return "".join(f' (nearest: "{near}")' for near in get_close_matches(name, known, 1, likeness))
 
 
+def is_a_near_miss(name: str, known: Iterable[str]) -> bool:
+    """Whether a name is so like a known one that it was meant for that, whatever else is unsure.
+
+    >>> is_a_near_miss("sumary", ["summary"]), is_a_near_miss("retry", ["retrieve"])
+    (True, False)
+    """
+    return bool(suggestion(name, known, likeness=0.8))
+
+
 def lacks_setting(caller: str, key: str, given: Iterable[str]) -> str:
     remedy = f'pass config={{"configurable": {{"{key}": ...}}}}'
     return f'{caller} needs a "{key}"{suggestion(key, given)}; {remedy}'

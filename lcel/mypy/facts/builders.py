@@ -12,7 +12,7 @@ from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.collections import is_unrolled, rounds
 from lcel.mypy.syntax.control import position
 from lcel.mypy.syntax.sources import Frame, Sources
-from lcel.mypy.syntax.statements import method_name, receiver, returned_by
+from lcel.mypy.syntax.statements import method_name, only_raises, receiver
 
 #: How many helpers deep the arguments of a call are looked for.
 DEEPEST = 3
@@ -112,6 +112,7 @@ class Builder:
                 is_edited = name in EDITING
             case nodes.AssignmentStmt(lvalues=targets):
                 is_edited = table in targets
+            # After `if name not in builder.nodes:`, what is added hangs on what is there.
             case nodes.ComparisonExpr() as test:
                 is_edited = isinstance(home.control.parent(test), nodes.IfStmt)
             case around:
@@ -148,7 +149,7 @@ class Builder:
         for call in home.calls:
             is_on_self = method_name(call) and home.owner(receiver(call)) is info
             method = sources.definition(home.symbol(call.callee)) if is_on_self else None
-            if method and not returned_by(method):  # It only raises, so that it is overridden.
+            if method and only_raises(method):
                 self.escape = self.escape or call
 
     def _handed(self, call: CallExpr, builder: Expression, frame: Frame, is_sure: bool) -> None:

@@ -96,7 +96,7 @@ class GraphReader:
             edges=self._edges,
             routers=[*self._shown_to_routers(state, made)],
             obstacle=obstacle,
-            compilations=[compilation(self._readers, Call(each, "")) for each in builder.compiles],
+            compilations=[compilation(self._readers, Call(each)) for each in builder.compiles],
             late_additions=builder.late_additions(),
         )
 
@@ -272,7 +272,6 @@ class GraphReader:
         # A factory's arguments may rule out some of its router's answers.
         is_made = any(isinstance(each, CallExpr) for each in (path, self._checker.resolve(path)))
         is_a_trial = self._sources.home(path).has_tests  # It wires only the routes that it tries.
-        has_settings, is_shared = is_made or is_a_trial, self._serves_others(path)
         for reading in readings:
             router = Router(
                 self._target(source),
@@ -280,8 +279,8 @@ class GraphReader:
                 paths,
                 call.expr,
                 is_sure,
-                has_settings,
-                is_shared,
+                has_settings=is_made or is_a_trial,
+                is_shared=self._serves_others(path),
             )
             self._routers.append((router, reading))
 

@@ -102,7 +102,7 @@ class Middleware:
         if not isinstance(decorated, nodes.Decorator):
             return []
         for decorator in decorated.decorators:
-            call = Call(decorator, "") if isinstance(decorator, CallExpr) else None
+            call = Call(decorator) if isinstance(decorator, CallExpr) else None
             if call and (given := call.argument("can_jump_to")):
                 listed = literals.items(self._checker, given) or ()
                 names = [literals.text(self._checker, each) for each in listed]

@@ -113,7 +113,9 @@ class Steps:
             match home.control.parent(use):
                 case nodes.CallExpr(callee=callee, args=[state, *_]) if callee is use:
                     given.append(literals.keyed(self._checker, state) or {})
-        return frozenset(key for keys in given for key in keys if key) if given else None
+        if not given:
+            return None
+        return frozenset(key for keys in given for key in keys if key)
 
     def _one(self, action: Expression, value: Expression) -> Reading:
         if method_name(value) in ("with_config", "with_retry", "with_fallbacks"):

@@ -32,7 +32,8 @@ def threads_named(checker: Checker, config: Expression | None) -> frozenset[str]
     made = _maker_of_id(checker, written)
     # Two looks at the clock may give the same day.
     if made and getattr(made.callee, "name", None) not in CLOCKS:
-        return frozenset([f"{GAP}{position(made)}"])  # It is like no other.
+        # The id is computed, so it is named after the place that makes it. No text has that name.
+        return frozenset([f"{GAP}{position(made)}"])
     texts = [literals.text(checker, each) for each in _arguments_for(checker, written)]
     return frozenset() if None in texts else frozenset(filter(None, texts))
 
@@ -73,7 +74,7 @@ def _arguments_for(checker: Checker, value: Expression) -> list[Expression]:
         return [value]
     name = value.name
     position = [each.variable.name for each in function.arguments].index(name)
-    return [Call(each, "").argument(name, position) or value for each in home.calls_of(function)]
+    return [Call(each).argument(name, position) or value for each in home.calls_of(function)]
 
 
 def blind_read(checker: Checker, call: Call) -> Expression | None:

@@ -92,7 +92,9 @@ class Tools:
         if not isinstance(model, CallExpr) or method_name(model) != "bind_tools":
             return []
         listed = Call(model, "bind_tools").argument("tools", 0)
-        return [each.expr for each in elements(self._sources, listed).found] if listed else []
+        if listed is None:
+            return []
+        return [each.expr for each in elements(self._sources, listed).found]
 
     def bare_model(self, function: FuncItem) -> Expression | None:
         """A function's only run, if that is of a model as its constructor made it."""

@@ -33,6 +33,7 @@ from lcel.mypy.pipelines.summary import Demands, Keywords
 from lcel.mypy.pipelines.walk import Flow, Walk
 from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import without_decorators
 
 INJECTED = ("config", "run_manager")
 STREAMS = ("typing.Iterable", "typing.AsyncIterable")
@@ -198,7 +199,7 @@ def _is_generator(signature: CallableType) -> bool | None:
 
 def _definition(signature: CallableType) -> nodes.FuncItem | None:
     found = signature.definition
-    found = found.func if isinstance(found, nodes.Decorator) else found
+    found = without_decorators(found)
     return found if isinstance(found, nodes.FuncItem) and not signature.is_type_obj() else None
 
 

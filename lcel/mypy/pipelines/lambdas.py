@@ -183,7 +183,7 @@ def _sides(expr: Expression) -> list[Expression]:
 def _by_position(call: nodes.CallExpr, signature: CallableType) -> Iterator[tuple[int, Expression]]:
     """Each argument of a call, after the position of its parameter."""
     for position, name in enumerate(signature.arg_names):
-        if argument := Call(call, "").argument(name or "", position):
+        if argument := Call(call).argument(name or "", position):
             yield position, argument
 
 

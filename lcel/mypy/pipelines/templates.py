@@ -64,7 +64,7 @@ def filled_by(
     if method_name(call) in FORMATTING:
         given = dict(zip(call.arg_names, call.args))
     elif method_name(call) in ("invoke", "ainvoke", "stream", "astream"):
-        argument = Call(call, "").argument("input", 0)
+        argument = Call(call).argument("input", 0)
         given = (literals.keyed(checker, argument) if argument else None) or {}
     if not given:
         return None, {}

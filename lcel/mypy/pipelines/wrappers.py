@@ -28,7 +28,7 @@ def wrapped_by(checker: Checker, expr: Expression) -> Wrapped | None:
         return None
     signature = get_proper_type(checker.type_of(expr.callee))
     if _makes_a_layer(signature):
-        step = Call(expr, "").argument("bound", 0)
+        step = Call(expr).argument("bound", 0)
         return Wrapped(step, gives_output=True) if step else None
     if not is_generic(signature):
         return None
@@ -40,7 +40,7 @@ def wrapped_by(checker: Checker, expr: Expression) -> Wrapped | None:
     # If two parameters mention the input's type, either of them may get the input.
     match sharing:
         case [parameter] if (inner := _sides(parameter.typ)) and inner[0] == outer[0]:
-            step = Call(expr, "").argument(parameter.name or "", parameter.pos)
+            step = Call(expr).argument(parameter.name or "", parameter.pos)
             return Wrapped(step, inner[1] == outer[1]) if step else None
     return None
 

@@ -26,26 +26,17 @@ Good:
 from collections.abc import Iterator
 
 from mypy import nodes
-from mypy.types import Instance, UnionType, get_proper_type
 
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.facts.schemas import fields_of
-from lcel.mypy.pipelines.functions import INJECTED
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.calls import Call, call_of, callee_name
+from lcel.mypy.syntax.calls import Call, call_of, callee_name, tool_decorator
 from lcel.mypy.syntax.redefinitions import plain
 from lcel.mypy.syntax.statements import method_name, receiver, returned_by
-from lcel.mypy.values.kinds import is_config
-from lcel.mypy.values.outputs import tool_decorator
+from lcel.mypy.values.injection import annotation_needed, is_injected
 from lcel.mypy.values.trace import Trace
 
 RAISES = ("ValueError", "TypeError")
-#: For a parameter's name: the annotation that gets it filled in, and what is read of such a value.
-FILLED: dict[str, tuple[str, tuple[str, ...]]] = {
-    "config": ("RunnableConfig", ("configurable",)),
-    "runtime": ("ToolRuntime", ("context", "state", "store", "tool_call_id")),
-}
 
 
 def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
@@ -73,7 +64,7 @@ def _made_by_hand(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
     """`Tool(func=...)` or `StructuredTool.from_function(...)`."""
     is_from_a_function = method_name(call) == "from_function"
     made = getattr(receiver(call) if is_from_a_function else call.callee, "fullname", "")
-    written = Call(call, "")
+    written = Call(call)
     given = written.argument("func", 0 if is_from_a_function else 1)
     if given is None or not made.startswith("langchain_core.tools.") or written.is_spread:
         return
@@ -83,7 +74,7 @@ def _made_by_hand(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
             takes_a_text = made.endswith(".Tool") and not written.argument("args_schema")
             if callee.function.is_coroutine and not written.argument("coroutine"):
                 yield Problem(given, '"func" is never awaited; give an async one as "coroutine"')
-            elif takes_a_text and len([each for each in needed if not _is_injected(each)]) > 1:
+            elif takes_a_text and len([each for each in needed if not is_injected(each)]) > 1:
                 yield Problem(given, "a Tool gives its function one text; use StructuredTool")
 
 
@@ -92,37 +83,9 @@ def _left_to_the_model(trace: Trace, function: nodes.FuncDef, decorator: Call) -
     if callee_name(decorator.expr).startswith("lcel."):
         return
     for parameter in function.arguments:
-        name = parameter.variable.name
-        if name in FILLED and _is_expected_in_vain(trace, function, parameter):
-            problem = f'"{name}" is filled in only if its annotation is "{FILLED[name][0]}" alone'
-            yield Problem(function, problem)
-
-
-def _is_expected_in_vain(trace: Trace, function: nodes.FuncDef, parameter: nodes.Argument) -> bool:
-    home, name = trace.sources.home(function), parameter.variable.name
-    annotation, inside = FILLED[name]
-    if "Inject" in str(parameter.type_annotation):
-        return False
-    declared = get_proper_type(trace.checker.declared_type(parameter.variable, home))
-    mentions = home.mentions(parameter.variable)
-    if isinstance(declared, UnionType) and is_config(declared):
-        return bool(mentions)
-    # With no annotation at all, a `runtime` is filled in by its name.
-    is_bare = name == "config" and not parameter.type_annotation
-    is_another = isinstance(declared, Instance) and declared.type.name != annotation
-    if not (is_bare or is_another):
-        return False
-    return any(_part_read(home, home.control.parent(each)) in inside for each in mentions)
-
-
-def _part_read(home: Bindings, read: nodes.Node | None) -> str | None:
-    """The key in `x["key"]` or `x.get("key")`, or else the attribute in `x.name`."""
-    match read, read and home.control.parent(read):
-        case nodes.IndexExpr(index=nodes.StrExpr(value=key)), _:
-            return key
-        case nodes.MemberExpr(name="get"), nodes.CallExpr(args=[nodes.StrExpr(value=key), *_]):
-            return key
-    return getattr(read, "name", None)
+        if needed := annotation_needed(trace.checker, function, parameter):
+            problem = f'is filled in only if its annotation is "{needed}" alone'
+            yield Problem(function, f'"{parameter.variable.name}" {problem}')
 
 
 def _lacks_its_object(trace: Trace, function: nodes.FuncDef, decorator: Call) -> bool:
@@ -150,19 +113,12 @@ def _unlike_its_schema(function: nodes.FuncDef, decorator: Call) -> str | None:
     fields = fields_of(schema)
     parameters = {each.variable.name: each for each in function.arguments}
     for name, parameter in parameters.items():
-        if parameter.kind.is_required() and name not in fields and not _is_injected(parameter):
+        if parameter.kind.is_required() and name not in fields and not is_injected(parameter):
             return f'needs "{name}", which its args_schema lacks'
     for name in fields:
         if name not in parameters and name != "model_config":
             return f'takes no "{name}", which its args_schema has'
     return None
-
-
-def _is_injected(parameter: nodes.Argument) -> bool:
-    """Whether it is filled in by its name or its annotation."""
-    annotation = str(parameter.type_annotation)
-    is_named = parameter.variable.name in (*INJECTED, "callbacks", "self")
-    return is_named or "Inject" in annotation or "ToolRuntime" in annotation
 
 
 def _leaves_the_call_unanswered(trace: Trace, returned: nodes.Expression) -> bool:

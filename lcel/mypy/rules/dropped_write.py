@@ -39,7 +39,7 @@ Good:
 
 from collections.abc import Collection, Iterator
 
-from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.algebra.phrases import is_a_near_miss, lacking
 from lcel.mypy.facts.records import Graph, Invocation, Problem, Step, Update
 from lcel.mypy.facts.slips import meant_by
 
@@ -62,7 +62,7 @@ def _of_node(graph: Graph, name: str, step: Step, update: Update) -> Iterator[Pr
     for key, write in update.writes.items():
         if key in graph.channels or key.startswith("__") or _is_for_its_router(graph, name, key):
             continue
-        is_wanted = _is_read(graph, step, key) or _is_a_near_miss(key, update, graph.channels)
+        is_wanted = _is_read(graph, step, key) or _misspells_a_key(key, update, graph.channels)
         is_wanted |= bool(meant_by(graph, update, key))
         have = lacking(key, graph.channels)
         message = f'{step.label} writes key "{key}", but the state has {have}'
@@ -80,7 +80,7 @@ def _of_run(graph: Graph, run: Invocation, update: Update) -> Iterator[Problem]:
         writer = "the input" if is_an_input else "the update"
         message = f'{writer} writes key "{key}", but {holder} has {lacking(key, taken)}'
         is_read = graph.is_read_by_a_step(key)
-        is_wanted = is_all_lost or is_read or _is_a_near_miss(key, update, taken)
+        is_wanted = is_all_lost or is_read or _misspells_a_key(key, update, taken)
         yield Problem(write.where, message, run.where, not (is_wanted or graph.is_lcels))
 
 
@@ -89,9 +89,10 @@ def _is_read(graph: Graph, writer: Step, key: str) -> bool:
     return graph.is_read(key) if writer.given_by_hand is None else graph.is_read_by_a_step(key)
 
 
-def _is_a_near_miss(key: str, update: Update, declared: Collection[str]) -> bool:
+def _misspells_a_key(key: str, update: Update, declared: Collection[str]) -> bool:
+    """A key that the update writes as well cannot be the one that was meant."""
     left_out = [each for each in declared if each not in update.writes]
-    return bool(suggestion(key, left_out, likeness=0.8))
+    return is_a_near_miss(key, left_out)
 
 
 def _is_for_its_router(graph: Graph, name: str, key: str) -> bool:

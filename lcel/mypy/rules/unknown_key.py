@@ -39,7 +39,7 @@ from mypy import nodes
 from mypy.nodes import Node, StrExpr
 from mypy.types import TypedDictType, get_proper_type
 
-from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.algebra.phrases import is_a_near_miss, lacking, suggestion
 from lcel.mypy.facts.records import Graph, Problem, Read, Schema, Step
 from lcel.mypy.facts.surroundings import surroundings
 from lcel.mypy.pipelines.wording import code
@@ -80,7 +80,7 @@ def _undeclared_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     if key in home.keys_tested or key in surroundings(home).keys_given:
         return  # The annotation may be all that is wrong.
     # Another module may add a key in place before it calls the function, so only a slip is sure.
-    if suggestion(key, declared.items, likeness=0.8):
+    if is_a_near_miss(key, declared.items):
         yield Problem(node, f'the state has no key "{key}", but {lacking(key, declared.items)}')
 
 

@@ -41,7 +41,7 @@ import re
 from collections.abc import Iterator
 
 from lcel.mypy.algebra.names import END, GAP, START
-from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.algebra.phrases import is_a_near_miss, lacking, suggestion
 from lcel.mypy.facts.flow import answers, choices, gotos
 from lcel.mypy.facts.records import Graph, Problem, Step, Target, Value, Where
 
@@ -128,7 +128,7 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
 def _is_meant_for(graph: Graph, answer: Target) -> bool:
     """Of a router that also serves another graph, only a near miss is sure to be."""
     names = [node.name for node in graph.nodes]
-    return answer.name in ("end", "END") or bool(suggestion(answer.name or "", names, likeness=0.8))
+    return answer.name in ("end", "END") or is_a_near_miss(answer.name or "", names)
 
 
 def _with_declared(said: list[Target], step: Step) -> list[Target]:

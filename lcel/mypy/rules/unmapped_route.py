@@ -44,7 +44,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lcel.mypy.algebra.names import GAP
-from lcel.mypy.algebra.phrases import lacking, suggestion
+from lcel.mypy.algebra.phrases import is_a_near_miss, lacking
 from lcel.mypy.facts.flow import answers
 from lcel.mypy.facts.records import Graph, Problem, Where
 
@@ -70,7 +70,7 @@ def check(graph: Graph) -> Iterator[Problem]:
             if any(GAP in each for each in known):
                 continue
             may_be_ruled_out = router.has_settings or router.is_shared
-            if not may_be_ruled_out or suggestion(name, known, likeness=0.8):
+            if not may_be_ruled_out or is_a_near_miss(name, known):
                 have = lacking(name, paths)
                 message = f'{router.step.label} gives "{name}", but its path map has {have}'
                 yield Problem(answer.where, message, router.step.where)

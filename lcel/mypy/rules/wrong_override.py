@@ -41,7 +41,7 @@ from lcel.mypy.facts.middleware import WRAPPING_HOOKS
 from lcel.mypy.facts.records import NODE_HOOKS, Problem
 from lcel.mypy.pipelines.wording import briefly, describe
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.syntax.statements import returned_by, within
+from lcel.mypy.syntax.statements import only_raises, returned_by
 from lcel.mypy.values.kinds import argument_of, can_be, options
 from lcel.mypy.values.overrides import overridden_by, signature_of
 from lcel.mypy.values.trace import Trace
@@ -92,7 +92,7 @@ def _is_a_stub(function: FuncDef) -> bool:
     """Whether it only fills the place of a method that is not meant to be called."""
     match function.body.body[-1:]:
         case [nodes.RaiseStmt()]:
-            return not any(isinstance(each, nodes.ReturnStmt) for each in within(function.body))
+            return only_raises(function)
         case [nodes.PassStmt() | nodes.ExpressionStmt(expr=nodes.EllipsisExpr() | nodes.StrExpr())]:
             return True
     return False

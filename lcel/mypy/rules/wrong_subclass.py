@@ -36,9 +36,8 @@ from mypy.nodes import TypeInfo
 from lcel.mypy.algebra.names import is_library_class, is_ours, library_base, library_name
 from lcel.mypy.algebra.phrases import listing
 from lcel.mypy.facts.records import Problem
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import callee_name, tool_decorator
 from lcel.mypy.syntax.redefinitions import plain
-from lcel.mypy.values.outputs import tool_decorator
 from lcel.mypy.values.trace import Trace
 
 RAISES = ("NotImplementedError", "PydanticUserError", "TypeError", "ValueError")

@@ -38,6 +38,7 @@ Good:
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lcel.mypy.algebra.names import START
 from lcel.mypy.facts.flow import Flow
@@ -47,33 +48,44 @@ IS_A_TYPE_ERROR = True
 RAISES = ("TypeError", "ValidationError")
 
 
+class Writer(NamedTuple):
+    """A node, or for a call's input `START`, and where it is added or called."""
+
+    node: str
+    label: str
+    where: Where
+
+
 def check(graph: Graph) -> Iterator[Problem]:
-    for node, writer, write, via in _writes(graph):
-        channel = graph.channels.get(write.key)
-        if channel and write.value.kind == "pending":
-            message = f'{writer} writes a coroutine to key "{write.key}"; await it first'
-            yield Problem(write.where, message, via)
-        if channel and _adds_dicts(channel, write):
-            problem = f'writes a dict to key "{write.key}", whose reducer cannot add dicts'
-            yield Problem(write.where, f"{writer} {problem}; use operator.or_", via)
-        if channel is None or _may_take(graph, channel, write):
-            continue
-        consequence = _consequence(graph, channel, node, write)
-        message = f'{writer} writes "{write.value}" to key "{write.key}", which is "{channel.type}"'
-        if consequence:
-            yield Problem(write.where, f"{message}; {consequence}", via)
-        else:
-            yield Problem(write.where, message, via, is_warning=True)
-
-
-def _writes(graph: Graph) -> Iterator[tuple[str, str, Write, Where]]:
-    """Each write, with its node's name, its writer's label and where that is added."""
-    for name, step in ((node.name, node.step) for node in graph.nodes):
-        for way in step.exits:
-            yield from ((name, step.label, each, step.where) for each in way.update.writes.values())
+    for node in graph.nodes:
+        writer = Writer(node.name, node.step.label, node.step.where)
+        for way in node.step.exits:
+            for write in way.update.writes.values():
+                yield from _problems(graph, writer, write)
     for run in graph.runs:
-        writes = run.given.update.writes.values() if run.given else ()
-        yield from ((START, "the input", each, run.where) for each in writes)
+        if run.given:
+            for write in run.given.update.writes.values():
+                yield from _problems(graph, Writer(START, "the input", run.where), write)
+
+
+def _problems(graph: Graph, writer: Writer, write: Write) -> Iterator[Problem]:
+    channel = graph.channels.get(write.key)
+    if channel is None:
+        return
+    label, key = writer.label, write.key
+    if write.value.kind == "pending":
+        message = f'{label} writes a coroutine to key "{key}"; await it first'
+        yield Problem(write.where, message, writer.where)
+    if _adds_dicts(channel, write):
+        problem = f'writes a dict to key "{key}", whose reducer cannot add dicts'
+        yield Problem(write.where, f"{label} {problem}; use operator.or_", writer.where)
+    if _may_take(graph, channel, write):
+        return
+    message = f'{label} writes "{write.value}" to key "{key}", which is "{channel.type}"'
+    if consequence := _consequence(graph, channel, writer.node, write):
+        yield Problem(write.where, f"{message}; {consequence}", writer.where)
+    else:
+        yield Problem(write.where, message, writer.where, is_warning=True)
 
 
 def _adds_dicts(channel: Channel, write: Write) -> bool:

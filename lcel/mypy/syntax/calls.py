@@ -19,7 +19,7 @@ class Call(NamedTuple):
     """
 
     expr: CallExpr
-    name: str
+    name: str = ""
     receiver: Expression | None = None
     owner: str | None = None
 
@@ -67,6 +67,16 @@ def agent_call(expr: Expression) -> Call | None:
         call = call_of(expr, name)
         if call and callee_name(call.expr).startswith(module):
             return call
+    return None
+
+
+def tool_decorator(decorated: nodes.Decorator) -> Call | None:
+    """`@tool` or `@tool(...)`, as a call, if that is all that decorates a function."""
+    match decorated.original_decorators:
+        case [CallExpr() as call]:
+            return call_of(call, "tool")
+        case [name]:
+            return call_of(CallExpr(name, [], [], []), "tool")
     return None
 
 

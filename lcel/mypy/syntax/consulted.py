@@ -5,7 +5,7 @@ body of a node does. So a module's text is made a part of its interface, and a m
 becomes a dependency of its reader. mypy stores both with the errors, and nothing is kept beside it.
 """
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from hashlib import sha256
@@ -16,22 +16,35 @@ from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.util import correct_relative_import
 
+from lcel.mypy.algebra.names import is_installed
 from lcel.mypy.syntax.imports import names_imported
-
-INSTALLED = {"site-packages", "dist-packages"}
 
 
 class _Build:
     """The modules that mypy has met so far. It adds to this mapping as it goes."""
 
     def __init__(self, modules: Mapping[str, MypyFile]) -> None:
-        self.modules = modules
-        self._by_path: dict[str, MypyFile] = {}
+        self._modules = modules
+        # Without these two, each read would open every file that its module leads to.
+        self._imports: dict[str, set[str]] = {}
+        self._tied: dict[str, set[str]] = defaultdict(set)
 
-    def module_at(self, path: str) -> MypyFile | None:
-        if path not in self._by_path:
-            self._by_path = {module.path: module for module in self.modules.values()}
-        return self._by_path.get(path)
+    def tie(self, reader: str, module: str, options: Options) -> None:
+        """What a text means depends on all that it imports, even if the reader never sees that."""
+        if reader not in self._modules:
+            return
+        tied, pending = self._tied[reader], [module]
+        while pending:
+            name = pending.pop()
+            if name in self._modules and name not in tied:
+                tied.add(name)
+                pending += self._imported_by(name, options)
+        self._modules[reader].module_refs.update(tied)
+
+    def _imported_by(self, name: str, options: Options) -> set[str]:
+        if name not in self._imports:
+            self._imports[name] = _imports(self._modules[name], options)
+        return self._imports[name]
 
 
 _build = _Build({})
@@ -45,43 +58,28 @@ def begin(modules: Mapping[str, MypyFile]) -> None:
 
 def fingerprint(path: str, options: Options) -> str | None:
     """What mypy is to keep with a module. By itself it trusts a file's size and whole seconds."""
-    if _is_installed(path):
+    if is_installed(path):
         return None
     return sha256(_source(path, options)).hexdigest()
 
 
-def read(path: str, *, reader: str, options: Options) -> bytes:
-    """The source of a file as mypy saw it. The module `reader` depends on it from now on."""
-    module = _build.module_at(path)
-    if module and reader in _build.modules:
-        _build.modules[reader].module_refs.update(_with_imports(module, options))
-    return _source(path, options)
+def read(module: MypyFile, *, reader: str, options: Options) -> bytes:
+    """The source of a module as mypy saw it. The module `reader` depends on it from now on."""
+    _build.tie(reader, module.fullname, options)
+    return _source(module.path, options)
 
 
-def _with_imports(module: MypyFile, options: Options) -> set[str]:
-    """What a text means depends on all that it imports, even if the reader never sees that."""
-    reached = {module.fullname}
-    pending = [module]
-    while pending:
-        importer = pending.pop()
-        if _is_installed(importer.path):
-            continue
-        for name in _imports(importer.fullname, importer.path, _source(importer.path, options)):
-            if name in _build.modules and name not in reached:
-                reached.add(name)
-                pending.append(_build.modules[name])
-    return reached
-
-
-@lru_cache(maxsize=4096)
-def _imports(module: str, path: str, source: bytes) -> frozenset[str]:
+def _imports(module: MypyFile, options: Options) -> set[str]:
     """mypy's cache does not list a module's imports. A name too many only costs a check."""
-    is_package = Path(path).stem == "__init__"
     names: set[str] = set()
-    for dots, name in names_imported(source.decode("utf-8-sig", errors="replace")):
-        absolute, _ = correct_relative_import(module, dots, name, is_package)
+    if is_installed(module.path):
+        return names
+    text = _source(module.path, options).decode("utf-8-sig", errors="replace")
+    is_package = module.is_package_init_file()
+    for dots, name in names_imported(text):
+        absolute, _ = correct_relative_import(module.fullname, dots, name, is_package)
         names.update(_packages(absolute))
-    return frozenset(names)
+    return names
 
 
 def _packages(name: str) -> Iterator[str]:
@@ -89,10 +87,6 @@ def _packages(name: str) -> Iterator[str]:
     while name:
         yield name
         name = name.rpartition(".")[0]
-
-
-def _is_installed(path: str) -> bool:
-    return not INSTALLED.isdisjoint(re.split(r"[/\\]", path))
 
 
 def _source(path: str, options: Options) -> bytes:

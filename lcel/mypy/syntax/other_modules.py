@@ -24,7 +24,7 @@ from lcel.mypy.syntax import redefinitions, workers
 from lcel.mypy.syntax.bindings import Bindings
 from lcel.mypy.syntax.private import set_full_name
 from lcel.mypy.syntax.sources import is_users
-from lcel.mypy.syntax.statements import assignments, within
+from lcel.mypy.syntax.statements import assignments, within, without_decorators
 
 Scope: TypeAlias = Mapping[str, SymbolNode | None]
 
@@ -88,13 +88,11 @@ class OtherModule:
 
     def _definitions(self, body: nodes.Node, owner: SymbolNode | None) -> None:
         """Bind the names in the classes and functions of a body, which belongs to `owner`."""
-        for statement in within(body):
-            statement = statement.func if isinstance(statement, nodes.Decorator) else statement
+        for statement in map(without_decorators, within(body)):
             if isinstance(statement, nodes.ClassDef | FuncDef):
                 kept = _member(owner, statement.name)
                 if isinstance(statement, FuncDef):
-                    undecorated = kept.func if isinstance(kept, nodes.Decorator) else kept
-                    self._function(statement, undecorated)
+                    self._function(statement, without_decorators(kept))
                 elif isinstance(kept, TypeInfo):
                     statement.info = kept
                     for field in within(statement):

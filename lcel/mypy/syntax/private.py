@@ -92,7 +92,7 @@ class Mypy(ABC):
 
     def source(self, module: MypyFile) -> bytes:
         mypy = self._mypy
-        return consulted.read(module.path, reader=mypy.tree.fullname, options=mypy.options)
+        return consulted.read(module, reader=mypy.tree.fullname, options=mypy.options)
 
     def is_checking(self) -> bool:
         """False in a function that has no annotations, or that mypy will come back to."""

@@ -7,7 +7,6 @@ way were called with, and the items that their loops are at.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeGuard
 
 from mypy import nodes
@@ -15,9 +14,9 @@ from mypy.nodes import CallExpr, Expression, FuncDef, FuncItem, MypyFile, Symbol
 from mypy.server.subexpr import get_subexpressions
 from mypy.types import CallableType, Instance, get_proper_type
 
-from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES
+from lcel.mypy.algebra.names import FOLLOWED_METHODS, LIBRARIES, is_installed
 from lcel.mypy.syntax.bindings import Binding, Bindings, is_none
-from lcel.mypy.syntax.statements import returned_by, within
+from lcel.mypy.syntax.statements import only_raises, returned_by, within, without_decorators
 
 #: Other people's decorators that leave a function's result as it is.
 PLAIN = {"cache", "cached_property", "classmethod", "lru_cache", "property", "staticmethod"}
@@ -266,7 +265,7 @@ class Sources:
 
     def definition(self, node: SymbolNode | None) -> FuncDef | None:
         """The syntax of one of the user's functions, whatever decorates it."""
-        function = node.func if isinstance(node, nodes.Decorator) else node
+        function = without_decorators(node)
         if not isinstance(function, FuncDef):
             return None
         if function in self.home(function).control:
@@ -474,7 +473,7 @@ class Sources:
         """Whether a subclass in this module overrides it, or it only raises so that one will."""
         if not method.info:
             return False
-        if not returned_by(method):
+        if only_raises(method):
             return True
         if method.info not in self.here.subclassed:
             return False
@@ -510,9 +509,8 @@ class Sources:
 
 def is_users(module: MypyFile) -> bool:
     """Whether a module is source that is not installed: the user's own."""
-    is_installed = bool({"site-packages", "dist-packages"} & {*Path(module.path).parts})
     is_library = module.fullname.partition(".")[0] in LIBRARIES
-    return not (module.is_stub or is_installed or is_library)
+    return not (module.is_stub or is_library or is_installed(module.path))
 
 
 def is_generic(function: object) -> TypeGuard[CallableType]:
@@ -520,5 +518,5 @@ def is_generic(function: object) -> TypeGuard[CallableType]:
 
 
 def module_of(node: SymbolNode) -> str:
-    info = getattr(node.func if isinstance(node, nodes.Decorator) else node, "info", None)
+    info = getattr(without_decorators(node), "info", None)
     return info.module_name if info else node.fullname.rpartition(".")[0]

@@ -1,7 +1,7 @@
 """Going through statements. A plugin cannot subclass the visitors of a compiled mypy."""
 
 from collections.abc import Iterator
-from typing import TypeGuard
+from typing import TypeGuard, TypeVar
 
 from mypy import nodes
 from mypy.nodes import Expression, Statement
@@ -10,6 +10,8 @@ from mypy.server.subexpr import get_subexpressions
 BLOCKS = ("body", "else_body", "handlers", "finally_body", "bodies")
 CHILDREN = ("defs", "items", "impl", "func", *BLOCKS)
 DEFINITIONS = (nodes.FuncDef, nodes.Decorator, nodes.OverloadedFuncDef, nodes.ClassDef)
+
+Defined = TypeVar("Defined")
 
 
 def within(node: object, *, nested: bool = False) -> Iterator[Statement]:
@@ -81,6 +83,16 @@ def returned_by(function: nodes.FuncItem) -> list[Expression | None]:
     return found if always_leaves(function.body) else [*found, None]
 
 
+def only_raises(function: nodes.FuncItem) -> bool:
+    """Whether it never comes back, as a method that a subclass is meant to override."""
+    return not returned_by(function)
+
+
+def without_decorators(node: Defined) -> Defined | nodes.FuncDef:
+    """mypy keeps a decorated function inside a `Decorator`. Anything else comes back as it is."""
+    return node.func if isinstance(node, nodes.Decorator) else node
+
+
 def always_leaves(block: nodes.Block | None) -> bool:
     """Whether control never runs off the end of a block."""
     match block and block.body[-1:]:
@@ -137,6 +149,16 @@ def method_name(expr: Expression) -> str | None:
     """`name`, in `receiver.name(...)`."""
     callee = expr.callee if isinstance(expr, nodes.CallExpr) else None
     return callee.name if isinstance(callee, nodes.MemberExpr) else None
+
+
+def item_read(node: object) -> tuple[Expression, str] | None:
+    """The owner and the key, in `owner["key"]` or `owner.get("key")`."""
+    match node:
+        case nodes.IndexExpr(base=owner, index=nodes.StrExpr(value=key)):
+            return owner, key
+        case nodes.CallExpr(args=[nodes.StrExpr(value=key), *_]) if method_name(node) == "get":
+            return receiver(node), key
+    return None
 
 
 def is_an_invoke(node: nodes.Node) -> TypeGuard[nodes.CallExpr]:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Iterator
-from typing import TypeAlias
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression
@@ -31,7 +30,7 @@ from lcel.mypy.values.kinds import (
 )
 from lcel.mypy.values.operations import misuses
 from lcel.mypy.values.signatures import formal, is_librarys_call, signatures, wrong_shape
-from lcel.mypy.values.trace import Trace
+from lcel.mypy.values.trace import Knows, Trace
 
 #: A text with fewer words than this may well be meant as the one item of a tuple.
 FEWEST_WORDS = 4
@@ -45,22 +44,60 @@ TAKING_MORE: list[tuple[Collection[str], str, int | None]] = [
     (RUNNING, "context", None),
 ]
 
-#: An argument, and a type that it may have.
-Judged: TypeAlias = tuple[Expression, Type]
 
-
-def wrong_kinds(
-    trace: Trace, call: CallExpr, ways: list[CallableType], given: list[Judged]
-) -> Iterator[tuple[Expression, Type, Type]]:
-    """Each argument that no way to call the function takes, with its type and the wanted one."""
+def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
+    """A library's function is held against all that is evident, any other against traced values."""
+    is_librarys = is_librarys_call(trace, call)
+    given = _judged(trace, call, trace.evident if is_librarys else trace.type_of)
+    if not given and not is_librarys and callee_name(call) not in SERIALISING:
+        return
+    ways = signatures(trace, call)
     fitting = [each for each in ways if trace.checker.takes(each, call)]
+    if is_librarys:
+        misshapen = None if fitting else wrong_shape(trace, call, ways)
+        if problem := misshapen or wrong_fields(call):
+            yield problem
+            return
+        yield from broken_contracts(trace, call, fitting)
+    yield from _unserialisable(trace, call)
     for argument, held in given:
         wanted = [formal(call, each, argument) for each in fitting]
-        if wanted and not any(_takes(each, held) for each in wanted):
-            yield argument, held, wanted[0]
+        if not wanted or any(_takes(each, held) for each in wanted):
+            continue
+        if is_librarys and _has_a_rule_of_its_own(trace, call, argument):
+            continue
+        if method_name(call) == "extend" and item_of(held):
+            continue  # A list takes any items, as with `append`.
+        problem = Problem(argument, _mismatch(trace, call, held, wanted[0]))
+        if is_librarys or _is_sure_to_mind(trace, call, ways[0]):
+            yield problem
+        elif trace.helper(call):
+            yield problem._replace(is_warning=not _fails_inside(trace, call))
 
 
-def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
+def _judged(trace: Trace, call: CallExpr, judge: Knows) -> list[tuple[Expression, Type]]:
+    """Each argument that its parameter's annotation is to judge, with each type it may have."""
+    found = []
+    for argument in call.args:
+        if not _may_be_anything(trace, call, argument):
+            types = [judge(argument), *_left_unopened(trace, argument)]
+            found += [(argument, held) for held in types if held]
+    return found
+
+
+def _takes(wanted: Type, held: Type) -> bool:
+    if not can_be(held, wanted):
+        return False
+    wanted_item = item_of(wanted) or ANY
+    if is_text(wanted) or not is_text(wanted_item):
+        return True
+    # A message can be looped over, and so can a list of them, but neither gives text.
+    if library_instance(held, "BaseMessage"):
+        return False
+    return can_be(item_of(held) or ANY, wanted_item)
+
+
+def _mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
     checker = trace.checker
     given = " | ".join(describe(checker, each) for each in options(held) if not is_unknown(each))
     needed = briefly(describe(checker, make_simplified_union([wanted])))
@@ -72,51 +109,6 @@ def mismatch(trace: Trace, call: CallExpr, held: Type, wanted: Type) -> str:
     if any(can_be(held, item) for item in map(item_of, options(wanted)) if item):
         return f"{problem}; put it in a list"
     return f'{problem}; its text is ".text"'
-
-
-def _takes(wanted: Type, held: Type) -> bool:
-    if not can_be(held, wanted):
-        return False
-    # A message can be looped over, and so can a list of them, but neither gives text.
-    wants_texts = is_text(item_of(wanted) or ANY) and not is_text(wanted)
-    is_no_text = library_instance(held, "BaseMessage") or not can_be(
-        item_of(held) or ANY, item_of(wanted) or ANY
-    )
-    return not (wants_texts and is_no_text)
-
-
-def _is_an_object(held: Type) -> bool:
-    return any(library_instance(held, name) for name in ("BaseMessage", "Document"))
-
-
-def argument_problems(trace: Trace, call: CallExpr) -> Iterator[Problem]:
-    """A library's function is held against all that is evident, any other against traced values."""
-    is_librarys = is_librarys_call(trace, call)
-    judge = trace.evident if is_librarys else trace.type_of
-    judged = [each for each in call.args if not _may_be_anything(trace, call, each)]
-    given: list[Judged] = []
-    for argument in judged:
-        types = [judge(argument), *_left_unopened(trace, argument)]
-        given += [(argument, held) for held in types if held]
-    if not given and not is_librarys and callee_name(call) not in SERIALISING:
-        return
-    ways = signatures(trace, call)
-    if is_librarys and (problem := wrong_shape(trace, call, ways) or wrong_fields(call)):
-        yield problem
-        return
-    if is_librarys:
-        yield from broken_contracts(trace, call, ways)
-    yield from _unserialisable(trace, call)
-    for argument, held, wanted in wrong_kinds(trace, call, ways, given):
-        if is_librarys and _has_a_rule_of_its_own(trace, call, argument):
-            continue
-        if method_name(call) == "extend" and item_of(held):
-            continue  # A list takes any items, as with `append`.
-        if is_librarys or _is_sure_to_mind(trace, call, ways[0]):
-            yield Problem(argument, mismatch(trace, call, held, wanted))
-        elif trace.helper(call):
-            is_harmless = not _fails_inside(trace, call)
-            yield Problem(argument, mismatch(trace, call, held, wanted), is_warning=is_harmless)
 
 
 def _left_unopened(trace: Trace, argument: Expression) -> Iterator[Type]:
@@ -150,7 +142,7 @@ SERIALISING = ("json.dump", "json.dumps")
 
 def _unserialisable(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     """`json` is declared to take anything, but knows no pydantic model unless it is told how."""
-    is_told = {"default", "cls"} & {*call.arg_names} or Call(call, "").is_spread
+    is_told = {"default", "cls"} & {*call.arg_names} or Call(call).is_spread
     if callee_name(call) not in SERIALISING or is_told or not call.args:
         return
     inside = literals.keyed(trace.checker, call.args[0]) or {}
@@ -164,7 +156,7 @@ def _unserialisable(trace: Trace, call: CallExpr) -> Iterator[Problem]:
 def _may_be_anything(trace: Trace, call: CallExpr, argument: Expression) -> bool:
     name = getattr(call.callee, "name", "")
     for functions, keyword, position in TAKING_MORE:
-        if name in functions and argument is Call(call, "").argument(keyword, position):
+        if name in functions and argument is Call(call).argument(keyword, position):
             return True
     return _is_a_steps_input(trace, call, argument)
 
@@ -196,6 +188,10 @@ def _is_sure_to_mind(trace: Trace, call: CallExpr, signature: CallableType) -> b
         home = owner.type.fullname if isinstance(owner, Instance) else ""
     package, dot, _ = home.partition(".")
     return bool(dot) and package in sys.stdlib_module_names and not _is_a_containers(call)
+
+
+def _is_an_object(held: Type) -> bool:
+    return any(library_instance(held, name) for name in ("BaseMessage", "Document"))
 
 
 def _is_a_containers(call: CallExpr) -> bool:

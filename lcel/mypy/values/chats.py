@@ -52,7 +52,7 @@ def of_some_agent(checker: Checker, expr: Expression) -> Type | None:
     """What an agent gives has a chat, also if it is one of several, or another package's."""
     if not is_an_invoke(expr):
         return None
-    call = Call(expr, "")
+    call = Call(expr)
     if is_reshaped(checker, call) or call.argument("stream_mode"):
         return None
     if not is_some_agent(checker, receiver(expr)):
@@ -92,9 +92,9 @@ def content_in_a_chat(checker: Checker, expr: Expression) -> Type | None:
 def faults_in_call(trace: Trace, call: nodes.CallExpr) -> Iterator[Problem]:
     """In what a model is given, or in the content of a new message."""
     if library_name(callee_name(call)) in ("AIMessage", "HumanMessage", "SystemMessage"):
-        yield from _in_text(trace, Call(call, "").argument("content", 0))
+        yield from _in_text(trace, Call(call).argument("content", 0))
     elif method_name(call) in ("invoke", "ainvoke", "stream", "astream"):
-        given = Call(call, "").argument("input", 0)
+        given = Call(call).argument("input", 0)
         if given and _takes_a_chat(trace, receiver(call), given):
             yield from faults_in_list(trace, given)
             yield from _in_text(trace, given)

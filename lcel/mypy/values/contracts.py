@@ -24,8 +24,10 @@ from lcel.mypy.values.signatures import formal
 from lcel.mypy.values.trace import Trace
 
 
-def broken_contracts(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Iterator[Problem]:
-    fitting = [each for each in ways if trace.checker.takes(each, call)]
+def broken_contracts(
+    trace: Trace, call: CallExpr, fitting: list[CallableType]
+) -> Iterator[Problem]:
+    """`fitting` has the function's signatures that the call's shape suits."""
     for argument in call.args:
         wanted = [each for way in fitting for each in options(formal(call, way, argument))]
         yield from _wrong_choices(call, argument, wanted)
@@ -37,7 +39,7 @@ def broken_contracts(trace: Trace, call: CallExpr, ways: list[CallableType]) -> 
 def wrong_fields(call: CallExpr) -> Problem | None:
     """A model's constructor is declared to take anything, and leaves it to pydantic to refuse."""
     made = getattr(call.callee, "node", None)
-    written = Call(call, "")
+    written = Call(call)
     if not isinstance(made, nodes.TypeInfo) or written.is_spread or is_ours(made):
         return None
     if written.positional and _takes_only_keywords(made):
@@ -130,7 +132,7 @@ def _schema_without_fields(trace: Trace, call: CallExpr) -> Iterator[Problem]:
     """A schema is declared as any class, but a model fills in fields, and `list[str]` has none."""
     if method_name(call) != "with_structured_output":
         return
-    schema = Call(call, "").argument("schema", 0)
+    schema = Call(call).argument("schema", 0)
     named = schema.base if isinstance(schema, nodes.IndexExpr) else schema
     if schema and getattr(named, "fullname", "") in WITHOUT_FIELDS:
         yield Problem(schema, f'"{code(schema)}" is no schema; make it a field of a class')

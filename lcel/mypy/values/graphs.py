@@ -178,7 +178,7 @@ def streams_a_graph(checker: Checker, stream: CallExpr) -> bool:
 
 def gives_updates(checker: Checker, stream: CallExpr) -> bool:
     """Whether a call, if it is of a graph, streams `{node: update}`."""
-    call = Call(stream, "")
+    call = Call(stream)
     if is_reshaped(checker, call) or call.argument("subgraphs"):
         return False
     given = call.argument("stream_mode")

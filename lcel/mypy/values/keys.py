@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mypy import nodes
 from mypy.literals import literal_hash
-from mypy.nodes import CallExpr, Expression, MemberExpr, StrExpr
+from mypy.nodes import Expression, MemberExpr, StrExpr
 from mypy.types import Type, TypedDictType, get_proper_type
 
 from lcel.mypy.algebra.names import library_name
@@ -13,7 +13,7 @@ from lcel.mypy.algebra.phrases import lacking
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
 from lcel.mypy.syntax.bindings import Bindings
-from lcel.mypy.syntax.statements import method_name
+from lcel.mypy.syntax.statements import item_read, method_name
 from lcel.mypy.values.kinds import is_config, options
 from lcel.mypy.values.trace import Trace
 from lcel.mypy.values.type_tests import is_doubted
@@ -31,17 +31,10 @@ class KeyRead(NamedTuple):
 
 def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
     """`owner["key"]`, `owner.get("key")` or `"key" in owner`, if the owner is traced."""
-    match node:
-        case nodes.IndexExpr(base=owner, index=StrExpr(value=key)):
-            pass
-        case CallExpr(callee=MemberExpr(name="get", expr=owner), args=[StrExpr(value=key), *_]):
-            pass
-        case nodes.ComparisonExpr(
-            operators=["in" | "not in"], operands=[StrExpr(value=key), owner]
-        ):
-            pass
-        case _:
-            return None
+    read = item_read(node) or _membership_test(node)
+    if read is None or not isinstance(node, Expression):
+        return None
+    owner, key = read
     held = trace.type_of(owner)
     if held is None:
         return None
@@ -53,6 +46,15 @@ def key_read_by(trace: Trace, node: nodes.Node) -> KeyRead | None:
     spelling = literal_hash(node)  # A call has none, and neither has an item whose index is one.
     is_set = spelling is not None and spelling in map(literal_hash, home.items_set)
     return KeyRead(owner, held, key, is_optional, is_set or owner in home.changed)
+
+
+def _membership_test(node: nodes.Node) -> tuple[Expression, str] | None:
+    match node:
+        case nodes.ComparisonExpr(
+            operators=["in" | "not in"], operands=[StrExpr(value=key), owner]
+        ):
+            return owner, key
+    return None
 
 
 def declared_state(trace: Trace, name: Expression) -> TypedDictType | None:
@@ -79,7 +81,7 @@ def absent_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     rows = [each for each in options(read.held) if isinstance(each, TypedDictType)]
     if len(rows) < len(options(read.held)) or any(read.key in each.items for each in rows):
         return
-    if any(map(_is_a_checkpoint, rows)) and _saves_by_hand(trace.sources.home(node)):
+    if any(map(_is_a_checkpoint, rows)) and _may_save_by_hand(trace.sources.home(node)):
         return  # A saver gives back whichever keys it was given.
     if trace.is_in_a_helper and not isinstance(node, nodes.IndexExpr):
         return  # It may serve other callers, whose results have that key.
@@ -95,7 +97,8 @@ def _is_a_checkpoint(row: TypedDictType) -> bool:
     return library_name(row.fallback.type.fullname) == "Checkpoint"
 
 
-def _saves_by_hand(home: Bindings) -> bool:
+def _may_save_by_hand(home: Bindings) -> bool:
+    """Any `put` counts, since a saver is often passed around untyped."""
     return any(method_name(call) in ("put", "aput") for call in home.calls)
 
 

@@ -19,14 +19,9 @@ from lcel.mypy.syntax.providers import unknown_model, unopened_saver
 from lcel.mypy.syntax.statements import method_name, receiver
 from lcel.mypy.values import chats, older_chains
 from lcel.mypy.values import graphs as given_by
-from lcel.mypy.values.outputs import (
-    after_a_stored_prompt,
-    found_in_a_store,
-    parsed_json,
-    streamed_in_an_event,
-    tool_result,
-    unlike_a_state,
-)
+from lcel.mypy.values.events import streamed_in_an_event
+from lcel.mypy.values.guesses import found_in_a_store
+from lcel.mypy.values.outputs import after_a_stored_prompt, parsed_json, tool_result, unlike_a_state
 from lcel.mypy.values.overrides import given_by_a_library
 from lcel.mypy.values.type_tests import is_doubted
 
@@ -115,7 +110,7 @@ class Knowledge:
         stream, mode = self._checker.resolve(found[0]), literals.text(self._checker, found[1])
         if not isinstance(stream, CallExpr) or method_name(stream) not in ("stream", "astream"):
             return None
-        modes = Call(stream, "").argument("stream_mode")
+        modes = Call(stream).argument("stream_mode")
         if not mode or not modes or not literals.is_a_list(self._checker, modes):
             return None
         return self._result(results, stream, mode)

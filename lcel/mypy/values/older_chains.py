@@ -46,7 +46,7 @@ def known_keys(checker: Checker, chain: Expression) -> ChainKeys | None:
     keys = KEYS.get(maker_of(checker.sources, made, PACKAGES))
     if keys is None or not isinstance(made, CallExpr):
         return None
-    call = Call(made, "")
+    call = Call(made)
     return None if call.is_spread or any(map(call.argument, RENAMING)) else keys
 
 
@@ -80,12 +80,12 @@ def _has_its_own_retrieval(checker: Checker, chain: Expression) -> bool:
     made = checker.resolve(chain)
     if not isinstance(made, CallExpr) or method_name(made):
         return False
-    retriever = Call(made, "").argument("retriever", 0)
+    retriever = Call(made).argument("retriever", 0)
     return retriever is None or method_name(checker.resolve(retriever)) != "as_retriever"
 
 
 def _given(checker: Checker, call: CallExpr) -> list[str] | None:
     """The keys of a call's input, if it spells out all of them."""
-    argument = Call(call, "").argument("input", 0)
+    argument = Call(call).argument("input", 0)
     given = literals.keyed(checker, argument) if argument else None
     return None if given is None or None in given else [*filter(None, given)]

@@ -2,15 +2,12 @@
 
 from mypy.nodes import (
     CallExpr,
-    ComparisonExpr,
     Decorator,
     Expression,
-    IndexExpr,
     MemberExpr,
     OpExpr,
-    StrExpr,
 )
-from mypy.types import CallableType, Instance, TupleType, Type, UnionType, get_proper_type
+from mypy.types import CallableType, TupleType, Type, UnionType, get_proper_type
 
 from lcel.mypy.algebra.names import library_instance
 from lcel.mypy.algebra.shapes import ANY, is_unknown
@@ -18,11 +15,9 @@ from lcel.mypy.pipelines.annotations import gives_something_else
 from lcel.mypy.pipelines.functions import awaited
 from lcel.mypy.pipelines.rows import as_type, plain_dict
 from lcel.mypy.syntax import literals
-from lcel.mypy.syntax.calls import Call, call_of, last_step
+from lcel.mypy.syntax.calls import Call, call_of, last_step, tool_decorator
 from lcel.mypy.syntax.checker import Checker
-from lcel.mypy.syntax.makers import maker_of
 from lcel.mypy.syntax.statements import is_an_invoke, is_pipe, method_name, receiver
-from lcel.mypy.values.type_tests import passed_tests
 
 
 def parsed_json(checker: Checker, expr: Expression) -> Type | None:
@@ -63,7 +58,7 @@ def unlike_a_state(checker: Checker, expr: Expression) -> Type | None:
     held = checker.known_type(receiver(expr))
     if not library_instance(held, "Pregel"):
         return None
-    is_reshaped = any(Call(expr, "").argument(each) for each in ("output_keys", "stream_mode"))
+    is_reshaped = any(Call(expr).argument(each) for each in ("output_keys", "stream_mode"))
     if library_instance(held, "CompiledStateGraph") and not is_reshaped:
         return None
     return call_giving(checker, expr, ANY)
@@ -79,73 +74,6 @@ def after_a_stored_prompt(checker: Checker, expr: Expression) -> Type | None:
     match last_step(checker.sources, chain.left):
         case CallExpr(callee=MemberExpr(name="pull" | "pull_prompt")):
             return call_giving(checker, expr, ANY)
-    return None
-
-
-def of_any_step(checker: Checker, expr: Expression) -> Type | None:
-    """`ainvoke` and `astream` are async, whatever the step that they are called on."""
-    if not isinstance(expr, CallExpr) or method_name(expr) not in ("ainvoke", "astream"):
-        return None
-    if not checker.may_guess(expr) or not checker.is_of_no_class(expr):
-        return None
-    if method_name(expr) == "astream":
-        return checker.named("typing.AsyncIterator", ANY)
-    return call_giving(checker, expr, ANY)
-
-
-def found_in_a_store(checker: Checker, expr: Expression) -> Type | None:
-    """Most vector stores come from packages of their own, and are passed around untyped."""
-    method = method_name(expr)
-    document = checker.defined("langchain_core.documents.base.Document")
-    if method not in SEARCHES or document is None or not checker.may_guess(expr):
-        return None
-    made = checker.resolve(receiver(expr))
-    if not maker_of(checker.sources, made, ("langchain",)) or not checker.is_of_no_class(expr):
-        return None
-    item: Type = Instance(document, [])
-    if SEARCHES[method]:
-        item = checker.tuple_of([item, checker.named("builtins.float")])
-    return checker.named("builtins.list", item)
-
-
-#: A vector store's methods, and whether each gives scores beside its documents.
-SEARCHES = {
-    "similarity_search": False,
-    "max_marginal_relevance_search": False,
-    "similarity_search_with_score": True,
-    "similarity_search_with_relevance_scores": True,
-}
-
-
-def streamed_in_an_event(checker: Checker, expr: Expression) -> Type | None:
-    """`event["data"]["chunk"]`, where the event has been found to be a chat model's."""
-    chunk = checker.defined("langchain_core.messages.ai.AIMessageChunk")
-    if chunk is None or not isinstance(expr, IndexExpr) or _text(expr.index) != "chunk":
-        return None
-    data, home = checker.resolve(expr.base), checker.sources.home(expr)
-    if not isinstance(data, IndexExpr) or _text(data.index) != "data":
-        return None
-    if not home.attributes_named("astream_events") or home.attributes_named("runs"):
-        return None  # The client of LangGraph's server gives the same events as plain JSON.
-    for test in passed_tests(home, expr):
-        match test:
-            case ComparisonExpr(operators=["=="], operands=[_, kind]):
-                if _text(kind) == "on_chat_model_stream":
-                    return Instance(chunk, [])
-    return None
-
-
-def _text(written: Expression) -> str | None:
-    return written.value if isinstance(written, StrExpr) else None
-
-
-def tool_decorator(decorated: Decorator) -> Call | None:
-    """`@tool` or `@tool(...)`, as a call, if that is all that decorates a function."""
-    match decorated.original_decorators:
-        case [CallExpr() as call]:
-            return call_of(call, "tool")
-        case [name]:
-            return call_of(CallExpr(name, [], [], []), "tool")
     return None
 
 

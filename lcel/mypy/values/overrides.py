@@ -9,6 +9,7 @@ from lcel.mypy.algebra.names import library_name
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.middleware import hook_of
 from lcel.mypy.syntax.checker import Checker
+from lcel.mypy.syntax.statements import without_decorators
 from lcel.mypy.values.kinds import argument_of, can_be, is_librarys, options
 
 MIDDLEWARE = "langchain.agents.middleware.types.AgentMiddleware"
@@ -31,8 +32,7 @@ def _inherited(bases: list[TypeInfo], name: str) -> FuncDef | None:
         return None  # Python calls these, with what the user's own code gives.
     for base in bases:
         if name in base.names:
-            node = base.names[name].node
-            method = node.func if isinstance(node, nodes.Decorator) else node
+            method = without_decorators(base.names[name].node)
             if not isinstance(method, FuncDef) or method.is_property:
                 return None
             return method if library_name(base.fullname) else None

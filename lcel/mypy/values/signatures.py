@@ -15,7 +15,8 @@ from lcel.mypy.algebra.phrases import suggestion
 from lcel.mypy.algebra.shapes import ANY
 from lcel.mypy.facts.records import Problem
 from lcel.mypy.pipelines.wording import code
-from lcel.mypy.syntax.calls import callee_name
+from lcel.mypy.syntax.calls import Call, callee_name
+from lcel.mypy.syntax.statements import without_decorators
 from lcel.mypy.values.kinds import is_a_model, options
 from lcel.mypy.values.trace import Trace
 
@@ -64,14 +65,14 @@ def _is_made_up(function: FunctionLike) -> bool:
 
 
 def wrong_shape(trace: Trace, call: CallExpr, ways: list[CallableType]) -> Problem | None:
-    """An unknown keyword, or too many or too few arguments."""
-    if any(kind.is_star() for kind in call.arg_kinds):
+    """An unknown keyword, or too many or too few arguments, in a call that no way takes."""
+    if not ways or Call(call).is_spread:
         return None
     written = call
     if any(map(_hides_keywords, ways)):
         call = _with_only(call, {name for way in ways for name in way.arg_names})
-    if not ways or any(trace.checker.takes(each, call) for each in ways):
-        return None
+        if any(trace.checker.takes(each, call) for each in ways):
+            return None
     if len(ways) > 1 and not call.args:
         return None  # Overloads often leave out a default that their function has.
     name = f'"{code(call.callee)}"'
@@ -103,8 +104,7 @@ def _hides_keywords(signature: CallableType) -> bool:
     written: object = signature.definition
     if signature.is_type_obj():
         written = signature.type_object().get_method("__init__")
-    written = written.func if isinstance(written, nodes.Decorator) else written
-    declared = getattr(written, "type", None)
+    declared = getattr(without_decorators(written), "type", None)
     return any(each.unpack_kwargs for each in getattr(declared, "items", ()))
 
 

@@ -45,6 +45,7 @@ from lcel.mypy.syntax.collections import elements
 from lcel.mypy.syntax.sources import Callee, Sources, module_of
 from lcel.mypy.syntax.statements import is_f_string, is_pipe, method_name, receiver, returned_by
 from lcel.mypy.syntax.workers import run_by_a_worker
+from lcel.mypy.values.guesses import of_any_step
 from lcel.mypy.values.kinds import (
     argument_of,
     can_be,
@@ -57,7 +58,6 @@ from lcel.mypy.values.kinds import (
     options,
     relatives,
 )
-from lcel.mypy.values.outputs import of_any_step
 from lcel.mypy.values.type_tests import is_doubted, proven_message
 
 #: Python's functions that give back what they are given, or a part of it.
@@ -375,7 +375,7 @@ class Trace:
     # Calls.
 
     def _of_call(self, call: CallExpr) -> Type | None:
-        if Call(call, "").is_spread and self._is_overloaded(call.callee):
+        if Call(call).is_spread and self._is_overloaded(call.callee):
             return None  # mypy takes the first overload, whatever the hidden arguments choose.
         if self._may_make_a_subclass(call):
             return None
