@@ -21,7 +21,7 @@ def signature(function: Callable[..., object]) -> inspect.Signature:
 
 
 def annotations_of(owner: Any) -> dict[str, Any]:
-    """Those of a function or a class, without those of its bases."""
+    """The annotations of a function or a class, without those of its bases."""
     return dict(get_annotations(owner, format=Format.FORWARDREF))
 
 

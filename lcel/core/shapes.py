@@ -96,7 +96,7 @@ def call(function: str, /, *args: object, **kwargs: object) -> str:
 
 
 def chosen(settings: Mapping[str, object], function: Any) -> dict[str, object]:
-    """Those of `settings` that differ from the defaults of `function`."""
+    """The `settings` that differ from the defaults of `function`."""
     defaults = {key: each.default for key, each in signature(function).parameters.items()}
     return {
         key: value

@@ -37,7 +37,7 @@ from lcel.graph.signatures import (
 from lcel.graph.storage.caches import Cache
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.stores import BaseStore
-from lcel.graph.storage.waiting import in_turn
+from lcel.graph.storage.waiting import call_cancellably
 from lcel.runtime.operations import Keywords, Operations
 from lcel.runtime.redirects import redirected
 from lcel.runtime.runs import reported
@@ -184,7 +184,7 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         self, config: Address, *, subgraphs: bool = False
     ) -> StateSnapshot:
         read = partial(self.get_state, config, subgraphs=subgraphs)
-        return await in_turn(self.checkpointer, read)
+        return await call_cancellably(self.checkpointer, read)
 
     @overload
     def aget_state_history(
@@ -204,8 +204,8 @@ class CompiledStateGraph(GraphCalls[StateT, ContextT, InputT, OutputT]):
         limit: int | None = None,
     ) -> AsyncGenerator[StateSnapshot]:
         read = partial(self.get_state_history, config, filter=filter, before=before, limit=limit)
-        snapshots = await in_turn(self.checkpointer, read)
-        read_next = partial(in_turn, self.checkpointer, next, snapshots, EXHAUSTED)
+        snapshots = await call_cancellably(self.checkpointer, read)
+        read_next = partial(call_cancellably, self.checkpointer, next, snapshots, EXHAUSTED)
         while (snapshot := await read_next()) is not EXHAUSTED:
             yield snapshot
     # fmt: on

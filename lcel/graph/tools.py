@@ -117,7 +117,7 @@ def _as_a_step(tool: Any) -> Runnable:
 
 
 def _name_of(step: Any) -> str:
-    """That of the tool inside, unless a wrapper was given one."""
+    """The name of the tool inside, unless a wrapper was given one."""
     renamed = getattr(step, "config", None)
     if isinstance(renamed, Mapping) and "run_name" in renamed:
         return str(renamed["run_name"])
@@ -141,7 +141,7 @@ def _are_calls(items: Sequence[object]) -> bool:
 
 
 def _calls(state: object, key: str) -> Sequence[Call] | None:
-    """Those of the model's last message, unreadable ones too. A `Send` may bring just the calls."""
+    """The calls in the model's last message, unreadable ones too. A `Send` may bring only them."""
     chat = _chat(state, key)
     if _are_calls(chat):
         return chat

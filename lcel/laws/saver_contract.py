@@ -101,8 +101,9 @@ def _require_same(found: Sequence[object], expected: Sequence[str], log: Log) ->
     where = f"records of {_shown(log)}"
     require(len(found) == len(expected), f"{where} gave {len(found)}, not {len(expected)}.")
     for n, (got, wanted) in enumerate(zip(found, expected)):
-        problem = f"{where} gave {repr(got)[:60]}... as number {n}, not {wanted[:60]!r}..."
-        require(got == wanted, f"{problem} ({len(str(got))} and {len(wanted)} characters).")
+        if got != wanted:  # A record may have megabytes, so it is shown only if it is wrong.
+            problem = f"{where} gave {repr(got)[:60]}... as number {n}, not {wanted[:60]!r}..."
+            raise AssertionError(f"{problem} ({len(str(got))} and {len(wanted)} characters).")
 
 
 @law(saver=SAVERS)

@@ -23,7 +23,7 @@ def for_model_run(handler: Handler) -> Handler:
 
 
 def ambient_handlers() -> list[Handler]:
-    """Those that a context manager of theirs has set, as `get_usage_metadata_callback` does."""
+    """The handlers that LangChain's context managers, as `get_usage_metadata_callback`, set."""
     hooks = their("tracers.context", "_configure_hooks")
     handlers = (variable.get() for variable, is_inherited, *_ in hooks if is_inherited)
     return [handler for handler in handlers if handler is not None]

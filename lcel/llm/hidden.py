@@ -79,7 +79,7 @@ def _fields(kind: Any) -> dict[str, object]:
 
 
 def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidden]:
-    """Those of a pydantic model that are marked or `known`, under every key that would set them."""
+    """A pydantic model's fields that are marked or `known`, under every key that sets them."""
     found: dict[str, Hidden] = {}
     for name, field in getattr(model, "model_fields", {}).items():
         hidden = known.get(name) or hidden_by(field.rebuild_annotation())

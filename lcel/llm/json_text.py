@@ -100,7 +100,7 @@ def _in_a_string(before: str) -> bool:
 
 
 def _fences(text: str, start: int) -> Iterator[re.Match[str]]:
-    """Those that may hold JSON. Every other is matched too, so that no run is read twice."""
+    """The fences that may hold JSON. Every other is matched too, so that no run is read twice."""
     return (fence for fence in _FENCE.finditer(text, start) if fence["other"] is None)
 
 

@@ -59,7 +59,7 @@ def strict_form(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def can_be_strict(schema: dict[str, Any]) -> bool:
-    """Those rules have no form for a dict with keys of the model's choosing, or for a bare list."""
+    """Strict mode has no form for a dict with keys of the model's choosing, or for a bare list."""
     is_open = any(part.get("additionalProperties") for part in _parts(schema))
     return schema.get("type") == "object" and not is_open
 

@@ -217,7 +217,7 @@ def _is_chat(reply: Any) -> bool:
 
 
 def _part(value: Value, key: str | None, side: str) -> Value:
-    """Of a dict, the value under `key`: by default its only key, or the one called `side`."""
+    """A dict's value under `key`: by default its only key, or the one called `side`."""
     if not is_row(value):
         return value
     key = key or (next(iter(value)) if len(value) == 1 else side)

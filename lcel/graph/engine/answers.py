@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
-from lcel.graph.engine.revisions import revised
+from lcel.graph.engine.revisions import with_revision
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.forms import misfit
@@ -81,7 +81,7 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
         now, before = thread.branched(), stored.load(parent).checkpoint
         # The update may have moved some writes of finished tasks into the state.
         notes = {**now.notes, **{id: before.notes[id] for id in before.early_results()}}
-        thread.move(revised(now, now._replace(values=before.values, notes=notes)), "update")
+        thread.move(with_revision(now, now._replace(values=before.values, notes=notes)), "update")
     else:
         thread.journal.withdraw(ids)
 

@@ -28,7 +28,7 @@ class StreamBuffer:
     def __init__(self, modes: str | Sequence[str], subgraphs: bool) -> None:
         self._labelled, self._subgraphs = not isinstance(modes, str), subgraphs
         self.path: Path = ()
-        """That of the graph which is being read."""
+        """The path of the graph which is being read."""
         self.modes: set[str] = {modes} if isinstance(modes, str) else set(modes)
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
             raise ValueError(f"Got stream_mode={modes!r}. Use any of {get_args(StreamMode)}.")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from lcel.graph.engine.revisions import revised
+from lcel.graph.engine.revisions import with_revision
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import Overwrite
 from lcel.graph.model.copies import added, is_same
@@ -30,7 +30,7 @@ def edited(spec: GraphSpec, checkpoint: Checkpoint, update: TaskResult) -> Edit:
     spec.check(before.checkpoint.values, [update])
     values = spec.keys.merged(before.checkpoint.values, [update])
     after = before.checkpoint._replace(values=values)
-    return Edit(revised(checkpoint, after), [*before.results, update])
+    return Edit(with_revision(checkpoint, after), [*before.results, update])
 
 
 def replanned(keys: Keys, edit: Edit, tasks: Sequence[Task]) -> Edit:

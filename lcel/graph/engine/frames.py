@@ -44,7 +44,7 @@ class RunState:
         store = spec.store
         self.buffers: list[StreamBuffer] = []
         self.turn: Turn | None = None
-        """Of a subgraph: which of its node's calls it is."""
+        """If this is a subgraph's run, which of its node's calls it is."""
         self.around: Frame | None = current_frame.get()
         """The node that has called this graph, if one has."""
         self.frame: Frame | None = _frame_around(spec, scope)
@@ -69,7 +69,7 @@ class RunState:
 
     def enter(self, frame: Frame, caller: Caller, input: object) -> None:
         """As a subgraph, find its thread."""
-        call = SubgraphCall(self.spec, input, frame.run.thread, frame.task, frame.revised)
+        call = SubgraphCall(self.spec, input, frame.run.thread, frame.task, frame.edited_state)
         find = memory_for if self.spec.remembers else SubgraphCall.thread
         self.thread, self.turn = find(call, frame.turns, caller)
         self.thread.stop_with_the_caller = frame.stop_if_given_up
@@ -79,7 +79,7 @@ class RunState:
 
     @property
     def answers(self) -> Mapping[str, Any]:
-        """Those of the outermost graph, which is the one that was resumed."""
+        """The answers of the outermost graph, which is the one that was resumed."""
         return self.root.thread.checkpoint.answers
 
     def emit(self, mode: str, chunk: object) -> None:
@@ -96,7 +96,7 @@ class Frame:
     is_over = has_ended_well = False
     fatal_error: Exception | None = None
     """An error that fails the task, even if code in between has caught it."""
-    revised: Values | None = None
+    edited_state: Values | None = None
     """The state as the node got it, if an edit has replaced something. See `revisions.py`."""
 
     def __init__(self, run: RunState, task: Task, metadata: Mapping[str, Any]) -> None:
@@ -197,7 +197,7 @@ current_frame: Final = ContextVar[Frame | None]("lcel.graph.frame", default=None
 
 
 def _frame_around(spec: GraphSpec, scope: Scope) -> Frame | None:
-    """That of the calling node, if the graph `spec` is to run as its subgraph."""
+    """The frame of the calling node, if the graph `spec` is to run as its subgraph."""
     frame = current_frame.get()
     if frame is None or spec.remembers:
         return frame

@@ -24,6 +24,7 @@ _DEPTH: Final = 4
 
 
 def origin_of(step: object) -> str:
+    """A hash of a step's code and settings."""
     return outline([*_described(step, {}, _DEPTH)])
 
 
@@ -48,7 +49,7 @@ def _described(thing: Any, seen: dict[int, object], depth: int) -> Iterator[obje
         yield [full_name(thing), thing.__code__.co_firstlineno, thing.__code__.co_code]
         defaults = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
         parts = [*thing.__code__.co_consts, *defaults, *_cells(thing)]
-    else:
+    else:  # Only data uses up the depth, so that no function of a long pipe is left out.
         yield full_name(thing)
         if depth:
             parts = _held_by(thing)

@@ -13,7 +13,7 @@ from lcel.graph.model.superstep import Checkpoint
 from lcel.graph.storage.fingerprints import likeness
 
 
-def revised(before: Checkpoint, after: Checkpoint) -> Checkpoint:
+def with_revision(before: Checkpoint, after: Checkpoint) -> Checkpoint:
     """`after`, as a new revision if its values do more than add to those of `before`."""
     if only_adds(before.values, after.values):
         return after
@@ -31,6 +31,7 @@ def only_adds(before: Values, after: Values) -> bool:
 
 
 def _is_kept(old: object, new: object) -> bool:
+    """Whether `new` is `old`, fills in a `None`, or adds to the end of a list."""
     if old is new or old is None:
         return True
     if isinstance(old, list) and isinstance(new, list):

@@ -3,6 +3,9 @@
 The tasks of a `gather` reach a subgraph in any order, but they are made in the order of its
 arguments. asyncio does not say which those are. So while a saved graph runs on a loop, a task
 factory notes them, and leaves the making to the factory that was there.
+
+In `gather(one(1), one(2))`, the task that calls `gather` is the *host*. The two new tasks are the
+*guests* of one *party*, with the seats `Seat("one", 0, 2)` and `Seat("one", 1, 2)`.
 """
 
 from __future__ import annotations
@@ -60,6 +63,7 @@ class _Host:
         return self._party
 
     def seat(self, task: asyncio.Future[Any], function: str, party: _Party) -> None:
+        """Count `task` in its party. It has no seat while an earlier party runs its function."""
         guest = _Guest(party, function, party.size)
         party.size += 1
         last_party, tasks = self._last.get(function, (None, WeakSet()))

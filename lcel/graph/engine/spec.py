@@ -89,7 +89,7 @@ class GraphSpec(NamedTuple):
         return next((graph._spec for graph in graphs), None)
 
     def at(self, path: Sequence[str]) -> GraphSpec:
-        """That of the subgraph whose namespace is `path`."""
+        """The spec of the subgraph whose namespace is `path`."""
         if not path:
             return self
         if (inner := self.subgraph(path[0].partition(":")[0])) is None:

@@ -136,7 +136,7 @@ def _resume(thread: ThreadState, saved: Saved, command: Command) -> None:
         journal.amend(notes, answers)
         thread.checkpoint = checkpoint._replace(step=thread.checkpoint.step)  # It is no new one.
     elif thread.around is None:
-        thread.hold.confirm_unchanged()  # No write has shown it, and a node is about to run.
+        thread.hold.require_unchanged()  # No write has shown it, and a node is about to run.
 
 
 def _require_the_nodes(thread: ThreadState, checkpoint: Checkpoint) -> None:

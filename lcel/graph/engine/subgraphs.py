@@ -23,7 +23,7 @@ class SubgraphCall(NamedTuple):
     input: object
     around: ThreadState
     task: Task
-    revised: Values | None
+    edited_state: Values | None
     """The state as the task's node got it, if an edit has replaced something in it."""
 
     def thread(self, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
@@ -38,7 +38,7 @@ class SubgraphCall(NamedTuple):
         return _mark(self.spec, self.input)
 
     def mark_in(self, reader: Reader) -> str | None:
-        """That of the last call which `reader` has."""
+        """The mark of the last call which `reader` has."""
         latest = reader.lineage.latest()
         return None if latest is None else _mark(self.spec, reader.input_before(latest))
 
@@ -77,7 +77,7 @@ class SubgraphCall(NamedTuple):
 
         What the subgraph shares with the state does not count. It goes on, and the edit stays.
         """
-        if self.revised is None:
+        if self.edited_state is None:
             return False
         reader = self.around.reader_inside(self._label(line, number))
         latest = reader.lineage.latest()
@@ -88,7 +88,7 @@ class SubgraphCall(NamedTuple):
         before, now = reader.input_before(latest), self.input
         if not isinstance(before, dict) or not isinstance(now, dict):  # One is a `Command`.
             return False
-        shared = now.keys() - own_part(now, self.revised).keys()
+        shared = now.keys() - own_part(now, self.edited_state).keys()
         return not only_adds({key: before[key] for key in before.keys() - shared}, now)
 
 

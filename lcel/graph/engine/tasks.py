@@ -175,7 +175,7 @@ class Tasks:
         schema = node.action.schema or self._spec.state
         state = schema.view(self._thread.checkpoint.values, node.title, self.remaining)
         if self._thread.checkpoint.revision:
-            frame.revised = {**as_row(node.title, state)}
+            frame.edited_state = {**as_row(node.title, state)}
         if self._totals:
             state = lent(state, self._totals, frame.handover.twins)
         if not schema.is_dict:

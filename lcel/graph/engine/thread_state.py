@@ -50,7 +50,7 @@ class ThreadState:
         self.checkpoint_id: object = None
         """The one to open it at, in place of the latest."""
         self.around: ThreadState | None = None
-        """That of the graph which has called this one."""
+        """The thread of the graph which has called this one."""
         self.asked_for: ThreadState | None = None
         """The subgraph whose config the run was given."""
 
@@ -67,7 +67,7 @@ class ThreadState:
         """The keys that may have changed in place since the checkpoint."""
         self.start: object = None
         self.written: list[tuple[str, Any]] = []
-        """Of a subgraph: its input, and what it has written since."""
+        """A subgraph's input, and what it has written since."""
 
         # What is saved of it.
         self.hold: Hold | None = None
@@ -124,7 +124,7 @@ class ThreadState:
         return f"{self.namespace}|{task.id}"
 
     def id_for(self, task: Task, *turn: object) -> str:
-        """That of a question or a tool call. No other thread has it, nor a successor of this."""
+        """The id of a question or a tool call. No other thread has it, nor a later life of this."""
         # Questions that wait in format 1 have ids without a life.
         life = () if self.hold is None or self.is_format_1 else (self.hold.life,)
         text = ascii((self.id, self.namespace, task.id, *turn, *life))
@@ -306,7 +306,7 @@ class ThreadState:
     def confirm(self) -> None:
         """After the last write. The thread is free before a reader hears that it has paused."""
         if self.hold is not None:
-            self.hold.confirm()
+            self.hold.require_not_deleted()
             if self.around is None:
                 self.hold.close()
 

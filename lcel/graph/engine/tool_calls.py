@@ -25,25 +25,29 @@ Call: TypeAlias = Mapping[str, Any]
 
 
 class ToolCalls:
-    """Those of one message. Whatever stops one of them, the others that have begun finish."""
+    """The tool calls of one message.
+
+    After a pause in one, the rest still run. After an error none begins, but those that have begun
+    finish.
+    """
 
     def __init__(
         self,
-        owner: object,
+        tool_node: object,
         calls: Sequence[Call],
         scope: Scope,
         reply_to: Callable[[Call, Scope], Program[object]],
     ) -> None:
         self._calls, self._scope, self._reply_to = calls, without_run_identity(scope), reply_to
-        self._owner, self._frame = owner, current_frame.get()
+        self._tool_node, self._frame = tool_node, current_frame.get()
         self._scopes = [self._scope] * len(calls)
-        self._ids: list[str] = []
+        self._result_ids: list[str] = []
         """In a graph, what each call's result is saved under."""
         self._outputs: dict[int, object] = {}
         self._stops: dict[int, BaseException] = {}
         self._has_failed = False
         if self._frame is not None:
-            self._place(self._frame)
+            self._assign_places(self._frame)
             self._recall(self._frame)
         # After a pause this is mostly one call, which then needs no second thread.
         self._to_run = [n for n in range(len(calls)) if n not in self._outputs]
@@ -63,27 +67,30 @@ class ToolCalls:
         await afan_out(work, count, async_limit_of(self._scope, blocks, count))
         return self._outcome()
 
-    def _place(self, frame: Frame) -> None:
+    def _assign_places(self, frame: Frame) -> None:
         """Give each call a scope and an id that it will have again when the node runs again."""
         caller = frame.caller(self._scope)
-        turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), None)
+        # It needs no past: a finished call is found again by its id, in `_recall`.
+        turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), past=None)
         frame.require_clarity()
-        seen = Counter[object]()
+        # Servers repeat ids, and leave them out, so calls that look alike are counted.
+        per_tool, per_call_id = Counter[str](), Counter[object]()
         for position, call in enumerate(self._calls):
             name, id = call["name"], call["id"]
-            # Servers repeat ids, and leave them out, so calls that look alike are counted.
-            which = outline([spelled(turn.line, turn.number), name, id, seen[name, id]])
-            own = ToolPlace(which[:16], f"{name}.{seen[name]}", position)
-            seen[name] += 1
-            seen[name, id] += 1
-            place = Place(caller.place.turns, (*caller.place.path, own))
+            identity = outline([spelled(turn.line, turn.number), name, id, per_call_id[name, id]])
+            tool_place = ToolPlace(identity[:16], f"{name}.{per_tool[name]}", position)
+            per_tool[name] += 1
+            per_call_id[name, id] += 1
+            place = Place(caller.place.turns, (*caller.place.path, tool_place))
             self._scopes[position] = {**self._scope, PLACE: place}
-            # With the arguments in its id, a call that a person has edited runs anew.
-            self._ids.append(frame.run.thread.id_for(frame.task, own.call, outline(call["args"])))
+            # With the arguments in its result's id, a call that a person has edited runs anew.
+            result_id = frame.run.thread.id_for(frame.task, tool_place.call, outline(call["args"]))
+            self._result_ids.append(result_id)
 
     def _recall(self, frame: Frame) -> None:
+        """Take the results of the calls that finished before a pause, an error or a crash."""
         saved = frame.run.thread.checkpoint.calls
-        self._outputs = {n: saved[id] for n, id in enumerate(self._ids) if id in saved}
+        self._outputs = {n: saved[id] for n, id in enumerate(self._result_ids) if id in saved}
 
     def _attempt(self, n: int) -> Program[None]:
         """Run a call and save its result. What stops it is only noted, so the others go on."""
@@ -93,7 +100,7 @@ class ToolCalls:
         try:
             output = yield from self._reply_to(self._calls[n], self._scopes[n])
             if self._frame is not None:
-                yield from self._save(self._frame, self._ids[n], output)
+                yield from self._save(self._frame, self._result_ids[n], output)
             self._outputs[n] = output
         except BaseException as raised:
             stop = ungrouped(raised)
@@ -111,7 +118,7 @@ class ToolCalls:
         # The last result can share a commit with the checkpoint or the pause that it leads to.
         is_last = len(self._outputs) + len(self._stops) == len(self._calls) - 1
         ends_the_node = is_last and not self._has_failed  # After an error, a retry may sleep.
-        may_wait = ends_the_node and frame.is_saved_right_after(self._owner, self._scope)
+        may_wait = ends_the_node and frame.is_saved_right_after(self._tool_node, self._scope)
         yield thread.wait(thread.keep_call, id, output, may_wait)
 
     def _outcome(self) -> list[object]:

@@ -46,7 +46,7 @@ class Past(NamedTuple):
 
 
 class Turns:
-    """Those of one attempt at a task."""
+    """The turns that one attempt at a task has taken."""
 
     confusion: RuntimeError | None = None
     """Set once two calls cannot be told apart. That is harmless until the task runs again."""
@@ -74,10 +74,13 @@ class Turns:
             if past is None and not is_a_stray:
                 return self.next_on(by_order, caller)
             by_value = by_order._replace(mark=mark())
-            if past is None or past.recall(by_value, next(place.free(by_value))) is not None:
-                return self.next_on(by_value, caller)  # A stray, now or in an earlier run.
-            for line, number in _recalled(place, by_value, past):
-                return place.take(line, number, caller.strand)
+            if past is None:
+                return self.next_on(by_value, caller)
+            was_a_stray = past.recall(by_value, next(place.free(by_value))) is not None
+            if was_a_stray:
+                return self.next_on(by_value, caller)
+            if with_this_value := next(_recalled(place, by_value, past), None):
+                return place.take(*with_this_value, caller.strand)
             # No earlier call had this value.
             if is_a_stray:
                 return self.next_on(by_value, caller)
@@ -85,11 +88,12 @@ class Turns:
             return place.take(by_order, next(numbers), caller.strand)
 
     def next_on(self, line: Line, caller: Caller) -> Turn:
+        """Take a line's first free turn, and note any `confusion` with another strand's there."""
         place, strand, _ = caller
         with self.lock:
             first = next(iter(place.turns.get(line, {}).values()), None)
-            is_ordered = not line.mark and line.kind != "remembering subgraph"
-            if first is not None and first.strand is not strand and not is_ordered:
+            order_is_enough = not line.mark and line.kind != "remembering subgraph"
+            if first is not None and first.strand is not strand and not order_is_enough:
                 self.confusion = RuntimeError(
                     f"Node {self._node!r} has two calls of a {line.kind} that only their order in "
                     "time tells apart, as they come from asyncio.gather or from threads of its "

@@ -33,7 +33,7 @@ def _in_place_of_memory(spec: GraphSpec, frame: Frame, key: str, value: object) 
 
 
 def visit_of(thread: ThreadState, given: Values, values: Values) -> Visit:
-    """That of a subgraph which was `given` an input, and has ended with `values`."""
+    """The visit of a subgraph which was `given` an input, and has ended with `values`."""
     row = thread.start if isinstance(thread.start, dict) else {}
     start = {key: _plain(value) for key, value in row.items()}
     changed = [key for key in start if _has_changed(start[key], values.get(key))]

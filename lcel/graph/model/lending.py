@@ -25,7 +25,7 @@ class LendingState(State):
         self._unwritten = {key: state[key] for key in totals if key in state}
         """The totals as they were lent. One that the node has set since is a write."""
         self._copying: set[str] = set()
-        """Those that a copy has yet to read."""
+        """The keys that a copy has yet to read."""
 
     def __iter__(self) -> Iterator[str]:
         """With this overridden, Python copies a dict by `keys` and then `[]`."""

@@ -183,7 +183,7 @@ def _has_default(field: Any) -> bool:
 
 
 def unset_fields(model: Any) -> set[str]:
-    """Those of a pydantic model that nobody has set, nor changed in place."""
+    """The fields of a pydantic model that nobody has set, nor changed in place."""
     fields = getattr(type(model), "model_fields", {})
     return {
         name

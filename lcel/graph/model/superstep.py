@@ -60,12 +60,12 @@ class Checkpoint(NamedTuple):
     """How many edits have replaced something in `values` since the tasks were planned."""
 
     def results(self) -> list[TaskResult]:
-        """Those of the finished tasks, in the order of the tasks."""
+        """The results of the finished tasks, in the order of the tasks."""
         found = (self.progress_of(task).result for task in self.tasks)
         return [result for result in found if result is not None]
 
     def early_results(self) -> dict[str, TaskResult]:
-        """Those that wait for other tasks, by id.
+        """The results that wait for other tasks, by the ids of their own.
 
         If every task has finished and the superstep still was not taken, their writes may clash.
         """
@@ -93,7 +93,7 @@ class Checkpoint(NamedTuple):
         return {question.id: question for note in notes for question in note.questions}
 
     def questions(self, task: Task) -> tuple[Interrupt, ...]:
-        """Those that `task` has asked and nobody has answered."""
+        """The questions that `task` has asked and nobody has answered."""
         result, asked, *_ = self.progress_of(task)
         if result:
             return ()

@@ -13,7 +13,7 @@ Row: TypeAlias = dict[str, Any]
 
 
 def attributes_of(value: Any) -> Row:
-    """Those in its `__dict__` and in its slots, but for what a `cached_property` can make again."""
+    """What is in its `__dict__` and slots, but for what a `cached_property` can make again."""
     state: Any = object.__getstate__(value)
     own, slots = state if isinstance(state, tuple) else (state, None)
     return {

@@ -35,7 +35,7 @@ def likeness(value: object) -> str:
 
 
 def full_name(thing: object) -> str:
-    """That of a function or a class, or else that of the class of `thing`."""
+    """The name of a function or a class, or else that of the class of `thing`."""
     named: Any = thing if hasattr(thing, "__qualname__") else type(thing)
     return f"{named.__module__}.{named.__qualname__}"
 

@@ -36,9 +36,11 @@ class Newest(NamedTuple):
 
 ANYTHING: Final = Newest("", may_be_empty=True)
 
-expected: Final = ContextVar("lcel.graph.expected", default=ANYTHING)
-"""During a call of `append`, what the thread must still end with. A saver that `_checks_the_thread`
-writes only then, which spares the look before. It is no argument, since `append` may be wrapped."""
+expected_end: Final = ContextVar("lcel.graph.expected_end", default=ANYTHING)
+"""During a call of `append`, what the thread must still end with.
+
+`SqlSaver.append` tests that in its `INSERT`, which spares a read before each write. It is no
+argument, since users may wrap `append`."""
 
 
 class ThreadConflictError(RuntimeError):
@@ -71,6 +73,7 @@ class Hold:
         self._undo = ExitStack()
 
     def look(self) -> None:
+        """Read where the thread ends, and its life."""
         self._root = Records(self.saver, self.thread, "")
         self._has_looked = True
         # Two runs on an empty thread draw different lives. The first to write wins.
@@ -101,9 +104,10 @@ class Hold:
                 self._undo.enter_context(on_cancel(self.close_soon))
 
     def look_again(self) -> None:
-        self._root = self.confirm_unchanged()
+        """Read the thread afresh, and raise if it has moved on."""
+        self._root = self.require_unchanged()
 
-    def confirm_unchanged(self) -> Records:
+    def require_unchanged(self) -> Records:
         """Raise if the thread has moved on: this call came during another run, which has ended."""
         now = Records(self.saver, self.thread, "")
         if now.end != self._root.end or now.life != self._root.life:
@@ -139,7 +143,7 @@ class Hold:
             if self._is_confirmed:
                 return
             # The saver cannot look for itself, or has found something that needs a closer look.
-            if self._present().end != self._root.end:
+            if self._require_the_same_life().end != self._root.end:
                 raise self.conflict()
             self._last_written = records.namespace
             self._insert(records, body)
@@ -161,13 +165,13 @@ class Hold:
             self._is_confirmed = True
             return True
 
-    def confirm(self) -> None:
+    def require_not_deleted(self) -> None:
         """Raise if the thread was deleted during the last write."""
         with self._writing:
             if not self._is_confirmed:
-                self._present()
+                self._require_the_same_life()
 
-    def _present(self) -> Records:
+    def _require_the_same_life(self) -> Records:
         """The outermost graph's records as they are now, which must be of the same life."""
         now = Records(self.saver, self.thread, "")
         is_still_empty = now.life is None and self._root.end == 0
@@ -184,17 +188,17 @@ class Hold:
     def _insert_if_unchanged(self, records: Records, body: str) -> bool:
         if not getattr(self.saver, "_checks_the_thread", False):
             return False
-        token = expected.set(self._newest())
+        token = expected_end.set(self._newest())
         try:
             return self._insert_at_the_end(records, body)
         finally:
-            expected.reset(token)
+            expected_end.reset(token)
 
     def _insert(self, records: Records, body: str) -> None:
         """A position may be taken by a void record, which is stepped over."""
         while not self._insert_at_the_end(records, body):
             now = Records(self.saver, self.thread, records.namespace, self.life)
-            if not now.is_void(records.end) or self._present().life is None:
+            if not now.is_void(records.end) or self._require_the_same_life().life is None:
                 raise self.conflict()
             records.end += 1
 

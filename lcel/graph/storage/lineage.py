@@ -15,7 +15,7 @@ from lcel.graph.storage.patches import patched
 from lcel.graph.storage.records import Records
 
 FORGOTTEN_CALLER: Final = ""
-"""That of what a subgraph remembers from before its thread was pruned."""
+"""The caller of what a subgraph remembers from before its thread was pruned."""
 
 _PROGRESS: Final = ("notes", "answers", "calls")
 
@@ -27,7 +27,7 @@ class Lineage:
         self._records, self._end = records, records.end
 
     def positions(self) -> Iterator[int]:
-        """Those of the checkpoints, newest first."""
+        """The positions of the checkpoints, newest first."""
         return self._records.checkpoints(self._end)
 
     def latest(self) -> int | None:

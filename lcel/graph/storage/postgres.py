@@ -59,11 +59,11 @@ class PostgresSaver(_Postgres, SqlSaver):
         return self._server.page(given)
 
     def _append(self, rows: Sequence[Parameters]) -> bool:
-        losses = self._server.losses
+        retries_before = self._server.retries
         if self._server.append(rows):
             return True
         # If a connection was lost, the record that is in the way may be that of our first try.
-        return self._server.losses != losses and bool(self._rows(HAS_THE_RECORD, rows[-1]))
+        return self._server.retries != retries_before and bool(self._rows(HAS_THE_RECORD, rows[-1]))
 
     def _locks_for_runs(self) -> Locks:
         return self._server.locks

@@ -60,6 +60,7 @@ class AdvisoryLocks(Locks):
                 self._turn.release()
 
     def _restore(self) -> None:
+        """Any statement will do, since `_run` takes the held locks again on a new connection."""
         for _ in range(2):  # The first may only show that the connection is lost.
             with suppress(OperationalError):
                 if self._held:
@@ -82,7 +83,8 @@ class AdvisoryLocks(Locks):
             if self._connection is None:
                 self._connection = self._connect()
             if self._connection.pgconn.transaction_status == TransactionStatus.IDLE:
-                # With any that were lost. If another run has one by now, the slower of them stops.
+                # This takes again the locks that ended with a lost connection. If another run has
+                # one by now, `Hold` stops whichever of the two writes second.
                 statement = ";".join([_BEGIN, *map(_taking, self._held), statement])
             return gives_a_row(self._connection, statement)
         except BaseException:

@@ -23,8 +23,8 @@ from lcel.graph.storage.postgres_locks import AdvisoryLocks
 from lcel.graph.storage.postgres_tables import (
     APPEND_TAKES,
     CALLS_OF_APPEND,
-    IN_TURN,
     LCEL,
+    LOCK_THE_THREAD,
     PAGE,
     PAGE_TAKES,
     TABLES,
@@ -84,8 +84,8 @@ class Server:
             )
         self._pool = pool
         self._cursors: dict[Connection[Any], Cursor] = {}
-        self.losses: int = 0
-        """It goes up whenever a statement has to be sent again."""
+        self.retries: int = 0
+        """How many tries have failed and been repeated, on any thread."""
         self.locks: AdvisoryLocks = AdvisoryLocks(self._connect, self._patiently)
 
     def _connect(self) -> Connection[Any]:
@@ -143,14 +143,15 @@ class Server:
         return self._with_a_connection(partial(gives_a_row, statement=statement, texts=texts))
 
     def commit(self, statements: Sequence[Statement], only_if: Statement | None) -> int:
-        first = statements[0][1]
-        in_turn = [(IN_TURN, first)] if "thread" in first else []
+        _, parameters = statements[0]
+        # Only a saver's statements name a thread. A store's take no lock.
+        locking = [(LOCK_THE_THREAD, parameters)] if "thread" in parameters else []
 
         def change(cursor: Cursor) -> int:
             if only_if is None:
-                return sum(_counts(cursor, [*in_turn, *statements])[len(in_turn) :])
+                return sum(_counts(cursor, [*locking, *statements])[len(locking) :])
             with cursor.connection.transaction():
-                if not _counts(cursor, [*in_turn, only_if])[-1]:
+                if not _counts(cursor, [*locking, only_if])[-1]:
                     return 0
                 return sum(_counts(cursor, statements))
 
@@ -164,16 +165,17 @@ class Server:
         return self._with_a_connection(on)
 
     def _with_a_connection(self, work: Callable[[Connection[Any]], T]) -> T:
+        retries_before = self.retries
+
         def attempt() -> T:
             # A pool that has failed to connect tries less and less often, unless it is asked anew.
-            is_first_try = self.losses == losses
+            is_first_try = self.retries == retries_before
             connection = self._pool.getconn(timeout=1 if is_first_try else _RECONNECT)
             try:
                 return work(connection)
             finally:
                 self._pool.putconn(connection)
 
-        losses = self.losses
         try:
             result = self._patiently(attempt)
         except ProgramLimitExceeded as error:
@@ -181,7 +183,7 @@ class Server:
                 "An id and its namespace, or a namespace and its key, are too long for an index "
                 "of Postgres. Keep the two together under 2,500 bytes."
             ) from error
-        if self.losses != losses:
+        if self.retries != retries_before:
             self.locks.restore()
         return result
 
@@ -206,7 +208,7 @@ class Server:
                 is_passing = error.sqlstate is None or error.sqlstate.startswith(_PASSING)
                 if not is_passing or isinstance(error, PoolClosed) or time.monotonic() > deadline:
                     raise
-            self.losses += 1
+            self.retries += 1
             time.sleep(pause)
             pause = min(2 * pause, 0.25)
 

@@ -19,7 +19,7 @@ def first_labels(namespace: str, depth: int) -> str:
     return f"substring({namespace} from $$^(({label}){{{depth}}})$$)"
 
 
-IN_TURN: Final = f"SELECT pg_advisory_xact_lock({LCEL}, hashtext(:thread))"
+LOCK_THE_THREAD: Final = f"SELECT pg_advisory_xact_lock({LCEL}, hashtext(:thread))"
 """The writes to one thread take turns, or an append could slip in beside a deletion."""
 
 APPEND_TAKES: Final = {
@@ -52,7 +52,7 @@ PAGE: Final = _numbered(page_query("octet_length(record)"), PAGE_TAKES)
 
 def _append_as_a_function() -> str:
     """The server keeps the plans of a function, even behind PgBouncer."""
-    body = _numbered(f"{IN_TURN.replace('SELECT', 'PERFORM')}; {APPEND};", APPEND_TAKES)
+    body = _numbered(f"{LOCK_THE_THREAD.replace('SELECT', 'PERFORM')}; {APPEND};", APPEND_TAKES)
     return f"""CREATE FUNCTION lcel_append({", ".join(APPEND_TAKES.values())}) RETURNS boolean
         LANGUAGE plpgsql AS $$ BEGIN {body} RETURN FOUND; END $$"""
 

@@ -19,7 +19,7 @@ from lcel.graph.storage.records import Records, as_text, body_of
 _OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
 """The label of a subgraph that remembers nothing has its task's id."""
 
-_OF_THE_STATE: Final = ("step", "time", "metadata", "tasks", "ran", "arrived", "revision")
+_COPIED_FIELDS: Final = ("step", "time", "metadata", "tasks", "ran", "arrived", "revision")
 
 
 class Row(NamedTuple):
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 class _Tasks(NamedTuple):
-    """Those of a graph, by the names that its subgraphs have for their callers."""
+    """A graph's tasks, by the names that its subgraphs have for their callers."""
 
     waiting: set[str]
     """They will run again."""
@@ -39,7 +39,7 @@ class _Tasks(NamedTuple):
 
 
 def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
-    """Each namespace's are in order."""
+    """The rows that pruning leaves of a thread. Within a namespace they are in order."""
     root = hold.records("")
     latest = next(root.checkpoints(root.end))
     rows = [_row(hold, "", latest, _folded(root, latest))]
@@ -49,10 +49,11 @@ def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
         if around is None:
             continue
         records = hold.records(namespace)
-        memory, calls = _checkpoints_to_keep(records, around)
-        if calls or memory is not None:
-            tasks[namespace] = _tasks(records, calls, memory)
-            rows += (_row(hold, namespace, *each) for each in _rewritten(records, memory, calls))
+        remembered, kept = _checkpoints_to_keep(records, around)
+        if kept or remembered is not None:
+            tasks[namespace] = _tasks(records, kept, remembered)
+            for position, record in _rewritten(records, remembered, kept):
+                rows.append(_row(hold, namespace, position, record))
     return rows
 
 
@@ -73,12 +74,17 @@ def _folded(records: Records, position: int) -> Json:
 
 def _standing_alone(records: Records, position: int) -> Json:
     old = records.take(position)
-    state = {key: old[key] for key in _OF_THE_STATE if key in old}
+    state = {key: old[key] for key in _COPIED_FIELDS if key in old}
     values, _ = Lineage(records).stored(position)
     return {"first": True, "parent": None, **state, "values": values}
 
 
-def _tasks(records: Records, kept: list[int], first: int | None) -> _Tasks:
+def _tasks(records: Records, kept: list[int], remembered: int | None) -> _Tasks:
+    """Sort a graph's tasks by what pruning does with them.
+
+    `kept` are positions, oldest first. The past of the checkpoint at `remembered` is dropped.
+    """
+
     def names(ids: Iterable[str]) -> set[str]:
         return {f"{records.namespace}|{id}" for id in ids}
 
@@ -90,35 +96,35 @@ def _tasks(records: Records, kept: list[int], first: int | None) -> _Tasks:
     if kept:
         notes = lineage.progress(kept[-1]).get("notes", {})
         waiting = [id for id in ids_at(kept[-1]) if "result" not in notes.get(id, ())]
-    if first is not None:
-        forgotten = [*ids_at(first), *lineage.tasks_before(first)]
+    if remembered is not None:
+        forgotten = [*ids_at(remembered), *lineage.tasks_before(remembered)]
     all_kept = (id for position in kept for id in ids_at(position))
     return _Tasks(names(waiting), names(all_kept), {FORGOTTEN_CALLER, *names(forgotten)})
 
 
 def _checkpoints_to_keep(records: Records, around: _Tasks) -> tuple[int | None, list[int]]:
-    """Of a subgraph: the one that it remembers, and those of its calls since, oldest first."""
+    """The checkpoint that a subgraph remembers, and those of its calls since, oldest first."""
     remembers = not _OF_ONE_TASK.match(records.namespace.rpartition("|")[2])
     callers = around.kept if remembers else around.waiting
-    calls: list[int] = []
+    kept: list[int] = []
     for position in records.checkpoints(records.end):
         caller = records[position]["metadata"]["caller"]
         if caller in callers:
-            calls.append(position)
+            kept.append(position)
         elif not remembers:
             break
         elif caller in around.forgotten:
-            return position, calls[::-1]
-    return None, calls[::-1]
+            return position, kept[::-1]
+    return None, kept[::-1]
 
 
 def _rewritten(
-    records: Records, memory: int | None, calls: list[int]
+    records: Records, remembered: int | None, kept: list[int]
 ) -> Iterator[tuple[int, Json]]:
     """A subgraph's records. They keep the newest position, so that no task id is used again."""
-    start = calls[0] if calls else records.end
-    if memory is not None:
-        record = _standing_alone(records, memory)
+    start = kept[0] if kept else records.end
+    if remembered is not None:
+        record = _standing_alone(records, remembered)
         record["metadata"] |= {"caller": FORGOTTEN_CALLER}
         record["tasks"] = []  # Its next call begins anew.
         yield start - 1, record
@@ -128,7 +134,7 @@ def _rewritten(
         if "tasks" in record and (record["parent"] is None or record["parent"] < start):
             record.pop("patch", None)
             record["values"], _ = Lineage(records).stored(position)
-            record["parent"] = None if memory is None else start - 1
-        if position == start and memory is None:
+            record["parent"] = None if remembered is None else start - 1
+        if position == start and remembered is None:
             record = {"first": True, **record}
         yield position, record

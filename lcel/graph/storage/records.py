@@ -33,7 +33,7 @@ class _Head(NamedTuple):
 
 
 class Records:
-    """Those of one life, which are fetched as they are read. Without `life`, of the present one."""
+    """A namespace's records of one `life`, by default the present. Each is fetched when read."""
 
     def __init__(self, saver: Saver, thread: str, namespace: str, life: str | None = None) -> None:
         self.thread: str = thread
@@ -60,7 +60,7 @@ class Records:
         return position
 
     def _present_life(self) -> str | None:
-        """That of the newest record which is not void. Mostly the newest two tell."""
+        """The life of the newest record which is not void. Mostly the newest two tell."""
         seen = set()
         while (position := self._fetch()) is not None:
             life = self._lives[position]

@@ -35,7 +35,7 @@ def is_immutable(value: object) -> bool:
 
 
 class Shadows:
-    """Those of a state, by key."""
+    """The shadows of a state, by key."""
 
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
@@ -94,7 +94,7 @@ class Watch:
 
 
 class Shadow:
-    """That of one key's value, with its encoding."""
+    """The shadow of one key's value, with its encoding."""
 
     def __init__(self, value: Any, stored: Json) -> None:
         self.stored: Json = stored

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from lcel.graph.storage.holds import ANYTHING, Newest, expected
+from lcel.graph.storage.holds import ANYTHING, Newest, expected_end
 from lcel.graph.storage.pruning import Row
 from lcel.graph.storage.sql import Parameters, Sql, Statement, page_sizes
 from lcel.graph.storage.upkeep import BuiltInSaver
@@ -45,7 +45,7 @@ class SqlSaver(Sql, BuiltInSaver):
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
         given = _given(thread_id, Row(namespace, position, record))
-        return self._append([given | expected.get()._asdict()])
+        return self._append([given | expected_end.get()._asdict()])
 
     _plain_append = append
 

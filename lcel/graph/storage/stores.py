@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from typing_extensions import TypedDict
 
-from lcel.graph.storage.waiting import in_turn
+from lcel.graph.storage.waiting import call_cancellably
 
 Namespace: TypeAlias = tuple[str, ...]
 
@@ -86,18 +86,18 @@ class BaseStore(Protocol):
         """The namespaces in use, sorted. In `prefix` and `suffix`, "*" stands for any label."""
 
     async def aget(self, namespace: Namespace, key: str, **options: Any) -> Item | None:
-        return await in_turn(self, partial(self.get, namespace, key, **options))
+        return await call_cancellably(self, partial(self.get, namespace, key, **options))
 
     async def aput(
         self, namespace: Namespace, key: str, value: Mapping[str, Any], **options: Any
     ) -> None:
-        await in_turn(self, partial(self.put, namespace, key, value, **options))
+        await call_cancellably(self, partial(self.put, namespace, key, value, **options))
 
     async def adelete(self, namespace: Namespace, key: str) -> None:
-        await in_turn(self, self.delete, namespace, key)
+        await call_cancellably(self, self.delete, namespace, key)
 
     async def asearch(self, namespace_prefix: Namespace, /, **options: Any) -> list[Item]:
-        return await in_turn(self, partial(self.search, namespace_prefix, **options))
+        return await call_cancellably(self, partial(self.search, namespace_prefix, **options))
 
     async def alist_namespaces(self, **options: Any) -> list[Namespace]:
-        return await in_turn(self, partial(self.list_namespaces, **options))
+        return await call_cancellably(self, partial(self.list_namespaces, **options))

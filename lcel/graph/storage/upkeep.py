@@ -14,7 +14,7 @@ from lcel.graph.storage.holds import Hold, ThreadConflictError
 from lcel.graph.storage.pruning import Row, rows_to_keep
 from lcel.graph.storage.records import Records
 from lcel.graph.storage.savers import Saver
-from lcel.graph.storage.waiting import in_turn
+from lcel.graph.storage.waiting import call_cancellably
 
 _PAGE: Final = 200
 
@@ -43,10 +43,11 @@ class BuiltInSaver(Saver):
 
     def _threads(self, after: str) -> Iterator[ThreadInfo]:
         while page := self._threads_after(after, _PAGE):
-            for after in page:
-                time = Records(self, after, "").last_written()
+            for id in page:
+                time = Records(self, id, "").last_written()
                 if time:  # Or else it has just been deleted.
-                    yield ThreadInfo(after, datetime.fromisoformat(time))
+                    yield ThreadInfo(id, datetime.fromisoformat(time))
+            after = page[-1]
 
     def prune(self, thread_ids: Iterable[str]) -> None:
         """Forget the past of some threads. Each keeps its latest state, and any pause.
@@ -66,17 +67,17 @@ class BuiltInSaver(Saver):
             raise ThreadConflictError(f"The threads {busy} are in use, so they were not pruned.")
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await in_turn(self, self.delete_thread, thread_id)
+        await call_cancellably(self, self.delete_thread, thread_id)
 
     async def alist_threads(
         self, *, after: str | None = None, limit: int | None = None
     ) -> AsyncIterator[ThreadInfo]:
         threads = self.list_threads(after=after, limit=limit)
-        while thread := await in_turn(self, next, threads, None):
+        while thread := await call_cancellably(self, next, threads, None):
             yield thread
 
     async def aprune(self, thread_ids: Iterable[str]) -> None:
-        await in_turn(self, self.prune, thread_ids)
+        await call_cancellably(self, self.prune, thread_ids)
 
     def _prune(self, thread_id: str) -> None:
         with closing(Hold(self, thread_id)) as hold:
@@ -87,11 +88,15 @@ class BuiltInSaver(Saver):
                 return
             newest = Row("", root.end - 1, root.text(root.end - 1))
             rows = rows_to_keep(hold, self._namespaces(thread_id))
-            if not self._replace(thread_id, newest, rows):
-                # It may have been deleted, or the server may have lost our first try's reply.
-                texts = [row.record for row in rows if not row.namespace]
-                if [*islice(self.records(thread_id, ""), 2)] not in ([], texts):
-                    raise hold.conflict()
+            if self._replace(thread_id, newest, rows):
+                return
+            # A pruned thread has one outermost record, so two are enough to tell.
+            found = [*islice(self.records(thread_id, ""), 2)]
+            was_deleted = not found
+            # The reply to our first try may have been lost.
+            was_pruned = found == [row.record for row in rows if not row.namespace]
+            if not (was_deleted or was_pruned):
+                raise hold.conflict()
 
     def _scrub(self) -> None:
         """Remove the traces of what was pruned or deleted, where that takes a further step."""

@@ -24,7 +24,7 @@ THREADS: Final = 8
 
 def storing(saver: object, function: Callable[..., T], *args: object) -> Effect[T]:
     """A call that uses `saver`. A cancellation waits for it, so that no write outlasts its run."""
-    return Effect(function, partial(_to_the_end, saver, function), *args)
+    return Effect(function, partial(_call_to_the_end, saver, function), *args)
 
 
 def queued(storage: object, call: Callable[[], object]) -> Future[Outcome]:
@@ -32,13 +32,13 @@ def queued(storage: object, call: Callable[[], object]) -> Future[Outcome]:
     return _queues.setdefault(id(storage), _Queue()).submit(call)
 
 
-async def in_turn(storage: object, function: Callable[..., T], *args: object) -> T:
+async def call_cancellably(storage: object, function: Callable[..., T], *args: object) -> T:
     """A call that a cancellation need not wait for. If it has not begun then, it never does."""
     result: T = await result_of(queued(storage, partial(copy_context().run, function, *args)))
     return result
 
 
-async def _to_the_end(saver: object, function: Callable[..., object], *args: object) -> Any:
+async def _call_to_the_end(saver: object, function: Callable[..., object], *args: object) -> Any:
     import asyncio
 
     job = asyncio.wrap_future(queued(saver, partial(copy_context().run, function, *args)))

@@ -84,7 +84,7 @@ class Schema(NamedTuple):
     name: str
     channels: Mapping[str, Channel]
     is_open: bool
-    #: Those of the object that a node gets, or None if that is not known.
+    #: The attributes of the object that a node gets, or None if that is not known.
     attributes: frozenset[str] | None
     #: Whether that object takes `state["key"]`.
     is_indexed: bool
@@ -345,7 +345,7 @@ class Hook(NamedTuple):
     #: None if that cannot be seen.
     can_jump_to: Sequence[str] | None
     where: Where
-    #: Those of its exits that are taken only once a reply has been found to call no tool.
+    #: The exits that are taken only once a reply has been found to call no tool.
     after_a_final_reply: Sequence[Where] = ()
 
     @property

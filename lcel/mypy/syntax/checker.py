@@ -66,7 +66,7 @@ class Checker(Mypy):
 
     @property
     def bindings(self) -> Bindings:
-        """Those of the module that is being checked."""
+        """The bindings of the module that is being checked."""
         return self.sources.here
 
     @property

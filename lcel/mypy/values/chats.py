@@ -32,7 +32,7 @@ ROLES = (*USUAL_ROLES, "developer", "function", "remove")
 
 
 def items_of(trace: Trace, chat: Expression) -> list[Expression]:
-    """Those that can be seen. A pair such as `("user", text)` is one message, and not a list."""
+    """The messages that can be seen. A pair such as `("user", text)` is one, and not a list."""
     if isinstance(trace.checker.resolve(chat), nodes.TupleExpr):
         return []
     return [each.expr for each in elements(trace.sources, chat).found]
