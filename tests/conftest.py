@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from lcel.concurrency.pool import pool
 from lcel.llm import ChatOpenAI
 from tests.llm.server import serving
-from tests.support import PATIENCE
+from tests.support import PATIENCE, tries
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.register_profile(
+    "seeded", max_examples=tries(100), derandomize=True, database=None, deadline=None
+)
 settings.load_profile("seeded")
 
 KEY = "sk-very-secret-123"

@@ -18,6 +18,16 @@ from lcel import BaseCallbackHandler, RunnableGenerator, RunnableLambda
 ROOT = Path(__file__).parent.parent
 PATIENCE = 60  # Seconds; only a failing test ever waits this long.
 EVERY_MODE = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
+IS_THOROUGH = bool(os.environ.get("LCEL_THOROUGH"))
+
+needs_an_index = pytest.mark.skipif(
+    not IS_THOROUGH, reason="needs a package index to download from; set LCEL_THOROUGH=1"
+)
+
+
+def tries(count):
+    """How many cases a random search takes: all in a thorough run, and otherwise a quarter."""
+    return count if IS_THOROUGH else count // 4
 
 
 def modes(*names):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, run_python
+from tests.support import ROOT, needs_an_index, run_python
 
 EXTRAS = ["pydantic", "openai", "rich", "opentelemetry", "hypothesis", "mypy", "grandalf"]
 EXTRAS += ["psycopg", "psycopg_pool"]
@@ -52,6 +52,7 @@ def test_a_missing_extra_is_named(code, extra):
     assert f"lcel[{extra}]" in run_python("-c", program)
 
 
+@needs_an_index
 def test_the_wheel_installs_with_two_dependencies_and_works_elsewhere(tmp_path):
     run_python("-m", "pip", "install", "--quiet", "--target", tmp_path, ROOT)
     installed = sorted(path.name.partition("-")[0] for path in tmp_path.glob("*.dist-info"))

@@ -10,6 +10,7 @@ import pytest
 
 from tests.check.project import BROKEN, SOUND, Project, notebook, with_hook
 from tests.mypy.checkers import UNREAD
+from tests.support import tries
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a fork, and limits on files")
 
@@ -93,7 +94,7 @@ def test_after_any_edits_and_mishaps(project, libraries, tmp_path_factory, seed)
         save(project, name, 0)
     project.check("--cache-dir", cache)
 
-    mishaps = [kill, kill, fill_the_disk, damage, check_a_part, *[None] * 7]
+    mishaps = [kill, kill, fill_the_disk, damage, check_a_part, *[None] * tries(7)]
     answers = set()
     for mishap in random.sample(mishaps, len(mishaps)):
         for name in random.sample([*FORMS], random.randint(1, 2)):

@@ -12,6 +12,7 @@ import pytest
 from lcel.check import discovery
 from lcel.check.environment import importable
 from lcel.check.project import forget
+from tests.support import needs_an_index
 
 PYPROJECT = '[project]\nname = "My_App"\nversion = "1"\nrequires-python = ">=3.11"\n'
 QUESTION = "import json, sys; print(json.dumps([sys.prefix, sys.version_info[:2], sys.path]))"
@@ -114,6 +115,7 @@ BACKENDS = {
 }
 
 
+@needs_an_index
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_an_editable_install_is_found(root, backend):
     needs, builder, package, more = BACKENDS[backend]

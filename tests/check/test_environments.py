@@ -12,7 +12,7 @@ from lcel.check import discovery, libraries
 from lcel.check import environment as environments
 from lcel.check.project import forget
 from tests.check.project import APPLICATION, BAD_CALL, BROKEN, PROMPT, environment, search_path
-from tests.support import ROOT, run_python
+from tests.support import ROOT, needs_an_index, run_python
 
 TRAP = "open(__file__ + '.ran', 'w').close()\n"
 THEIRS = BROKEN.replace("lcel.llm", "langchain_core.prompts")
@@ -192,6 +192,7 @@ def git_url(folder):
     return f"git+file://localhost{ROOT}"
 
 
+@needs_an_index
 @pytest.mark.parametrize(("url", "extra"), [(wheel, "check"), (git_url, "mypy")])
 def test_installed_apart_it_checks_an_application_that_has_no_lcel(project, url, extra):
     """The `check` extra needs no environment. With only mypy, the libraries are the project's."""

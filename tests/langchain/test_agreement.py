@@ -12,9 +12,10 @@ from lcel.laws.calls import see
 from lcel.laws.runs import heard, trees
 from tests.langchain.libraries import OURS, THEIRS
 from tests.langchain.twin import twin
+from tests.support import tries
 
 MODES = strategies.modes("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
-generated = settings(max_examples=300, suppress_health_check=list(HealthCheck))
+generated = settings(max_examples=tries(300), suppress_health_check=list(HealthCheck))
 
 
 @generated

@@ -10,7 +10,7 @@ from lcel.laws import LAWS, Law, LawBroken, cases, check_combinator, check_equal
 from lcel.laws.calls import see
 from lcel.laws.probe import Probe, Witness, aworking
 from tests.laws import planted
-from tests.support import PATIENCE, ROOT, ainc
+from tests.support import PATIENCE, ROOT, ainc, tries
 
 
 class Shout(Runnable):
@@ -215,7 +215,7 @@ def cached(step):
     ],
 )
 def test_a_lawful_combinator_passes(wrap):
-    assert check_combinator(wrap, examples=8) is None
+    assert check_combinator(wrap, examples=tries(8)) is None
 
 
 @pytest.mark.parametrize("kind", [planted.DropsTags, planted.StartsEarly, planted.LeavesATask])

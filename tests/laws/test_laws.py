@@ -1,4 +1,4 @@
-"""Every law, on seeded cases. LCEL_EXAMPLES and LCEL_SEED choose a more thorough search."""
+"""Every law, on seeded cases. LCEL_EXAMPLES and LCEL_SEED choose another search."""
 
 import os
 import re
@@ -9,9 +9,9 @@ import pytest
 from lcel import RunnableLambda, RunnableParallel
 from lcel.laws import LAWS, LawBroken, base, reference, steps, strategies
 from tests.laws import page
-from tests.support import ROOT
+from tests.support import ROOT, tries
 
-EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", 50))
+EXAMPLES = int(os.environ.get("LCEL_EXAMPLES", tries(50)))
 SEED = int(os.environ.get("LCEL_SEED", 0))
 
 

@@ -20,7 +20,7 @@ from lcel.llm import (
     PydanticOutputParser,
     StrOutputParser,
 )
-from tests.support import call, modes, output, source
+from tests.support import call, modes, output, source, tries
 
 PROMPT = ChatPromptTemplate.from_template("Translate: {text}")
 NOTES = {"tides": "The moon pulls the sea.", "rain": "Clouds cool and condense."}
@@ -300,7 +300,7 @@ PIECES = st.text(st.characters(), max_size=3) | st.sampled_from(
 )
 
 
-@settings(max_examples=500)
+@settings(max_examples=tries(500))
 @given(st.lists(PIECES, min_size=1, max_size=12))
 @example(['{"a": "', "\ud800", '"}'])
 def test_on_any_text_a_stream_ends_as_invoke_does(tokens):

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from lcel.mypy.catalogue import RULES
 from tests.mypy import checkers
 from tests.mypy.pipelines import PRELUDE, programs
+from tests.support import tries
 
 STRAYS = ["None", "3", "()", "{}", "[]", "...", "missing", "lambda: 0", "lambda *a: a", "half"]
 STRAYS += ["RunnableLambda", "RunnableBranch()", "itemgetter()", "'{'", "{1: 2}", "{**{}}"]
@@ -22,7 +23,7 @@ def written():
     """Programs are collected first and checked together, since mypy is slow to start."""
     found = []
 
-    @settings(max_examples=100, derandomize=True, database=None, suppress_health_check=HealthCheck)
+    @settings(max_examples=tries(100), suppress_health_check=HealthCheck)
     @given(programs())
     def collect(program):
         found.append(program)

@@ -20,7 +20,7 @@ from lcel.graph import (
 from lcel.llm import AIMessage
 from tests.graph.storage import programs
 from tests.graph.support import ONE, line
-from tests.support import call, modes, run_python
+from tests.support import call, modes, run_python, tries
 
 VERSION_1 = Path(__file__).with_name("version-1.sqlite")
 IN_ORDER = Path(__file__).with_name("version-1-in-order.sqlite")
@@ -115,8 +115,9 @@ def test_processes_can_create_and_share_one_file(tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
-def test_after_each_of_200_kills_the_thread_resumes_to_the_right_result(tmp_path):
-    assert run_python("-m", "tests.graph.storage.kills", tmp_path / "db", 200) == "200\n"
+def test_after_each_kill_the_thread_resumes_to_the_right_result(tmp_path):
+    kills = tries(200)
+    assert run_python("-m", "tests.graph.storage.kills", tmp_path / "db", kills) == f"{kills}\n"
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="`autocommit` came with Python 3.12.")
