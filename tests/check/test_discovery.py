@@ -51,6 +51,8 @@ TOOLS = {
         "{home}/mamba/envs/my-app/bin/python",
     ),
 }
+# conda downloads a Python of its own.
+CASES = [pytest.param(each, marks=needs_an_index) if each == "conda" else each for each in TOOLS]
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def run(root, command, *more):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the commands name bin/python")
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", CASES)
 def test_it_agrees_with_the_interpreter(root, monkeypatch, tool):
     variables, making, python = TOOLS[tool]
     for name, value in variables.items():
