@@ -98,18 +98,22 @@ class Sum:
             self._pile.add(chunk)
             return
         if isinstance(chunk, Snapshot):
-            self._value, self._pile = chunk._plain(), None
+            self._value = chunk._plain()
+            self._pile = None
             self._is_a_snapshot = True
             return
         if self._pile is None and self._value is None:
             self._value = chunk
             return
         # This is the second chunk, or one of a new type. Two of a type start a pile, if it has one.
-        total, self._pile = self.total(), None
+        total = self.total()
+        self._pile = None
         if kind is type(total) and (pile := _pile_of(kind, self._ignored)):
             pile.add(total)
             pile.add(chunk)
-            self._value, self._kind, self._pile = None, kind, pile
+            self._value = None
+            self._kind = kind
+            self._pile = pile
         else:
             try:
                 self._value = total + chunk

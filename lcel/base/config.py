@@ -119,7 +119,8 @@ def resolve_config(config: Mapping[str, Any] | None, inherited: Scope = ROOT) ->
             f"A config is a dict such as {{'tags': ['a']}}, but got {config!r}. "
             "A step takes one input: pass several values as one dict or tuple."
         )
-    scope, unknown = {**inherited}, {}
+    scope = {**inherited}
+    unknown = {}
     for key, value in config.items():
         if value is None or (key == "recursion_limit" and _is_default_limit(value, config)):
             continue

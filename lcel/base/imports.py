@@ -22,7 +22,9 @@ class _Watch:
     """Finds nothing itself. It lets the usual finders work, follows their loader, and leaves."""
 
     def __init__(self, name: str, action: Callable[[Any], object]) -> None:
-        self._name, self._action, self._finding = name, action, False
+        self._name = name
+        self._action = action
+        self._finding = False
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name != self._name or self._finding:

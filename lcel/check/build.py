@@ -259,7 +259,8 @@ def _crashed(error: BaseException, said: str) -> Stop:
 def _parsed(lines: list[str]) -> Iterator[Message]:
     """mypy's JSON counts columns from 0, and folds a note into the error at the same place."""
     for told in (json.loads(line) for line in lines if line.startswith("{")):
-        start, end = (told["line"], told["column"] + 1), (told["end_line"], told["end_column"])
+        start = (told["line"], told["column"] + 1)
+        end = (told["end_line"], told["end_column"])
         place = Place(os.path.abspath(told["file"]), *start, end[0] or 0, end[1] or 0)
         yield Message(place, told["severity"], told["message"], told["code"])
         hints = told["hint"].split("\n") if told["hint"] else []

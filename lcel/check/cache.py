@@ -29,7 +29,8 @@ def folder_for(environment: Environment, caches: Path) -> Path:
 @contextmanager
 def opened(folder: Path) -> Iterator[Path]:
     """The folder for mypy to keep things in. Runs take turns."""
-    store, seal = folder / "store", folder / "seal"
+    store = folder / "store"
+    seal = folder / "seal"
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder / "lock"):
         is_sound = text_of(seal) == _checksum(store)

@@ -109,7 +109,8 @@ def _serve(options: Namespace) -> int:
 @contextmanager
 def showing_progress(first: float = 4, stream: int = 2) -> Iterator[None]:
     """Say that work goes on, after `first` seconds and then at doubling times, up to a minute."""
-    done, start = Event(), time.monotonic()
+    done = Event()
+    start = time.monotonic()
 
     def remind() -> None:
         waited = first

@@ -50,7 +50,8 @@ def _is_skipped(folder: Path) -> bool:
 
 def _listed_by_git(folder: Path) -> list[str] | None:
     """What is tracked or could be, or None if git cannot say it in full."""
-    root, git = _repository(folder), shutil.which("git")
+    root = _repository(folder)
+    git = shutil.which("git")
     # A `git` inside the checkout would be the project's own program.
     if not root or not git or Path(git).absolute().is_relative_to(root):
         return None

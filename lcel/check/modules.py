@@ -84,7 +84,8 @@ class Layout:
     def _searched(self, file: Path, dotted: str) -> list[Path]:
         """Where to look for a name. It may start with that of a folder above the project."""
         folders = self._surroundings(file.parent)
-        name, inner, *_ = *dotted.split("."), ""
+        name, _, rest = dotted.partition(".")
+        inner = rest.partition(".")[0]
         if name not in file.parts:
             return folders
         named = (each for each in file.parents if each.name == name and inner in importable(each))

@@ -140,7 +140,8 @@ def _add(report: Report, given: dict[Path, Source], told: survey.Survey) -> None
             subject = subject._replace(text=_with_cells(subject.text, given[path]))
             report.subjects.append((_spot(subject.place, given[path]), subject))
     for finding in _once_a_line(told.findings):
-        place, path = finding.place, Path(finding.place.file)
+        place = finding.place
+        path = Path(finding.place.file)
         if path not in given or finding.rule in config.of(path.parent).ignore:
             continue
         if not commented[path].silence(finding.rule, place.line, place.end_line):
@@ -180,7 +181,8 @@ def _once_a_line(findings: Iterable[Finding]) -> list[Finding]:
 
 def _spot(place: Place, source: Source) -> Spot:
     """A place that has no columns takes its whole line."""
-    path, lines = Path(place.file), source.written.split("\n")
+    path = Path(place.file)
+    lines = source.written.split("\n")
     if place.line < 1:
         return Spot(path, 0, 0, 0, 0, 0)
     line = min(place.line, len(lines))
@@ -194,6 +196,8 @@ def _spot(place: Place, source: Source) -> Spot:
     # Only a notebook has origins.
     if not source.origins:
         return Spot(path, 0, line, column + 1, end_line, end_column + 1)
-    start, end = source.origin(line), source.origin(end_line)
-    column, end_column = column + start.shift, end_column + end.shift
+    start = source.origin(line)
+    end = source.origin(end_line)
+    column = column + start.shift
+    end_column = end_column + end.shift
     return Spot(path, start.cell, start.line, column + 1, end.line, end_column + 1)

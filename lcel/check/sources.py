@@ -90,7 +90,8 @@ def _for_mypy(text: str) -> str:
         return text
     lines = text.split("\n")
     for token, replacement in _replacements([*comments.statements(text)]):
-        (row, start), (_, end) = token.start, token.end
+        row, start = token.start
+        _, end = token.end
         lines[row - 1] = lines[row - 1][:start] + replacement + lines[row - 1][end:]
     return "\n".join(lines)
 

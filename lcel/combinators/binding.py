@@ -120,7 +120,9 @@ class RunnableBinding(Wrapper[Input, Output]):
         return self._unbound() if type(self).__module__.startswith("lcel.") else None
 
     def _binding(self, inner: Operations, *, together: bool = False) -> Operations:
-        config, keywords, factories = self.config, self.kwargs, self.config_factories
+        config = self.config
+        keywords = self.kwargs
+        factories = self.config_factories
 
         def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
             scope = given = merged(config, scope) if config else scope

@@ -32,7 +32,8 @@ class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
         return super().__repr__() if self.name else f"{source(self.bound)}.map()"
 
     def _build(self) -> Operations:
-        bound, name = self.bound, self.get_name()
+        bound = self.bound
+        name = self.get_name()
         here = operations(bound)
 
         def placed(scope: Scope) -> Operations:
@@ -50,5 +51,6 @@ class RunnableEach(SerializableStep[Sequence[T0], list[T1]]):
             return from_values(invoke, ainvoke)
 
         # As in a parallel, only `invoke` and `ainvoke` use the executor. A stream runs here.
-        calls, streams = running_on(placed), running_on(lambda _: here)
+        calls = running_on(placed)
+        streams = running_on(lambda _: here)
         return inherit_traits([here], streams._replace(invoke=calls.invoke, ainvoke=calls.ainvoke))

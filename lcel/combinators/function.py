@@ -164,7 +164,8 @@ class RunnableLambda(FromFunction[Input, Output]):
         self._freeze(func=sync, afunc=twin, name=name or name_of(func))
 
     def _build(self) -> Operations:
-        func, afunc = self.func, self.afunc
+        func = self.func
+        afunc = self.afunc
         return paired(func and _sync(func), afunc and _async(afunc), self.get_name())
 
 
@@ -308,7 +309,8 @@ def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
                 raise Cancelled
             try:
                 if kwargs:
-                    result, kwargs = function(value, **kwargs), NO_KEYWORDS
+                    result = function(value, **kwargs)
+                    kwargs = NO_KEYWORDS
                 else:
                     result = function(value)
                 value = result if type(result) in _INERT else _follow(result, value, scope)
@@ -324,7 +326,8 @@ def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
         token = current_token()
         while not token.is_cancelled:
             function, _ = rest[0]  # It stays until it has returned, for its label on an error.
-            result, kwargs = function(value, **kwargs), NO_KEYWORDS
+            result = function(value, **kwargs)
+            kwargs = NO_KEYWORDS
             awaits = type(result) not in _INERT and (is_runnable(result) or iscoroutine(result))
             if awaits or len(rest) == 1:
                 return result, value
@@ -337,7 +340,8 @@ def fused(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
         try:
             while rest:
                 result, value = await in_thread(until_awaited, rest, value, kwargs)
-                value, kwargs = await _afollow(result, value, scope), NO_KEYWORDS
+                value = await _afollow(result, value, scope)
+                kwargs = NO_KEYWORDS
                 rest.popleft()
         except Exception as error:
             _, label = rest[0]

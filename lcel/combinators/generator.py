@@ -61,7 +61,8 @@ class RunnableGenerator(FromFunction[Input, Output]):
         self._freeze(func=func, afunc=afunc, name=name or name_of(transform))
 
     def _build(self) -> Operations:
-        sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
+        sync = self.func and calling(self.func)
+        twin = self.afunc and calling(self.afunc)
         # Nothing is `ignored`: chunks that cannot be added are an error, as in LangChain.
         step = paired(
             sync and from_streams(sync, None, ignored=()),

@@ -61,7 +61,9 @@ class RunnableParallel(SerializableStep[Input, Output]):
         return call(type(self).__name__, self.steps__)
 
     def _build(self) -> Operations:
-        keys, steps, count = [*self.steps__], [*self.steps__.values()], len(self.steps__)
+        keys = [*self.steps__]
+        steps = [*self.steps__.values()]
+        count = len(self.steps__)
         tags = [f"map:key:{key}" for key in keys]
         branches = [part(step, tag, f"key {key!r}") for step, tag, key in zip(steps, tags, keys)]
         labels = [branch.label for branch in branches]
@@ -91,7 +93,8 @@ class RunnableParallel(SerializableStep[Input, Output]):
                 stream = branches[index].transform(inputs, entered(scope, index), NO_KEYWORDS)
                 return located(stream, labels[index], source.is_sound)
 
-            source, token = ReplayableStream(chunks), new_token()
+            source = ReplayableStream(chunks)
+            token = new_token()
             streams = [
                 stream_in_context(token.context(), start, index, source.reader())
                 for index in range(count)

@@ -84,7 +84,8 @@ class RateLimit:
         """
         with self._times.locked() as times:
             free, earliest, delay = times
-            now, due = monotonic(), max(turn + delay, earliest)
+            now = monotonic()
+            due = max(turn + delay, earliest)
             if now < due - _ROUNDING:
                 return due - now
             late = max(now - due - _SLACK, 0)

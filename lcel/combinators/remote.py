@@ -65,7 +65,9 @@ class _Job:
     ) -> None:
         distinct = {id(scope): scope for scope in scopes}  # A shared config is pickled once.
         configs = {key: _plain(scope) for key, scope in distinct.items()}
-        self.step, self.method, self.kwargs = step, method, kwargs
+        self.step = step
+        self.method = method
+        self.kwargs = kwargs
         self.inputs = PicklableOutcomes([Success(value) for value in values])
         self.configs = [configs[id(scope)] for scope in scopes]
         self.id = uuid4()  # Dask runs jobs that look alike only once.
@@ -81,7 +83,8 @@ class _Job:
         return (Context() if self._context is None else self._context).run(self._run)
 
     def _run(self) -> PicklableOutcomes:
-        outcomes, method = [*self.inputs.outcomes], getattr(self.step, self.method)
+        outcomes = [*self.inputs.outcomes]
+        method = getattr(self.step, self.method)
         # An input that could not be pickled has come as a failure, and stays one.
         arrived = [index for index, each in enumerate(outcomes) if isinstance(each, Success)]
         calls: list[tuple[Scope, object, object]] = [
@@ -126,7 +129,9 @@ class _Trip:
     """The jobs that one call sends out."""
 
     def __init__(self, step: Runnable, local: Operations, fail_fast: bool) -> None:
-        self._step, self._local, self._fail_fast = step, local, fail_fast
+        self._step = step
+        self._local = local
+        self._fail_fast = fail_fast
         self._queued: set[Future[PicklableOutcomes]] = set()
         self._stopped: Outcome | None = None
         group = local._replace(batch=self._send, abatch=self._asend)

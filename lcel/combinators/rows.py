@@ -57,7 +57,8 @@ class RunnablePassthrough(SerializableStep[T0, T0]):
     def _build(self) -> Operations:
         if self.func is None and self.afunc is None:
             return chunk_by_chunk(lambda value: value)
-        sync, twin = self.func and calling(self.func), self.afunc and calling(self.afunc)
+        sync = self.func and calling(self.func)
+        twin = self.afunc and calling(self.afunc)
         return paired(
             sync and _tap(sync, partial(in_thread, sync))._replace(needs_thread=True),
             twin and _tap(twin, twin),
@@ -134,7 +135,8 @@ class RunnableAssign(SerializableStep[Input, Output]):
 
     def _build(self) -> Operations:
         mapper = operations(self.mapper)
-        new_keys, name = self.mapper.steps__, self.get_name()
+        new_keys = self.mapper.steps__
+        name = self.get_name()
 
         def invoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
             return {**_row(value, name), **mapper.invoke(value, scope, kwargs)}
@@ -186,7 +188,8 @@ class RunnablePick(SerializableStep[Input, Output]):
         return f"RunnablePick<{self.keys if isinstance(self.keys, str) else ','.join(self.keys)}>"
 
     def _build(self) -> Operations:
-        keys, name = self.keys, self.get_name()
+        keys = self.keys
+        name = self.get_name()
 
         def pick(value: Value) -> Value:
             row = _row(value, name)
@@ -201,7 +204,8 @@ class _Picking:
     """What is picked from a snapshot is one too. A number cannot be, so it waits for the end."""
 
     def __init__(self, pick: Callable[[Value], Value]) -> None:
-        self._pick, self._waiting = pick, list[Value]()
+        self._pick = pick
+        self._waiting = list[Value]()
 
     def add(self, chunk: Value) -> list[Value]:
         picked = self._pick(chunk)

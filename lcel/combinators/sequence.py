@@ -118,7 +118,8 @@ class RunnableSequence(SerializableStep[Input, Output]):
         Flattening at each `|` would make building a long pipe quadratic, so that waits until they
         are read. So does wrapping a plain function, since nothing in that can fail.
         """
-        parts, depth = [], 1
+        parts = []
+        depth = 1
         for step in steps:
             if type(step) is RunnableSequence:
                 if step._depth > depth:  # Its steps will stand beside ours, and no deeper.
@@ -200,7 +201,8 @@ def piped(steps: Sequence[Operations]) -> Operations:
         return outcome
 
     if len(stages) == 1 and not stages[0].label:  # All is fused, and labels its own errors.
-        invoke, ainvoke = stages[0].invoke, stages[0].ainvoke
+        invoke = stages[0].invoke
+        ainvoke = stages[0].ainvoke
     else:
         invoke, ainvoke = _in_turn(stages)
     step = Operations(
@@ -214,7 +216,8 @@ def _in_turn(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
         for step in steps:
             stop_if_cancelled()
             try:
-                value, kwargs = step.invoke(value, scope, kwargs), NO_KEYWORDS
+                value = step.invoke(value, scope, kwargs)
+                kwargs = NO_KEYWORDS
             except Exception as error:
                 locate(error, step.label)
                 raise
@@ -223,7 +226,8 @@ def _in_turn(steps: Sequence[Operations]) -> tuple[Invoke, AInvoke]:
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
         for step in steps:
             try:
-                value, kwargs = await step.ainvoke(value, scope, kwargs), NO_KEYWORDS
+                value = await step.ainvoke(value, scope, kwargs)
+                kwargs = NO_KEYWORDS
             except Exception as error:
                 locate(error, step.label)
                 raise

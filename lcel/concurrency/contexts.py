@@ -37,9 +37,11 @@ def await_in_context(context: Context, awaitable: Awaitable[T]) -> Generator[Any
             result: T = finished.value
             return result
         try:
-            resume, reply = steps.send, (yield request)
+            reply = yield request
+            resume = steps.send
         except BaseException as error:
-            resume, reply = steps.throw, error
+            resume = steps.throw
+            reply = error
 
 
 def pull_in_context(context: Context, chunks: Iterator[T]) -> Iterator[T]:
@@ -52,7 +54,8 @@ class APullsInContext(AsyncIterator[T]):
     """`pull_in_context` for an async stream."""
 
     def __init__(self, context: Context, chunks: AsyncIterator[T]) -> None:
-        self._context, self._chunks = context, chunks
+        self._context = context
+        self._chunks = chunks
 
     def __anext__(self) -> Awaitable[T]:
         return await_in_context(self._context, self._chunks.__anext__())

@@ -87,9 +87,11 @@ def drive(program: Program[T], perform: Callable[[Any], object] = Effect.run) ->
             result: T = finished.value
             return result
         try:
-            resume, reply = program.send, perform(request)
+            reply = perform(request)
+            resume = program.send
         except BaseException as error:
-            resume, reply = program.throw, error
+            resume = program.throw
+            reply = error
 
 
 async def adrive(
@@ -104,6 +106,8 @@ async def adrive(
             result: T = finished.value
             return result
         try:
-            resume, reply = program.send, await perform(request)
+            reply = await perform(request)
+            resume = program.send
         except BaseException as error:
-            resume, reply = program.throw, error
+            resume = program.throw
+            reply = error

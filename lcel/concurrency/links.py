@@ -95,8 +95,11 @@ def _copy(error: BaseException) -> BaseException:
 
 def _link(error: BaseException, context: BaseException | None) -> None:
     link = _Link()
-    link.own, link.given, link.made_at = _own_context(error), context, error.__traceback__
-    vars(error)[_KEY], error.__context__ = link, context
+    link.own = _own_context(error)
+    link.given = context
+    link.made_at = error.__traceback__
+    vars(error)[_KEY] = link
+    error.__context__ = context
 
 
 def _link_of(error: BaseException) -> _Link | None:

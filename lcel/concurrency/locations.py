@@ -59,7 +59,8 @@ def locate(error: BaseException, label: str) -> None:
         innermost = path[len(outermost) - MAX_LABELS :]
         path = outermost + innermost
     note = Location(f"Raised in {' > '.join(path)}")
-    note.path, note.written_at = path, error.__traceback__
+    note.path = path
+    note.written_at = error.__traceback__
     notes[:] = [*(each for each in notes if not isinstance(each, Location)), note]
 
 

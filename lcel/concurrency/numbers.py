@@ -22,7 +22,8 @@ class SharedNumbers:
     """They stay in memory until they are pickled or the process forks, and then move to a file."""
 
     def __init__(self, numbers: list[float], file: _File | None = None) -> None:
-        self._numbers, self._file = numbers, file
+        self._numbers = numbers
+        self._file = file
         with _lock:
             _all.add(self)
 

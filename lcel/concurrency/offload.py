@@ -116,7 +116,8 @@ async def transform_in_thread(
             pull.add_done_callback(post)
             while await inbox.get() is None:
                 answers.put(await aattempt(anext, chunks, EXHAUSTED))
-            outcome, pull = pull.result(), None
+            outcome = pull.result()
+            pull = None
             if (chunk := unwrap(outcome)) is EXHAUSTED:
                 return
             yield chunk

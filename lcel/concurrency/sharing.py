@@ -119,7 +119,8 @@ class AReplayableStream(_Recording):
 
 class _AReader(AsyncIterator[Chunk]):
     def __init__(self, source: AReplayableStream, cell: Cell) -> None:
-        self._source, self._cell = source, cell
+        self._source = source
+        self._cell = cell
 
     async def __anext__(self) -> Chunk:
         while not self._cell:

@@ -109,7 +109,8 @@ async def aprefetch_first(chunks: AsyncIterator[T]) -> AsyncIterator[T]:
 
 def sum_chunks(chunks: Iterable[Chunk]) -> tuple[Chunk, ...]:
     """The chunks added up into one, or none if there were none."""
-    whole, empty = Sum(), True
+    whole = Sum()
+    empty = True
     for chunk in chunks:
         whole.add(chunk)
         empty = False
@@ -138,7 +139,8 @@ class ATapChunks(AsyncIterator[T]):
     """`tap_chunks` for an async stream. It is no generator, so it needs no closing."""
 
     def __init__(self, chunks: AsyncIterator[T], note: Callable[[T], object]) -> None:
-        self._chunks, self._note = chunks, note
+        self._chunks = chunks
+        self._note = note
 
     async def __anext__(self) -> T:
         chunk = await anext(self._chunks)
@@ -150,7 +152,8 @@ class AMapped(AsyncIterator[T]):
     """`map` for an async stream. It needs no closing."""
 
     def __init__(self, convert: Callable[[Chunk], T], chunks: AsyncIterator[Chunk]) -> None:
-        self._convert, self._chunks = convert, chunks
+        self._convert = convert
+        self._chunks = chunks
 
     async def __anext__(self) -> T:
         return self._convert(await anext(self._chunks))

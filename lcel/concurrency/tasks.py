@@ -51,7 +51,8 @@ async def to_its_end(work: Awaitable[object], context: Context | None = None) ->
             errors.append(error)
 
     # It has a task of its own, since cancelling ours would cancel whatever we await directly.
-    task, cancelled = asyncio.create_task(guarded(), context=context), None
+    task = asyncio.create_task(guarded(), context=context)
+    cancelled = None
     while not task.done():
         try:
             await asyncio.wait([task])

@@ -56,7 +56,9 @@ def fan_out(
     """
     token = new_token()
     context = token.context()
-    indices, workers = counting(), counting(1)  # Without the GIL, a range gives numbers twice.
+    # Not ranges: without the GIL, they give numbers twice.
+    indices = counting()
+    workers = counting(1)
     results: list[Any] = [None] * count
     errors: dict[int, BaseException] = {}
     helpers: list[Future[Outcome]] = []

@@ -88,7 +88,8 @@ class CompiledStep(Runnable[Input, Output]):
         return current_scope()
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         this_call = next_call()
         try:
             output: Output = context_for(scope).run(step.invoke, input, scope, kwargs)
@@ -100,7 +101,8 @@ class CompiledStep(Runnable[Input, Output]):
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         this_call = next_call()
         try:
             output: Output = await await_in_context(
@@ -114,20 +116,23 @@ class CompiledStep(Runnable[Input, Output]):
     def stream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Generator[Output] | Overridden:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         return stream_in_context(context_for(scope), step.transform, iter((input,)), scope, kwargs)
 
     def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncGenerator[Output] | Overridden:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         chunks = BufferedStream((input,))
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 
     def transform(
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Generator[Output] | Overridden:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         # Whatever makes the input's chunks is the caller's, and must not inherit this call's
         # config.
         chunks = pull_in_context(copy_context(), iter(input))
@@ -136,7 +141,8 @@ class CompiledStep(Runnable[Input, Output]):
     def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncGenerator[Output] | Overridden:
-        step, scope = self._operations(), resolve_config(config, self._inherited())
+        step = self._operations()
+        scope = resolve_config(config, self._inherited())
         chunks = APullsInContext(copy_context(), aiter(input))
         return astream_in_context(context_for(scope), step.atransform, chunks, scope, kwargs)
 

@@ -111,7 +111,8 @@ def both(annotations: Iterable[Annotation]) -> Annotation:
 
 
 def _meet(first: Annotation, second: Annotation) -> Annotation:
-    old, new = keys_of(first), keys_of(second)
+    old = keys_of(first)
+    new = keys_of(second)
     if not (old and new) or first == second:
         # A dict that lists no keys says less than one that does.
         vaguer = first is Any or (new and values_of(first) is not None)
@@ -126,7 +127,8 @@ def label(annotation: Annotation) -> str:
     """`annotation` as a person would write it, with no module names."""
     if mark := _mark(annotation):
         return "{" + ", ".join(str(name) for name, _ in mark.keys) + "}"
-    origin, arguments = origin_of(annotation), get_args(annotation)
+    origin = origin_of(annotation)
+    arguments = get_args(annotation)
     if origin is Annotated:
         return label(arguments[0])
     if origin in (Union, UnionType):

@@ -26,7 +26,8 @@ class _Block(graphs.Vertex):
 
     def __init__(self, text: list[str], is_box: bool) -> None:
         super().__init__()
-        self.text, self.is_box = text, is_box
+        self.text = text
+        self.is_box = is_box
         self.view = VertexViewer(w=max(map(wcswidth, text)), h=len(text))
 
 
@@ -54,7 +55,8 @@ def art(graph: Drawable) -> str:
             texts[edge.source] += [f"({line})" for line in lines(edge.data) or ["loops"]]
     boxes = {id: _box(text) for id, text in texts.items()}
     edges = [edge for edge in graph.edges if edge.source != edge.target]
-    middles, halves = [], []
+    middles = []
+    halves = []
     for edge, upward in zip(edges, _closes_a_cycle(graph, edges)):
         arrowhead = "^" if upward else "v"
         # Each edge is cut in two around a block, so that the layout leaves room for its label.
@@ -83,7 +85,8 @@ def _closes_a_cycle(graph: Drawable, edges: list[Edge]) -> list[bool]:
 
 def _drawn(part: graphs.graph_core) -> str:
     layout = SugiyamaLayout(part)
-    layout.xspace, layout.dw = 3, 1
+    layout.xspace = 3
+    layout.dw = 1
     layout.init_all(inverted_edges=[])
     layout.draw()
     wires: defaultdict[int, list[_Wire]] = defaultdict(list)
@@ -93,7 +96,8 @@ def _drawn(part: graphs.graph_core) -> str:
             path = [through[rank] for rank in sorted(through)]
         for upper, lower in pairwise(path):
             wires[layout.grx[upper].rank].append(_Wire(upper, lower, bool(edge.data)))
-    canvas, top = _Canvas(), 0
+    canvas = _Canvas()
+    top = 0
     for rank, layer in enumerate(layout.layers):
         blocks = [place for place in layer if isinstance(place, _Block)]
         below = top + max((len(block.text) for block in blocks), default=0)
@@ -146,7 +150,8 @@ class _Canvas:
         for x in range(min(x0, x1) + 1, max(x0, x1)):
             self._cells[turn].setdefault(x, across)
         for y in range(top, bottom):
-            row, x = self._cells[y], x0 if y < turn else x1
+            row = self._cells[y]
+            x = x0 if y < turn else x1
             # Where wires overlap, a corner or a solid line wins over a dotted one.
             row[x] = row[x] if row.get(x) in ("+", "|") else down
         if x0 != x1:

@@ -79,7 +79,8 @@ class Graph:
 
     def reid(self) -> Graph:
         """A copy whose ids are the nodes' names, numbered where several share one."""
-        graph, ids = Graph(), {}
+        graph = Graph()
+        ids = {}
         names = Counter(node.name for node in self.nodes.values())
         numbers = Counter[str]()
         for node in self.nodes.values():

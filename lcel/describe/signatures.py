@@ -48,7 +48,8 @@ def item_type(stream: Annotation) -> Annotation:
 
 def type_arguments(kind: Annotation) -> tuple[Annotation, Annotation]:
     """The `Input` and `Output` that a Runnable class, bare or subscripted, passes to its base."""
-    origin, arguments = origin_of(kind), get_args(kind)
+    origin = origin_of(kind)
+    arguments = get_args(kind)
     if origin is Runnable or not issubclass(origin, Runnable):
         taken, given = arguments if len(arguments) == 2 else (Any, Any)
         return known(taken), known(given)

@@ -48,7 +48,8 @@ class _Arm(NamedTuple):
 
 
 def graph_of(step: Runnable, config: RunnableConfig | None) -> Graph:
-    graph, scope = Graph(), resolve_config(config)
+    graph = Graph()
+    scope = resolve_config(config)
     given = takes(step, scope)
     start = graph.add_node(None, name=_name(step, "Input"))
     # Not `_add`, which would ask a subclass's `get_graph`, and that may be what has called us.
@@ -154,7 +155,8 @@ def _embedded(graph: Graph, step: Runnable, scope: Scope) -> tuple[Node, Node]:
     own = step.get_graph(with_defaults(scope))
     own.trim_first_node()
     own.trim_last_node()
-    first, last = own.first_node(), own.last_node()
+    first = own.first_node()
+    last = own.last_node()
     if first is None or last is None:  # With no one entry and exit to join up, it is one box.
         box = graph.add_node(step)
         return box, box

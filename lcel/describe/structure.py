@@ -23,7 +23,8 @@ _SAY_WHAT_THEY_ARE: Final = (date, time, timedelta, Decimal, Enum, PurePath, UUI
 
 def to_json(step: Runnable, above: frozenset[int] = frozenset()) -> dict[str, Any]:
     """`step` as plain data. `above` has the ids of the values around it, which it may contain."""
-    kind, secrets = type(step), getattr(step, "lc_secrets", {})
+    kind = type(step)
+    secrets = getattr(step, "lc_secrets", {})
     settings = {key: value for key, value in shape(step).items() if key not in ("name", *secrets)}
     return {
         "id": [*kind.__module__.split("."), kind.__name__],

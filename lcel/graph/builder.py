@@ -78,7 +78,8 @@ class StateGraph(Generic[StateT, ContextT, InputT, OutputT]):
         input_schema: type | None = None,
         output_schema: type | None = None,
     ) -> None:
-        self._state, self._context_schema = Schema(state_schema), context_schema
+        self._state = Schema(state_schema)
+        self._context_schema = context_schema
         self._input = self._state if input_schema is None else Schema(input_schema)
         self._output = self._state if output_schema is None else Schema(output_schema)
         self._nodes = {START: Node(Action(lambda input: input, START), "The input")}

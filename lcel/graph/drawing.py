@@ -11,7 +11,8 @@ from lcel.graph.model.commands import END, START
 
 def drawn(spec: GraphSpec, depth: float) -> Graph:
     """Subgraphs are opened up to `depth` levels down."""
-    graph, edges = Graph(), list(dict.fromkeys(_edges(spec)))
+    graph = Graph()
+    edges = list(dict.fromkeys(_edges(spec)))
     ends: dict[str, tuple[str, str]] = {}  # Where a node's edges arrive, and where they leave.
     names = [*spec.nodes]
     if any(edge.target == END for edge in edges):

@@ -92,7 +92,8 @@ def see(
 
     `pieces` are the inputs of a batch or the chunks of a transform. Other modes get their sum.
     """
-    seen, watcher = Seen(), probe()
+    seen = Seen()
+    watcher = probe()
 
     def start() -> Any:
         feeds: dict[str, Callable[[Any], Any]] = {"transform": iter, "atransform": _feed}
@@ -177,7 +178,9 @@ async def _areceive(result: Any, mode: str, seen: Seen, watcher: Probe) -> None:
 
 async def _stoppably(start: Callable[[], Any], mode: str, seen: Seen, watcher: Probe) -> None:
     """Make an async call that a fault can cancel or time out, and note what it leaves."""
-    loop, task, calling = asyncio.get_running_loop(), asyncio.current_task(), True
+    loop = asyncio.get_running_loop()
+    task = asyncio.current_task()
+    calling = True
     assert task is not None
 
     def stop(kind: Kind) -> None:

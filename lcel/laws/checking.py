@@ -41,7 +41,8 @@ def check_laws(
     """
     __tracebackhide__ = True
     _require_steps("check_laws", runnable)
-    given, checks = _given("check_laws", inputs), _without(skip, cases.OF_A_STEP)
+    given = _given("check_laws", inputs)
+    checks = _without(skip, cases.OF_A_STEP)
     on_one_loop(partial(_check_step, runnable, given, checks))
 
 
@@ -136,7 +137,8 @@ def check_equal(
     """
     __tracebackhide__ = True
     _require_steps("check_equal", left, right)
-    given, earlier = _given("check_equal", inputs), list[object]()
+    given = _given("check_equal", inputs)
+    earlier = list[object]()
     if not modes or not set(modes) <= set(MODES):
         raise ValueError(f"Got modes={modes!r}, but it must be a list of some of {list(MODES)}.")
 

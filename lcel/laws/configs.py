@@ -90,7 +90,8 @@ def later_setting_wins(a: RunnableConfig, b: RunnableConfig) -> None:
     merged = merge_configs(a, b)
     for key in ("run_name", "max_concurrency"):
         agree(merged.get(key), b.get(key, a.get(key)), key)
-    earlier, later = a.get("recursion_limit", 25), b.get("recursion_limit", 25)
+    earlier = a.get("recursion_limit", 25)
+    later = b.get("recursion_limit", 25)
     agree(merged.get("recursion_limit", 25), earlier if later == 25 else later)
 
 

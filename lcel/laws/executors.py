@@ -76,7 +76,8 @@ def maps_and_parallels_use_the_executor(step: Runnable, mode: str, xs: list[str]
 @law(mode=modes("batch", "abatch"), count=st.sampled_from([1, 5, 32, 33, 70, 200]))
 def inputs_travel_in_groups(mode: str, count: int) -> None:
     """A batch goes out as at most 32 jobs of one size, also where a binding has the executor."""
-    there, xs = Elsewhere(), [*map(str, range(count))]
+    there = Elsewhere()
+    xs = [*map(str, range(count))]
     step = steps.same | RunnableLambda(steps.same).with_config(executor=there)
     agree(see(step, mode, xs).items, xs)
     size = next(size for size in range(1, count + 1) if size * 32 >= count)

@@ -52,7 +52,8 @@ def _struck(
     handlers: Sequence[Witness],
 ) -> Iterator[tuple[Seen, Probe, _Log]]:
     """Make a call under `faults`. The block runs as soon as that has returned or raised."""
-    logger, watcher = logging.getLogger("lcel"), Probe(*faults)
+    logger = logging.getLogger("lcel")
+    watcher = Probe(*faults)
     logger.addHandler(log := _Log(watcher))
     try:
         with watcher.watching():
@@ -120,7 +121,8 @@ def cancellation_passes(
 @law(mode=modes(*ASYNC), leaving=st.sampled_from(["cancel", "timeout"]), rest=pipelines("never"))
 def no_step_starts_after_its_caller_left(mode: str, leaving: Kind, rest: Runnable) -> None:
     """A function on a thread finishes when its call is cancelled, and no step after it starts."""
-    left, finished = threading.Event(), threading.Event()
+    left = threading.Event()
+    finished = threading.Event()
 
     def outlast(x: str) -> str:
         probe().stop(leaving)

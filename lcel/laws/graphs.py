@@ -128,7 +128,8 @@ class _Crashing(InMemorySaver):
 
     def __init__(self, at: int | None) -> None:
         super().__init__()
-        self.writes, self.at = count(), at
+        self.writes = count()
+        self.at = at
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
         if self.at is not None and next(self.writes) >= self.at:
@@ -139,7 +140,8 @@ class _Crashing(InMemorySaver):
 @law(layout=_LAYOUTS, at=st.integers(1, 30), in_node=st.booleans())
 def crashing_changes_nothing(layout: Layout, at: int, in_node: bool) -> None:
     """Crashing in any node or at any write, and resuming, equals an unbroken run."""
-    calls, saver = count(1), _Crashing(None if in_node else at)
+    calls = count(1)
+    saver = _Crashing(None if in_node else at)
 
     def may_crash(name: str) -> None:
         if in_node and next(calls) == at:

@@ -28,7 +28,8 @@ from lcel.laws.strategies import modes, texts
 @law(mode=modes(*BATCHES), limit=st.integers(1, 3), count=st.integers(1, 6), bound=st.booleans())
 def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bool) -> None:
     """With `max_concurrency=n`, given or bound, `n` inputs run at once, and never more."""
-    watcher, most = Probe(), 0
+    watcher = Probe()
+    most = 0
 
     def work(x: int) -> int:
         nonlocal most
@@ -40,7 +41,8 @@ def concurrency_is_used_and_limited(mode: str, limit: int, count: int, bound: bo
         watcher.count(-1)
         return x
 
-    step, config = RunnableLambda(work), RunnableConfig(max_concurrency=limit)
+    step = RunnableLambda(work)
+    config = RunnableConfig(max_concurrency=limit)
     if bound:
         seen = see(step.with_config(config), mode, range(count))
     else:
@@ -91,7 +93,8 @@ def stalled_step_times_out(mode: str) -> None:
 @law(mode=modes(), count=st.integers(1, 3))
 def starts_are_spaced(mode: str, count: int) -> None:
     """Steps that share a `RateLimit(r)` start at least `1 / r` seconds apart."""
-    limit, began = RateLimit(200), monotonic()
+    limit = RateLimit(200)
+    began = monotonic()
     for turn in range(count + 1):
         started = outcome(RunnableLambda(lambda _: monotonic()).with_rate_limit(limit), mode, "x")
         require(started - began >= (turn - 0.5) / 200, f"start {turn} came too soon")

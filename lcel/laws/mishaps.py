@@ -48,7 +48,8 @@ class GraphCall:
     def __init__(self, way: Way, meddle: Callable[[str], None]) -> None:
         self.way: Way = way
         self._meddle = meddle
-        self._jobs, self._writes = count(), count()
+        self._jobs = count()
+        self._writes = count()
         self._cancel: Callable[[], object] = lambda: None
         self.has_struck: bool = False
         self.is_over: Event = Event()
@@ -123,7 +124,8 @@ class WatchedSaver:
     """It notes what a saver has taken, and lets the current call crash at a write."""
 
     def __init__(self, saver: Saver) -> None:
-        self._saver, self._lock = saver, Lock()
+        self._saver = saver
+        self._lock = Lock()
         self.tokens: set[str] = set()
         self.namespaces: set[str] = set()
 

@@ -121,7 +121,8 @@ def one_input_is_no_batch(step: Runnable, row: Any) -> None:
 @law(step=pipelines("never"), mode=modes(*STREAMS), x=texts())
 def stream_adds_up(step: Runnable, mode: str, x: object) -> None:
     """The chunks of `step.stream(x)` add up to `step.invoke(x)`, unless it fails in mid-stream."""
-    seen, expected = see(step, mode, [x]), outcome(step, twin_of_invoke(mode), x)
+    seen = see(step, mode, [x])
+    expected = outcome(step, twin_of_invoke(mode), x)
     agree(seen.whole, expected, f"the sum of {mode}'s {seen}, against {twin_of_invoke(mode)}")
 
 

@@ -66,7 +66,8 @@ def _require_marks(witness: Witness, mark: str, mode: str) -> None:
 @law(step=pipelines(), mode=modes(), x=texts())
 def config_is_handed_on(step: Runnable, mode: str, x: object) -> None:
     """Every run inside a call has that call's handlers, tags, metadata and `configurable`."""
-    given, around = Witness(), Witness()
+    given = Witness()
+    around = Witness()
     # A run that is not handed the config inherits the caller's, so the handler around hears it.
     caller = RunnableLambda(lambda _: see(step, mode, [x], _marked("given", given)), name="caller")
     caller.invoke(None, {"callbacks": [around]})
@@ -140,7 +141,8 @@ def slow_input_keeps_its_place(step: Runnable, mode: str, xs: list[object]) -> N
 @law(step=pipelines(), mode=modes(*BATCHES), x=texts())
 def max_concurrency_is_heeded(step: Runnable, mode: str, x: object) -> None:
     """With `max_concurrency=1`, no two threads or tasks work on a batch's inputs at once."""
-    witness, running = _Dawdler(naps=1), dict[UUID, tuple[int, object]]()
+    witness = _Dawdler(naps=1)
+    running = dict[UUID, tuple[int, object]]()
     limited = {"callbacks": [witness], "max_concurrency": 1}
     configs = [{**limited, "metadata": {"input": n}} for n in range(2)]
     see(step, mode, [x, x], configs, return_exceptions=True)
@@ -159,7 +161,8 @@ def max_concurrency_is_heeded(step: Runnable, mode: str, x: object) -> None:
 @law(step=pipelines("anywhere"), mode=modes(*STREAMS), x=texts())
 def nothing_starts_unread(step: Runnable, mode: str, x: object) -> None:
     """Until a stream is read, it starts no run, reads none of its input and raises nothing."""
-    witness, read = Witness(), []
+    witness = Witness()
+    read = []
 
     def chunks() -> Iterator[object]:
         read.append(x)

@@ -91,7 +91,8 @@ def waits_grow(initial: int, exp_base: int, jitter: int, most: int) -> None:
 @law(in_bulk=st.booleans(), mode=modes())
 def retries_wait(in_bulk: bool, mode: str) -> None:
     """A retry starts no attempt before its wait is over."""
-    flaky, began = steps.Flaky({"x": 2}), monotonic()
+    flaky = steps.Flaky({"x": 2})
+    began = monotonic()
     step = flaky | steps.Bulk(ending="") if in_bulk else flaky
     retry = step.with_retry(exponential_jitter_params={"initial": 0.004, "jitter": 0})
     agree(outcome(retry, mode, "x"), "x")
@@ -112,7 +113,8 @@ def next_attempt_sees_the_last(mode: str, x: str) -> None:
 @law(failures=st.integers(0, 10), m=_ATTEMPTS, n=_ATTEMPTS, mode=modes())
 def nested_retries_multiply(failures: int, m: int, n: int, mode: str) -> None:
     """A retry of `m` attempts around one of `n` = a retry of `m * n`."""
-    nested, flat = steps.Flaky({"x": failures}), steps.Flaky({"x": failures})
+    nested = steps.Flaky({"x": failures})
+    flat = steps.Flaky({"x": failures})
     behave_alike(retried(retried(nested, n), m), retried(flat, m * n), mode, "x")
     agree(nested.calls, flat.calls)
 
@@ -166,7 +168,8 @@ def fallbacks_associate(a: Runnable, b: Runnable, c: Runnable, mode: str, x: str
 @law(a=pipelines(), b=pipelines(), mode=modes(), x=texts())
 def first_to_give_anything_wins(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     """`a.with_fallbacks([b])` = `b` if `a` alone fails before its first chunk, and else `a`."""
-    first, second = see(a, mode, [x]), see(b, mode, [x])
+    first = see(a, mode, [x])
+    second = see(b, mode, [x])
     winner = next((seen for seen in (first, second) if seen.items or seen.error is None), first)
     agree(see(a.with_fallbacks([b]), mode, [x]), winner)
 
@@ -229,7 +232,8 @@ def _result(step: Runnable) -> Runnable:
 @law(step=pipelines(), mode=modes(), x=texts())
 def success_is_identity(step: Runnable, mode: str, x: str) -> None:
     """`RunnableLambda(Success).and_then(a)` = `a` = `a.and_then(Success)`, for whole results."""
-    a, success = _result(step), RunnableLambda(Success)
+    a = _result(step)
+    success = RunnableLambda(Success)
     behave_alike(success.and_then(a), a, mode, x)
     behave_alike(a.and_then(success), a, mode, x)
 
@@ -237,7 +241,8 @@ def success_is_identity(step: Runnable, mode: str, x: str) -> None:
 @law(a=pipelines(), b=pipelines(), c=pipelines(), mode=modes(), x=texts())
 def and_then_associates(a: Runnable, b: Runnable, c: Runnable, mode: str, x: str) -> None:
     """`a.and_then(b).and_then(c)` = `a.and_then(b.and_then(c))`, where `a` and `b` give results."""
-    a, b = _result(a), _result(b)
+    a = _result(a)
+    b = _result(b)
     behave_alike(a.and_then(b).and_then(c), a.and_then(b.and_then(c)), mode, x)
 
 

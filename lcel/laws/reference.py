@@ -46,7 +46,8 @@ def invoke(step: Any, x: Value, config: Config = NOTHING, kw: Keywords = NOTHING
         case lcel.RunnableSequence():
             for each in step.steps:
                 # Keywords go to the first step alone.
-                x, kw = invoke(each, x, config, kw), NOTHING
+                x = invoke(each, x, config, kw)
+                kw = NOTHING
             return x
         case lcel.RunnableParallel():
             return {key: invoke(each, x, config) for key, each in step.steps__.items()}
@@ -114,7 +115,8 @@ def stream(
     match step:
         case lcel.RunnableSequence():
             for each in step.steps:
-                xs, kw = stream(each, xs, config, kw), NOTHING
+                xs = stream(each, xs, config, kw)
+                kw = NOTHING
             yield from xs
         case lcel.RunnableParallel() if step.steps__:
             xs = Recorded(xs)

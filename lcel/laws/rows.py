@@ -54,7 +54,8 @@ def pick_after_assign(a: Runnable, row: dict[str, str], key: str, mode: str) -> 
 @law(a=_SAFE, row=_ROWS, key=_KEYS, mode=modes(), x=texts())
 def assign_keeps_other_keys(a: Runnable, row: dict[str, str], key: str, mode: str, x: str) -> None:
     """`RunnablePassthrough.assign(k=a)` gives `{**row, "k": a(row)}`, and leaves `row` as it is."""
-    step, given = RunnablePassthrough.assign(**{key: RunnablePick("x") | a}), {**row, "x": x}
+    step = RunnablePassthrough.assign(**{key: RunnablePick("x") | a})
+    given = {**row, "x": x}
     agree(outcome(step, mode, given), {**row, "x": x, key: outcome(a, "invoke", x)})
     agree(given, {**row, "x": x})
 
@@ -62,7 +63,8 @@ def assign_keeps_other_keys(a: Runnable, row: dict[str, str], key: str, mode: st
 @law(a=_SAFE, b=_SAFE, mode=modes(), x=texts())
 def assigns_merge(a: Runnable, b: Runnable, mode: str, x: str) -> None:
     """`.assign(k=a).assign(l=b)` = `.assign(k=a, l=b)`, where `b` does not read "k"."""
-    a, b = RunnablePick("x") | a, RunnablePick("x") | b
+    a = RunnablePick("x") | a
+    b = RunnablePick("x") | b
     in_turn = RunnablePassthrough.assign(k=a).assign(l=b)
     at_once = RunnablePassthrough.assign(k=a, l=b)
     agree(outcome(in_turn, mode, {"x": x}), outcome(at_once, mode, {"x": x}))

@@ -33,7 +33,8 @@ class _Tap(Witness):
 
     def __init__(self, root: UUID) -> None:
         super().__init__()
-        self.root, self.chunks = root, list[object]()
+        self.root = root
+        self.chunks = list[object]()
 
     def tap_output_iter(self, run_id: UUID, chunks: Iterator[Any]) -> Iterator[Any]:
         return tap_chunks(chunks, self.chunks.append) if run_id == self.root else chunks
@@ -205,7 +206,8 @@ def handlers_may_tap_or_ignore(step: Runnable, mode: str, x: str) -> None:
 @law(step=pipelines("never"), mode=modes("batch", "abatch"), xs=chunk_streams())
 def runs_have_their_own_ids(step: Runnable, mode: str, xs: list[str]) -> None:
     """Each run has its own version 4 UUID. In a batch, `run_id` goes to the first input alone."""
-    witness, given = Witness(), uuid4()
+    witness = Witness()
+    given = uuid4()
     with catch_warnings(action="ignore"):
         see(steps.same | step, mode, xs, {"callbacks": [witness], "run_id": given})
     starts = [event for event in witness.events if event.kind == "start"]

@@ -136,7 +136,8 @@ def records_come_back_as_they_were(saver: Saver) -> None:
 def ids_match_exactly(saver: Saver) -> None:
     """Threads and namespaces whose names differ in any way share no record."""
     with Ledger(saver) as ledger:
-        id, long = ledger.id, "n" * 300
+        id = ledger.id
+        long = "n" * 300
         threads = [id, f"0{id}", f"{id}.0", f" {id}", *(id + each for each in _LOOKALIKES)]
         logs = [(thread, "") for thread in threads]
         logs += [(id, each) for each in (*_LOOKALIKES, "0", "1", "01", f"{long}a", f"{long}b")]
@@ -205,7 +206,8 @@ def calls_side_by_side_do_not_mix(saver: Saver) -> None:
     """Calls from several threads of Python, each for records of its own, all succeed."""
 
     def write_and_read(log: Log, position: int) -> None:
-        record, kept = _record(position), ledger.expected[log]
+        record = _record(position)
+        kept = ledger.expected[log]
         require(saver.append(*log, position, record), f"append refused a write to {_shown(log)}.")
         kept.append(record)
         _require_same([*saver.records(*log)], kept[::-1], log)
@@ -223,7 +225,8 @@ def calls_side_by_side_do_not_mix(saver: Saver) -> None:
 def a_reader_may_stop_halfway(saver: Saver) -> None:
     """Records that are half read hold up no other call, and can be read on afterwards."""
     with Ledger(saver) as ledger:
-        log, other = (ledger.id, ""), (ledger.id, "node:1.0")
+        log = (ledger.id, "")
+        other = (ledger.id, "node:1.0")
         for _ in range(120):
             ledger.add(log)
         expected = ledger.expected[log][::-1]
@@ -258,7 +261,8 @@ def _raced(calls: Iterable[Callable[[], object]]) -> list[object]:
     start = Barrier(_RACERS)
 
     def race(call: Callable[[], object]) -> object:
-        lines, former = count(), sys.gettrace()
+        lines = count()
+        former = sys.gettrace()
 
         def give_way(frame: FrameType, event: str, arg: object) -> Any:
             if next(lines) > 40:

@@ -36,7 +36,8 @@ def _refuse(letter: str, text: str) -> str:
 
 
 def _signature(config: RunnableConfig) -> str:
-    user, key = config["configurable"].get("user", ""), config["metadata"].get("key", "")
+    user = config["configurable"].get("user", "")
+    key = config["metadata"].get("key", "")
     return f"<{user}{key}{''.join(sorted(set(config['tags'])))}>"
 
 

@@ -223,7 +223,8 @@ class _Grammar(NamedTuple):
         return self.row().pick(self.one_of(["left", "right"]))
 
     def assigned(self) -> Runnable:
-        key, part = self.one_of(["left", "new"]), RunnablePick("left") | self.part(2)
+        key = self.one_of(["left", "new"])
+        part = RunnablePick("left") | self.part(2)
         row = self.row().assign(**{key: part})
         return row.pick(key) if self.one_of([True, False]) else row.pick([key]) | steps.as_text
 
@@ -266,7 +267,8 @@ class _Grammar(NamedTuple):
         return self.part(2).with_fallbacks(fallbacks, exceptions_to_handle=self.one_of(_ERRORS))
 
     def fallen_back_on_a_row(self) -> Runnable:
-        first, second = RunnablePick("left") | self.part(2), steps.as_text | self.part(2)
+        first = RunnablePick("left") | self.part(2)
+        second = steps.as_text | self.part(2)
         return steps.as_row | first.with_fallbacks([second], exception_key="error")
 
     def settled(self) -> Runnable:
@@ -285,7 +287,8 @@ class _Grammar(NamedTuple):
         return step.with_fallbacks([self.leaf()]) if self.failing == "never" else step
 
     def railway(self) -> Runnable:
-        result, part = self.part(2).as_result(*self.one_of(_ERRORS)), self.part(2)
+        result = self.part(2).as_result(*self.one_of(_ERRORS))
+        part = self.part(2)
         part = part if self.one_of([True, False]) else part.as_result(*self.one_of(_ERRORS))
         if self.one_of([True, False]):
             return result.and_then(part) | steps.explain

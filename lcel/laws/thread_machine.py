@@ -92,7 +92,8 @@ class ThreadMachine(RuleBasedStateMachine):
     # What the graph's nodes and tools do.
 
     def _work(self, job: str) -> str:
-        call, expected = current_call.get(), self.expected
+        call = current_call.get()
+        expected = self.expected
         if call is None:
             self.faults.append(f"{ONE_RUN}, but it ran {job}.")
             return self._token(job)
@@ -103,7 +104,8 @@ class ThreadMachine(RuleBasedStateMachine):
             answer = interrupt(question := self._question_of(job))
             if self.answers.get(answer) != question and not call.is_over.is_set():
                 self.faults.append(f"{OWN_QUESTION}, but {question!r} got {answer}.")
-        results, token = self.results, self._token(job)
+        results = self.results
+        token = self._token(job)
         if call.is_over.is_set():
             self.late.add(token)
         else:
@@ -130,7 +132,8 @@ class ThreadMachine(RuleBasedStateMachine):
 
     @rule(agenda=AGENDAS, way=WAYS)
     def new_input(self, agenda: Agenda, way: Way) -> None:
-        before, token = self.expected, self._token("input")
+        before = self.expected
+        token = self._token("input")
         kept = self.attempt, self.results, self.answers
         self._start_afresh()
         self.results["input"] = [token]
@@ -140,7 +143,8 @@ class ThreadMachine(RuleBasedStateMachine):
 
         def undo_unless_saved() -> None:
             if token not in self.saver.tokens:
-                self.expected, (self.attempt, self.results, self.answers) = before, kept
+                self.expected = before
+                self.attempt, self.results, self.answers = kept
 
         self._run(input_for(agenda, token), way, then=undo_unless_saved)
 
@@ -215,7 +219,8 @@ class ThreadMachine(RuleBasedStateMachine):
         self._forget()
 
     def _forget(self) -> None:
-        self.expected, self.is_at_rest = None, True
+        self.expected = None
+        self.is_at_rest = True
         self.past.clear()
         self._start_afresh()
 

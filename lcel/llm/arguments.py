@@ -105,7 +105,8 @@ class Arguments:
         hidden: dict[str, Any] = {
             key: (Any, None) for key in self.schema.model_fields if key in self.hidden
         }
-        model, name = self.schema, self.schema.__name__
+        model = self.schema
+        name = self.schema.__name__
         if hidden:
             model = create_model(name, __base__=model, __doc__=model.__doc__, **hidden)
         schema: dict[str, Any] = model.model_json_schema()
@@ -163,7 +164,8 @@ class Arguments:
         )
 
     def _validated(self, row: dict[str, Any]) -> dict[str, Any]:
-        valid, fields = self.schema.model_validate(row), self.schema.model_fields
+        valid = self.schema.model_validate(row)
+        fields = self.schema.model_fields
         names = {key: field.alias or key for key, field in fields.items()}
         # Other keys are ignored, as a prompt ignores them. But a slip must not pass for a default.
         unset = [names[key] for key in fields if key not in valid.model_fields_set]
@@ -206,14 +208,16 @@ def _model(
         if note:
             hint = Annotated[hint, Field(description=note)]
         if key.startswith(("_", "model_")) or key == "Config" or hasattr(BaseModel, key):
-            key, hint = _STAND_IN + key, Annotated[hint, Field(alias=key)]
+            hint = Annotated[hint, Field(alias=key)]
+            key = _STAND_IN + key
         definitions[key] = hint, default
     config = ConfigDict(arbitrary_types_allowed=True, extra="allow" if is_open else "ignore")
     return create_model(name, __config__=config, __doc__=description, **definitions)
 
 
 def _parameters_of(function: Callable[..., object]) -> _Fields:
-    fields, hints = {}, hints_of(function)
+    fields = {}
+    hints = hints_of(function)
     for key, each in signature(function).parameters.items():
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             default = ... if each.default is each.empty else each.default

@@ -107,7 +107,9 @@ def read_calls(
     finished: bool = True,
 ) -> dict[str, Any]:
     """`tool_calls` and `invalid_tool_calls`, from calls whose `args` are still JSON text."""
-    valid, invalid, pieces = [], [], list(pieces)
+    valid = []
+    invalid = []
+    pieces = list(pieces)
     taken = {None, ""}  # So a call with no id gets one, as does a call that repeats another's.
     for number, piece in enumerate(pieces):
         call = {"name": piece["name"] or "", "id": piece["id"]}
@@ -166,8 +168,10 @@ def _content(parts: list[Any]) -> Content:
         lists.append([part] if isinstance(part, str) else part)
     content: list[Any] = []
     for is_text, run in groupby(_by_index(lists), lambda block: isinstance(block, str)):
-        blocks = [*run]
-        content += ["".join(blocks)] if is_text else blocks
+        if is_text:
+            content.append("".join(run))
+        else:
+            content += run
     return content
 
 
@@ -183,7 +187,8 @@ def _by_index(lists: list[list[Any]]) -> list[Any]:
             continue
         if str(item.get("type")).startswith("reasoning."):  # Each kind has indices of its own.
             index = index, item["type"]
-        known, id = ids.get(index), item.get("id")
+        known = ids.get(index)
+        id = item.get("id")
         if index not in growing or (known and id and known != id):
             growing[index] = []
             groups.append(growing[index])
@@ -203,7 +208,8 @@ def _by_call(lists: list[list[Any]]) -> list[Any]:
     # which is where a fragment with neither belongs.
     growing: dict[object, list[Any]] = {}
     for piece in chain.from_iterable(lists):
-        index, id = piece["index"], piece["id"]
+        index = piece["index"]
+        id = piece["id"]
         group = growing.get(index if index is not None else id)
         if group is None or _starts_another(group, piece):  # Some give every call the index 0.
             group = []

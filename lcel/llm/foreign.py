@@ -33,7 +33,8 @@ class _Translating:
     """One of their handlers, which is told of our model's run in their classes."""
 
     def __init__(self, handler: Any) -> None:
-        self._handler, self.raise_error = handler, handler.raise_error
+        self._handler = handler
+        self.raise_error = handler.raise_error
         self._outputs: Any = import_module("langchain_core.outputs")
 
     def __getattr__(self, name: str) -> Any:

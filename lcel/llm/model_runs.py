@@ -64,7 +64,8 @@ def answering(
 
     def redirect(scope: Scope, kwargs: Keywords) -> tuple[Operations, Scope, Keywords]:
         # It is reported here, for each call, because handlers are told that call's settings.
-        step, settings = model, settings_for(kwargs)
+        step = model
+        settings = settings_for(kwargs)
         manager = as_manager(scope.get("callbacks"))
         if listening := distinct([*manager.handlers, *foreign.ambient_handlers()]):
             step = reported(step, name, _ModelRun(settings))
@@ -94,7 +95,8 @@ def _chat(value: object) -> Chat:
 
 
 def _always_streaming(step: Operations) -> Operations:
-    invoke, ainvoke = invoking(step.transform), ainvoking(step.atransform)
+    invoke = invoking(step.transform)
+    ainvoke = ainvoking(step.atransform)
 
     async def awhole(value: Value, scope: Scope, settings: Keywords) -> Value:
         return whole(await ainvoke(value, scope, settings))
@@ -107,7 +109,8 @@ class _ModelRun(RunKind):
         self._keywords: dict[str, Any] = {"invocation_params": without_secrets(settings)}
 
     def start(self, name: str, value: Value) -> CallbackEvent:
-        chat, model = list(_chat(value)), {"name": name}
+        chat = list(_chat(value))
+        model = {"name": name}
         as_text = CallbackEvent("on_llm_start", (model, [get_buffer_string(chat)]), self._keywords)
         return CallbackEvent("on_chat_model_start", (model, [chat]), self._keywords, as_text)
 

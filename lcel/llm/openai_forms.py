@@ -32,7 +32,8 @@ def from_openai_call(call: Mapping[str, Any]) -> dict[str, Any]:
 
 def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """The part of `additional_kwargs` for what `from_openai_call` leaves out."""
-    known, extras = ("id", "index", "function", "custom"), {}
+    known = ("id", "index", "function", "custom")
+    extras = {}
     for call in calls:
         more = {key: each for key, each in call.items() if key not in known}
         more = {key: each for key, each in more.items() if each not in (None, "function")}
@@ -43,7 +44,8 @@ def extras_of(calls: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 def tool_turn(reply: Any) -> dict[str, Any]:
     """A reply's calls, wherever in it they stand, with the reasoning that the server gave."""
-    more, calls = reply.additional_kwargs, _calls_in(reply)
+    more = reply.additional_kwargs
+    calls = _calls_in(reply)
     if not calls:
         return {}
     extras = more.get(EXTRAS, {})

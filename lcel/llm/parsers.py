@@ -256,7 +256,8 @@ class _GrowingJson:
     """The snapshots of one streamed reply. Each method gives one, or none if there is no news."""
 
     def __init__(self, parser: JsonOutputParser) -> None:
-        self._parser, self._text = parser, StringIO(newline="")
+        self._parser = parser
+        self._text = StringIO(newline="")
         self._due = 0  # The length past which the text is read again.
         self._last: tuple[Any, ...] = ()  # The last snapshot, in a tuple since it may be `None`.
         self._troubled: list[Any] = []  # The chunks that say the reply was cut off or refused.
@@ -274,7 +275,8 @@ class _GrowingJson:
         return news
 
     def finish(self) -> tuple[Any, ...]:
-        text, troubled = self._text.getvalue(), add(self._troubled)
+        text = self._text.getvalue()
+        troubled = add(self._troubled)
         with _explained(_trouble(troubled)):
             value = self._parser.parse(text)
             self._parser._require_its_end(troubled, text)

@@ -243,7 +243,10 @@ class ChatPromptTemplate(BasePromptTemplate[ChatPromptValue]):
     def _fill(self, values: Mapping[str, Any]) -> ChatPromptValue:
         messages: list[BaseMessage] = []
         for entry in self.messages:
-            messages += [entry] if is_message(entry) else entry.format_messages(**values)
+            if is_message(entry):
+                messages.append(entry)
+            else:
+                messages += entry.format_messages(**values)
         return ChatPromptValue(messages)
 
     def _field_types(self) -> dict[str, Any]:

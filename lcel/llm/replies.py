@@ -36,7 +36,8 @@ def message_in(response: Any, limit: int | None) -> AIMessage:
     _raise_if_failed(reply, response.http_request)
     match reply:
         case {"choices": [{"message": dict(said)}]}:
-            id, about = _new_id(), _about(reply)
+            id = _new_id()
+            about = _about(reply)
             if _has_text(said):
                 _note_if_reached(limit, about)
             pieces = map(from_openai_call, said.get("tool_calls") or ())
@@ -74,7 +75,8 @@ def _said(message: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _about(reply: Mapping[str, Any]) -> dict[str, Any]:
-    choice, usage = reply["choices"][0], reply.get("usage")
+    choice = reply["choices"][0]
+    usage = reply.get("usage")
     about = {
         "id": reply.get("id"),
         "model_name": reply.get("model"),
@@ -97,7 +99,8 @@ def _note_if_reached(limit: int | None, about: dict[str, Any]) -> None:
 
     A full context gives the same finish reason, so only the count of tokens tells them apart.
     """
-    metadata, usage = about["response_metadata"], about["usage_metadata"]
+    metadata = about["response_metadata"]
+    usage = about["usage_metadata"]
     if not limit or cut_short(metadata) not in OUT_OF_TOKENS:
         return
     if not usage or usage["output_tokens"] >= limit:
@@ -105,7 +108,8 @@ def _note_if_reached(limit: int | None, about: dict[str, Any]) -> None:
 
 
 def _tokens(usage: Mapping[str, Any]) -> dict[str, Any]:
-    read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    read = usage.get("prompt_tokens") or 0
+    written = usage.get("completion_tokens") or 0
     tokens = {
         "input_tokens": read,
         "output_tokens": written,
@@ -126,7 +130,9 @@ class Streamed:
     """The chunks of one reply. The last has the finish reason and the usage, once each."""
 
     def __init__(self, request: Any, limit: int | None) -> None:
-        self._request, self._limit, self._id = request, limit, _new_id()
+        self._request = request
+        self._limit = limit
+        self._id = _new_id()
         self._has_text = False
         self._reply: dict[str, Any] = {}
         self._logprobs: dict[str, list[Any]] = {}

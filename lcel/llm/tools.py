@@ -72,7 +72,8 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         if function is None or not (name := name or name_of(function)):
             raise ValueError("A tool needs a function and a name. Write tool('name')(function).")
         docstring = _docstring(function) or _docstring(args_schema)
-        summary, notes = docstring, dict[str, str]()
+        summary = docstring
+        notes = dict[str, str]()
         if parse_docstring:
             from lcel.llm.docstrings import read_docstring
 
@@ -185,7 +186,8 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
                 return from_values(invoke, ainvoke)
             return from_values(invoke, partial(in_thread, invoke))._replace(needs_thread=True)
 
-        sync, twin = self.func, self.coroutine
+        sync = self.func
+        twin = self.coroutine
         return paired(sync and running(sync, False), twin and running(twin, True), self.name)
 
     def _answer(self, result: Any, request: object, scope: Scope) -> object:

@@ -62,7 +62,8 @@ class RunnableWithMessageHistory(SerializableStep[Any, Output]):
         history_factory_config: Sequence[ConfigurableFieldSpec] | None = None,
         name: str | None = None,
     ) -> None:
-        step, specs = coerced(runnable), tuple(history_factory_config or [_SESSION])
+        step = coerced(runnable)
+        specs = tuple(history_factory_config or [_SESSION])
         self._keys: tuple[str, ...]
         self._freeze(
             [step],
@@ -107,7 +108,8 @@ class RunnableWithMessageHistory(SerializableStep[Any, Output]):
             return output
 
         def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
-            turn, output = _Turn(self, gather(chunks), scope), Sum()
+            turn = _Turn(self, gather(chunks), scope)
+            output = Sum()
             with closed(step.transform(iter([turn.begin()]), scope, kwargs)) as stream:
                 yield from tap_chunks(stream, output.add)
             turn.end(output.total())
@@ -115,7 +117,8 @@ class RunnableWithMessageHistory(SerializableStep[Any, Output]):
         async def atransform(
             chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
         ) -> AsyncIterator[Value]:
-            turn, output = _Turn(self, await agather(chunks), scope), Sum()
+            turn = _Turn(self, await agather(chunks), scope)
+            output = Sum()
             given = BufferedStream([await turn.abegin()])
             async with closed(step.atransform(given, scope, kwargs)) as stream:
                 async for chunk in ATapChunks(stream, output.add):
@@ -167,7 +170,8 @@ class _Turn:
                 f"{chat.get_name()} needs {' and '.join(missing)} to find the history. "
                 f"Write invoke(input, {example})."
             )
-        self._chat, self._value = chat, value
+        self._chat = chat
+        self._value = value
         self._keys = {key: given[key] for key in chat._keys}
         key = chat.input_messages_key or chat.history_messages_key
         if key and not is_row(value):
@@ -194,7 +198,8 @@ class _Turn:
     def _input(self, history: Sequence[BaseMessage]) -> Value:
         if key := self._chat.history_messages_key:
             return {**self._value, key: list(history)}
-        messages, key = [*history, *self._new], self._chat.input_messages_key
+        messages = [*history, *self._new]
+        key = self._chat.input_messages_key
         return {**self._value, key: messages} if key else messages
 
     def _messages(self, output: Value) -> list[BaseMessage]:

@@ -121,7 +121,8 @@ def _silences(comment: TokenInfo, statement: Statement, whole_file: range) -> It
 
 def _reach(comment: TokenInfo, statement: Statement) -> range:
     """Above a statement or at either end, all of it. Inside, the line that the comment is for."""
-    line, lines = comment.start[0], statement.lines
+    line = comment.start[0]
+    lines = statement.lines
     if line not in lines[1:-1]:
         return lines
     if stands_alone(comment):

@@ -254,11 +254,14 @@ class Program:
     def _misuse_of(self, graph: Graph, writers: Sequence[str], write: Write) -> str | None:
         """What goes wrong in a step or a caller once a key holds what this write gives it."""
         assert isinstance(write.value, Known) and isinstance(graph.where, Expression)
-        key, held = write.key, write.value.type
-        reach, parameters = Reach(graph, key, writers), self._parameters(graph)
+        key = write.key
+        held = write.value.type
+        reach = Reach(graph, key, writers)
+        parameters = self._parameters(graph)
         given = parameters | dict.fromkeys(reach.reads(), held)
         results = {graph.where: {key: held}} if reach.may_leave() else {}
-        trace, regardless = self.trace_with(given, results), self.trace_with(parameters)
+        trace = self.trace_with(given, results)
+        regardless = self.trace_with(parameters)
         callers = code_of(self._sources.here.module) if graph.runs else []
         for node in [*self._code_around(given), *callers]:
             # What goes wrong regardless of this write is not its fault.

@@ -72,9 +72,11 @@ def _last_line_of_ours(error: BaseException | None) -> str:
 
 def place(checker: Checker, where: Context) -> survey.Place:
     file = abspath(checker.sources.home(where).module.path)
-    end_line, end_column = where.end_line or where.line, where.end_column or where.column + 1
+    end_line = where.end_line or where.line
+    end_column = where.end_column or where.column + 1
     if getattr(where, "body", None) and not hasattr(where, "expr"):  # A `def` is its first line.
-        end_line, end_column = where.line, where.column + len("def")
+        end_line = where.line
+        end_column = where.column + len("def")
     return survey.Place(file, where.line, where.column + 1, end_line, end_column)
 
 
@@ -91,12 +93,15 @@ def _severity(problem: Problem) -> survey.Severity:
 
 def _fail(checker: Checker, name: str, problem: Problem, hooked: Context, lifting: int) -> None:
     """mypy keeps an error in the module that it checks, so the text may name a line of another."""
-    sources, where, message = checker.sources, problem.where, problem.message
+    sources = checker.sources
+    where = problem.where
+    message = problem.message
     via = problem.via if problem.via and sources.home(problem.via) is sources.here else hooked
     if sources.home(where) is not sources.here:
         if _is_ignored(checker, name, where):
             return
-        where, message = via, f"{message}, at {sources.home(where).module.path}:{where.line}"
+        message = f"{message}, at {sources.home(where).module.path}:{where.line}"
+        where = via
     elif _is_ignored(checker, name, via):
         where = via
     # Under the rule's own code, a strict mypy would ask for a narrower comment.

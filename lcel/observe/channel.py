@@ -45,7 +45,8 @@ class Channel(Generic[T]):
         import asyncio
 
         async with Nursery() as nursery:
-            self._loop, self._thread = nursery.loop, threading.get_ident()
+            self._loop = nursery.loop
+            self._thread = threading.get_ident()
             self._reader = asyncio.current_task()
             nursery.start(self._produce, produce)
             try:
@@ -58,7 +59,8 @@ class Channel(Generic[T]):
                         await self._arrival
                     self._arrival = None
             finally:
-                self._closed, self._abandoned = True, not self._finished
+                self._abandoned = not self._finished
+                self._closed = True
                 self._release_senders()
 
     async def _produce(self, produce: Callable[[], Awaitable[object]]) -> None:

@@ -59,8 +59,10 @@ def at_end(run: Run) -> Attributes:
         return {}
     if run.run_type != "chat_model" or not (replies := _replies(run)):
         return {}
-    usage, about = replies[0].usage_metadata or {}, replies[0].response_metadata
-    read, written = usage.get("input_token_details", {}), usage.get("output_token_details", {})
+    usage = replies[0].usage_metadata or {}
+    about = replies[0].response_metadata
+    read = usage.get("input_token_details", {})
+    written = usage.get("output_token_details", {})
     return _given(
         {
             "gen_ai.response.id": about.get("id"),
@@ -81,7 +83,8 @@ def type_of(error: BaseException) -> str:
 
 def content(run: Run) -> Attributes:
     """The input, and the output if there is one, as JSON."""
-    names, given = ("lcel.run.input", "lcel.run.output"), [run.input, run.output]
+    names = ("lcel.run.input", "lcel.run.output")
+    given = [run.input, run.output]
     if run.run_type == "tool":
         names = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
         given[1] = getattr(run.output, "content", run.output)

@@ -21,7 +21,8 @@ class Events(RunStreamer[StreamEvent]):
                 "message itself as data['output'], and on_retriever_end the list of documents."
             )
         super().__init__()
-        self._input, self._wanted = input, wanted
+        self._input = input
+        self._wanted = wanted
         self._root: Run | None = None
         self._lineages: dict[Run | None, list[str]] = {}
         """For each open run, the ids from the root down to its own."""
@@ -38,11 +39,13 @@ class Events(RunStreamer[StreamEvent]):
 
     def _ended(self, run: Run) -> Sent:
         if run.exception is None:
-            moment, data = "end", {"output": reply_of(run)}
+            moment = "end"
+            data = {"output": reply_of(run)}
             if run is not self._root:
                 data["input"] = run.input
         else:
-            moment, data = "error", {"error": run.exception, "input": run.input}
+            moment = "error"
+            data = {"error": run.exception, "input": run.input}
             if run.run_type == "tool":
                 data["tool_call_id"] = run.extra.get("tool_call_id")
         sent = self._send(run, moment, data)

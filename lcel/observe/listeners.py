@@ -72,7 +72,8 @@ class _OneCall(RunTracker):
 
     def __init__(self, listeners: Listeners, config: RunnableConfig) -> None:
         super().__init__()
-        self._listeners, self._config = listeners, config
+        self._listeners = listeners
+        self._config = config
         self._root: Run | None = None
 
     def _started(self, run: Run, parent: Run | None) -> object:

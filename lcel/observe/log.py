@@ -82,7 +82,9 @@ class Patches(RunStreamer[RunLogPatch]):
 
     def __init__(self, name: str, lists_chunks: bool, wanted: Filter) -> None:
         super().__init__()
-        self._name, self._lists_chunks, self._wanted = name, lists_chunks, wanted
+        self._name = name
+        self._lists_chunks = lists_chunks
+        self._wanted = wanted
         self._begun = False
         self._output = Sum(Exception)
         self._numbers: dict[str, count[int]] = {}

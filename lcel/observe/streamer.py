@@ -92,7 +92,9 @@ class _ATap:
     __slots__ = ("_chunks", "_run", "_streamer")
 
     def __init__(self, streamer: RunStreamer[Any], run: Run, chunks: AsyncIterator[object]) -> None:
-        self._streamer, self._run, self._chunks = streamer, run, chunks
+        self._streamer = streamer
+        self._run = run
+        self._chunks = chunks
 
     def __aiter__(self) -> _ATap:
         return self

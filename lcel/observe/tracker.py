@@ -69,7 +69,9 @@ class RunTracker(BaseCallbackHandler):
         run = self._open.pop(about["run_id"], None)
         if run is None:  # The handler was attached part way through it.
             return None
-        run.output, run.exception, run.end_time = output, error, datetime.now(UTC)
+        run.output = output
+        run.exception = error
+        run.end_time = datetime.now(UTC)
         # A run that started on a stream learns its whole input only now.
         if "inputs" in about and awaits_input(run):
             run.input = about["inputs"]

@@ -166,7 +166,8 @@ def run_as_completed(
     calls: Iterator[Call], limit: int, return_exceptions: bool
 ) -> Generator[tuple[int, Value]]:
     """Calls are drawn on the consumer's thread, one for each worker that is free."""
-    numbered, token = enumerate(calls), new_token()
+    numbered = enumerate(calls)
+    token = new_token()
     context = token.context()
 
     def run(index: int, call: Call) -> tuple[int, Value]:

@@ -93,7 +93,8 @@ class Batches(NamedTuple):
         are_sent = {"executor" in scope for scope in distinct}
         if not any(are_sent):
             return self.step, scopes
-        here, there = self.step, self.on_executor(fail_fast=not self.return_exceptions)
+        here = self.step
+        there = self.on_executor(fail_fast=not self.return_exceptions)
         if all(are_sent):
             return there, scopes
 

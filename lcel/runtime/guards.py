@@ -73,7 +73,8 @@ class _Wait:
     """One call that a guard stands around."""
 
     def __init__(self, token: CancelToken, function: Callable[..., Value], *args: object) -> None:
-        self._token, self._context = token, token.context()
+        self._token = token
+        self._context = token.context()
         self._call = partial(function, *args)
         self._has_ended = False
 
@@ -122,7 +123,9 @@ class _Pulls:
     """A stream that may be closed while a thread is stuck in it. That thread then closes it."""
 
     def __init__(self, chunks: Iterator[Value]) -> None:
-        self._chunks, self._is_busy, self._is_closed = chunks, Lock(), False
+        self._chunks = chunks
+        self._is_busy = Lock()
+        self._is_closed = False
 
     def next(self) -> Value:
         try:

@@ -231,7 +231,8 @@ def _rounds(plannings: list[Planning], scopes: Sequence[Scope]) -> Program[list[
     unfinished = dict(enumerate(plannings))
     with PendingOutcomes([None] * len(plannings)) as outcomes:
         while unfinished:
-            pause, calls = 0.0, {}
+            pause = 0.0
+            calls = {}
             for index, planning in list(unfinished.items()):
                 # Until a plan is done, its slot holds the reply that it is to be sent next.
                 request = yield from _next_wait(planning, outcomes[index])
@@ -264,6 +265,8 @@ def _next_wait(planning: Planning, reply: object) -> Program[Attempt | Sleep | O
         if isinstance(request, Attempt | Sleep):
             return request
         try:
-            resume, reply = planning.send, (yield _effect(request))
+            reply = yield _effect(request)
+            resume = planning.send
         except Exception as error:
-            resume, reply = planning.throw, error
+            resume = planning.throw
+            reply = error

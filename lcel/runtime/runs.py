@@ -94,7 +94,8 @@ class _Run:
             tags = tuple(dict.fromkeys((*tags, *scope["tags"])))  # Each once, in order.
         if "metadata" in scope or "configurable" in scope:
             metadata = {**metadata, **metadata_of(scope)}
-        self._name, self._kind = scope.get("run_name", name), kind
+        self._name = scope.get("run_name", name)
+        self._kind = kind
         self._manager = CallbackManager(handlers, run_id, tags, metadata, (), foreign)
         self._about = {
             "run_id": run_id,
@@ -199,7 +200,8 @@ def _reported_transform(step: Operations, new_run: _NewRun) -> Transform:
     def transform(chunks: Iterator[Value], scope: Scope, kwargs: Keywords) -> Iterator[Value]:
         run = new_run(scope)
         # The sums are only for handlers, so chunks that cannot be added must not fail the call.
-        inputs, outputs = Sum(Exception), Sum(Exception)
+        inputs = Sum(Exception)
+        outputs = Sum(Exception)
         # Such a step would wait for all of its input anyway, so its run can start with the real
         # one.
         if step.needs_whole_input:
@@ -235,7 +237,8 @@ def _reported_atransform(step: Operations, new_run: _NewRun) -> ATransform:
         context: Context, chunks: AsyncIterator[Value], scope: Scope, kwargs: Keywords
     ) -> AsyncIterator[Value]:
         run = new_run(scope)
-        inputs, outputs = Sum(Exception), Sum(Exception)
+        inputs = Sum(Exception)
+        outputs = Sum(Exception)
         if step.needs_whole_input:
             whole = await asum_chunks(chunks)
             value = whole[0] if whole else None

@@ -76,9 +76,11 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
     assert thread.journal is not None and thread.saved is not None
     answers = {id: each for id, each in thread.checkpoint.answers.items() if id not in ids}
     thread.checkpoint = thread.checkpoint._replace(answers=answers)
-    stored, parent = thread.as_it_is_now(), thread.saved.parent
+    stored = thread.as_it_is_now()
+    parent = thread.saved.parent
     if parent is not None and stored.came_with(thread.saved.position, ids):
-        now, before = thread.branched(), stored.load(parent).checkpoint
+        now = thread.branched()
+        before = stored.load(parent).checkpoint
         # The update may have moved some writes of finished tasks into the state.
         notes = {**now.notes, **{id: before.notes[id] for id in before.early_results()}}
         thread.move(with_revision(now, now._replace(values=before.values, notes=notes)), "update")

@@ -26,7 +26,8 @@ class StreamBuffer:
     """
 
     def __init__(self, modes: str | Sequence[str], subgraphs: bool) -> None:
-        self._labelled, self._subgraphs = not isinstance(modes, str), subgraphs
+        self._labelled = not isinstance(modes, str)
+        self._subgraphs = subgraphs
         self.path: Path = ()
         """The path of the graph which is being read."""
         self.modes: set[str] = {modes} if isinstance(modes, str) else set(modes)

@@ -12,8 +12,10 @@ from lcel.runtime.operations import Value
 
 
 def cached(frame: Frame, given: Value, scope: Scope) -> Program[Value]:
-    run, name = frame.run, frame.task.node
-    node, cache = run.spec.nodes[name], run.cache
+    run = frame.run
+    name = frame.task.node
+    node = run.spec.nodes[name]
+    cache = run.cache
     assert node.cache_policy and cache is not None
     key = node.cache_policy.key(given, run.runtime.context, scope.get("configurable", {}))
     place = run.spec.cache_namespace(name), key

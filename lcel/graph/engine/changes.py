@@ -55,7 +55,8 @@ class Finishers:
         thread.record(finished)
         if not held_back:
             return
-        checkpoint, changed = thread.checkpoint, _changed_in_place(thread)
+        checkpoint = thread.checkpoint
+        changed = _changed_in_place(thread)
         if not changed:
             thread.journal.amend(held_back)
         elif checkpoint.pending():
@@ -80,7 +81,8 @@ def settle(thread: ThreadState) -> None:
 def _changed_in_place(thread: ThreadState) -> list[str]:
     """Without the keys that a finished task replaces anyway."""
     assert thread.journal is not None
-    checkpoint, keys = thread.checkpoint, thread.spec.keys
+    checkpoint = thread.checkpoint
+    keys = thread.spec.keys
     written = {key for result in checkpoint.results() for key, _ in result.writes}
     changed = thread.journal.shadows.changed(checkpoint.values, Shadow.can_change)
     return [key for key in changed if key not in written or keys[key].reducer is not None]

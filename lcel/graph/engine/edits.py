@@ -45,7 +45,8 @@ def edit(
 
 def _edit_and_replan(thread: ThreadState, update: object, scope: Scope) -> Program[None]:
     """Write `update`, and let the last routers choose again."""
-    spec, before = thread.spec, thread.branched()
+    spec = thread.spec
+    before = thread.branched()
     result = spec.result("update_state", update)
     change = edited(spec, before, result)
     chosen = yield from _chosen_again(thread, change.checkpoint, result, scope)
@@ -109,7 +110,8 @@ def _claim(identity: object, unclaimed: dict[str, object]) -> str | None:
 
 def _require_no_repeat(tasks: Sequence[Task], before: Checkpoint) -> None:
     """A new `Send` in place of a finished one may be the same but for a random number."""
-    old, new = {task.id for task in before.tasks}, {task.id for task in tasks}
+    old = {task.id for task in before.tasks}
+    new = {task.id for task in tasks}
     anew = {task.node for task in tasks if task.id not in old}
     for task in before.tasks:
         is_finished = before.progress_of(task).result is not None
@@ -127,7 +129,8 @@ def _edit_as_node(thread: ThreadState, update: object, node: str, scope: Scope) 
     If a task of that node is pending, this finishes it. Otherwise the superstep is given up, and
     what follows the node starts afresh.
     """
-    spec, checkpoint = thread.spec, thread.branched()
+    spec = thread.spec
+    checkpoint = thread.branched()
     try:
         spec.named("as_node", {node} - {START})  # Only to refuse an unknown node.
     except ValueError as error:

@@ -35,7 +35,8 @@ def edited(spec: GraphSpec, checkpoint: Checkpoint, update: TaskResult) -> Edit:
 
 def replanned(keys: Keys, edit: Edit, tasks: Sequence[Task]) -> Edit:
     """`edit` with other tasks. One that has finished and is not among them leaves its writes."""
-    checkpoint, kept = edit.checkpoint, {task.id for task in tasks}
+    checkpoint = edit.checkpoint
+    kept = {task.id for task in tasks}
     dropped = [result for id, result in checkpoint.early_results().items() if id not in kept]
     values = keys.merged(checkpoint.values, dropped)
     notes = {id: note for id, note in checkpoint.notes.items() if id in kept}
@@ -76,7 +77,8 @@ def _with_the_update_first(keys: Keys, checkpoint: Checkpoint, update: TaskResul
 
 def _with_writes_moved(keys: Keys, checkpoint: Checkpoint, names: Container[str]) -> Edit:
     """Move what finished tasks have written to some keys from their results into the state."""
-    moved, notes = [], dict(checkpoint.notes)
+    moved = []
+    notes = dict(checkpoint.notes)
     for id, result in checkpoint.early_results().items():
         now = [(key, value) for key, value in result.writes if key in names]
         later = [(key, value) for key, value in result.writes if key not in names]

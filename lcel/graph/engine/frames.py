@@ -124,7 +124,8 @@ class Frame:
     @property
     def handover(self) -> Handover:
         if "handover" not in self._parts:
-            values, is_alone = self._checkpoint.values, len(self._checkpoint.tasks) == 1
+            values = self._checkpoint.values
+            is_alone = len(self._checkpoint.tasks) == 1
             self._parts.setdefault("handover", Handover(self.run.spec.keys, values, is_alone))
         handover: Handover = self._parts["handover"]
         return handover
@@ -136,7 +137,8 @@ class Frame:
 
     def is_saved_right_after(self, step: object, scope: Scope) -> bool:
         """Whether `step` is the whole node, and nothing slow can come between it and its write."""
-        run, name = self.run, self.task.node
+        run = self.run
+        name = self.task.node
         node = run.spec.nodes[name]
         if node.action.step is not step or scope.get(PLACE) is not self.place:
             return False

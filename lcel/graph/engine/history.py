@@ -55,7 +55,8 @@ def latest(thread: ThreadState) -> StateSnapshot:
 
 def history(thread: ThreadState) -> Iterator[StateSnapshot]:
     """Newest first, from the checkpoint that `thread` is at. Those of other forks are included."""
-    journal, start = thread.journal, thread.saved
+    journal = thread.journal
+    start = thread.saved
     if journal is not None and start is not None:
         yield latest(thread)
         for position in journal.lineage.positions():

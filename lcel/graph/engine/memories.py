@@ -15,7 +15,8 @@ from lcel.graph.engine.turns import Caller, Turns
 
 
 def memory_for(call: SubgraphCall, turns: Turns, caller: Caller) -> tuple[ThreadState, Turn]:
-    around, task = call.around, call.task
+    around = call.around
+    task = call.task
     _require_a_lasting_caller(around, task.node)
     turn = turns.next_on(caller.place.line("remembering subgraph"), caller)
     if turns.confusion is not None:

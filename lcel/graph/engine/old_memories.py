@@ -14,13 +14,16 @@ from lcel.graph.engine.turns import Caller
 
 def label_in_format_1(call: SubgraphCall, label: str, turn: Turn, caller: Caller) -> str:
     """The label of the memory for a call, which in a newer thread would be `label`."""
-    around, task = call.around, call.task
-    readers, metadata = {}, {}
+    around = call.around
+    task = call.task
+    readers = {}
+    metadata = {}
     for number in count():
         reader = around.reader_inside(numbered(task.node, number))
         if (position := reader.lineage.latest()) is None:
             break
-        readers[number], metadata[number] = reader, reader.metadata(position)
+        readers[number] = reader
+        metadata[number] = reader.metadata(position)
     taken = Line("memory of format 1", ())
     unclaimed = [n for n in metadata if "place" not in metadata[n]]
     unclaimed = [n for n in unclaimed if n not in caller.place.turns.get(taken, ())]
@@ -40,6 +43,9 @@ def _number_in_order(turn: Turn, memories: int) -> int:
     """The number that format 1 gave a call, if all came in the order of their places."""
     number = turn.number
     for each in turn.line.path:
-        # Other tools of the same message may have called no subgraph.
-        number += min(each.position, memories - 1) if isinstance(each, ToolPlace) else each
+        if isinstance(each, ToolPlace):
+            # Other tools of the same message may have called no subgraph.
+            number += min(each.position, memories - 1)
+        else:
+            number += each
     return number

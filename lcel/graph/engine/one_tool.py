@@ -30,10 +30,12 @@ class Tool:
     """`step` may be the tool in any wrappers, such as a retry."""
 
     def __init__(self, step: Runnable, handling: Handling) -> None:
-        self._step, self._handling = step, handling
+        self._step = step
+        self._handling = handling
         self._tool = tool_in(step)
         self.operations: Operations = operations(step)
-        self._hidden, self._handled = hidden_arguments(step), _handled(handling)
+        self._hidden = hidden_arguments(step)
+        self._handled = _handled(handling)
 
     def reply_to(self, call: Call, state: object, scope: Scope) -> Program[object]:
         step = on_executor(self._step) if "executor" in scope else self.operations

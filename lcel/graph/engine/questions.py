@@ -33,7 +33,9 @@ class Question:
     """One that is being asked. `hash_of` gives the hash of a turn."""
 
     def __init__(self, value: object, asked: Asked, hash_of: Callable[[Line, int], str]) -> None:
-        self._value, self._asked, self._hash_of = value, asked, hash_of
+        self._value = value
+        self._asked = asked
+        self._hash_of = hash_of
 
     @cached_property
     def _likeness(self) -> str:

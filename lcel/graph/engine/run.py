@@ -121,7 +121,8 @@ class GraphRun:
         accepted = self._accepted(adopted(input))
         if self.state.frame is not None:
             accepted = yield from self._entered(self.state.frame, accepted)
-        thread, runtime = self.state.thread, self.state.runtime
+        thread = self.state.thread
+        runtime = self.state.runtime
         tasks = Tasks(self.state, self._scope_for_nodes(scope))
         current_runtime.set(runtime)
         if self._is_durable:  # Otherwise a subgraph keeps the choice of its parent.
@@ -140,7 +141,8 @@ class GraphRun:
 
     def _entered(self, frame: Frame, input: Value) -> Program[Value]:
         """Find a subgraph's thread, and give the input to begin that with."""
-        around, caller = frame.run.thread, frame.caller(self._scope)
+        around = frame.run.thread
+        caller = frame.caller(self._scope)
         input = handed_in(self.spec, frame, input)
         # Only these have to use the saver to tell which call this is.
         if around.is_taken_up or around.is_format_1 or caller.seats:

@@ -142,7 +142,8 @@ class GraphSpec(NamedTuple):
     ) -> Program[TaskResult]:
         """`result`, with where its node's routers go once it is written to `values`."""
         node, writes, goto, _ = result
-        values, targets = self.keys.merged(values, (result,)), []
+        values = self.keys.merged(values, (result,))
+        targets = []
         for action, paths, title in self.routers.get(node, ()):
             state = (action.schema or self.state).view(values, title, remaining)
             if is_sync:

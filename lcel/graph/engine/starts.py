@@ -70,7 +70,8 @@ def _rejoin(thread: ThreadState, saved: Saved) -> None:
 def _take_input(thread: ThreadState, input: object, defaults: Values) -> None:
     """Make a checkpoint whose one task is to write `input`. Any unfinished tasks are given up."""
     _go_back_with_the_caller(thread)
-    spec, values = thread.spec, thread.checkpoint.values
+    spec = thread.spec
+    values = thread.checkpoint.values
     if isinstance(input, dict):
         if thread.saved is None:
             values = {**values, **spec.state.seeds(input), **defaults}
@@ -93,7 +94,8 @@ def _go_back_with_the_caller(thread: ThreadState) -> None:
     latest checkpoint is then from a future that did not happen. So take its newest one whose
     calling task is among the ancestors of the outer graph's checkpoint.
     """
-    around, journal = thread.around, thread.journal
+    around = thread.around
+    journal = thread.journal
     if not (around and around.saved and journal and thread.saved):
         return
     outer = around.as_it_is_now().lineage
@@ -115,7 +117,8 @@ def _go_back_with_the_caller(thread: ThreadState) -> None:
 
 
 def _resume(thread: ThreadState, saved: Saved, command: Command) -> None:
-    spec, journal = thread.spec, thread.journal
+    spec = thread.spec
+    journal = thread.journal
     assert journal is not None and thread.hold is not None
     result = spec.result(START, Command(update=command.update, goto=command.goto))
     checkpoint = thread.branched()
@@ -129,7 +132,8 @@ def _resume(thread: ThreadState, saved: Saved, command: Command) -> None:
             notes={**checkpoint.notes, **notes}, answers={**checkpoint.answers, **answers}
         )
     if not thread.is_past:
-        thread.is_taken_up, thread.asked = True, Asked(journal.questions(saved.position))
+        thread.is_taken_up = True
+        thread.asked = Asked(journal.questions(saved.position))
     if thread.is_past or result.writes or result.goto:
         _obey(thread, checkpoint, result)
     elif answers:

@@ -53,7 +53,9 @@ class SubgraphCall(NamedTuple):
 
         So a subgraph under `gather` goes on after a pause, though its input has the time in it.
         """
-        around, place, mark = self.around, caller.place, self.mark()
+        around = self.around
+        place = caller.place
+        mark = self.mark()
         seats = [*map(tuple, caller.seats)]
         seat = place.line("seat")._replace(mark=f"{seats} {_mark(self.spec, None)}")
         turn = place.take(seat, next(place.free(seat)), caller.strand)
@@ -85,7 +87,8 @@ class SubgraphCall(NamedTuple):
             return False
         if reader.metadata(latest).get("revision", 0) == self.around.checkpoint.revision:
             return False
-        before, now = reader.input_before(latest), self.input
+        before = reader.input_before(latest)
+        now = self.input
         if not isinstance(before, dict) or not isinstance(now, dict):  # One is a `Command`.
             return False
         shared = now.keys() - own_part(now, self.edited_state).keys()

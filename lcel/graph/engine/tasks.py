@@ -41,8 +41,11 @@ class Tasks:
     def __init__(self, run: RunState, scope: Scope) -> None:
         self._is_sync = run.is_sync
         """If so, nodes and routers are called directly, which is quicker than by the driver."""
-        self._run, self._thread, self._spec = run, run.thread, run.spec
-        self._scope, self._metadata = scope, scope.get("metadata", {})
+        self._run = run
+        self._thread = run.thread
+        self._spec = run.spec
+        self._scope = scope
+        self._metadata = scope.get("metadata", {})
         self.remaining: int = scope["recursion_limit"]
         self._finishers = Finishers(run.thread)
         self._totals = run.spec.keys.totals()
@@ -103,8 +106,11 @@ class Tasks:
 
     def attempt(self, task: Task) -> Program[TaskResult | None]:
         """Run a task's node and then its routers, and note how far it came."""
-        spec, name, checkpoint = self._spec, task.node, self._thread.checkpoint
-        node, is_alone = spec.nodes[name], len(checkpoint.tasks) == 1
+        spec = self._spec
+        name = task.node
+        checkpoint = self._thread.checkpoint
+        node = spec.nodes[name]
+        is_alone = len(checkpoint.tasks) == 1
         stop_if_cancelled()
         frame, scope = self._enter(task, node)
         try:
@@ -197,7 +203,8 @@ class Tasks:
 
     def _stopped(self, frame: Frame, stop: BaseException) -> Program[None]:
         """Save a pause, or save an error and raise it."""
-        thread, task = self._thread, frame.task
+        thread = self._thread
+        task = frame.task
         if isinstance(stop, Paused):  # No answer is asked for if it could not be delivered.
             stop = frame.fatal_error or frame.turns.confusion or stop
         if isinstance(stop, Paused):
@@ -233,8 +240,11 @@ class _Siblings:
     def __init__(self, runner: Tasks, spec: GraphSpec, tasks: Sequence[Task]) -> None:
         import asyncio
 
-        self._runner, self._nodes, self._tasks = runner, spec.nodes, tasks
-        self._has_failed, self._unstoppable = False, 0
+        self._runner = runner
+        self._nodes = spec.nodes
+        self._tasks = tasks
+        self._has_failed = False
+        self._unstoppable = 0
         self._may_cancel = asyncio.Event()
 
     async def run(self, n: int) -> TaskResult | None:

@@ -84,7 +84,8 @@ class ThreadState:
     @classmethod
     def of(cls, spec: GraphSpec, scope: Scope) -> ThreadState:
         """The thread and the checkpoint that a config names."""
-        given, saver = scope.get("configurable", {}), spec.checkpointer
+        given = scope.get("configurable", {})
+        saver = spec.checkpointer
         if saver is True:
             raise ValueError("checkpointer=True is for a subgraph. Pass InMemorySaver() instead.")
         if saver is False or saver is None:
@@ -107,7 +108,8 @@ class ThreadState:
         if not self.path:
             return self
         whole = ThreadState(spec, self.saver, self.id)
-        whole.metadata, whole.asked_for = {**self.metadata}, self
+        whole.metadata = {**self.metadata}
+        whole.asked_for = self
         return whole
 
     def inside(self, task: Task, spec: GraphSpec, label: str) -> ThreadState:
@@ -117,7 +119,8 @@ class ThreadState:
         inner.metadata["caller"] = self.name_of(task)
         if self.checkpoint.revision:
             inner.metadata["revision"] = self.checkpoint.revision
-        inner.around, inner.hold = self, self.hold
+        inner.around = self
+        inner.hold = self.hold
         return inner
 
     def name_of(self, task: Task) -> str:
@@ -203,7 +206,8 @@ class ThreadState:
         if position is None:
             return
         self.saved = journal.load(position)
-        self.checkpoint, self.is_past = self.saved.checkpoint, position != latest
+        self.checkpoint = self.saved.checkpoint
+        self.is_past = position != latest
         if self.path:  # An edit from outside has no caller of its own, and must keep the last.
             for key in SUBGRAPH_KEYS & self.saved.metadata.keys():
                 self.metadata.setdefault(key, self.saved.metadata[key])
@@ -225,7 +229,8 @@ class ThreadState:
         may_wait: bool = False,
     ) -> None:
         """Go to `checkpoint`, whose values are the last one's after `results`."""
-        self.checkpoint, self.is_past = checkpoint, False
+        self.checkpoint = checkpoint
+        self.is_past = False
         self.serial += 1
         if self.journal is not None:
             metadata = {**self.metadata, "source": source}
@@ -255,7 +260,8 @@ class ThreadState:
         except BaseException:  # Also Ctrl-C in a reducer.
             self.flush()
             raise
-        self.is_taken_up, self.asked = False, None
+        self.is_taken_up = False
+        self.asked = None
         if self.path:
             for result in results:
                 if result.node != START:

@@ -38,8 +38,11 @@ class ToolCalls:
         scope: Scope,
         reply_to: Callable[[Call, Scope], Program[object]],
     ) -> None:
-        self._calls, self._scope, self._reply_to = calls, without_run_identity(scope), reply_to
-        self._tool_node, self._frame = tool_node, current_frame.get()
+        self._calls = calls
+        self._scope = without_run_identity(scope)
+        self._reply_to = reply_to
+        self._tool_node = tool_node
+        self._frame = current_frame.get()
         self._scopes = [self._scope] * len(calls)
         self._result_ids: list[str] = []
         """In a graph, what each call's result is saved under."""
@@ -74,9 +77,11 @@ class ToolCalls:
         turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), past=None)
         frame.require_clarity()
         # Servers repeat ids, and leave them out, so calls that look alike are counted.
-        per_tool, per_call_id = Counter[str](), Counter[object]()
+        per_tool = Counter[str]()
+        per_call_id = Counter[object]()
         for position, call in enumerate(self._calls):
-            name, id = call["name"], call["id"]
+            name = call["name"]
+            id = call["id"]
             identity = outline([spelled(turn.line, turn.number), name, id, per_call_id[name, id]])
             tool_place = ToolPlace(identity[:16], f"{name}.{per_tool[name]}", position)
             per_tool[name] += 1

@@ -52,7 +52,9 @@ class Turns:
     """Set once two calls cannot be told apart. That is harmless until the task runs again."""
 
     def __init__(self, place: Place, node: str, strand: object) -> None:
-        self._place, self._node, self._strand = place, node, strand
+        self._place = place
+        self._node = node
+        self._strand = strand
         self.lock: RLock = RLock()
 
     def caller(self, scope: Scope) -> Caller:
@@ -68,7 +70,8 @@ class Turns:
 
     def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
         """`mark` gives the likeness of the call's value. On a first run there is no `past`."""
-        place, is_a_stray = caller.place, caller.strand is not self._strand
+        place = caller.place
+        is_a_stray = caller.strand is not self._strand
         by_order = place.line(kind)
         with self.lock:
             if past is None and not is_a_stray:

@@ -26,7 +26,8 @@ def handed_in(spec: GraphSpec, frame: Frame, input: Value) -> Value:
 
 def _in_place_of_memory(spec: GraphSpec, frame: Frame, key: str, value: object) -> object:
     """If a subgraph and its parent both add a key up, the parent's total has it all."""
-    ours, theirs = spec.keys[key].reducer, frame.run.spec.keys.get(key)
+    ours = spec.keys[key].reducer
+    theirs = frame.run.spec.keys.get(key)
     is_added_up = ours not in (None, add_messages) and theirs and theirs.reducer
     is_shared = key in spec.output.keys and frame.handover.is_the_states(key, value)
     return Overwrite(value) if is_added_up and is_shared else value

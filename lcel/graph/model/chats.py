@@ -30,13 +30,15 @@ class Chat:
         new = identified(written)
         if any(message.type == "remove" for message in new):
             rest = Chat.of(add_messages(self._messages, new))
-            self._messages, self._places = rest._messages, rest._places
+            self._messages = rest._messages
+            self._places = rest._places
             return
         for message in new:
             self._put(message)
 
     def _put(self, message: BaseMessage) -> None:
-        messages, places = self._messages, self._places.setdefault(message.id, [])
+        messages = self._messages
+        places = self._places.setdefault(message.id, [])
         for place in places:  # A fork of this chat may have put the id elsewhere.
             if place < len(messages) and messages[place].id == message.id:
                 messages[place] = message

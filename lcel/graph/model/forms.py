@@ -63,7 +63,8 @@ class _Check:
         if reasons and all(reasons):
             yield "; or else ".join(reasons)
         if isinstance(value, dict):
-            fields, others = form.get("properties", {}), form.get("additionalProperties", True)
+            fields = form.get("properties", {})
+            others = form.get("additionalProperties", True)
             for key, each in value.items():
                 yield from self.problems(each, fields.get(key, others), f"{at}[{key!r}]")
         elif isinstance(value, list | tuple):

@@ -50,7 +50,9 @@ class Handover:
     _outputs: tuple[SubgraphOutput, ...] = ()
 
     def __init__(self, keys: Keys, values: Values, is_alone: bool) -> None:
-        self._keys, self._values, self._is_alone = keys, values, is_alone
+        self._keys = keys
+        self._values = values
+        self._is_alone = is_alone
         self.twins: dict[str, object] = {}
         """What the node has in place of the state's numbers and texts. See `lending.py`."""
         self._copies: dict[str, Any] = {}
@@ -122,7 +124,8 @@ class Handover:
 
     def _to_reduce(self, key: str, final: Any, written: list[Any], visit: Visit) -> Sequence[Any]:
         """The parent has a reducer for `key`, and already has what the subgraph started with."""
-        reducer, inner = self._keys[key].reducer, visit.keys[key].reducer
+        reducer = self._keys[key].reducer
+        inner = visit.keys[key].reducer
         tail = added(visit.start.get(key), final)
         # What it remembers of earlier calls is in `final` too.
         is_of_this_call = not (visit.remembers and inner)

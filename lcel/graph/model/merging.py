@@ -22,7 +22,8 @@ class Merge:
     """It takes the writes in order. `before` stays as it is, since tasks may still be reading."""
 
     def __init__(self, keys: Mapping[str, Key], before: Values) -> None:
-        self._keys, self._before = keys, before
+        self._keys = keys
+        self._before = before
         self._values = {**before}
         self._writers: dict[str, str] = {}
         """Who has last written each key. Such a key's value is this merge's own."""
@@ -71,7 +72,8 @@ class Merge:
             if reducer is add_messages:
                 self._chat(name).add(new)
             else:
-                old, is_ours = self._values[name], name in self._writers
+                old = self._values[name]
+                is_ours = name in self._writers
                 self._values[name] = _reduced(reducer, old, new, is_ours)
         except Exception as error:
             locate(error, f"the reducer of {name!r}, on what {writer!r} wrote")

@@ -119,7 +119,8 @@ def as_row(writer: str, update: Any) -> Values:
     if update is None:
         return {}
     if is_state_class(type(update)) and not isinstance(update, BaseMessage):
-        names, unset = Schema(type(update)).keys, unset_fields(update)
+        names = Schema(type(update)).keys
+        unset = unset_fields(update)
         return {name: getattr(update, name) for name in names if name not in unset}
     raise InvalidUpdateError(
         f"{_called(writer)} gives {reprlib.repr(update)} ({type(update).__name__}), but an update "

@@ -154,7 +154,8 @@ class Codec(NamedTuple):
             for key, item in data.items():
                 decoded[key] = item if type(item) is str else self.decode(item)
             return decoded
-        name, content = data[TAG], self.decode(data["v"])
+        name = data[TAG]
+        content = self.decode(data["v"])
         if name == "dict":
             return dict(content)
         if name == "object" and self.fetch is not None:

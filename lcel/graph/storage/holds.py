@@ -95,7 +95,8 @@ class Hold:
             self.look_again()
         else:
             self.look()
-        locks, name = locks_of(self.saver), f"{self.life} {self.thread}"
+        locks = locks_of(self.saver)
+        name = f"{self.life} {self.thread}"
         with self._writing:
             if locks.acquire(name):
                 self._undo.callback(locks.release, name)

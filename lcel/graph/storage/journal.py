@@ -30,7 +30,8 @@ class Journal(Reader):
 
     def __init__(self, hold: Hold, namespace: str, check: Callable[[], None]) -> None:
         super().__init__(hold, namespace)
-        self._hold, self._check = hold, check
+        self._hold = hold
+        self._check = check
         self.shadows: Shadows = Shadows(self._codec)
         self.sharing: Sharing = Sharing({})
         self._waiting: str | None = None
@@ -185,7 +186,8 @@ class Journal(Reader):
         def encoded(target: Target) -> Json:
             return self._encoded_target(target, links_of(target))
 
-        encode, links_of = self._codec.encode, self.sharing.finder(result.writes)
+        encode = self._codec.encode
+        links_of = self.sharing.finder(result.writes)
         writes = [[key, encode(value, f"The key {key!r}")] for key, value in result.writes]
         return [result.node, writes, [*map(encoded, result.goto)], [*map(encoded, result.routed)]]
 

@@ -24,7 +24,8 @@ class Lineage:
     """Of the records that were there when this was made."""
 
     def __init__(self, records: Records) -> None:
-        self._records, self._end = records, records.end
+        self._records = records
+        self._end = records.end
 
     def positions(self) -> Iterator[int]:
         """The positions of the checkpoints, newest first."""
@@ -106,7 +107,8 @@ class Lineage:
 
     def since_the_input(self, position: int) -> list[int]:
         """The positions of the checkpoints from the last input up to the one at `position`."""
-        chain, record = [position], self._records[position]
+        chain = [position]
+        record = self._records[position]
         while record["metadata"]["source"] != "input" and record["parent"] is not None:
             chain.append(self._parent_of(record))
             record = self._records[chain[-1]]

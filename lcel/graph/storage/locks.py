@@ -51,7 +51,8 @@ class _FileLocks(Locks):
 
     def __init__(self, database: str) -> None:
         super().__init__()
-        self._database, self._file = database, -1
+        self._database = database
+        self._file = -1
 
     def _lock(self, number: int) -> bool:
         if not self._held:

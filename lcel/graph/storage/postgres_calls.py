@@ -22,10 +22,12 @@ def numbered_texts(
     connection: Connection[Any], statement: str, texts: Sequence[str]
 ) -> list[tuple[int, str | None]]:
     """The rows of a query for a number and a text."""
-    result, encoding = _result(connection, statement, texts), connection.info.encoding
+    result = _result(connection, statement, texts)
+    encoding = connection.info.encoding
     rows: list[tuple[int, str | None]] = []
     for row in range(result.ntuples):
-        number, text = result.get_value(row, 0), result.get_value(row, 1)
+        number = result.get_value(row, 0)
+        text = result.get_value(row, 1)
         assert number is not None
         rows.append((int(number), None if text is None else text.decode(encoding)))
     return rows

@@ -32,7 +32,8 @@ class AdvisoryLocks(Locks):
         self, connect: Callable[[], Connection[Any]], patiently: Callable[[Callable[[], Any]], Any]
     ) -> None:
         super().__init__()
-        self._connect, self._patiently = connect, patiently
+        self._connect = connect
+        self._patiently = patiently
         self._connection: Connection[Any] | None = None
 
     def _lock(self, number: int) -> bool:

@@ -199,7 +199,8 @@ class Server:
         return cursor
 
     def _patiently(self, attempt: Callable[[], T]) -> T:
-        deadline, pause = time.monotonic() + PATIENCE, 0.001
+        deadline = time.monotonic() + PATIENCE
+        pause = 0.001
         while True:
             try:
                 return attempt()

@@ -92,7 +92,8 @@ def _tasks(records: Records, kept: list[int], remembered: int | None) -> _Tasks:
         return [task[0] for task in records[position]["tasks"]]
 
     lineage = Lineage(records)
-    waiting, forgotten = [], []
+    waiting = []
+    forgotten = []
     if kept:
         notes = lineage.progress(kept[-1]).get("notes", {})
         waiting = [id for id in ids_at(kept[-1]) if "result" not in notes.get(id, ())]

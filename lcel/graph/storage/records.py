@@ -56,7 +56,8 @@ class Records:
         position, life, is_first = _head(text)
         if is_first:
             self._first = position
-        self._texts[position], self._lives[position] = text, life
+        self._texts[position] = text
+        self._lives[position] = life
         return position
 
     def _present_life(self) -> str | None:

@@ -155,7 +155,8 @@ def _with(value: Any, route: Sequence[Hop], part: object) -> object:
     """`value` with `part` at the end of `route`. All but a tuple is changed in place."""
     if not route:
         return part
-    hop, old = route[0], _at(value, route[:1])
+    hop = route[0]
+    old = _at(value, route[:1])
     new = _with(old, route[1:], part)
     if new is old:
         return value

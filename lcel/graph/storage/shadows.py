@@ -81,7 +81,8 @@ class Watch:
     """Tells whether some objects have changed in place, while other threads may be at them."""
 
     def __init__(self, objects: list[object]) -> None:
-        self._objects, self._shadow = objects, Shadow(objects, None)
+        self._objects = objects
+        self._shadow = Shadow(objects, None)
         self._outline = outline(objects) if self._shadow.is_blind() else None
 
     def has_changed(self) -> bool:
@@ -150,7 +151,8 @@ class Shadow:
             self.stored = self.stored[:kept] + codec.encode(items[kept:], where)
         else:
             self.stored = codec.encode(value, where)
-        self._value, self._sure = value, kept
+        self._value = value
+        self._sure = kept
         del self._items[kept:], self._copies[kept:]
         self._add(items[kept:])
         return self.stored
@@ -200,7 +202,8 @@ class _Record:
     __slots__ = ("_attributes", "_record")
 
     def __init__(self, record: object, attributes: object) -> None:
-        self._record, self._attributes = record, attributes
+        self._record = record
+        self._attributes = attributes
 
     def __eq__(self, other: object) -> bool:
         return other is self._record and self._attributes == _attributes(other)

@@ -126,7 +126,8 @@ class SqlStore(Sql, BaseStore):
             yield from page
             if len(page) < size:
                 return
-            after, offset = page[-1].rowid, 0
+            after = page[-1].rowid
+            offset = 0
 
     def list_namespaces(
         self,
@@ -179,7 +180,8 @@ class SqlStore(Sql, BaseStore):
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> None:
         """Sweep on a thread, by default every 5 minutes, until stopped or the store is closed."""
         minutes = sweep_interval_minutes or self._ttl.get("sweep_interval_minutes", 5)
-        seconds, stop = _seconds(minutes), Event()
+        seconds = _seconds(minutes)
+        stop = Event()
 
         def sweep() -> None:
             while not stop.wait(seconds):
@@ -194,7 +196,8 @@ class SqlStore(Sql, BaseStore):
 
     def stop_ttl_sweeper(self) -> None:
         if self._sweeper is not None:
-            (thread, stop), self._sweeper = self._sweeper, None
+            thread, stop = self._sweeper
+            self._sweeper = None
             stop.set()
             thread.join()
 

@@ -137,7 +137,8 @@ class Database(Sql):
             return selected(self._connection, _named(query), parameters).fetchall()
 
     def _commit(self, statements: Sequence[Statement], only_if: Statement | None = None) -> int:
-        conn, count = self._connection, 0
+        conn = self._connection
+        count = 0
         with self._turn(writes=True):
             if only_if is not None and not conn.execute(_named(only_if[0]), only_if[1]).fetchall():
                 return 0
@@ -171,7 +172,8 @@ def _transaction(conn: sqlite3.Connection) -> Iterator[None]:
     commit: Callable[[], object] = conn.commit
     rollback: Callable[[], object] = conn.rollback
     if getattr(conn, "autocommit", None) is True:  # In this mode those two do nothing.
-        commit, rollback = partial(conn.execute, "COMMIT"), partial(conn.execute, "ROLLBACK")
+        commit = partial(conn.execute, "COMMIT")
+        rollback = partial(conn.execute, "ROLLBACK")
     if not conn.in_transaction:
         conn.execute("BEGIN IMMEDIATE")  # Only then does SQLite wait for another writer.
     try:

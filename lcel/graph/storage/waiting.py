@@ -59,7 +59,8 @@ class _Queue:
 
     def __init__(self) -> None:
         self._calls: deque[tuple[Future[Outcome], Callable[[], object]]] = deque()
-        self._workers, self._lock = 0, Lock()
+        self._workers = 0
+        self._lock = Lock()
 
     def submit(self, call: Callable[[], object]) -> Future[Outcome]:
         job: Future[Outcome] = Future()

@@ -16,7 +16,8 @@ CONFIGS = ("lcel.base.config.RunnableConfig", "langchain_core.runnables.config.R
 RUNNABLES = ("lcel.core.runnable.Runnable", "langchain_core.runnables.base.Runnable")
 MESSAGES = ("lcel.llm.messages.BaseMessage", "langchain_core.messages.base.BaseMessage")
 TOOL_MESSAGES = ("lcel.llm.messages.ToolMessage", "langchain_core.messages.tool.ToolMessage")
-START, END = "__start__", "__end__"
+START = "__start__"
+END = "__end__"
 #: In a name or a text, it stands for a part that is computed.
 GAP = "\0"
 #: The methods that run a step, that fill in a prompt, and that add to a graph.

@@ -109,7 +109,9 @@ class _Comparison:
         if isinstance(have, Input):
             self.needs.record(have, Either(tuple(options)))
             return None
-        outer, asked, failures = self.needs, [], []
+        outer = self.needs
+        asked = []
+        failures = []
         for option in options:
             self.needs = Needs(outer.as_type)
             if mismatch := self._one(have, option):
@@ -155,7 +157,8 @@ class _Comparison:
         return self._type(have, need)
 
     def _row(self, have: Shape, need: Shape) -> Mismatch | None:
-        row, wanted = as_row(have), as_row(need)
+        row = as_row(have)
+        wanted = as_row(need)
         if row is None or wanted is None:
             return None if isinstance(need, Row) and _has_keys(have) else Mismatch(have, need)
         for key, value in wanted.fields.items():

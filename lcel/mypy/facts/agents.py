@@ -37,8 +37,10 @@ DEFAULT_STATES = {
 
 class AgentReader:
     def __init__(self, readers: Readers, call: Call) -> None:
-        self._readers, self._call = readers, call
-        self._checker, self._sources = readers.checker, readers.checker.sources
+        self._readers = readers
+        self._call = call
+        self._checker = readers.checker
+        self._sources = readers.checker.sources
 
     def graph(self) -> Graph:
         call = self._call
@@ -99,7 +101,8 @@ class AgentReader:
         return held if held and self._readers.schemas.of(held).validates else ANY
 
     def _nodes(self, state: Schema, hooks: list[Hook]) -> Iterator[Node]:
-        call, steps = self._call, self._readers.steps
+        call = self._call
+        steps = self._readers.steps
         unknown = Known.of(self._checker, ANY)
         writes = {"messages": Write("messages", call.expr, unknown)}
         if written := call.argument("response_format"):

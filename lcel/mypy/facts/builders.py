@@ -33,7 +33,8 @@ class Builder:
     """All that is done with the builder that each of the `starts` stands for."""
 
     def __init__(self, sources: Sources, origin: Expression, starts: Iterable[Expression]) -> None:
-        self._sources, self._origin = sources, origin
+        self._sources = sources
+        self._origin = origin
         self._seen: set[tuple[Expression, int]] = set()
         self._frames: list[Frame] = []  # They are kept for their ids.
         self.additions: list[Addition] = []
@@ -97,7 +98,8 @@ class Builder:
             if method.name in BUILDING:
                 self.escape = self.escape or method
         elif method.name == "compile":
-            self.compiles += [] if call in self.compiles else [call]
+            if call not in self.compiles:
+                self.compiles.append(call)
         elif method.name in BUILDING:
             for occasion, is_made in self._occasions(method, frame):
                 addition = Addition(Call(call, method.name), occasion, is_sure and is_made)
@@ -118,7 +120,8 @@ class Builder:
             case around:
                 is_edited = around in home.items_set
         if is_edited:
-            self._is_edited, self.escape = True, self.escape or table
+            self._is_edited = True
+            self.escape = self.escape or table
 
     def _assigned(self, target: Expression, frame: Frame, is_sure: bool) -> None:
         home = self._sources.home(target)
@@ -138,7 +141,8 @@ class Builder:
 
     def _in_relatives(self, attribute: MemberExpr) -> None:
         """A mixin in another module may add to `self.builder`, and so may an unseen subclass."""
-        sources, home = self._sources, self._sources.home(attribute)
+        sources = self._sources
+        home = self._sources.home(attribute)
         info = home.owner(attribute.expr)
         if info is None:
             return
@@ -191,7 +195,8 @@ class Builder:
 
     def _entries(self, expr: Expression, frame: Frame, depth: int) -> list[tuple[Frame, bool]]:
         """The calls of a helper that reaches the builder as a global or through `self`."""
-        sources, home = self._sources, self._sources.home(expr)
+        sources = self._sources
+        home = self._sources.home(expr)
         function = home.control.function_around(expr)
         if not isinstance(function, FuncDef) or home.control.is_inside(self._origin, function):
             return [(frame, True)]

@@ -30,7 +30,8 @@ ValueOf = Callable[[Expression], Value]
 
 def effects_of(checker: Checker, value_of: ValueOf, callee: Callee, state: Var | None) -> Effects:
     """The effects of a function whose parameter `state` is given the state."""
-    sources, function = checker.sources, callee.function
+    sources = checker.sources
+    function = callee.function
     with sources.within(callee.frame):
         uses = uses_of(sources, state, function, as_given=True) if state else []
         reader = Exits(checker, value_of, state)
@@ -47,7 +48,9 @@ class Exits:
     """Reads what a step returns, or what a graph is called with."""
 
     def __init__(self, checker: Checker, value_of: ValueOf, state: Var | None = None) -> None:
-        self._checker, self._sources, self._value_of = checker, checker.sources, value_of
+        self._checker = checker
+        self._sources = checker.sources
+        self._value_of = value_of
         self.updates: Updates = Updates(checker, value_of, state)
 
     def of_function(self, function: FuncItem) -> Iterator[Exit]:
@@ -114,11 +117,13 @@ class Exits:
         # Its update and its targets are those of the parent graph.
         if command.argument("graph"):
             return Exit(where, value, Update(where), is_command=True, leaves=True)
-        written, goto = command.argument("update"), command.argument("goto")
+        written = command.argument("update")
+        goto = command.argument("goto")
         update = self.updates.update(written) if written else Update(where)
         targets = self.targets(goto) if goto else []
         if command.is_spread:
-            update, targets = update._replace(is_open=True), [*targets, Target(where, None)]
+            update = update._replace(is_open=True)
+            targets = [*targets, Target(where, None)]
         return Exit(where, value, update, targets, is_command=True)
 
     def _listed(self, named: Expression, listed: Expression) -> list[Target]:
@@ -145,7 +150,8 @@ class Exits:
 
     def _target(self, value: Expression, where: Expression) -> Target:
         if send := call_of(value, "Send"):
-            node, given = send.argument("node", 0), send.argument("arg", 1)
+            node = send.argument("node", 0)
+            given = send.argument("arg", 1)
             payload = self.updates.update(given) if given else Update(value, is_open=True)
             return Target(node or value, literals.text(self._checker, node), payload)
         name = literals.text_with_gaps(self._checker, value)
@@ -237,7 +243,8 @@ def _handed_on(sources: Sources, state: Var, function: FuncItem) -> Iterator[Exp
 
 
 def _may_stop(sources: Sources, start: FuncItem) -> bool:
-    seen, pending = {start}, [start]
+    seen = {start}
+    pending = [start]
     while pending:
         body = pending.pop().body
         if any(isinstance(each, nodes.RaiseStmt) for each in within(body)):

@@ -55,8 +55,11 @@ class GraphReader:
         self, readers: Readers, origin: Expression, held: Instance, builder: Builder
     ) -> None:
         self._readers = readers
-        self._checker, self._sources = readers.checker, readers.checker.sources
-        self._origin, self._held, self._builder = origin, held, builder
+        self._checker = readers.checker
+        self._sources = readers.checker.sources
+        self._origin = origin
+        self._held = held
+        self._builder = builder
         self._made = call_of(origin, "StateGraph")
         self._nodes: list[tuple[Node, Reading, Schema | None]] = []
         self._routers: list[tuple[Router, Reading]] = []
@@ -122,7 +125,8 @@ class GraphReader:
 
     def _shown(self, state: Schema) -> list[Node]:
         """The nodes, each with the keys that it is shown."""
-        sent, has_an_unseen_router = self._sent_to(), self._has_an_unseen_router()
+        sent = self._sent_to()
+        has_an_unseen_router = self._has_an_unseen_router()
         found = []
         for node, reading, own in self._nodes:
             may_be_any = None in sent or (bool(sent) and GAP in node.name)
@@ -247,7 +251,9 @@ class GraphReader:
             self._obstacle = self._obstacle or call.expr
         added = []
         for entry in entries or ():
-            first, second, *_ = *(literals.items(self._checker, entry) or [entry]), None
+            # An entry is a function, or a pair of a name and a function.
+            first, *rest = literals.items(self._checker, entry) or [entry]
+            second = rest[0] if rest else None
             added.append(Target(entry, self._add_node(addition, first, second)))
         for source, target in pairwise(added):
             self._edges.append(Edge([source], target, call.expr, addition.is_sure))
@@ -263,7 +269,8 @@ class GraphReader:
 
     def _add_router(self, addition: Addition, source: Expression | None, *, skip: int) -> None:
         call = addition.call
-        path, table = call.argument("path", skip), call.argument("path_map", skip + 1)
+        path = call.argument("path", skip)
+        table = call.argument("path_map", skip + 1)
         if source is None or path is None:
             return
         paths = None if table is None else self._paths(table)
@@ -314,7 +321,8 @@ class GraphReader:
     def _target(self, written: Expression, near: Expression | None = None) -> Target:
         # A constant from another module is blamed where it is used.
         is_elsewhere = near and self._sources.home(written) is not self._sources.home(near)
-        where, name = near if near and is_elsewhere else written, self._key(written)
+        where = near if near and is_elsewhere else written
+        name = self._key(written)
         return Target(where, name, given=None if name else self._readers.value_of(written))
 
     def _names(self, written: Expression | None) -> list[str]:

@@ -27,7 +27,9 @@ class Inside:
     """The code that a graph's steps mention: their functions, and those functions' helpers."""
 
     def __init__(self, checker: Checker, graph: Graph) -> None:
-        self._checker, self._sources, self._graph = checker, checker.sources, graph
+        self._checker = checker
+        self._sources = checker.sources
+        self._graph = graph
         self._has_hidden_code = graph.obstacle is not None
 
     def questions(self) -> list[Question] | None:
@@ -137,7 +139,8 @@ _TAKEN_AS_THEY_ARE = ("builtins.bool", "builtins.int", "builtins.float", "builti
 def _lacks_a_field(given: Value, record: TypeInfo) -> bool:
     """Whether a dict lacks a field that has no default, and has no key that may be an alias."""
     assert isinstance(given, Known)
-    have, fields = as_row(given.shape), fields_of(record)
+    have = as_row(given.shape)
+    fields = fields_of(record)
     # The last two bases are `BaseModel` and `object`. A config may give fields aliases.
     is_configured = any("model_config" in each.names for each in record.mro[:-2])
     if have is None or have.rest is not None or is_configured:

@@ -22,7 +22,8 @@ class Middleware:
 
     def __init__(self, readers: Readers) -> None:
         self._readers = readers
-        self._checker, self._sources = readers.checker, readers.checker.sources
+        self._checker = readers.checker
+        self._sources = readers.checker.sources
         self.schemas: list[Schema] = []
         self.hooks: list[Hook] = []
         self.classes: list[Target] = []

@@ -13,7 +13,9 @@ class Reach:
     """How far a value gets, that one of the `writers` writes to a key. `START` writes the input."""
 
     def __init__(self, graph: Graph, key: str, writers: Iterable[str]) -> None:
-        self._graph, self._key, self._flow = graph, key, Flow(graph)
+        self._graph = graph
+        self._key = key
+        self._flow = Flow(graph)
         replacing = {node.name for node in graph.nodes if self._is_replaced_by(node)}
         #: The nodes after which the key may hold the value.
         self._keeping = reached(writers, lambda name: self._flow.after(name) - replacing)

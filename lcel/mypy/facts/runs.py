@@ -65,7 +65,8 @@ def _given(readers: Readers, given: Expression) -> Exit:
 
 
 def _answer(readers: Readers, command: Call | None) -> Value | None:
-    checker, resume = readers.checker, command.argument("resume") if command else None
+    checker = readers.checker
+    resume = command.argument("resume") if command else None
     if resume is None:
         return None
     answer = readers.value_of(resume)

@@ -59,7 +59,8 @@ class Declared(NamedTuple):
     is_plain: bool = False
 
 
-NO_REDUCER, UNKNOWN_REDUCER = Declared(Reducer.NONE), Declared(Reducer.UNKNOWN)
+NO_REDUCER = Declared(Reducer.NONE)
+UNKNOWN_REDUCER = Declared(Reducer.UNKNOWN)
 
 
 class Schemas:
@@ -107,7 +108,8 @@ class Schemas:
         is_indexed = not is_object or info.get("__getitem__") is not None
         if not channels:
             attributes = DICT_ATTRIBUTES if info.fullname == "builtins.dict" else None
-        is_open, value = not channels, Known.of(self._checker, held)
+        is_open = not channels
+        value = Known.of(self._checker, held)
         return Schema(plain(info.name), channels, is_open, attributes, is_indexed, validates, value)
 
     def _channel(self, info: TypeInfo, key: str, held: Type, is_object: bool) -> Channel:

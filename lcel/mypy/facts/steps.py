@@ -47,8 +47,10 @@ class Reading(NamedTuple):
 
 class Steps:
     def __init__(self, checker: Checker, schemas: Schemas, value_of: ValueOf) -> None:
-        self._checker, self._sources = checker, checker.sources
-        self._schemas, self._value_of = schemas, value_of
+        self._checker = checker
+        self._sources = checker.sources
+        self._schemas = schemas
+        self._value_of = value_of
         self.tools: Tools = Tools(checker, value_of)
 
     def read(self, action: Expression) -> list[Reading]:
@@ -90,7 +92,8 @@ class Steps:
 
     def shown(self, step: Step, sees: Schema | None) -> Step:
         """The step, with the keys that it is shown. A pipeline's output follows from them."""
-        step, action = step._replace(sees=sees), step.where
+        step = step._replace(sees=sees)
+        action = step.where
         is_unseen = step.effects is None and step.subgraph is None and step.label != A_TOOL
         if not is_unseen or not isinstance(action, Expression):
             return step

@@ -104,7 +104,8 @@ def _is_private(checker: Checker, graph: Expression | None) -> bool:
     """Whether it is compiled here with a saver of its own, and is only used to call its methods."""
     if not isinstance(graph, NameExpr):
         return False
-    home, made = checker.sources.home(graph), checker.resolve(graph)
+    home = checker.sources.home(graph)
+    made = checker.resolve(graph)
     if not isinstance(made, CallExpr) or method_name(made) != "compile" or made not in home.control:
         return False
     saver = Call(made, "compile").argument("checkpointer", 0)

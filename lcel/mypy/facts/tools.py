@@ -26,7 +26,9 @@ from lcel.mypy.syntax.statements import method_name, receiver
 
 class Tools:
     def __init__(self, checker: Checker, value_of: ValueOf) -> None:
-        self._checker, self._sources, self._value_of = checker, checker.sources, value_of
+        self._checker = checker
+        self._sources = checker.sources
+        self._value_of = value_of
 
     def step(self, listed: Expression, where: Expression) -> Step:
         """A step that runs tools. They answer in `messages`, and may write more by `Command`."""

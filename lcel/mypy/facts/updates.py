@@ -43,8 +43,10 @@ class Updates:
     def __init__(
         self, checker: Checker, value_of: Callable[[Expression], Value], state: Var | None = None
     ) -> None:
-        self._checker, self._sources = checker, checker.sources
-        self._value_of, self._state = value_of, state
+        self._checker = checker
+        self._sources = checker.sources
+        self._value_of = value_of
+        self._state = state
         self._following: set[Expression] = set()
         self._uses: dict[tuple[Var, int], tuple[Frame, list[Use]]] = {}
 
@@ -98,14 +100,18 @@ class Updates:
         return found
 
     def _of_name(self, name: NameExpr, variable: Var) -> list[Way]:
-        home, frame = self._sources.home(name), self._sources.frame
+        home = self._sources.home(name)
+        frame = self._sources.frame
         reaching = home.reaching(name)
         assigned = [each for each in reaching if each.value is not name]
         is_as_given = len(assigned) < len(reaching) or not reaching
         if variable is self._state:
             found = [Way(name, frame, Update(name, has_state=True))] if is_as_given else []
             for binding in assigned:
-                found += self.ways(binding.value) if binding.block else [Way(name, frame)]
+                if binding.block:
+                    found += self.ways(binding.value)
+                else:
+                    found.append(Way(name, frame))
         else:
             found = self._in_frames(self._sources.alternatives(name))
         if not any(each.update for each in found):

@@ -29,7 +29,8 @@ class Known:
     """A `Value` of the shape that `find` gives."""
 
     def __init__(self, checker: Checker, find: Callable[[], Shape]) -> None:
-        self._checker, self._find = checker, find
+        self._checker = checker
+        self._find = find
 
     @classmethod
     def of(cls, checker: Checker, shape: Shape) -> "Known":

@@ -41,7 +41,9 @@ class Builder:
         self._result: Instance | None = None
 
     def __call__(self, ctx: FunctionSigContext | MethodSigContext) -> CallableType:
-        checker, signature, expr = Checker(ctx.api), ctx.default_signature, ctx.context
+        checker = Checker(ctx.api)
+        signature = ctx.default_signature
+        expr = ctx.context
         returns = library_instance(_erased(signature).ret_type, "Runnable")
         if not checker.is_checking() or returns is None or not isinstance(expr, CallExpr | OpExpr):
             return signature
@@ -107,9 +109,11 @@ def _as_expected(returns: Instance, expected: Instance) -> Instance:
 
 def _shown(checker: Checker, expr: Expression, returns: Instance, summary: Summary) -> Instance:
     """The type that mypy goes by, which has to suit whatever takes this pipeline's place later."""
-    need, output = summaries.input_type(checker, summary.needs), summary.output
+    need = summaries.input_type(checker, summary.needs)
+    output = summary.output
     if expr in checker.bindings.replaced or expr in checker.bindings.changed:
-        need, output = ANY, opened(output)
+        need = ANY
+        output = opened(output)
     # `chain = prompt` and then `chain |= model`: the variable needs a type that both fit.
     if expr in checker.bindings.grown:
         base = library_base(returns.type, "RunnableSerializable") or library_base(

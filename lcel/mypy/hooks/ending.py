@@ -18,7 +18,8 @@ from lcel.mypy.values.trace import Trace
 
 
 def check_module(checker: Checker) -> None:
-    program, module = Program(checker), checker.bindings.module
+    program = Program(checker)
+    module = checker.bindings.module
     ending = _Ending(program)
     graphs: list[Graph] = []
     contained(checker, module, lambda: graphs.extend(program.graphs()))
@@ -33,7 +34,8 @@ def check_module(checker: Checker) -> None:
 
 class _Ending:
     def __init__(self, program: Program) -> None:
-        self._program, self._checker = program, program.checker
+        self._program = program
+        self._checker = program.checker
         self._reported: set[tuple[str, nodes.Context]] = set()
         self._visited: set[tuple[Trace, nodes.Node]] = set()
 
@@ -71,7 +73,8 @@ class _Ending:
         """Follow the libraries' values into a function, unless the call is blamed for them."""
         if not any(map(trace.type_of, call.args)) or not (callee := trace.helper(call)):
             return
-        inside, function = trace.in_helper(callee, call), callee.function
+        inside = trace.in_helper(callee, call)
+        function = callee.function
         if inside is trace or (inside, function) in self._visited:
             return
         self._visited.add((inside, function))

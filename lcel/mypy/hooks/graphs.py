@@ -36,7 +36,8 @@ from lcel.mypy.syntax.checker import Checker
 
 def called(ctx: MethodSigContext) -> CallableType:
     """The signature for one call. What the call is given is checked at the end of the module."""
-    checker, signature = Checker(ctx.api), running.run(ctx)
+    checker = Checker(ctx.api)
+    signature = running.run(ctx)
     match ctx.context, get_proper_type(ctx.type):
         case CallExpr(callee=MemberExpr() as method) as expr, Instance() as held:
             call = Call(expr, method.name, method.expr)
@@ -90,7 +91,8 @@ def _labelled(checker: Checker, call: Call, declared: Type, modes: set[str | Non
 
 def _is_unpacked(checker: Checker, call: Call) -> bool:
     """Whether it is read as in `for mode, chunk in ...`, after which mypy narrows nothing."""
-    home, size = checker.bindings, 3 if literals.is_set(call.argument("subgraphs")) else 2
+    home = checker.bindings
+    size = 3 if literals.is_set(call.argument("subgraphs")) else 2
     loop = home.control.parent(call.expr)
     around = loop if isinstance(loop, ForStmt) else home.control.function_around(call.expr)
     for target in home.expressions:

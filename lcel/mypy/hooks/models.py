@@ -33,7 +33,8 @@ from lcel.mypy.values.kinds import is_a_model
 
 def prompt(ctx: FunctionContext | MethodContext) -> Type:
     """A new prompt, which needs its template's variables."""
-    checker, result = Checker(ctx.api), get_proper_type(ctx.default_return_type)
+    checker = Checker(ctx.api)
+    result = get_proper_type(ctx.default_return_type)
     call = library_call(checker, ctx.context) if isinstance(ctx.context, CallExpr) else None
     if call is None or not isinstance(result, Instance) or not summaries.is_template(result):
         return result
@@ -57,7 +58,9 @@ def formatted(ctx: MethodContext) -> Type:
     """`prompt.format(...)`, whose keywords must fill the template."""
     checker = Checker(ctx.api)
     if isinstance(expr := ctx.context, CallExpr) and method_name(expr) and checker.is_checking():
-        walk, call, template = Walk(checker, any_step), Call(expr, "format"), receiver(expr)
+        walk = Walk(checker, any_step)
+        call = Call(expr, "format")
+        template = receiver(expr)
         if library_instance(ctx.type, "Runnable"):
             variables = templates.variables_of(walk.stored(template))
         else:
@@ -69,11 +72,13 @@ def formatted(ctx: MethodContext) -> Type:
 
 def structured(ctx: MethodContext) -> Type:
     """`model.with_structured_output(X)`, which gives an `X`."""
-    checker, result = Checker(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    checker = Checker(ctx.api)
+    result = library_instance(ctx.default_return_type, "Runnable")
     if result is None or not isinstance(ctx.context, CallExpr):
         return ctx.default_return_type
     call = Call(ctx.context, "with_structured_output")
-    schema, raw = call.argument("schema", 0), call.argument("include_raw")
+    schema = call.argument("schema", 0)
+    raw = call.argument("include_raw")
     held = get_proper_type(checker.type_of(schema)) if schema else ANY
     output: Type = ANY
     if literals.is_set(raw):
@@ -100,7 +105,8 @@ def tool(ctx: FunctionContext) -> Type:
 
     The arguments may have any types, since pydantic converts them.
     """
-    checker, result = Checker(ctx.api), library_instance(ctx.default_return_type, "Runnable")
+    checker = Checker(ctx.api)
+    result = library_instance(ctx.default_return_type, "Runnable")
     match [get_proper_type(each) for group in ctx.arg_types for each in group]:
         case [CallableType() as function] if result and not function.is_type_obj():
             asked = [each.name for each in function.formal_arguments() if _is_asked_for(each)]

@@ -62,7 +62,9 @@ _ITERATORS = {
 
 def run(ctx: MethodSigContext) -> CallableType:
     """The signature for one call of a pipeline."""
-    checker, signature, expr = Checker(ctx.api), ctx.default_signature, ctx.context
+    checker = Checker(ctx.api)
+    signature = ctx.default_signature
+    expr = ctx.context
     if not checker.is_checking() or not isinstance(expr, CallExpr):
         return signature
     match expr.callee, ctx.type, ctx.args:
@@ -82,8 +84,12 @@ class _Run:
         held: Instance,
         declared: CallableType,
     ) -> None:
-        self.checker, self.call, self.pipeline, self.held = checker, call, pipeline, held
-        self.declared, self.mode = declared, MODES[call.name]
+        self.checker = checker
+        self.call = call
+        self.pipeline = pipeline
+        self.held = held
+        self.declared = declared
+        self.mode = MODES[call.name]
         self.walk = Walk(checker, any_step, sample=True)
         self.summary = self.walk.stored(pipeline)
 
@@ -178,7 +184,8 @@ class _Run:
 
         `Box(1)` is a `Box[int]` on its own, and a `Box[float]` where one is expected.
         """
-        value, declared = literals.value(self.checker, argument), self.declared.arg_types[0]
+        value = literals.value(self.checker, argument)
+        declared = self.declared.arg_types[0]
         shown = summaries.runnable_arguments(self.held)[0]
         is_all_declared = self.summary and self.summary.needs == (shown,)
         if is_all_declared and self.walk.needs.require(value, declared):
@@ -187,7 +194,8 @@ class _Run:
         return value
 
     def _returns(self, output: Shape) -> Type:
-        declared, depth = self._result(), self.mode.depth
+        declared = self._result()
+        depth = self.mode.depth
         if depth is None:
             return declared
         error = self.checker.named("builtins.Exception")
@@ -212,7 +220,8 @@ class _Run:
 
     def _as_used(self, output: Shape, depth: int) -> Type:
         """The type of the output, as the code around the call goes on to use it."""
-        call, bindings = self.call.expr, self.checker.bindings
+        call = self.call.expr
+        bindings = self.checker.bindings
         for expected in members(inside(self.checker.expected(call) or ANY, depth)):
             # A list of rows is no list of dicts to mypy, though each row is a dict.
             is_dict = isinstance(expected, TypedDictType) or (depth and _is_plain_dict(expected))

@@ -28,7 +28,8 @@ def pipeline(checker: Checker, expr: Expression, summarise: Callable[[], Summary
     if call and call.receiver and call.name not in (".pipe", ".assign", ".pick"):
         return  # It only wraps a step.
     summary = summarise()
-    takes, gives = describe(checker, _merged(summary.needs)), describe(checker, summary.output)
+    takes = describe(checker, _merged(summary.needs))
+    gives = describe(checker, summary.output)
     text = summary.lost or f"takes {takes}, gives {gives}"
     tell(checker, Subject(place(checker, expr), "pipeline", bool(summary.lost), text))
 

@@ -90,7 +90,8 @@ class _Parameter:
     """What a function's body does with one parameter."""
 
     def __init__(self, checker: Checker, function: FuncDef, variable: Var) -> None:
-        self._checker, self._home = checker, checker.sources.home(function)
+        self._checker = checker
+        self._home = checker.sources.home(function)
         self._variable = variable
 
     def is_declared_amiss(self, declared: Type, given: Type) -> bool:
@@ -143,7 +144,8 @@ class _Parameter:
         """Whether a value does as well here as the one that is expected."""
         if not self._mismatch(held, expected):
             return True
-        held, expected = get_proper_type(held), get_proper_type(expected)
+        held = get_proper_type(held)
+        expected = get_proper_type(expected)
         around = self._home.control.parent(place)
         if all(arguments(each, "builtins.list") for each in (held, expected)):
             is_counted = isinstance(place, CallExpr) and callee_name(place) == "builtins.len"

@@ -31,7 +31,8 @@ def meets(walk: Walk, call: Call, demands: Demands) -> None:
 
 def misspells(walk: Walk, config: Expression | None) -> bool:
     """Blame a key of a config that is nearly a real one. Any other may be meant as a setting."""
-    info, before = walk.checker.defined(*CONFIGS), len(walk.problems)
+    info = walk.checker.defined(*CONFIGS)
+    before = len(walk.problems)
     known = info.typeddict_type.items if info and info.typeddict_type else {}
     for key, value in ((config and literals.keyed(walk.checker, config)) or {}).items():
         if config and key and key not in known and (near := suggestion(key, known, likeness=0.85)):

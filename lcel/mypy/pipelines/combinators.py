@@ -52,7 +52,9 @@ def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
     steps: list[Expression | None] = [call.receiver, call.argument("first")]
     if middle := call.argument("middle"):
         listed = literals.items(walk.checker, middle)
-        steps += [nodes.TempNode(ANY)] if listed is None else listed
+        if listed is None:
+            listed = [nodes.TempNode(ANY)]  # One unknown step stands for them all.
+        steps += listed
     for step, kind in zip(call.expr.args, call.expr.arg_kinds):
         if kind.is_star() or kind.is_positional():
             steps.append(nodes.TempNode(ANY) if kind.is_star() else step)
@@ -96,7 +98,8 @@ def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _pick(walk: Walk, call: Call, flow: Flow) -> Shape:
-    flow, keys = _after_receiver(walk, call, flow), call.argument("keys", 0)
+    flow = _after_receiver(walk, call, flow)
+    keys = call.argument("keys", 0)
     if key := literals.text(walk.checker, keys):
         return part(flow.shape, key) if walk.require(call.expr, flow, Row({key: ANY})) else ANY
     names = [literals.text(walk.checker, each) for each in literals.items(walk.checker, keys) or []]
@@ -122,7 +125,8 @@ def _retry(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
-    before, output = walk.demands.settings, _unchanged(walk, call, flow)
+    before = walk.demands.settings
+    output = _unchanged(walk, call, flow)
     if call.positional or call.is_spread or {*call.keywords} - {"run_name", "tags", "callbacks"}:
         # It may bind a `session_id`, so the caller need not give one.
         walk.demands = walk.demands._replace(settings=before)
@@ -181,7 +185,8 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
 
 
 def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
-    inner, store = call.argument("runnable", 0), call.argument("get_session_history", 1)
+    inner = call.argument("runnable", 0)
+    store = call.argument("get_session_history", 1)
     finder = store and InputUses.of(walk.checker.sources, store)
     takes_an_id = finder and finder.variable
     if takes_an_id and not call.is_spread and not call.argument("history_factory_config"):

@@ -81,7 +81,8 @@ class Body:
 
     def require_keys(self) -> bool:
         """Require the keys that the body reads whichever way its conditions go."""
-        handed_on, sure = self._handed_on(), self.reads.sure_parts
+        handed_on = self._handed_on()
+        sure = self.reads.sure_parts
         needs = [_reading(path) for path in map(self.reads.path, sure) if path]
         needs += [handed_on[each] for each in sure if each in handed_on]
         return all(self.walk.require(self.step, self.flow, need) for need in needs)

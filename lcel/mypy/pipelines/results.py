@@ -79,7 +79,8 @@ def _received(walk: Walk, call: Call, flow: Flow) -> Tracks:
     values, errors, plain = _split(output)
     walk.unfinished |= depends_on_input(output)
     if any(not is_unknown(each) and not isinstance(each, Input) for each in plain):
-        found, source = describe(walk.checker, output), label(call.receiver or call.expr)
+        found = describe(walk.checker, output)
+        source = label(call.receiver or call.expr)
         needs = f'"{call.name[1:]}" needs a Success or a Failure, but {source} gives "{found}"'
         walk.blame(call.expr, "wrong-input", f"{needs}; put .as_result(...) before it")
     return ([ANY], [ANY]) if plain else (values, errors)
@@ -98,8 +99,10 @@ def _split(output: Shape) -> tuple[list[Shape], list[Shape], list[Shape]]:
     plain: list[Shape] = []
     for case in members(output):
         if isinstance(case, Instance) and (held := arguments(case, RESULT)):
-            values += [] if case.type.has_base(FAILURE) else members(held[0])
-            errors += [] if case.type.has_base(SUCCESS) else members(held[1])
+            if not case.type.has_base(FAILURE):
+                values += members(held[0])
+            if not case.type.has_base(SUCCESS):
+                errors += members(held[1])
         else:
             plain.append(case)
     return values, errors, plain
@@ -107,7 +110,8 @@ def _split(output: Shape) -> tuple[list[Shape], list[Shape], list[Shape]]:
 
 def _result(walk: Walk, values: list[Shape], errors: list[Shape]) -> Shape:
     walk.unfinished |= any(map(depends_on_input, values))
-    success, failure = walk.checker.defined(SUCCESS), walk.checker.defined(FAILURE)
+    success = walk.checker.defined(SUCCESS)
+    failure = walk.checker.defined(FAILURE)
     if not (success and failure):
         return ANY
     failures = [Instance(failure, [walk.as_type(each)]) for each in errors]

@@ -29,7 +29,8 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
     if call.is_spread or not call.positional:
         return ANY
     *pairs, default = call.positional
-    conditions, arms = [], []
+    conditions = []
+    arms = []
     for pair in pairs:
         match literals.items(walk.checker, pair):
             case [condition, arm]:

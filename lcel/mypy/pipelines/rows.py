@@ -79,7 +79,8 @@ def read_known_key(ctx: MethodContext) -> Type:
     read = ctx.context
     if not _known(ctx.type) or not isinstance(read, IndexExpr):
         return ctx.default_return_type
-    checker, held = Checker(ctx.api), [_known(ctx.type)]
+    checker = Checker(ctx.api)
+    held = [_known(ctx.type)]
     # A variable has the type of its first value, whichever it holds now.
     assigned = checker.bindings.of(read.base)
     if len(assigned) > 1:

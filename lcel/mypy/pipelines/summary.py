@@ -95,7 +95,8 @@ def declared(checker: Checker, runnable: Instance) -> Summary:
     if not is_library_method(runnable.type, "invoke"):
         invoke = get_proper_type(checker.member(runnable, "invoke").type)
         if isinstance(invoke, CallableType) and invoke.arg_types and not invoke.variables:
-            need, output = invoke.arg_types[0], invoke.ret_type
+            need = invoke.arg_types[0]
+            output = invoke.ret_type
     if library_name(runnable.type.fullname) == "PydanticOutputParser":  # Theirs declares `Any`.
         (output,) = runnable.args
     # A template that was not read may have a single variable, and then takes a bare value.
@@ -238,7 +239,8 @@ def _decode(stored: Type) -> Any:
     if isinstance(stored, LiteralType):
         return stored.value
     assert isinstance(stored, TupleType)
-    tag, items = _decode(stored.items[0]), stored.items[1:]
+    tag = _decode(stored.items[0])
+    items = stored.items[1:]
     if tag == "type":
         return items[0]
     if tag in RECORDS:

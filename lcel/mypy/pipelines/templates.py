@@ -87,10 +87,9 @@ def place_of(checker: Checker, part: Expression, prompt: nodes.Node) -> nodes.No
 def fill(row: Row, values: Shape) -> Row:
     """The variables that are left once `values` are given in advance."""
     given = as_row(values)
-    known = given is not None and given.rest is None
-    return row._replace(
-        optional=(*row.optional, *(given.fields if given and known else row.fields))
-    )
+    if given is None or given.rest is not None:
+        given = row  # Values that cannot all be seen may fill any variable.
+    return row._replace(optional=(*row.optional, *given.fields))
 
 
 def need(row: Row) -> Shape:

@@ -92,7 +92,8 @@ class Walk:
         return as_type(self.checker, shape)
 
     def summary(self, output: Shape) -> Summary:
-        needs, state = tuple(self.needs.found), (self.unfinished, self.last_step_blamed)
+        needs = tuple(self.needs.found)
+        state = (self.unfinished, self.last_step_blamed)
         return Summary(needs, output, self.keywords, *state, demands=self.demands, lost=self.lost)
 
     def lose(self, step: Expression, remedy: str) -> None:
@@ -115,7 +116,8 @@ class Walk:
 
     def require(self, step: Expression, flow: Flow, need: Shape) -> bool:
         """Hold a step's need against what flows into it, and say whether it is met."""
-        earlier, name = self.needs.found[:], label(step, taking=True)
+        earlier = self.needs.found[:]
+        name = label(step, taking=True)
         if mismatch := self.needs.require(flow.shape, need):
             rule = "wrong-input" if mismatch.missing is None else "missing-key"
             return self._unmet(step, rule, explain(self.checker, name, flow.source, mismatch))
@@ -123,7 +125,8 @@ class Walk:
             if other := contradiction(earlier, new):
                 # The need is dropped, or each later step would be blamed for it too.
                 self.needs.found = earlier
-                mine, theirs = describe(self.checker, new), describe(self.checker, other)
+                mine = describe(self.checker, new)
+                theirs = describe(self.checker, other)
                 message = f'needs "{mine}", but another step with the same input needs "{theirs}"'
                 return self._unmet(step, "wrong-input", f"{name} {message}")
         self.last_step_blamed = False
@@ -140,13 +143,15 @@ class Walk:
         """Hold the keywords that were bound against those that a step takes."""
         if takes is None:
             return
-        name, row = label(step, taking=True), takes.row
+        name = label(step, taking=True)
+        row = takes.row
         for key, given in flow.keywords.items():
             if key not in row.fields and not takes.takes_any:
                 near = suggestion(key, row.fields)
                 self.blame(step, "wrong-keyword", f'{name} takes no keyword "{key}"{near}')
             elif self.needs.require(given, need := row.fields.get(key, ANY)):
-                wanted, found = describe(self.checker, need), describe(self.checker, given)
+                wanted = describe(self.checker, need)
+                found = describe(self.checker, given)
                 problem = f'needs keyword "{key}" to be "{wanted}", not "{found}"'
                 self.blame(step, "wrong-keyword", f"{name} {problem}")
         settled = (*row.optional, *flow.keywords)
@@ -172,7 +177,8 @@ class Walk:
         inner = self.fork()
         output = inner.step(step, flow)
         self.needs.found += [need for need in inner.needs.found if isinstance(need, Type)]
-        self.problems += [] if self.sample else inner.problems
+        if not self.sample:
+            self.problems += inner.problems
         self.keywords = inner.keywords
         self.unfinished |= inner.unfinished
         return output
@@ -250,14 +256,16 @@ class Walk:
 
         A variable or a container takes its type from the first value put in it, summary and all.
         """
-        checker, origin = self.checker, self.checker.resolve(step)
+        checker = self.checker
+        origin = self.checker.resolve(step)
         if not isinstance(origin, nodes.RefExpr | nodes.OpExpr | nodes.CallExpr):
             return None
         if checker.sources.of(origin):
             return None
         if isinstance(origin, nodes.CallExpr) and not library_call(checker, origin):
             return self._summarised(origin) if wrapped_by(checker, origin) else None
-        held, home = checker.type_of(step), checker.sources.home(step)
+        held = checker.type_of(step)
+        home = checker.sources.home(step)
         own = summaries.load(held)
         if isinstance(origin, nodes.RefExpr):
             is_looked_through = not own and summaries.is_vague(held)

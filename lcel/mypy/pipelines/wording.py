@@ -114,7 +114,8 @@ def explain(checker: Checker, step: str, source: str, mismatch: Mismatch) -> str
         return f"{step} needs {wanted}, but {source} gives {lacking(missing, keys)}{braces}"
     if isinstance(need, MayNarrowTo) and (value := literal(have)):
         have = value
-    wanted, given = describe(checker, need), describe(checker, have)
+    wanted = describe(checker, need)
+    given = describe(checker, have)
     place = f"{_place(path)} to be " if path else ""
     return f'{step} needs {place}"{wanted}", but {source} gives "{given}"'
 

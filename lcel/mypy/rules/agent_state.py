@@ -35,7 +35,8 @@ RAISES = ("ValueError",)
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    agent, state = graph.agent, graph.state
+    agent = graph.agent
+    state = graph.state
     if agent is None or agent.maker != "create_react_agent" or "state_schema" not in agent.keywords:
         return
     if state.is_open and state.name != "dict":

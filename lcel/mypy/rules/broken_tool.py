@@ -44,7 +44,8 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
         yield from _made_by_hand(trace, node)
     if not isinstance(node, nodes.Decorator) or not (decorator := tool_decorator(node)):
         return
-    function, name = node.func, f'the tool "{plain(node.name)}"'
+    function = node.func
+    name = f'the tool "{plain(node.name)}"'
     is_described = decorator.argument("description") or decorator.argument("args_schema")
     if not (is_described or decorator.is_spread or _has_a_docstring(function)):
         yield Problem(function, f"{name} needs a docstring")

@@ -50,7 +50,8 @@ def check_code(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     fields = None if template is None else _fields(template)
     if fields is None or call.is_spread:
         return
-    name, given = f'"{code(receiver(node))}"', call.keywords
+    name = f'"{code(receiver(node))}"'
+    given = call.keywords
     unused = [key for key in given if key not in fields]
     missing = [each for each in fields if each not in given]
     if missing:

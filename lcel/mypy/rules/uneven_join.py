@@ -63,7 +63,8 @@ def check(graph: Graph) -> Iterator[Problem]:
 
 def _late_arrival(flow: Flow, fork: str) -> tuple[str, str] | None:
     """The first plain edge to a node that has already run since the fork."""
-    running, done = [fork], set[str]()
+    running = [fork]
+    done = set[str]()
     while running:
         edges = [(source, target) for source in running for target in flow.always[source]]
         edges = [(source, target) for source, target in edges if _starts_at_once(flow, target)]

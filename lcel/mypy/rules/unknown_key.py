@@ -73,7 +73,8 @@ def _undeclared_keys(trace: Trace, node: nodes.Node) -> Iterator[Problem]:
     """`state["key"]` in a function whose graph may be out of sight, held against its annotation."""
     if not isinstance(node, nodes.IndexExpr) or not isinstance(node.index, StrExpr):
         return
-    declared, key = declared_state(trace, node.base), node.index.value
+    declared = declared_state(trace, node.base)
+    key = node.index.value
     if declared is None or key in declared.items:
         return
     home = trace.sources.home(node)

@@ -102,7 +102,8 @@ def _mentions(graph: Graph) -> Iterator[tuple[str, Target, Where | None]]:
     for edge in graph.edges:
         yield from (("the edge names", each, None) for each in (*edge.sources, edge.target))
     for router in graph.routers:
-        step, paths = router.step, router.paths
+        step = router.step
+        paths = router.paths
         for target in (router.source, *(paths or {}).values()):
             yield "the edge names", target, router.where
         said = [each for each in answers(router) if each.payload or paths is None]

@@ -62,7 +62,8 @@ def check(graph: Graph) -> Iterator[Problem]:
         if not paths:
             continue
         for answer in answers(router):
-            name, known = answer.name, understood[answer.where]
+            name = answer.name
+            known = understood[answer.where]
             # An empty text only holds a place, until a branch sets the real answer.
             if answer.payload or not name or name in known:
                 continue

@@ -51,7 +51,8 @@ RAISES = ("KeyError", "ValidationError")
 def check(graph: Graph) -> Iterator[Problem]:
     if graph.obstacle or graph.agent or not graph.has_all_keys:
         return
-    flow, misnamed = Flow(graph), misnamed_keys(graph)
+    flow = Flow(graph)
+    misnamed = misnamed_keys(graph)
     running = flow.may_run_from([START])
     keys = cache(lambda name: _Key(flow, name))
     steps = [(each.name, each.step, False) for each in graph.nodes]
@@ -153,7 +154,8 @@ class _Key:
     """Where in a graph one key can have been written."""
 
     def __init__(self, flow: Flow, key: str) -> None:
-        self._flow, self._key = flow, key
+        self._flow = flow
+        self._key = key
         nodes = flow.graph.nodes
         self._writers = {node.name for node in nodes if node.step.may_write(key)}
         later = flow.may_run_from(each for name in self._writers for each in flow.after(name))
@@ -174,7 +176,8 @@ class _Key:
         return None
 
     def _beside_writers(self) -> set[str]:
-        flow, found = self._flow, set()
+        flow = self._flow
+        found = set()
         for name in (START, *flow.nodes):
             branches = {each: flow.may_run_from([each]) for each in flow.together(name)}
             for first, reach in branches.items():
@@ -185,7 +188,8 @@ class _Key:
 
     def _unwritten(self) -> set[str]:
         """The nodes that some run is sure to be able to reach with the key unwritten."""
-        flow, beside = self._flow, self._beside_writers()
+        flow = self._flow
+        beside = self._beside_writers()
 
         def after(name: str) -> set[str]:
             if self._writes(name):

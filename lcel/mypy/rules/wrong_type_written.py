@@ -72,7 +72,8 @@ def _problems(graph: Graph, writer: Writer, write: Write) -> Iterator[Problem]:
     channel = graph.channels.get(write.key)
     if channel is None:
         return
-    label, key = writer.label, write.key
+    label = writer.label
+    key = write.key
     if write.value.kind == "pending":
         message = f'{label} writes a coroutine to key "{key}"; await it first'
         yield Problem(write.where, message, writer.where)

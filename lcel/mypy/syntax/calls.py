@@ -105,7 +105,8 @@ def library_call(checker: Checker, expr: Expression) -> Call | None:
         return Call(expr, name) if name else None
     if not isinstance(expr.callee, MemberExpr):
         return None
-    receiver, method = expr.callee.expr, expr.callee.name
+    receiver = expr.callee.expr
+    method = expr.callee.name
     held = get_proper_type(checker.type_of(receiver))
     if isinstance(held, Instance) and _defines(held.type, method):
         return Call(expr, f".{method}", receiver)

@@ -119,7 +119,8 @@ class Checker(Mypy):
 
     def takes(self, signature: CallableType, call: CallExpr) -> bool:
         """Whether the number and the names of the call's arguments suit the signature."""
-        kinds, function = signature.arg_kinds, self.named("builtins.function")
+        kinds = signature.arg_kinds
+        function = self.named("builtins.function")
         loose = CallableType([ANY] * len(kinds), kinds, signature.arg_names, ANY, function)
         # With every type `Any`, mypy can object only to the call's shape.
         blanks: list[Expression] = [TempNode(ANY) for _ in call.args]
@@ -240,7 +241,8 @@ class Checker(Mypy):
         return given | self.stand_ins(expr, given)
 
     def _local_type(self, name: NameExpr) -> Type:
-        home, var = self.sources.home(name), name.node
+        home = self.sources.home(name)
+        var = name.node
         if isinstance(var, nodes.FuncDef):
             return function_type(var, self.named("builtins.function"))
         if not isinstance(var, Var):
@@ -266,7 +268,8 @@ class _Memory:
             source = Checker(mypy).source(module)
             return OtherModule(module, mypy.modules, mypy.options).bindings(source)
 
-        here, heeds_callers = Bindings(mypy.tree), survey.is_on(mypy.options)
+        here = Bindings(mypy.tree)
+        heeds_callers = survey.is_on(mypy.options)
         self.sources = Sources(here, mypy.modules, load, heeds_callers=heeds_callers)
         self.built: dict[nodes.Context, Instance] = {}
         self.out_of_scope: Types = {}

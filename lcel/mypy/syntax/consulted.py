@@ -33,7 +33,8 @@ class _Build:
         """What a text means depends on all that it imports, even if the reader never sees that."""
         if reader not in self._modules:
             return
-        tied, pending = self._tied[reader], [module]
+        tied = self._tied[reader]
+        pending = [module]
         while pending:
             name = pending.pop()
             if name in self._modules and name not in tied:

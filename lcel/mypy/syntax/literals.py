@@ -94,8 +94,12 @@ def _formatted(checker: Checker, call: nodes.CallExpr) -> Pieces:
     found: Pieces = []
     for before, field, _, _ in parsed:
         found.append(before)
-        if field is not None:
-            found += pieces(checker, given[field]) if field in given else [call]
+        if field is None:
+            continue
+        if field in given:
+            found += pieces(checker, given[field])
+        else:
+            found.append(call)
     return found or [call]
 
 

@@ -102,7 +102,8 @@ class OtherModule:
 
     def _function(self, function: FuncDef, kept: SymbolNode | None) -> None:
         if isinstance(kept, FuncDef):
-            function.info, function.is_static = kept.info, kept.is_static
+            function.info = kept.info
+            function.is_static = kept.is_static
             function.type = kept.type
             set_full_name(function, kept.fullname)
         elif isinstance(written := function.type, CallableType):
@@ -140,7 +141,8 @@ class OtherModule:
             case nodes.ClassDef():
                 yield statement.name, None
             case nodes.ImportFrom():
-                here, is_package = self.kept.fullname, self.kept.is_package_init_file()
+                here = self.kept.fullname
+                is_package = self.kept.is_package_init_file()
                 origin, _ = correct_relative_import(
                     here, statement.relative, statement.id, is_package
                 )
@@ -174,5 +176,6 @@ def _open(body: nodes.Node, scope: Scope, kind: int = nodes.LDEF) -> None:
 
 
 def _point(ref: nodes.RefExpr, node: SymbolNode | None, kind: int = nodes.GDEF) -> None:
-    ref.node, ref.fullname = node, node.fullname if node else ""
+    ref.node = node
+    ref.fullname = node.fullname if node else ""
     ref.kind = nodes.GDEF if kind == nodes.LDEF and "." in ref.fullname else kind

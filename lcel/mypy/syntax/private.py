@@ -128,7 +128,8 @@ class Mypy(ABC):
 
     def checked(self, expr: Expression, expected: Type | None, given: Types) -> TrialCheck:
         """Check an expression, with the types of some parts `given`, and report nothing."""
-        mypy, expressions = self._mypy, self._mypy.expr_checker
+        mypy = self._mypy
+        expressions = self._mypy.expr_checker
         # The types that it finds go into a map of their own, so mypy forgets the trial.
         mypy._type_maps.append(dict(given))
         outer = expressions.type_overrides, expressions.expr_cache, mypy.pass_num
@@ -229,7 +230,8 @@ class Mypy(ABC):
     @contextmanager
     def unwinding(self) -> Iterator[None]:
         """After an exception, put mypy back as it was. It does not expect to go on after one."""
-        mypy, expressions = self._mypy, self._mypy.expr_checker
+        mypy = self._mypy
+        expressions = self._mypy.expr_checker
         session = _session(mypy)
         # Each of these is pushed and popped with no `finally`.
         stacks: list[list[Any]] = [

@@ -77,7 +77,8 @@ class Sources:
         self._heeds_callers = heeds_callers
         self.here = here
         self.frame: Frame = {}
-        self._modules, self._load = modules, load
+        self._modules = modules
+        self._load = load
         self._loaded: dict[str, Bindings | None] = {here.module.fullname: here}
         self._circular: dict[Expression, bool] = {}
         self._resolving: set[Expression] = set()
@@ -176,7 +177,8 @@ class Sources:
         written = self.resolve(table)
         if isinstance(written, nodes.RefExpr):  # It is changed, so its value is not followed.
             home = self.home(written)
-            table, values = written, self._values(written)
+            table = written
+            values = self._values(written)
             written = values[0] if len(values) == 1 else written
         if not isinstance(written, nodes.DictExpr):
             return None
@@ -365,7 +367,8 @@ class Sources:
         if isinstance(expr, nodes.IndexExpr):
             found = self._looked_up(expr) if isinstance(expr.index, nodes.StrExpr) else []
             return found[0].expr if len(found) == 1 else None
-        home, node = self.home(expr), self.symbol(expr)
+        home = self.home(expr)
+        node = self.symbol(expr)
         if isinstance(node, nodes.Decorator) and node.func.is_property:
             return self._only_result(node)
         if not isinstance(node, Var) or self._is_opaque(node, home):
@@ -382,7 +385,8 @@ class Sources:
 
     def _values(self, ref: Expression) -> list[Expression]:
         """What a variable may have been set to, whatever has changed that value since."""
-        home, node = self.home(ref), self.symbol(ref)
+        home = self.home(ref)
+        node = self.symbol(ref)
         if isinstance(node, nodes.Decorator) and node.func.is_property:
             getter = self.definition(node)
             return [*filter(None, returned_by(getter))] if getter else []

@@ -138,7 +138,8 @@ class _Uses:
             yield from self._in_helpers(call, mention)
 
     def _in_helpers(self, call: CallExpr, mention: Expression) -> Iterator[Use]:
-        sources, outer = self._sources, self._calls
+        sources = self._sources
+        outer = self._calls
         for callee in sources.callees(call.callee) if len(outer) < DEEPEST else [None]:
             given = callee.arguments(call) if callee else {}
             parameter = next((each for each in given if given[each] is mention), None)

@@ -211,7 +211,8 @@ def _fails_inside(trace: Trace, call: CallExpr) -> bool:
         return False
     for node in (*within(callee.function, nested=True), *get_subexpressions(callee.function)):
         found = [*misuses(inside, node)]
-        found += argument_problems(inside, node) if isinstance(node, CallExpr) else ()
+        if isinstance(node, CallExpr):
+            found += argument_problems(inside, node)
         if any(not each.is_warning for each in found):
             return True
     return False

@@ -194,7 +194,8 @@ def _chunk(checker: Checker, graph: Graph, call: Call, types: dict[str, Type]) -
         if getattr(nested, "name", None) not in ("True", "False"):
             return ANY
         # With subgraphs, each chunk comes after its namespace.
-        parts += [ANY] if literals.is_set(nested) else []
+        if literals.is_set(nested):
+            parts.append(ANY)
     if given and literals.is_a_list(checker, given):
         return checker.tuple_of([*parts, checker.named("builtins.str"), ANY])
     if mode is None:

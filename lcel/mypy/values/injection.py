@@ -36,7 +36,8 @@ def annotation_needed(
     checker: Checker, tool: nodes.FuncDef, parameter: nodes.Argument
 ) -> str | None:
     """What a parameter lacks, if the tool uses it as though it were filled in and it is not."""
-    variable, home = parameter.variable, checker.sources.home(tool)
+    variable = parameter.variable
+    home = checker.sources.home(tool)
     filling = FILLINGS.get(variable.name)
     if filling is None or "Inject" in str(parameter.type_annotation):
         return None

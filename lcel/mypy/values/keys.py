@@ -59,7 +59,8 @@ def _membership_test(node: nodes.Node) -> tuple[Expression, str] | None:
 
 def declared_state(trace: Trace, name: Expression) -> TypedDictType | None:
     """What a parameter `state` is declared as, for a function whose graph cannot be seen."""
-    home, parameter = trace.sources.home(name), getattr(name, "node", None)
+    home = trace.sources.home(name)
+    parameter = getattr(name, "node", None)
     if not isinstance(parameter, nodes.Var) or parameter.name != "state":
         return None
     if home.of(name) or is_doubted(home, name) or not home.uses_a_library:

@@ -142,7 +142,8 @@ def _can_be(have: ProperType, need: object) -> bool:
         return as_row(have) is not None
     if isinstance(need, FunctionLike | TypeType):
         return _is_callable(have)
-    one, other = _erased(have), _erased(need)
+    one = _erased(have)
+    other = _erased(need)
     if _is_a_sequence(one) and _is_a_sequence(other):
         return True  # Few functions mind a tuple for a list.
     if is_text_enum(other) and is_subtype(other, one):

@@ -49,8 +49,10 @@ class Knowledge:
     """`graph_at` reads the graph that a builder or an agent's call makes."""
 
     def __init__(self, readers: Readers, graph_at: Callable[[Expression], Graph | None]) -> None:
-        self._readers, self._graph_at = readers, graph_at
-        self._checker, self._sources = readers.checker, readers.checker.sources
+        self._readers = readers
+        self._graph_at = graph_at
+        self._checker = readers.checker
+        self._sources = readers.checker.sources
         self._key_types: dict[Expression, dict[str, Type]] = {}
 
     def of(self, results: Results, expr: Expression) -> Type | None:
@@ -85,7 +87,8 @@ class Knowledge:
 
     def _updates_in(self, call: CallExpr) -> Type | None:
         """`chunk.values()` or `chunk.items()`, in a loop over a graph's stream of updates."""
-        chunk, home = receiver(call), self._sources.home(call)
+        chunk = receiver(call)
+        home = self._sources.home(call)
         stream = given_by.stream_of(self._checker, chunk)
         if stream is None or not given_by.gives_updates(self._checker, stream):
             return None
@@ -107,7 +110,8 @@ class Knowledge:
         found = stream_and_mode(self._sources.home(chunk), chunk)
         if found is None:
             return None
-        stream, mode = self._checker.resolve(found[0]), literals.text(self._checker, found[1])
+        stream = self._checker.resolve(found[0])
+        mode = literals.text(self._checker, found[1])
         if not isinstance(stream, CallExpr) or method_name(stream) not in ("stream", "astream"):
             return None
         modes = Call(stream).argument("stream_mode")
@@ -123,7 +127,8 @@ class Knowledge:
         if found and graph:
             types = self._types_in(found.origin, graph) | results.get(found.origin, {})
         elif given_by.streams_a_graph(self._checker, expr):
-            graph, types = unseen_graph(expr), {}
+            graph = unseen_graph(expr)
+            types = {}
         else:
             return None
         if mode:

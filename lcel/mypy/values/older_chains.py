@@ -56,7 +56,8 @@ def result(checker: Checker, expr: Expression) -> Type | None:
     maker = maker_of(checker.sources, checker.resolve(receiver(expr)), PACKAGES)
     if not maker.endswith(ENDINGS):
         return None
-    keys, given = known_keys(checker, receiver(expr)), _given(checker, expr)
+    keys = known_keys(checker, receiver(expr))
+    given = _given(checker, expr)
     if keys is None or given is None:
         return call_giving(checker, expr, plain_dict(checker))
     row = Row(dict.fromkeys([*given, *keys.adds], ANY))
@@ -67,7 +68,8 @@ def missing_keys(checker: Checker, node: nodes.Node) -> Iterator[Problem]:
     if not is_an_invoke(node):
         return
     chain = receiver(node)
-    keys, given = known_keys(checker, chain), _given(checker, node)
+    keys = known_keys(checker, chain)
+    given = _given(checker, node)
     if keys is None or given is None or keys.needs in given:
         return
     if not _has_its_own_retrieval(checker, chain):

@@ -259,7 +259,8 @@ def _is_a_sync_twin(trace: Trace, call: Expression) -> bool:
 
 def _is_named_as_a_step(trace: Trace, call: Expression) -> bool:
     """Whether the receiver is `llm`, `get_llm()` or `qa_chain`, and no class says otherwise."""
-    checker, step = trace.checker, receiver(call)
+    checker = trace.checker
+    step = receiver(call)
     if not trace.sources.home(call).imports_a_library or not checker.may_guess(call):
         return False
     name = getattr(getattr(step, "callee", step), "name", "")

@@ -27,7 +27,8 @@ def parsed_json(checker: Checker, expr: Expression) -> Type | None:
     if not call_of(last_step(checker.sources, receiver(expr)), "JsonOutputParser"):
         return None
     # It may be a text too, but code that treats it as one has nearly always forgotten the parser.
-    listed, number = checker.named("builtins.list", ANY), checker.named("builtins.float")
+    listed = checker.named("builtins.list", ANY)
+    number = checker.named("builtins.float")
     return call_giving(checker, expr, UnionType([plain_dict(checker), listed, number, ANY]))
 
 

@@ -41,7 +41,8 @@ def _is_a_providers(made: nodes.TypeInfo) -> bool:
 
 def signatures(trace: Trace, call: CallExpr) -> list[CallableType]:
     """The ways to call the function, or none if they are not known."""
-    callee, checker = call.callee, trace.checker
+    callee = call.callee
+    checker = trace.checker
     if getattr(getattr(callee, "node", None), "typeddict_type", None):
         return []  # To call a `TypedDict` is to call `dict`.
     owner = trace.evident(callee.expr) if isinstance(callee, MemberExpr) else None
@@ -113,7 +114,8 @@ def formal(call: CallExpr, signature: CallableType, argument: Expression) -> Typ
         call.arg_kinds, call.arg_names, signature.arg_kinds, signature.arg_names, lambda _: ANY
     )
     index = call.args.index(argument)
-    unpacked, keyword = signature.with_unpacked_kwargs(), call.arg_names[index]
+    unpacked = signature.with_unpacked_kwargs()
+    keyword = call.arg_names[index]
     if keyword and keyword in unpacked.arg_names and not unpacked.is_kw_arg:
         return unpacked.arg_types[unpacked.arg_names.index(keyword)]
     for actuals, kind, declared in zip(formals, signature.arg_kinds, signature.arg_types):

@@ -252,7 +252,8 @@ class Trace:
     # Names.
 
     def _of_variable(self, ref: NameExpr | MemberExpr) -> Type | None:
-        home, variable = self.sources.home(ref), self.sources.symbol(ref)
+        home = self.sources.home(ref)
+        variable = self.sources.symbol(ref)
         if not isinstance(variable, Var):
             is_a_property = isinstance(variable, nodes.Decorator) and variable.func.is_property
             results = self.sources.alternatives(ref) if is_a_property else []
@@ -317,7 +318,8 @@ class Trace:
             if any(isinstance(each, nodes.StarExpr) for each in setter.items):
                 return None
             path.insert(0, setter.items.index(target))
-            target, setter = setter, home.control.parent(setter)
+            target = setter
+            setter = home.control.parent(setter)
         held = self.type_of(binding.value)
         if isinstance(setter, nodes.ForStmt | nodes.GeneratorExpr | nodes.DictionaryComprehension):
             held = held and item_of(held)
@@ -365,7 +367,8 @@ class Trace:
         return self.checker.named("builtins.list", item) if item and is_a_model(item) else None
 
     def _of_sum(self, total: nodes.OpExpr) -> Type | None:
-        left, right = self.type_of(total.left), self.type_of(total.right)
+        left = self.type_of(total.left)
+        right = self.type_of(total.right)
         if left and library_instance(left, "BaseMessage"):
             return self._applied(total, total.left, left)  # With a list, it makes a template.
         if left and right:
@@ -445,7 +448,8 @@ class Trace:
         return self._as_declared(call)
 
     def _returned(self, callee: Callee, call: CallExpr) -> Type | None:
-        function, inside = callee.function, self.in_helper(callee, call)
+        function = callee.function
+        inside = self.in_helper(callee, call)
         if function.is_generator:
             control = self.sources.home(function).control
             parts = get_subexpressions(function.body)
