@@ -22,10 +22,10 @@ from mypy.modulefinder import BuildSource
 
 from lcel.check import cache, libraries, settings, syntax
 from lcel.check.environment import Environment
-from lcel.check.modules import Batch
+from lcel.check.modules import ModuleGroup
 from lcel.check.sources import STAND_IN, UNREAD, Source
 from lcel.check.syntax import Fault
-from lcel.mypy.survey import Message, Place
+from lcel.mypy.survey import Extent, MypyMessage
 
 TWO_NAMES = re.compile(r'found twice under different module names: "(.+?)" and "(.+?)"')
 # An error that stops mypy is not always written as JSON.
@@ -41,7 +41,7 @@ else:
 class Job(NamedTuple):
     """One run of mypy. Some modules have `aliases`, and `crashes` came before it."""
 
-    batch: Batch
+    batch: ModuleGroup
     environment: Environment
     cache: Path | None
     sources: dict[Path, Source]
@@ -70,7 +70,7 @@ class NoCache(NamedTuple):
     reason: str
 
 
-Outcome: TypeAlias = list[Message] | Stop | Alias | NoCache
+BuildReport: TypeAlias = list[MypyMessage] | Stop | Alias | NoCache
 
 
 class Runner:
@@ -84,7 +84,7 @@ class Runner:
         self._crashes = 0
         self.notices: list[str] = []
 
-    def messages(self, batch: Batch) -> list[Message]:
+    def messages(self, batch: ModuleGroup) -> list[MypyMessage]:
         """All that mypy and the plugin say. After each stop, it starts again without the cause."""
         aliases: dict[str, str] = {}
         while True:
@@ -125,7 +125,7 @@ class Runner:
                 self._sources[path] = self._sources[path].without(fault)
         return any(faults.values())
 
-    def _by_halves(self, batch: Batch, fault: Fault) -> list[Message]:
+    def _by_halves(self, batch: ModuleGroup, fault: Fault) -> list[MypyMessage]:
         """Narrow down a failure that names no file."""
         modules = [*batch.modules.items()]
         if len(modules) == 1:
@@ -137,7 +137,7 @@ class Runner:
         return [message for each in batches for message in self.messages(each)]
 
 
-def _in_a_process(job: Job) -> Outcome:
+def _in_a_process(job: Job) -> BuildReport:
     """mypy keeps much memory after a build, and deep code can overflow its stack."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = PROCESSES.Process(target=_answer, args=(job, receiver, sender), daemon=True)
@@ -145,7 +145,7 @@ def _in_a_process(job: Job) -> Outcome:
         with sender:
             process.start()
         try:
-            answer: Outcome | OSError = receiver.recv()
+            answer: BuildReport | OSError = receiver.recv()
         except EOFError:
             process.join()
             return Stop(None, Fault(0, f"mypy ended with status {process.exitcode}"), True)
@@ -160,7 +160,7 @@ def _answer(job: Job, receiver: Connection, sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Only the command itself is to speak.
     sys.setrecursionlimit(2**14)  # As mypy's own command does.
     gc.disable()  # The process is short-lived, and nearly all that mypy makes is kept.
-    answer: Outcome | OSError
+    answer: BuildReport | OSError
     try:
         answer = _with_cache(job)
     except OSError as error:
@@ -169,7 +169,7 @@ def _answer(job: Job, receiver: Connection, sender: Connection) -> None:
         sender.send(answer)
 
 
-def _with_cache(job: Job) -> Outcome:
+def _with_cache(job: Job) -> BuildReport:
     if not job.cache:
         return _attempt(job, None)
     try:
@@ -179,7 +179,7 @@ def _with_cache(job: Job) -> Outcome:
         return NoCache(str(error))
 
 
-def _attempt(job: Job, store: Path | None) -> list[Message] | Stop | Alias:
+def _attempt(job: Job, store: Path | None) -> list[MypyMessage] | Stop | Alias:
     said = StringIO()
     try:
         with redirect_stdout(said), redirect_stderr(said), TemporaryDirectory() as scratch:
@@ -234,7 +234,7 @@ def _blocked(error: CompileError, job: Job) -> Stop | Alias:
     errors = [each for each in _parsed(error.messages) if each.severity == "error"]
     for match in filter(None, map(PLAIN_ERROR.fullmatch, error.messages)):
         file, line, text, code = match.groups()
-        errors.append(Message(Place(file, int(line or 0), 0, 0, 0), "error", text, code))
+        errors.append(MypyMessage(Extent(file, int(line or 0), 0, 0, 0), "error", text, code))
     names = TWO_NAMES.search("\n".join(each.text for each in errors))
     if names and names[2] not in job.aliases:
         return Alias(names[2], names[1])
@@ -256,13 +256,13 @@ def _crashed(error: BaseException, said: str) -> Stop:
     return Stop(Path(os.path.abspath(where[1])), Fault(int(where[2] or 0), reason), True)
 
 
-def _parsed(lines: list[str]) -> Iterator[Message]:
+def _parsed(lines: list[str]) -> Iterator[MypyMessage]:
     """mypy's JSON counts columns from 0, and folds a note into the error at the same place."""
     for told in (json.loads(line) for line in lines if line.startswith("{")):
         start = (told["line"], told["column"] + 1)
         end = (told["end_line"], told["end_column"])
-        place = Place(os.path.abspath(told["file"]), *start, end[0] or 0, end[1] or 0)
-        yield Message(place, told["severity"], told["message"], told["code"])
+        place = Extent(os.path.abspath(told["file"]), *start, end[0] or 0, end[1] or 0)
+        yield MypyMessage(place, told["severity"], told["message"], told["code"])
         hints = told["hint"].split("\n") if told["hint"] else []
         for hint in hints:
-            yield Message(place, "note", hint, None)
+            yield MypyMessage(place, "note", hint, None)

@@ -15,7 +15,7 @@ from lcel.mypy.catalogue import RULES
 KEYS = ("exclude", "ignore")
 
 
-class Config(NamedTuple):
+class ProjectConfig(NamedTuple):
     """The rules to `ignore`, and the patterns to `exclude`, which start from `folder`."""
 
     folder: Path
@@ -27,7 +27,7 @@ class Config(NamedTuple):
 
 
 @cache
-def of(folder: Path) -> Config:
+def of(folder: Path) -> ProjectConfig:
     """The settings for the files in a folder. Those outside its repository do not count."""
     file = folder / "pyproject.toml"
     table = _table(file)
@@ -60,7 +60,7 @@ def _table(file: Path) -> object:
     return tools.get("lcel") if isinstance(tools, dict) else None
 
 
-def _checked(table: object, file: Path) -> Config:
+def _checked(table: object, file: Path) -> ProjectConfig:
     where = f"{file}: [tool.lcel]"
     if not isinstance(table, dict):
         raise CannotCheck(f"{where} must be a table, but is {table!r}.")
@@ -77,7 +77,7 @@ def _checked(table: object, file: Path) -> Config:
         exclude = GitIgnoreSpec.from_lines(map(_pattern, table.get("exclude", [])))
     except ValueError as error:
         raise CannotCheck(f"{where} exclude takes patterns as in .gitignore: {error}") from error
-    return Config(file.parent, table.get("ignore", []), exclude)
+    return ProjectConfig(file.parent, table.get("ignore", []), exclude)
 
 
 def _pattern(written: str) -> str:

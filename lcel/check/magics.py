@@ -25,14 +25,14 @@ AUTOMAGIC = re.compile(
 )
 
 
-class Line(NamedTuple):
+class CellLine(NamedTuple):
     """A line of Python, and how many characters stood before it in the cell."""
 
     text: str
     shift: int
 
 
-def as_python(cell: str) -> list[Line]:
+def as_python(cell: str) -> list[CellLine]:
     """Each line of a cell, with what only IPython understands replaced by Python."""
     written = re.split(r"\r\n?|\n", cell)
     lines = _dedented(_without_prompts(written))
@@ -42,7 +42,7 @@ def as_python(cell: str) -> list[Line]:
     at = 0
     while at < len(lines):
         at = _translate(lines, at)
-    return [Line(text, shift) for text, shift in zip(lines, shifts)]
+    return [CellLine(text, shift) for text, shift in zip(lines, shifts)]
 
 
 def _without_prompts(lines: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ from lcel.check.libraries import ESSENTIAL
 from lcel.mypy.syntax.imports import names_imported
 
 
-class Batch(NamedTuple):
+class ModuleGroup(NamedTuple):
     """Files by module name, and the folders to search before the libraries and after them."""
 
     modules: dict[str, Path]
@@ -41,7 +41,7 @@ class Layout:
         outermost = {each for each in imported if each in (_top(each, imported), _package(each))}
         self._needs = {file: targets & outermost for file, targets in imports.items()}
 
-    def batches(self, wanted: set[Path]) -> list[Batch]:
+    def batches(self, wanted: set[Path]) -> list[ModuleGroup]:
         """These files, in few batches."""
         by_root = defaultdict(list)
         for file, top in self._tops.items():
@@ -58,7 +58,7 @@ class Layout:
         for group in groups:
             modules = {name: file for name, file in self._names(group).items() if file in wanted}
             if modules:
-                batches.append(Batch(modules, *self._folders(group)))
+                batches.append(ModuleGroup(modules, *self._folders(group)))
         return batches
 
     def files_imported(self, file: Path, text: str) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from lcel.check.sources import STAND_IN, Source
 from lcel.check.syntax import Fault
 from lcel.mypy import comments, survey
 from lcel.mypy.catalogue import RULES
-from lcel.mypy.survey import Finding, Message, Place, Subject
+from lcel.mypy.survey import Extent, Finding, MypyMessage, Subject
 
 ESSENTIAL_IMPORT = re.compile(
     rf"^([ \t]*)(?:from|import) +({'|'.join(libraries.ESSENTIAL)})\b", re.MULTILINE
@@ -106,7 +106,7 @@ def _about_libraries(read: dict[Path, Source], where: Environment | None) -> Ite
 
 def _messages(
     read: dict[Path, Source], where: Environment, caches: Path, notices: list[str]
-) -> list[Message]:
+) -> list[MypyMessage]:
     texts = {path: source.text for path, source in read.items() if source.text != STAND_IN}
     layout = Layout(texts, where)
     relevant = relevance.relevant(texts, layout.files_imported)
@@ -168,7 +168,7 @@ def _slips(directive: comments.Directive) -> Iterator[str]:
 
 
 def _line(path: Path, source: Source, line: int) -> Spot:
-    return _spot(Place(str(path), line, 0, 0, 0), source)
+    return _spot(Extent(str(path), line, 0, 0, 0), source)
 
 
 def _once_a_line(findings: Iterable[Finding]) -> list[Finding]:
@@ -179,7 +179,7 @@ def _once_a_line(findings: Iterable[Finding]) -> list[Finding]:
     return [*kept.values()]
 
 
-def _spot(place: Place, source: Source) -> Spot:
+def _spot(place: Extent, source: Source) -> Spot:
     """A place that has no columns takes its whole line."""
     path = Path(place.file)
     lines = source.written.split("\n")

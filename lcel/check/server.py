@@ -21,7 +21,7 @@ SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.Diagnost
 def serve(python: str | None, caches: Path) -> None:
     """Speak the language server protocol on stdin and stdout, until the editor says to stop."""
     server = LanguageServer("lcel", version("lcel"))
-    checker = Checker(server, python, caches)
+    checker = ProjectChecker(server, python, caches)
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     async def opened(event: types.DidOpenTextDocumentParams) -> None:
@@ -38,7 +38,7 @@ def serve(python: str | None, caches: Path) -> None:
         server.start_io(requests, replies)
 
 
-class Checker:
+class ProjectChecker:
     """Checks a file's whole project, since a changed prompt breaks its callers in other files."""
 
     def __init__(self, server: LanguageServer, python: str | None, caches: Path) -> None:

@@ -12,7 +12,7 @@ from mypy.plugin import Plugin, ReportConfigContext
 
 from lcel.check import inference, libraries
 from lcel.check.environment import Environment
-from lcel.check.modules import Batch
+from lcel.check.modules import ModuleGroup
 from lcel.mypy import survey
 
 PLUGIN = Path(survey.__file__).parent
@@ -28,7 +28,7 @@ SKIPPED = {
 }
 
 
-def configure(batch: Batch, environment: Environment, old_modules: Path) -> Options:
+def configure(batch: ModuleGroup, environment: Environment, old_modules: Path) -> Options:
     """Point mypy at the batch's folders and the libraries, and give the options for the batch."""
     loan = libraries.loan(environment)
     folders = [*batch.before, *environment.folders, *loan.folders, *batch.after, old_modules]

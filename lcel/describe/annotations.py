@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     required: bool = True
 
 
-Keys: TypeAlias = dict[str, Entry]
+Entries: TypeAlias = dict[str, Entry]
 
 
 class _Row(NamedTuple):
@@ -56,7 +56,7 @@ def _optional(annotation: Annotation) -> Annotation:
     return NotRequired[annotation]
 
 
-def row(keys: Keys, declared: Annotation = DICT) -> Annotation:
+def row(keys: Entries, declared: Annotation = DICT) -> Annotation:
     """`declared`, refined with the keys that it is known to have."""
     return Annotated[declared, _Row(tuple(keys.items()))] if keys else declared
 
@@ -76,7 +76,7 @@ def unrefined(annotation: Annotation) -> Annotation:
     return annotation.__origin__ if _mark(annotation) else annotation
 
 
-def keys_of(annotation: Annotation) -> Keys:
+def keys_of(annotation: Annotation) -> Entries:
     """The keys of a row or a `TypedDict`. Anything else has none that are known."""
     if mark := _mark(annotation):
         return dict(mark.keys)

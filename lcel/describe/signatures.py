@@ -14,7 +14,7 @@ from lcel.base.hints import resolved
 from lcel.base.interop import runnable_bases
 from lcel.base.signatures import signature
 from lcel.core.runnable import Runnable
-from lcel.describe.annotations import Annotation, Entry, Keys, origin_of, row, values_of
+from lcel.describe.annotations import Annotation, Entries, Entry, origin_of, row, values_of
 from lcel.runtime.functions import YIELDS, Function, function_kind
 
 
@@ -85,7 +85,7 @@ def _underlying(function: Any) -> Any:
     return inspect.unwrap(function)
 
 
-def _keys_read(function: Function, parameter: str) -> Keys:
+def _keys_read(function: Function, parameter: str) -> Entries:
     if isinstance(function, itemgetter):  # It shows its keys only to pickle.
         names: tuple[object, ...] = function.__reduce__()[1]  # type: ignore[assignment]
         return {name: Entry() for name in names if isinstance(name, str)}

@@ -23,7 +23,7 @@ from typing_extensions import TypedDict, TypeVar
 
 from lcel.base.config import RunnableConfig
 from lcel.core.compiled import CompiledStep
-from lcel.graph.engine.buffers import Path, StreamMode
+from lcel.graph.engine.buffers import GraphPath, StreamMode
 from lcel.graph.model.commands import Command
 from lcel.llm.chunks import AIMessageChunk
 from lcel.llm.messages import AnyMessage
@@ -70,10 +70,10 @@ Labelled: TypeAlias = (
     | tuple[Literal["custom"], Any]
 )
 Nested: TypeAlias = (
-    tuple[Path, Literal["updates"], dict[str, Any]]
-    | tuple[Path, Literal["values"], dict[str, Any]]
-    | tuple[Path, Literal["messages"], Token]
-    | tuple[Path, Literal["custom"], Any]
+    tuple[GraphPath, Literal["updates"], dict[str, Any]]
+    | tuple[GraphPath, Literal["values"], dict[str, Any]]
+    | tuple[GraphPath, Literal["messages"], Token]
+    | tuple[GraphPath, Literal["custom"], Any]
 )
 
 
@@ -183,13 +183,13 @@ class GraphCalls(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["updates", "values"] = "updates", subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> Generator[tuple[Path, dict[str, Any]]]: ...
+    ) -> Generator[tuple[GraphPath, dict[str, Any]]]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["messages"], subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> Generator[tuple[Path, Token]]: ...
+    ) -> Generator[tuple[GraphPath, Token]]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -201,7 +201,7 @@ class GraphCalls(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: StreamMode, subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> Generator[tuple[Path, Any]]: ...
+    ) -> Generator[tuple[GraphPath, Any]]: ...
     @overload
     def stream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -262,13 +262,13 @@ class GraphCalls(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["updates", "values"] = "updates", subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[tuple[Path, dict[str, Any]]]: ...
+    ) -> AsyncGenerator[tuple[GraphPath, dict[str, Any]]]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: Literal["messages"], subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[tuple[Path, Token]]: ...
+    ) -> AsyncGenerator[tuple[GraphPath, Token]]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,
@@ -280,7 +280,7 @@ class GraphCalls(
         self, input: GraphInput[InputT], config: Config = None, *,
         stream_mode: StreamMode, subgraphs: Literal[True],
         **options: Unpack[Options[ContextT]],
-    ) -> AsyncGenerator[tuple[Path, Any]]: ...
+    ) -> AsyncGenerator[tuple[GraphPath, Any]]: ...
     @overload
     def astream(
         self, input: GraphInput[InputT], config: Config = None, *,

@@ -12,7 +12,7 @@ from lcel.core.compiled import SerializableStep
 from lcel.core.runnable import Runnable, is_runnable
 from lcel.core.shapes import FrozenDict
 from lcel.graph.engine.one_tool import Handling, Tool, error_message, parts_of
-from lcel.graph.engine.tool_calls import Call, ToolCalls
+from lcel.graph.engine.tool_calls import RequestedCall, ToolCalls
 from lcel.graph.model.commands import Command
 from lcel.llm.conversions import as_message, type_of
 from lcel.llm.hidden import Hidden
@@ -72,7 +72,7 @@ class ToolNode(SerializableStep[Any, Any]):
         }
         blocks = any(each.operations.needs_thread for each in tools.values())
 
-        def reply_to(state: object, call: Call, scope: Scope) -> Program[object]:
+        def reply_to(state: object, call: RequestedCall, scope: Scope) -> Program[object]:
             if call["name"] not in tools:
                 return error_message(
                     call, f"There is no tool {call['name']!r}. Use one of {[*tools]}."
@@ -140,7 +140,7 @@ def _are_calls(items: Sequence[object]) -> bool:
     return all(isinstance(each, dict) and each.get("type") == "tool_call" for each in items)
 
 
-def _calls(state: object, key: str) -> Sequence[Call] | None:
+def _calls(state: object, key: str) -> Sequence[RequestedCall] | None:
     """The calls in the model's last message, unreadable ones too. A `Send` may bring only them."""
     chat = _chat(state, key)
     if _are_calls(chat):

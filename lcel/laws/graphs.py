@@ -28,7 +28,7 @@ class Log(TypedDict):
     log: Annotated[list[str], operator.add]
 
 
-class Layout(NamedTuple):
+class Blueprint(NamedTuple):
     """A graph of the nodes "a" to "d". Edges and joins lead forward, and `loop` back to "a"."""
 
     edges: list[str]
@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 
 
 _LAYOUTS = st.builds(
-    Layout,
+    Blueprint,
     st.lists(st.sampled_from(["ab", "ac", "ad", "bc", "bd", "cd"]), unique=True),
     st.lists(st.sampled_from(["abc", "abd", "bcd"]), unique=True, max_size=2),
     st.integers(0, 2),
@@ -49,7 +49,7 @@ _LAYOUTS = st.builds(
 
 
 def _built(
-    layout: Layout, first: Callable[[str], object] = str, memory: bool | None = None
+    layout: Blueprint, first: Callable[[str], object] = str, memory: bool | None = None
 ) -> StateGraph[Log]:
     """Each node calls `first`, and then logs its name and how much of the log it saw."""
 
@@ -95,7 +95,7 @@ def finishing_order_does_not_matter(order: Sequence[str]) -> None:
 
 
 @law(layout=_LAYOUTS, names=st.sets(st.sampled_from(_NAMES)), mode=modes("invoke", "ainvoke"))
-def pausing_changes_nothing(layout: Layout, names: set[str], mode: str) -> None:
+def pausing_changes_nothing(layout: Blueprint, names: set[str], mode: str) -> None:
     """Pausing before, inside or after any nodes, and resuming, equals an unbroken run."""
     expected = _built(layout).compile().invoke({})
     for app in (
@@ -112,7 +112,7 @@ def pausing_changes_nothing(layout: Layout, names: set[str], mode: str) -> None:
 
 
 @law(layout=_LAYOUTS, remembers=st.booleans(), back=st.integers(0, 30))
-def going_back_repeats_the_run(layout: Layout, remembers: bool, back: int) -> None:
+def going_back_repeats_the_run(layout: Blueprint, remembers: bool, back: int) -> None:
     """Going back to any checkpoint and running on equals the first run, with subgraphs too."""
     app = _built(layout, memory=remembers or None).compile(InMemorySaver())
     first, second = [app.invoke({"log": [turn]}, _THREAD) for turn in "12"]
@@ -138,7 +138,7 @@ class _Crashing(InMemorySaver):
 
 
 @law(layout=_LAYOUTS, at=st.integers(1, 30), in_node=st.booleans())
-def crashing_changes_nothing(layout: Layout, at: int, in_node: bool) -> None:
+def crashing_changes_nothing(layout: Blueprint, at: int, in_node: bool) -> None:
     """Crashing in any node or at any write, and resuming, equals an unbroken run."""
     calls = count(1)
     saver = _Crashing(None if in_node else at)

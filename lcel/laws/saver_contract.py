@@ -22,7 +22,7 @@ from lcel.laws.base import law, require
 from lcel.laws.probe import PATIENCE
 
 T = TypeVar("T")
-Log: TypeAlias = tuple[str, str]
+Address: TypeAlias = tuple[str, str]
 """A thread's id and a namespace."""
 
 SAVERS: Final = st.builds(InMemorySaver)
@@ -50,7 +50,7 @@ class Ledger:
         self.id: str = str(uuid4().int)[:15]
         """Digits, which a column may take for a number. Every id has them, so no pattern in an id
         can match a thread of the user's."""
-        self.expected: dict[Log, list[str]] = {}
+        self.expected: dict[Address, list[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -69,7 +69,7 @@ class Ledger:
         result: T = _CALL.invoke(partial(method, *args))
         return result
 
-    def add(self, log: Log, record: str | None = None) -> None:
+    def add(self, log: Address, record: str | None = None) -> None:
         records = self.expected.setdefault(log, [])
         position = len(records)
         record = record or _record(position)
@@ -81,7 +81,7 @@ class Ledger:
         self.call(self.saver.delete_thread, thread)
         self.expected.update({log: [] for log in self.expected if log[0] == thread})
 
-    def read(self, log: Log) -> list[str]:
+    def read(self, log: Address) -> list[str]:
         return self.call(lambda: [*self.saver.records(*log)])
 
     def compare(self) -> None:
@@ -93,11 +93,11 @@ def _record(position: int, **more: object) -> str:
     return json.dumps({"position": position, "life": uuid4().hex, **more}, separators=(",", ":"))
 
 
-def _shown(log: Log) -> str:
+def _shown(log: Address) -> str:
     return f"the thread {reprlib.repr(log[0])}, namespace {reprlib.repr(log[1])}"
 
 
-def _require_same(found: Sequence[object], expected: Sequence[str], log: Log) -> None:
+def _require_same(found: Sequence[object], expected: Sequence[str], log: Address) -> None:
     where = f"records of {_shown(log)}"
     require(len(found) == len(expected), f"{where} gave {len(found)}, not {len(expected)}.")
     for n, (got, wanted) in enumerate(zip(found, expected)):
@@ -205,7 +205,7 @@ def one_of_several_writers_wins(saver: Saver) -> None:
 def calls_side_by_side_do_not_mix(saver: Saver) -> None:
     """Calls from several threads of Python, each for records of its own, all succeed."""
 
-    def write_and_read(log: Log, position: int) -> None:
+    def write_and_read(log: Address, position: int) -> None:
         record = _record(position)
         kept = ledger.expected[log]
         require(saver.append(*log, position, record), f"append refused a write to {_shown(log)}.")

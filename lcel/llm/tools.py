@@ -103,7 +103,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         func: Function | None = None,
         coroutine: Function | None = None,
         name: str | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[ToolOptions],
     ) -> Self:
         return cls(func, coroutine, name, **options)
 
@@ -216,7 +216,7 @@ class StructuredTool(SerializableStep[str | Mapping[str, Any], Any]):
         return call(type(self).__name__, self.func or self.coroutine, name=self.name)
 
 
-class Options(TypedDict, total=False):
+class ToolOptions(TypedDict, total=False):
     description: str | None
     args_schema: ArgsSchema
     return_direct: bool
@@ -225,12 +225,12 @@ class Options(TypedDict, total=False):
 
 
 @overload
-def tool(name_or_callable: Function, **options: Unpack[Options]) -> StructuredTool: ...
+def tool(name_or_callable: Function, **options: Unpack[ToolOptions]) -> StructuredTool: ...
 @overload
 def tool(
-    name_or_callable: str | None = None, **options: Unpack[Options]
+    name_or_callable: str | None = None, **options: Unpack[ToolOptions]
 ) -> Callable[[Function], StructuredTool]: ...
-def tool(name_or_callable: Function | str | None = None, **options: Unpack[Options]) -> Any:
+def tool(name_or_callable: Function | str | None = None, **options: Unpack[ToolOptions]) -> Any:
     """Make a tool of a function, whose name, docstring and annotations tell a model how to use it.
 
     >>> @tool

@@ -32,7 +32,7 @@ from lcel.mypy.algebra.names import (
 )
 from lcel.mypy.hooks import building, graphs, guard, markers, models, results, running
 from lcel.mypy.pipelines import rows, templates
-from lcel.mypy.pipelines.combinators import RULES
+from lcel.mypy.pipelines.combinators import COMBINATORS
 from lcel.mypy.syntax import consulted, providers
 
 __all__ = ["plugin"]
@@ -90,7 +90,9 @@ class PipelinePlugin(Plugin):
     def get_function_signature_hook(
         self, fullname: str
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
-        return guard.signature_hook(building.Builder() if library_name(fullname) in RULES else None)
+        return guard.signature_hook(
+            building.BuildingHook() if library_name(fullname) in COMBINATORS else None
+        )
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
         return guard.result_hook(FUNCTION_HOOKS.get(library_name(fullname)))
@@ -111,9 +113,9 @@ class PipelinePlugin(Plugin):
             return graphs.called
         if name in RUNNING:
             return running.run if self._class(owner, "Runnable") else None
-        if name in ("__or__", "__ror__") or f".{name}" in RULES:
+        if name in ("__or__", "__ror__") or f".{name}" in COMBINATORS:
             info = self._class(owner, "Runnable")
-            return building.Builder() if info and is_library_method(info, name) else None
+            return building.BuildingHook() if info and is_library_method(info, name) else None
         return None
 
     def _for_result(self, fullname: str) -> Callable[[MethodContext], Type] | None:

@@ -70,14 +70,14 @@ def _last_line_of_ours(error: BaseException | None) -> str:
     return ""
 
 
-def place(checker: Checker, where: Context) -> survey.Place:
+def place(checker: Checker, where: Context) -> survey.Extent:
     file = abspath(checker.sources.home(where).module.path)
     end_line = where.end_line or where.line
     end_column = where.end_column or where.column + 1
     if getattr(where, "body", None) and not hasattr(where, "expr"):  # A `def` is its first line.
         end_line = where.line
         end_column = where.column + len("def")
-    return survey.Place(file, where.line, where.column + 1, end_line, end_column)
+    return survey.Extent(file, where.line, where.column + 1, end_line, end_column)
 
 
 def is_expected(checker: Checker, rule: Rule, where: Context) -> bool:

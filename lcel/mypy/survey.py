@@ -16,7 +16,7 @@ SURVEY = "pipeline-survey"
 Severity: TypeAlias = Literal["error", "warning"]
 
 
-class Place(NamedTuple):
+class Extent(NamedTuple):
     """Where an expression starts and ends, counted as mypy prints it: from 1, ends included."""
 
     file: str
@@ -26,10 +26,10 @@ class Place(NamedTuple):
     end_column: int
 
 
-class Message(NamedTuple):
+class MypyMessage(NamedTuple):
     """One of mypy's errors or notes. The file is an absolute path, and a note may have no code."""
 
-    place: Place
+    place: Extent
     severity: str
     text: str
     code: str | None
@@ -38,7 +38,7 @@ class Message(NamedTuple):
 class Finding(NamedTuple):
     """What a rule has found. An error will raise, or loses data that is wanted."""
 
-    place: Place
+    place: Extent
     rule: str
     severity: Severity
     message: str
@@ -47,14 +47,14 @@ class Finding(NamedTuple):
 class Failure(NamedTuple):
     """The plugin failed on this file, or could not read it, so it is not checked in full."""
 
-    place: Place
+    place: Extent
     reason: str
 
 
 class Subject(NamedTuple):
     """`text` says what it takes and gives, or if it is lost, where and what to annotate."""
 
-    place: Place
+    place: Extent
     kind: Literal["pipeline", "graph", "agent"]
     is_lost: bool
     text: str
@@ -82,7 +82,7 @@ def noted(fact: Fact) -> str:
     return json.dumps({type(fact).__name__: fact})
 
 
-def sift(messages: Iterable[Message]) -> Survey:
+def sift(messages: Iterable[MypyMessage]) -> Survey:
     """The facts among mypy's messages, each once."""
     facts = [*_facts(messages)]
     findings = (each for each in facts if isinstance(each, Finding))
@@ -91,16 +91,16 @@ def sift(messages: Iterable[Message]) -> Survey:
     return Survey(_distinct(findings), [*_outermost(subjects.values())], sorted(failures))
 
 
-def _facts(messages: Iterable[Message]) -> Iterator[Fact]:
+def _facts(messages: Iterable[MypyMessage]) -> Iterator[Fact]:
     for message in messages:
         if message.severity == "note" and message.text.startswith('{"'):
             ((kind, (place, *fields)),) = json.loads(message.text).items()
-            yield FACTS[kind](Place(*place), *fields)
+            yield FACTS[kind](Extent(*place), *fields)
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:
     """A node of several graphs may break a rule in each. It is told once, as an error if it is."""
-    first: dict[tuple[Place, str], Finding] = {}
+    first: dict[tuple[Extent, str], Finding] = {}
     for finding in sorted(findings):
         first.setdefault((finding.place, finding.rule), finding)
     return [*first.values()]

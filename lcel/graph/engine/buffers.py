@@ -16,7 +16,7 @@ from lcel.concurrency.tasks import Nursery
 from lcel.llm.messages import is_chunk
 
 StreamMode: TypeAlias = Literal["values", "updates", "custom", "messages"]
-Path: TypeAlias = tuple[str, ...]
+GraphPath: TypeAlias = tuple[str, ...]
 
 
 class StreamBuffer:
@@ -28,7 +28,7 @@ class StreamBuffer:
     def __init__(self, modes: str | Sequence[str], subgraphs: bool) -> None:
         self._labelled = not isinstance(modes, str)
         self._subgraphs = subgraphs
-        self.path: Path = ()
+        self.path: GraphPath = ()
         """The path of the graph which is being read."""
         self.modes: set[str] = {modes} if isinstance(modes, str) else set(modes)
         if not self.modes or not self.modes <= set(get_args(StreamMode)):
@@ -40,10 +40,10 @@ class StreamBuffer:
         self._wake: Callable[[], object] = lambda: None
         self._told: set[str] = set()
 
-    def wants(self, mode: str, path: Path) -> bool:
+    def wants(self, mode: str, path: GraphPath) -> bool:
         return mode in self.modes and (self._subgraphs or path == self.path)
 
-    def put(self, mode: str, chunk: object, path: Path) -> None:
+    def put(self, mode: str, chunk: object, path: GraphPath) -> None:
         if not self.wants(mode, path):
             return
         labels: list[object] = []
@@ -54,7 +54,7 @@ class StreamBuffer:
         self._chunks.put((*labels, chunk) if labels else chunk)
         self._wake()
 
-    def tell(self, message: Any, metadata: dict[str, Any], path: Path) -> None:
+    def tell(self, message: Any, metadata: dict[str, Any], path: GraphPath) -> None:
         """Put a token, or a whole message unless the reader has already had it."""
         if self.wants("messages", path) and (is_chunk(message) or message.id not in self._told):
             if message.id:

@@ -17,7 +17,7 @@ from lcel.core.runnable import Errors, Runnable
 from lcel.graph.engine.mixing import is_their_pause
 from lcel.graph.engine.runtime import get_runtime, get_store
 from lcel.graph.engine.stacks import current_tool
-from lcel.graph.engine.tool_calls import Call
+from lcel.graph.engine.tool_calls import RequestedCall
 from lcel.graph.model.commands import Command, adopted
 from lcel.llm.messages import ToolMessage
 from lcel.llm.tools import StructuredTool, hidden_arguments, tool_in
@@ -37,7 +37,7 @@ class Tool:
         self._hidden = hidden_arguments(step)
         self._handled = _handled(handling)
 
-    def reply_to(self, call: Call, state: object, scope: Scope) -> Program[object]:
+    def reply_to(self, call: RequestedCall, state: object, scope: Scope) -> Program[object]:
         step = on_executor(self._step) if "executor" in scope else self.operations
         request = {**call, "type": "tool_call", "args": self._supplied(call["args"], state)}
         current_tool.set(self._tool)
@@ -70,7 +70,7 @@ class Tool:
                 args[key] = state[field] if isinstance(state, Mapping) else getattr(state, field)
         return args
 
-    def _text_for(self, error: Exception, call: Call) -> str | None:
+    def _text_for(self, error: Exception, call: RequestedCall) -> str | None:
         """What to tell the model, unless the error is to be raised."""
         handling = self._handling
         if handling is None:
@@ -85,7 +85,7 @@ class Tool:
             return f"Error: {_complaint(error)}"
         return f"Error: {error!r}"
 
-    def _is_about_the_arguments(self, error: Exception, call: Call) -> bool:
+    def _is_about_the_arguments(self, error: Exception, call: RequestedCall) -> bool:
         """Each tool checks its own. An error of that check must not be taken for the function's."""
         if type(self._tool) is StructuredTool:
             return bool(getattr(error, "tool_call_id", None) == call["id"])
@@ -116,7 +116,7 @@ def parts_of(output: object) -> Sequence[object]:
     return output if type(output) is list else [output]
 
 
-def _require_an_answer(call: Call, output: object) -> None:
+def _require_an_answer(call: RequestedCall, output: object) -> None:
     """A server refuses a chat in which a call has no answer."""
     commands = [each for each in parts_of(output) if isinstance(each, Command)]
     is_ours = commands and all(each.graph is None for each in commands)
@@ -141,5 +141,5 @@ def _handled(handling: Handling) -> tuple[Any, ...]:
     return get_args(taken) or (taken,)  # It may be a union.
 
 
-def error_message(call: Call, text: str) -> ToolMessage:
+def error_message(call: RequestedCall, text: str) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")

@@ -13,7 +13,7 @@ from lcel.graph.engine.turns import Caller, Past, Turns, spelled
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.superstep import Task
 from lcel.graph.storage.fingerprints import likeness
-from lcel.graph.storage.reading import Reader
+from lcel.graph.storage.reading import NamespaceReader
 
 
 class SubgraphCall(NamedTuple):
@@ -37,7 +37,7 @@ class SubgraphCall(NamedTuple):
     def mark(self) -> str:
         return _mark(self.spec, self.input)
 
-    def mark_in(self, reader: Reader) -> str | None:
+    def mark_in(self, reader: NamespaceReader) -> str | None:
         """The mark of the last call which `reader` has."""
         latest = reader.lineage.latest()
         return None if latest is None else _mark(self.spec, reader.input_before(latest))

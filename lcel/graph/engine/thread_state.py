@@ -22,7 +22,7 @@ from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled
 from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.journal import Journal
-from lcel.graph.storage.reading import Reader, Saved, overwrites
+from lcel.graph.storage.reading import NamespaceReader, Saved, overwrites
 from lcel.graph.storage.records import FORMAT_1_LIFE
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.shadows import Shadow
@@ -182,13 +182,13 @@ class ThreadState:
             self.hold = self._look()
             self._load()
 
-    def as_it_is_now(self) -> Reader:
+    def as_it_is_now(self) -> NamespaceReader:
         """`journal` reads only what was there when the run began. This has the run's writes too."""
-        return Reader(self._look(), self.namespace)
+        return NamespaceReader(self._look(), self.namespace)
 
-    def reader_inside(self, label: str) -> Reader:
+    def reader_inside(self, label: str) -> NamespaceReader:
         assert self.hold is not None
-        return Reader(self.hold, "|".join((*self.path, label)))
+        return NamespaceReader(self.hold, "|".join((*self.path, label)))
 
     def _look(self) -> Hold:
         assert self.saver is not None and self.id is not None
@@ -212,7 +212,7 @@ class ThreadState:
             for key in SUBGRAPH_KEYS & self.saved.metadata.keys():
                 self.metadata.setdefault(key, self.saved.metadata[key])
 
-    def _position_asked_for(self, reader: Reader) -> int:
+    def _position_asked_for(self, reader: NamespaceReader) -> int:
         for position in reader.lineage.positions():
             if self.id_of(position) == self.checkpoint_id:
                 return position

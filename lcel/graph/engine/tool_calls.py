@@ -21,7 +21,7 @@ from lcel.graph.model.commands import ParentCommand, Paused
 from lcel.graph.storage.fingerprints import outline
 from lcel.runtime.batches import async_limit_of, limit_of
 
-Call: TypeAlias = Mapping[str, Any]
+RequestedCall: TypeAlias = Mapping[str, Any]
 
 
 class ToolCalls:
@@ -34,9 +34,9 @@ class ToolCalls:
     def __init__(
         self,
         tool_node: object,
-        calls: Sequence[Call],
+        calls: Sequence[RequestedCall],
         scope: Scope,
-        reply_to: Callable[[Call, Scope], Program[object]],
+        reply_to: Callable[[RequestedCall, Scope], Program[object]],
     ) -> None:
         self._calls = calls
         self._scope = without_run_identity(scope)

@@ -9,10 +9,10 @@ from dataclasses import fields as fields_of
 from functools import cached_property
 from typing import Any, TypeAlias
 
-Row: TypeAlias = dict[str, Any]
+Attributes: TypeAlias = dict[str, Any]
 
 
-def attributes_of(value: Any) -> Row:
+def attributes_of(value: Any) -> Attributes:
     """What is in its `__dict__` and slots, but for what a `cached_property` can make again."""
     state: Any = object.__getstate__(value)
     own, slots = state if isinstance(state, tuple) else (state, None)
@@ -24,7 +24,7 @@ def attributes_of(value: Any) -> Row:
     }
 
 
-def _with(attributes: Row, value: object) -> Any:
+def _with(attributes: Attributes, value: object) -> Any:
     for name, each in attributes.items():
         object.__setattr__(value, name, each)
     return value
@@ -44,7 +44,7 @@ def dump_model(model: Any) -> object:
     return [fields, unset, model.__pydantic_private__ or {}, others]
 
 
-def load_model(kind: Any, stored: Row | list[Any]) -> object:
+def load_model(kind: Any, stored: Attributes | list[Any]) -> object:
     fields, unset, private, others = (stored, [], {}, {}) if isinstance(stored, dict) else stored
     # It was valid, and validators need not be idempotent.
     model = kind.model_construct(**fields, _fields_set=fields.keys() - set(unset))
@@ -59,7 +59,7 @@ def dump_tuple(value: Any) -> object:
     return [dict(zip(value._fields, value)), getattr(value, "__dict__", {})]
 
 
-def load_tuple(kind: Any, stored: Row | list[Row]) -> object:
+def load_tuple(kind: Any, stored: Attributes | list[Attributes]) -> object:
     fields, attributes = (stored, {}) if isinstance(stored, dict) else stored
     if tuple(fields) != kind._fields:  # The class has changed, so its defaults must help.
         return _with(attributes, kind(**fields))
@@ -71,7 +71,7 @@ def dump_dataclass(value: Any) -> object:
     return [{name: getattr(value, name) for name in fields} | attributes_of(value)]
 
 
-def load_dataclass(kind: Any, stored: Row | list[Row]) -> object:
+def load_dataclass(kind: Any, stored: Attributes | list[Attributes]) -> object:
     attributes = stored if isinstance(stored, dict) else stored[0]
     declared = fields_of(kind)
     if isinstance(stored, list) and all(each.name in attributes for each in declared):

@@ -14,13 +14,13 @@ from lcel.graph.model.superstep import Checkpoint, TaskProgress
 from lcel.graph.storage.encoding import Json, StorageError
 from lcel.graph.storage.holds import Hold, can_append_both
 from lcel.graph.storage.patches import patch
-from lcel.graph.storage.reading import Reader, Saved, allowance_after
+from lcel.graph.storage.reading import NamespaceReader, Saved, allowance_after
 from lcel.graph.storage.records import beginning, body_of
 from lcel.graph.storage.send_links import Link, Sharing
 from lcel.graph.storage.shadows import Shadows
 
 
-class Journal(Reader):
+class Journal(NamespaceReader):
     """One run's view of one namespace of a thread. `check` raises if it may write no more.
 
     Each method encodes all that it has before it writes, so a value that cannot be stored leaves

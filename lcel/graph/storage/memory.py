@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 from lcel.graph.storage.encoding import Codec
 from lcel.graph.storage.locks import Locks, locks_in_process
-from lcel.graph.storage.pruning import Row
+from lcel.graph.storage.pruning import TableRow
 from lcel.graph.storage.upkeep import BuiltInSaver
 
 _KEPT_OBJECT: Final = re.compile(r'\{"\$":"object","v":(\d+)\}')
@@ -59,7 +59,7 @@ class InMemorySaver(BuiltInSaver):
     def _namespaces(self, thread_id: str) -> list[str]:
         return [*self._logs.get(thread_id, {})]
 
-    def _replace(self, thread_id: str, newest: Row, rows: Sequence[Row]) -> bool:
+    def _replace(self, thread_id: str, newest: TableRow, rows: Sequence[TableRow]) -> bool:
         logs: dict[str, _Log] = {}
         for namespace, position, record in rows:
             logs.setdefault(namespace, _Log(position, [])).records.append(record)

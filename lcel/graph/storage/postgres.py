@@ -22,9 +22,9 @@ class _Postgres(Sql):
 
     def __init__(self, conn: ConnectionPool[Any]) -> None:
         with extra("postgres"):
-            from lcel.graph.storage.postgres_server import Server
+            from lcel.graph.storage.postgres_server import PostgresServer
 
-        self._server = Server(conn, type(self).__name__)
+        self._server = PostgresServer(conn, type(self).__name__)
         self.setup()
 
     @classmethod

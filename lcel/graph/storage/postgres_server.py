@@ -75,7 +75,7 @@ def pool_for(address: str) -> Iterator[ConnectionPool[Any]]:
         yield pool
 
 
-class Server:
+class PostgresServer:
     def __init__(self, pool: ConnectionPool[Any], owner: str) -> None:
         if not isinstance(pool, ConnectionPool):
             raise TypeError(

@@ -22,7 +22,7 @@ _OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
 _COPIED_FIELDS: Final = ("step", "time", "metadata", "tasks", "ran", "arrived", "revision")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     namespace: str
     position: int
     record: str
@@ -38,7 +38,7 @@ class _Tasks(NamedTuple):
     """They led to the first checkpoint that is kept."""
 
 
-def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
+def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[TableRow]:
     """The rows that pruning leaves of a thread. Within a namespace they are in order."""
     root = hold.records("")
     latest = next(root.checkpoints(root.end))
@@ -57,9 +57,9 @@ def rows_to_keep(hold: Hold, namespaces: Iterable[str]) -> list[Row]:
     return rows
 
 
-def _row(hold: Hold, namespace: str, position: int, record: Json) -> Row:
+def _row(hold: Hold, namespace: str, position: int, record: Json) -> TableRow:
     fields = {key: part for key, part in record.items() if key not in ("position", "life")}
-    return Row(namespace, position, as_text(position, hold.life, body_of(fields)))
+    return TableRow(namespace, position, as_text(position, hold.life, body_of(fields)))
 
 
 def _folded(records: Records, position: int) -> Json:

@@ -34,7 +34,7 @@ class Saved(NamedTuple):
     """How many more characters of patches may follow before the values are stored whole."""
 
 
-class Reader:
+class NamespaceReader:
     """One namespace of a thread, as it was when this was made."""
 
     def __init__(self, hold: Hold, namespace: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from lcel.graph.storage.holds import ANYTHING, Newest, expected_end
-from lcel.graph.storage.pruning import Row
+from lcel.graph.storage.pruning import TableRow
 from lcel.graph.storage.sql import Parameters, Sql, Statement, page_sizes
 from lcel.graph.storage.upkeep import BuiltInSaver
 
@@ -44,7 +44,7 @@ class SqlSaver(Sql, BuiltInSaver):
     _checks_the_thread = True
 
     def append(self, thread_id: str, namespace: str, position: int, record: str) -> bool:
-        given = _given(thread_id, Row(namespace, position, record))
+        given = _given(thread_id, TableRow(namespace, position, record))
         return self._append([given | expected_end.get()._asdict()])
 
     _plain_append = append
@@ -52,8 +52,8 @@ class SqlSaver(Sql, BuiltInSaver):
     def _append_both(
         self, thread_id: str, namespace: str, position: int, texts: Sequence[str], newest: Newest
     ) -> bool:
-        first = _given(thread_id, Row(namespace, position, texts[0])) | newest._asdict()
-        second = _given(thread_id, Row(namespace, position + 1, texts[1])) | ANYTHING._asdict()
+        first = _given(thread_id, TableRow(namespace, position, texts[0])) | newest._asdict()
+        second = _given(thread_id, TableRow(namespace, position + 1, texts[1])) | ANYTHING._asdict()
         return self._append([first, second])
 
     def _append(self, rows: Sequence[Parameters]) -> bool:
@@ -95,12 +95,12 @@ class SqlSaver(Sql, BuiltInSaver):
         query = "SELECT DISTINCT namespace FROM {records} WHERE thread = :thread"
         return [namespace for (namespace,) in self._rows(query, {"thread": thread_id})]
 
-    def _replace(self, thread_id: str, newest: Row, rows: Sequence[Row]) -> bool:
+    def _replace(self, thread_id: str, newest: TableRow, rows: Sequence[TableRow]) -> bool:
         is_unchanged = f"{HAS_THE_RECORD} AND position + 1 = {_NEXT_POSITION}"
         inserts = [(_INSERT, _given(thread_id, row)) for row in rows]
         statements: list[Statement] = [(_DELETE, {"thread": thread_id}), *inserts]
         return self._commit(statements, only_if=(is_unchanged, _given(thread_id, newest))) > 0
 
 
-def _given(thread_id: str, row: Row) -> dict[str, object]:
+def _given(thread_id: str, row: TableRow) -> dict[str, object]:
     return {"thread": thread_id, **row._asdict()}

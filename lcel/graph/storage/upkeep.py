@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 from lcel.concurrency.effects import blocking, drive
 from lcel.graph.storage.holds import Hold, ThreadConflictError
-from lcel.graph.storage.pruning import Row, rows_to_keep
+from lcel.graph.storage.pruning import TableRow, rows_to_keep
 from lcel.graph.storage.records import Records
 from lcel.graph.storage.savers import Saver
 from lcel.graph.storage.waiting import call_cancellably
@@ -86,7 +86,7 @@ class BuiltInSaver(Saver):
             root = hold.records("")
             if root.end == 0:
                 return
-            newest = Row("", root.end - 1, root.text(root.end - 1))
+            newest = TableRow("", root.end - 1, root.text(root.end - 1))
             rows = rows_to_keep(hold, self._namespaces(thread_id))
             if self._replace(thread_id, newest, rows):
                 return
@@ -112,7 +112,7 @@ class BuiltInSaver(Saver):
     def _namespaces(self, thread_id: str) -> list[str]: ...
 
     @abstractmethod
-    def _replace(self, thread_id: str, newest: Row, rows: Sequence[Row]) -> bool:
+    def _replace(self, thread_id: str, newest: TableRow, rows: Sequence[TableRow]) -> bool:
         """In one go, make `rows` all that the thread has, if `newest` is still its newest."""
 
 

@@ -1,6 +1,7 @@
 """The facts that rules go by. A rule needs to know nothing of mypy to read them.
 
 Those that take long to work out are functions, which a rule calls if it needs them.
+A `Graph`, `Node`, `Edge` or `Router` here is what the code shows of one, before anything runs.
 """
 
 from __future__ import annotations

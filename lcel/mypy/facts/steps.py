@@ -23,7 +23,7 @@ from lcel.mypy.facts.tools import Tools
 from lcel.mypy.facts.values import Known
 from lcel.mypy.pipelines import functions
 from lcel.mypy.pipelines.combinators import any_step
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import call_of
@@ -103,7 +103,7 @@ class Steps:
         state = sees.type if sees and not sees.is_open else None
         walk = Walk(self._checker, any_step)
         output = walk.step(
-            action, Flow(state.shape if isinstance(state, Known) else ANY, "the state")
+            action, Inflow(state.shape if isinstance(state, Known) else ANY, "the state")
         )
         exits = [self._declared_exit(action, each) for each in members(output)]
         problems = [(each.rule, Problem(each.step, each.message, action)) for each in walk.problems]

@@ -23,7 +23,7 @@ from lcel.mypy.pipelines.combinators import COMPOSERS, WRAPPERS, any_step
 from lcel.mypy.pipelines.rows import is_row, opened
 from lcel.mypy.pipelines.steps import function_step
 from lcel.mypy.pipelines.summary import Summary
-from lcel.mypy.pipelines.walk import START, Flow, Walk
+from lcel.mypy.pipelines.walk import THE_INPUT, Inflow, Walk
 from lcel.mypy.pipelines.wording import explain, label
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
@@ -34,7 +34,7 @@ SETTINGS: tuple[str, ...] = ("name", "exception_key", "exceptions_to_handle", "g
 SETTINGS += ("fallback_if_result", "error")
 
 
-class Builder:
+class BuildingHook:
     """The signature hook for one call. mypy offers it each overload in turn."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ def pipeline_type(checker: Checker, expr: CallExpr | OpExpr, returns: Instance) 
             surveying.pipeline(checker, expr, partial(_as_declared, checker, expr, expected))
             return _as_expected(returns, expected)
     walk = Walk(checker, any_step)
-    summary = walk.summary(_root(walk, expr, START))
+    summary = walk.summary(_root(walk, expr, THE_INPUT))
     report(walk, expr)
     surveying.pipeline(checker, expr, lambda: summary)
     return summaries.store(checker, expr, _shown(checker, expr, returns, summary), summary)
@@ -88,7 +88,7 @@ def _as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Instance) 
     if not summaries.is_vague(expected):
         return summaries.declared(checker, expected)
     walk = Walk(checker, any_step)
-    return walk.summary(_root(walk, expr, START))
+    return walk.summary(_root(walk, expr, THE_INPUT))
 
 
 def _forwarding(checker: Checker, call: Call, wrapper: Instance) -> Instance:
@@ -136,12 +136,12 @@ def decorated(ctx: FunctionContext) -> Type:
     match ctx.args, result:
         case [[TempNode() as function]], Instance() as runnable:
             walk = Walk(Checker(ctx.api), any_step)
-            summary = walk.summary(function_step(walk, function, START))
+            summary = walk.summary(function_step(walk, function, THE_INPUT))
             return summaries.store(walk.checker, ctx.context, runnable, summary)
     return result
 
 
-def _root(walk: Walk, expr: CallExpr | OpExpr, flow: Flow) -> Shape:
+def _root(walk: Walk, expr: CallExpr | OpExpr, flow: Inflow) -> Shape:
     if isinstance(expr, OpExpr):
         return walk.sequence([expr.left, expr.right], flow)
     return any_step(walk, expr, flow)
@@ -166,7 +166,7 @@ def _expected(checker: Checker, expr: Expression) -> Instance | None:
 def _walk_as_declared(checker: Checker, expr: CallExpr | OpExpr, expected: Instance) -> Walk:
     given, promised = summaries.runnable_arguments(expected)
     walk = Walk(checker, any_step)
-    output = _root(walk, expr, Flow(given, "the declared input", head=True))
+    output = _root(walk, expr, Inflow(given, "the declared input", head=True))
     if not walk.problems and (mismatch := walk.needs.require(output, promised)):
         walk.blame(
             expr, "wrong-input", explain(checker, "the declared output", label(expr), mismatch)

@@ -23,7 +23,7 @@ from lcel.mypy.pipelines.combinators import any_step
 from lcel.mypy.pipelines.functions import INJECTED, awaited, demands
 from lcel.mypy.pipelines.rows import plain_dict
 from lcel.mypy.pipelines.summary import Summary
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.checker import Checker
@@ -64,8 +64,8 @@ def formatted(ctx: MethodContext) -> Type:
         if library_instance(ctx.type, "Runnable"):
             variables = templates.variables_of(walk.stored(template))
         else:
-            variables = templates.Reader(checker).message(template)
-        walk.require(template, Flow(_given(checker, call), "the call"), variables)
+            variables = templates.PromptReader(checker).message(template)
+        walk.require(template, Inflow(_given(checker, call), "the call"), variables)
         report(walk, call.expr)
     return ctx.default_return_type
 

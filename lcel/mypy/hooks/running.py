@@ -25,7 +25,7 @@ from lcel.mypy.pipelines import calling
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.combinators import any_step
 from lcel.mypy.pipelines.rows import is_row, opened
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.checker import Checker
@@ -166,7 +166,7 @@ class _Run:
         is_spelt_out = bool(written) and all(isinstance(each, DictExpr) for each in written)
         return is_spelt_out and all(not a.errors and is_subtype(a.type, declared) for a in tried)
 
-    def _flow(self, argument: Expression) -> Flow:
+    def _flow(self, argument: Expression) -> Inflow:
         value = self._input(argument)
         present = [each for each in members(value) if not isinstance(each, NoneType)]
         if present and self.checker.is_surveying():
@@ -177,7 +177,7 @@ class _Run:
             if name not in self.declared.arg_names
         }
         shape = part(value, None) if self.mode.many else value
-        return Flow(shape, "the call", keywords, head=self.call.is_spread)
+        return Inflow(shape, "the call", keywords, head=self.call.is_spread)
 
     def _input(self, argument: Expression) -> Shape:
         """The shape of the argument, or its declared type if it is one only in the light of that.

@@ -1,4 +1,4 @@
-"""The libraries' constructors and methods, one rule for each."""
+"""The libraries' constructors and methods, each with a function that finds its output."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -14,29 +14,29 @@ from lcel.mypy.pipelines import functions, results, routing
 from lcel.mypy.pipelines.lambdas import left_by
 from lcel.mypy.pipelines.steps import branches, function_step, plain_step
 from lcel.mypy.pipelines.summary import Demands
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.pipelines.wording import label
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call, library_call
 from lcel.mypy.syntax.inputs import InputUses
 
-CallRule: TypeAlias = Callable[[Walk, Call, Flow], Shape]
+CallOutput: TypeAlias = Callable[[Walk, Call, Inflow], Shape]
 
 
-def any_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
-    """The output of any step: the rule that every walk goes by."""
+def any_step(walk: Walk, step: Expression, flow: Inflow) -> Shape:
+    """The output of any step. Every walk goes by this."""
     call = library_call(walk.checker, step)
-    if call and call.name in RULES:
-        return RULES[call.name](walk, call, flow)
+    if call and call.name in COMBINATORS:
+        return COMBINATORS[call.name](walk, call, flow)
     return plain_step(walk, step, flow)
 
 
-def _lambda(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _lambda(walk: Walk, call: Call, flow: Inflow) -> Shape:
     function = call.argument("func", 0) or call.argument("afunc", 1)
     return function_step(walk, function, flow) if function else ANY
 
 
-def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _generator(walk: Walk, call: Call, flow: Inflow) -> Shape:
     step = call.argument("transform", 0)
     if step is None:
         return ANY
@@ -44,11 +44,11 @@ def _generator(walk: Walk, call: Call, flow: Flow) -> Shape:
     return functions.transform(walk, step, function, flow) if function else ANY
 
 
-def _coerced(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _coerced(walk: Walk, call: Call, flow: Inflow) -> Shape:
     return walk.sequence(call.positional, flow) if len(call.positional) == 1 else ANY
 
 
-def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _sequence(walk: Walk, call: Call, flow: Inflow) -> Shape:
     steps: list[Expression | None] = [call.receiver, call.argument("first")]
     if middle := call.argument("middle"):
         listed = literals.items(walk.checker, middle)
@@ -61,7 +61,7 @@ def _sequence(walk: Walk, call: Call, flow: Flow) -> Shape:
     return walk.sequence(filter(None, [*steps, call.argument("last")]), flow)
 
 
-def _parallel(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _parallel(walk: Walk, call: Call, flow: Inflow) -> Shape:
     return branches(walk, _branches_of(call, whole="steps__"), flow)
 
 
@@ -73,7 +73,7 @@ def _branches_of(call: Call, *, whole: str | None) -> list[tuple[str | None, Exp
     return found
 
 
-def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _passthrough(walk: Walk, call: Call, flow: Inflow) -> Shape:
     if effect := call.argument("func", 0):
         with walk.undemanding():
             function_step(walk, effect, flow)
@@ -81,13 +81,13 @@ def _passthrough(walk: Walk, call: Call, flow: Flow) -> Shape:
     return flow.shape
 
 
-def _after_receiver(walk: Walk, call: Call, flow: Flow) -> Flow:
+def _after_receiver(walk: Walk, call: Call, flow: Inflow) -> Inflow:
     if call.receiver is None:
         return flow
-    return Flow(walk.step(call.receiver, flow), label(call.receiver))
+    return Inflow(walk.step(call.receiver, flow), label(call.receiver))
 
 
-def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _assign(walk: Walk, call: Call, flow: Inflow) -> Shape:
     flow = _after_receiver(walk, call, flow)
     if not walk.require(call.expr, flow, Row({})):
         flow = flow._replace(shape=ANY)
@@ -97,7 +97,7 @@ def _assign(walk: Walk, call: Call, flow: Flow) -> Shape:
     return extend(flow.shape if added.rest is None else ANY, added.fields)
 
 
-def _pick(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _pick(walk: Walk, call: Call, flow: Inflow) -> Shape:
     flow = _after_receiver(walk, call, flow)
     keys = call.argument("keys", 0)
     if key := literals.text(walk.checker, keys):
@@ -113,18 +113,18 @@ def _pick(walk: Walk, call: Call, flow: Flow) -> Shape:
     return Row(picked)
 
 
-def _unchanged(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _unchanged(walk: Walk, call: Call, flow: Inflow) -> Shape:
     return _after_receiver(walk, call, flow).shape
 
 
-def _retry(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _retry(walk: Walk, call: Call, flow: Inflow) -> Shape:
     if literals.text(walk.checker, call.argument("exception_key")):
         # The error is put into the input, so that must be a dict.
         walk.require(call.expr, flow, Row({}))
     return _unchanged(walk, call, flow)
 
 
-def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _with_config(walk: Walk, call: Call, flow: Inflow) -> Shape:
     before = walk.demands.settings
     output = _unchanged(walk, call, flow)
     if call.positional or call.is_spread or {*call.keywords} - {"run_name", "tags", "callbacks"}:
@@ -133,12 +133,12 @@ def _with_config(walk: Walk, call: Call, flow: Flow) -> Shape:
     return output
 
 
-def _reconfigured(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _reconfigured(walk: Walk, call: Call, flow: Inflow) -> Shape:
     # Another template or another step may take this one's place, with needs of its own.
-    return _unchanged(walk.fork(), call, Flow(ANY, flow.source))
+    return _unchanged(walk.fork(), call, Inflow(ANY, flow.source))
 
 
-def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _with_fields(walk: Walk, call: Call, flow: Inflow) -> Shape:
     made = call.receiver and walk.checker.resolve(call.receiver)
     match made:
         # Only where the step is made is its class known, and not just a base of it.
@@ -152,7 +152,7 @@ def _with_fields(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _reconfigured(walk, call, flow)
 
 
-def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _bind(walk: Walk, call: Call, flow: Inflow) -> Shape:
     if call.is_spread:
         # `**values` may hold any keyword, so none is missed, and none is left to a later call.
         inner = walk.fork()
@@ -164,13 +164,13 @@ def _bind(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _unchanged(walk, call, flow._replace(keywords={**bound, **flow.keywords}))
 
 
-def _map(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _map(walk: Walk, call: Call, flow: Inflow) -> Shape:
     fits = walk.require(call.expr, flow, Each(ANY))
     item = flow._replace(shape=part(flow.shape, None) if fits else ANY)
     return Each(_unchanged(walk, call, item._replace(source=f"each item from {flow.source}")))
 
 
-def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _fallbacks(walk: Walk, call: Call, flow: Inflow) -> Shape:
     output = walk.caught(call.receiver, flow) if call.receiver else ANY
     if key := call.argument("exception_key"):
         name = literals.text(walk.checker, key)
@@ -184,7 +184,7 @@ def _fallbacks(walk: Walk, call: Call, flow: Flow) -> Shape:
     return either([output, *outputs])
 
 
-def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
+def _history(walk: Walk, call: Call, flow: Inflow) -> Shape:
     inner = call.argument("runnable", 0)
     store = call.argument("get_session_history", 1)
     finder = store and InputUses.of(walk.checker.sources, store)
@@ -195,11 +195,11 @@ def _history(walk: Walk, call: Call, flow: Flow) -> Shape:
     if key := literals.text(walk.checker, call.argument("input_messages_key")):
         walk.require(call.expr, flow, Row({key: ANY}))
     given = extend(flow.shape, {added: walk.checker.named("builtins.list", ANY)}) if added else ANY
-    return walk.step(inner, Flow(given, flow.source, head=True)) if inner else ANY
+    return walk.step(inner, Inflow(given, flow.source, head=True)) if inner else ANY
 
 
 #: These take steps as arguments, and those below only wrap the step they are called on.
-COMPOSERS: dict[str, CallRule] = {
+COMPOSERS: dict[str, CallOutput] = {
     "RunnableLambda": _lambda,
     "chain": _lambda,
     "RunnableGenerator": _generator,
@@ -220,7 +220,7 @@ COMPOSERS: dict[str, CallRule] = {
     ".recover": results.recover,
     ".unwrap_result": results.unwrap_result,
 }
-WRAPPERS: dict[str, CallRule] = {
+WRAPPERS: dict[str, CallOutput] = {
     ".bind": _bind,
     ".map": _map,
     ".with_config": _with_config,
@@ -234,4 +234,4 @@ WRAPPERS: dict[str, CallRule] = {
     ".configurable_fields": _with_fields,
     ".configurable_alternatives": _reconfigured,
 }
-RULES = COMPOSERS | WRAPPERS
+COMBINATORS = COMPOSERS | WRAPPERS

@@ -29,8 +29,8 @@ from lcel.mypy.algebra.shapes import (
 )
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.annotations import believed, keys_returned
-from lcel.mypy.pipelines.summary import Demands, Keywords
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.summary import Demands, FurtherParameters
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.syntax.checker import Checker
 from lcel.mypy.syntax.statements import without_decorators
@@ -48,7 +48,7 @@ def signatures(checker: Checker, function: Shape) -> FunctionLike | None:
     return function if isinstance(function, FunctionLike) else None
 
 
-def bare_function(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+def bare_function(walk: Walk, step: Expression, function: FunctionLike, flow: Inflow) -> Shape:
     """The output of a function put straight in a pipe, where a generator maps a stream."""
     signature = function.items[0]
     generator = _is_generator(signature)
@@ -60,7 +60,7 @@ def bare_function(walk: Walk, step: Expression, function: FunctionLike, flow: Fl
     return (transform if generator else call)(walk, step, function, flow)
 
 
-def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Inflow) -> Shape:
     """The output of a function from a stream of chunks to a stream of chunks."""
     signature = _erased(function.items[0])
     taken = get_proper_type(signature.arg_types[0]) if signature.arg_types else ANY
@@ -80,7 +80,7 @@ def transform(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) 
     return _chunk(signature.ret_type, STREAMS) or ANY
 
 
-def call(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Shape:
+def call(walk: Walk, step: Expression, function: FunctionLike, flow: Inflow) -> Shape:
     """The output of a function that is called with the whole input."""
     if isinstance(function, CallableType):
         function = believed(walk.checker, step, function, {0: walk.as_type(flow.shape)})
@@ -115,7 +115,7 @@ def _names_no_keys(result: Type) -> bool:
     return is_unknown(given) or (row is not None and not row.fields)
 
 
-def settle(walk: Walk, step: Expression, result: Shape, flow: Flow) -> Shape:
+def settle(walk: Walk, step: Expression, result: Shape, flow: Inflow) -> Shape:
     """What a function's result amounts to, once it is awaited and a returned Runnable has run."""
     results = members(either(map(awaited, members(result))))
     sure = len(results) == 1 and len(members(flow.shape)) == 1
@@ -135,7 +135,7 @@ def demands(signature: CallableType) -> Demands:
     return Demands(definition.name if definition and is_async else "")
 
 
-def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Flow) -> Type:
+def _solve(walk: Walk, step: Expression, function: FunctionLike, flow: Inflow) -> Type:
     """The result of a generic or overloaded function for this input."""
     walk.unfinished |= depends_on_input(flow.shape)
     extra = _required(function.items[0]) if len(function.items) == 1 else []
@@ -182,13 +182,13 @@ def _required(signature: CallableType) -> list[str]:
     return [name for name, kind in further if name and kind.is_required()]
 
 
-def _keywords(signature: CallableType) -> Keywords:
+def _keywords(signature: CallableType) -> FurtherParameters:
     further = zip(signature.arg_names[1:], signature.arg_kinds[1:], signature.arg_types[1:])
     fields = {name: need for name, kind, need in further if name and not kind.is_star()}
     required = {*_required(signature)} - {*INJECTED}
     row = Row(fields, tuple(name for name in fields if name not in required))
     # A parameter of `Callable[[A, B], C]` has a name that the type does not give.
-    return Keywords(row, signature.is_kw_arg or None in signature.arg_names[1:])
+    return FurtherParameters(row, signature.is_kw_arg or None in signature.arg_names[1:])
 
 
 def _is_generator(signature: CallableType) -> bool | None:

@@ -26,8 +26,8 @@ from lcel.mypy.algebra.shapes import (
 from lcel.mypy.pipelines import routing
 from lcel.mypy.pipelines.annotations import believed
 from lcel.mypy.pipelines.functions import INJECTED, settle
-from lcel.mypy.pipelines.summary import Keywords
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.summary import FurtherParameters
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.inputs import InputUses
@@ -35,7 +35,7 @@ from lcel.mypy.syntax.private import TrialCheck, Types
 from lcel.mypy.syntax.sources import Callee
 
 
-def lambda_step(walk: Walk, step: LambdaExpr, flow: Flow) -> Shape:
+def lambda_step(walk: Walk, step: LambdaExpr, flow: Inflow) -> Shape:
     """The output of a lambda."""
     if not step.arguments or not step.arg_kinds[0].is_positional(star=True):
         walk.blame(step, "not-a-step", f"the lambda has no parameter for what {flow.source} gives")
@@ -73,10 +73,10 @@ def left_by(walk: Walk, function: Expression, given: Shape) -> Shape:
 class Body:
     """The body of a lambda, with what flows into its first parameter."""
 
-    def __init__(self, walk: Walk, step: LambdaExpr, flow: Flow) -> None:
+    def __init__(self, walk: Walk, step: LambdaExpr, flow: Inflow) -> None:
         self.walk: Walk = walk
         self.step: LambdaExpr = step
-        self.flow: Flow = flow
+        self.flow: Inflow = flow
         self.reads: InputUses = InputUses(walk.checker.sources, Callee(step, {}, step.arguments))
 
     def require_keys(self) -> bool:
@@ -229,7 +229,7 @@ def _is_message(shape: Shape) -> bool:
     return isinstance(shape, Instance) and library_instance(shape, "BaseMessage") is not None
 
 
-def _keywords(step: LambdaExpr) -> Keywords:
+def _keywords(step: LambdaExpr) -> FurtherParameters:
     further = {each.variable.name: each.kind for each in step.arguments[1:]}
     optional = (name for name, kind in further.items() if name in INJECTED or kind.is_optional())
-    return Keywords(Row(dict.fromkeys(further, ANY), tuple(optional)), takes_any=False)
+    return FurtherParameters(Row(dict.fromkeys(further, ANY), tuple(optional)), takes_any=False)

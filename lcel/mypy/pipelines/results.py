@@ -15,7 +15,7 @@ from lcel.mypy.algebra.shapes import (
     is_unknown,
     members,
 )
-from lcel.mypy.pipelines.walk import Flow, Walk
+from lcel.mypy.pipelines.walk import Inflow, Walk
 from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.syntax.calls import Call
 
@@ -23,7 +23,7 @@ RESULT, SUCCESS, FAILURE = (f"returns.result.{name}" for name in ("Result", "Suc
 Tracks = tuple[list[Shape], list[Shape]]
 
 
-def as_result(walk: Walk, call: Call, flow: Flow) -> Shape:
+def as_result(walk: Walk, call: Call, flow: Inflow) -> Shape:
     errors = [error for each in call.expr.args for error in _classes(walk, each)]
     errors = errors or [walk.checker.named("builtins.Exception")]
     missing_key = walk.checker.named("builtins.KeyError")
@@ -32,14 +32,14 @@ def as_result(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _result(walk, [run(call.receiver, flow) if call.receiver else ANY], errors)
 
 
-def and_then(walk: Walk, call: Call, flow: Flow) -> Shape:
+def and_then(walk: Walk, call: Call, flow: Inflow) -> Shape:
     values, errors = _received(walk, call, flow)
-    given = Flow(either(values), f"the Success of {label(call.receiver or call.expr)}")
+    given = Inflow(either(values), f"the Success of {label(call.receiver or call.expr)}")
     values, new_errors = _after(walk, call.argument("step", 0), given)
     return _result(walk, values, errors + new_errors)
 
 
-def recover(walk: Walk, call: Call, flow: Flow) -> Shape:
+def recover(walk: Walk, call: Call, flow: Inflow) -> Shape:
     values, errors = _received(walk, call, flow)
     handled = _classes(walk, call.argument("error", 0))
 
@@ -53,14 +53,14 @@ def recover(walk: Walk, call: Call, flow: Flow) -> Shape:
     # The step gets the errors of a handled class, and a handled class that is part of a wider one.
     taken = [each for each in errors if is_handled(each)]
     taken += filter(may_be_raised, handled)
-    given = Flow(either(taken or handled), f"the Failure of {label(call.receiver or call.expr)}")
+    given = Inflow(either(taken or handled), f"the Failure of {label(call.receiver or call.expr)}")
     with walk.undemanding():
         new_values, new_errors = _after(walk, call.argument("step", 1), given)
     errors = [each for each in errors if not is_handled(each)]
     return _result(walk, values + new_values, errors + new_errors)
 
 
-def unwrap_result(walk: Walk, call: Call, flow: Flow) -> Shape:
+def unwrap_result(walk: Walk, call: Call, flow: Inflow) -> Shape:
     values, errors = _received(walk, call, flow)
     for error in errors:
         if not _is_a(walk, error, walk.checker.named("builtins.BaseException")):
@@ -73,7 +73,7 @@ def unwrap_result(walk: Walk, call: Call, flow: Flow) -> Shape:
     return either(values)
 
 
-def _received(walk: Walk, call: Call, flow: Flow) -> Tracks:
+def _received(walk: Walk, call: Call, flow: Inflow) -> Tracks:
     """The values and errors of the step that the method is called on, which must give a Result."""
     output = walk.step(call.receiver, flow) if call.receiver else ANY
     values, errors, plain = _split(output)
@@ -86,7 +86,7 @@ def _received(walk: Walk, call: Call, flow: Flow) -> Tracks:
     return ([ANY], [ANY]) if plain else (values, errors)
 
 
-def _after(walk: Walk, step: Expression | None, flow: Flow) -> Tracks:
+def _after(walk: Walk, step: Expression | None, flow: Inflow) -> Tracks:
     """The values and errors of a step whose plain output counts as a success."""
     values, errors, plain = _split(walk.step(step, flow) if step else ANY)
     return values + plain, errors

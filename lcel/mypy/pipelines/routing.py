@@ -17,14 +17,14 @@ from lcel.mypy.algebra.shapes import (
     members,
     part,
 )
-from lcel.mypy.pipelines.walk import Flow, Problem, Walk
+from lcel.mypy.pipelines.walk import Blame, Inflow, Walk
 from lcel.mypy.syntax import literals
 from lcel.mypy.syntax.calls import Call
 from lcel.mypy.syntax.inputs import InputUses
 from lcel.mypy.syntax.uses import TYPE_TESTS
 
 
-def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
+def branch(walk: Walk, call: Call, flow: Inflow) -> Shape:
     """`RunnableBranch((condition, step), ..., default)`."""
     if call.is_spread or not call.positional:
         return ANY
@@ -48,13 +48,13 @@ def branch(walk: Walk, call: Call, flow: Flow) -> Shape:
     return _one_of(walk, [*arms, default], narrowed, lenient=lenient)
 
 
-def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flow: Flow) -> Shape:
+def choice(walk: Walk, conditions: list[Expression], arms: list[Expression], flow: Inflow) -> Shape:
     """The output of whichever arm the conditions pick."""
     narrowed, lenient = _after(walk, conditions, flow)
     return _one_of(walk, arms, narrowed, lenient=lenient)
 
 
-def router(walk: Walk, call: Call, flow: Flow) -> Shape:
+def router(walk: Walk, call: Call, flow: Inflow) -> Shape:
     """`RouterRunnable({key: step, ...})`, whose input names the key."""
     table = call.argument("runnables", 0)
     entries = table and literals.entries(walk.checker, walk.checker.resolve(table))
@@ -62,18 +62,18 @@ def router(walk: Walk, call: Call, flow: Flow) -> Shape:
     if not entries or len(routes) < len(entries):
         walk.require(call.expr, flow, Row({"key": ANY, "input": ANY}))
         route = part(get_proper_type(walk.checker.type_of(table)), "") if table else ANY
-        return walk.fork().step(nodes.TempNode(walk.as_type(route)), Flow(ANY, flow.source))
+        return walk.fork().step(nodes.TempNode(walk.as_type(route)), Inflow(ANY, flow.source))
     keys = UnionType([LiteralType(key, walk.checker.named("builtins.str")) for key in routes])
     if not walk.require(call.expr, flow, Row({"key": MayNarrowTo(keys), "input": ANY})):
         return ANY
     if (chosen := literal_text(part(flow.shape, "key"))) and chosen in routes:
         routes = {chosen: routes[chosen]}
     # The key says which route is taken, and so of which kind the input is.
-    inner = Flow(_narrowed(walk, part(flow.shape, "input")), flow.source)
+    inner = Inflow(_narrowed(walk, part(flow.shape, "input")), flow.source)
     return _one_of(walk, [*routes.values()], inner, lenient=True)
 
 
-def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, bool]:
+def _after(walk: Walk, conditions: list[Expression], flow: Inflow) -> tuple[Inflow, bool]:
     """What reaches an arm, and whether the conditions may keep it from one that it does not fit."""
     tests = [walk.checker.resolve(each) for each in conditions]
     by_type = any(_tests_type(walk, each) for each in tests)
@@ -83,12 +83,12 @@ def _after(walk: Walk, conditions: list[Expression], flow: Flow) -> tuple[Flow, 
     return flow._replace(shape=ANY if by_type else _narrowed(walk, flow.shape)), lenient
 
 
-def _one_of(walk: Walk, arms: list[Expression], flow: Flow, *, lenient: bool) -> Shape:
+def _one_of(walk: Walk, arms: list[Expression], flow: Inflow, *, lenient: bool) -> Shape:
     routes = [partial(Walk.step, step=arm, flow=flow) for arm in arms]
     return walk.alternatives(routes, lenient=lenient)
 
 
-def _problems(walk: Walk, step: Expression, flow: Flow) -> list[Problem]:
+def _problems(walk: Walk, step: Expression, flow: Inflow) -> list[Blame]:
     fork = walk.fork()
     fork.step(step, flow)
     return fork.problems

@@ -22,7 +22,7 @@ from lcel.mypy.algebra.shapes import (
 from lcel.mypy.pipelines import functions
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.lambdas import lambda_step
-from lcel.mypy.pipelines.walk import DECLARE, Flow, Walk
+from lcel.mypy.pipelines.walk import DECLARE, Inflow, Walk
 from lcel.mypy.pipelines.wording import describe, label
 from lcel.mypy.pipelines.wrappers import Wrapped, wrapped_by
 from lcel.mypy.syntax import literals
@@ -30,7 +30,7 @@ from lcel.mypy.syntax.calls import call_of, callee_name
 from lcel.mypy.syntax.private import TrialCheck
 
 
-def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
+def plain_step(walk: Walk, step: Expression, flow: Inflow) -> Shape:
     """The output of any step but a call to one of the libraries."""
     if isinstance(step, nodes.OpExpr) and step.op == "|" and _is_pipe(walk, step):
         return walk.sequence([step.left, step.right], flow)
@@ -39,23 +39,23 @@ def plain_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
     if wrapped := wrapped_by(walk.checker, step):
         return _wrapper(walk, step, wrapped, flow)
     written = walk.checker.resolve(step)
-    if rule := _syntax_rule(walk, written):
-        return rule(walk, flow) if written is step else walk.elsewhere(step, written, flow)
+    if output := _by_syntax(walk, written):
+        return output(walk, flow) if written is step else walk.elsewhere(step, written, flow)
     held = members(walk.checker.type_of(written if walk.checker.sources.of(step)[1:] else step))
     # A model may be declared as optional, or as any of the things that its factory makes.
     held = [each for each in held if not _is_no_step(each)] or held
     return _agreed([_by_type(walk, step, each, flow) for each in held])
 
 
-def function_step(walk: Walk, step: Expression, flow: Flow) -> Shape:
+def function_step(walk: Walk, step: Expression, flow: Inflow) -> Shape:
     """The output of the function in a `RunnableLambda`, which always gets one whole value."""
-    if _syntax_rule(walk, walk.checker.resolve(step)):
+    if _by_syntax(walk, walk.checker.resolve(step)):
         return walk.step(step, flow)
     function = functions.signatures(walk.checker, get_proper_type(walk.checker.type_of(step)))
     return functions.call(walk, step, function, flow) if function else ANY
 
 
-def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flow) -> Shape:
+def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Inflow) -> Shape:
     """The row that steps side by side make of one input."""
     outputs = [(key, walk.step(step, flow.plain())) for key, step in entries]
     for key, step in entries:
@@ -64,7 +64,7 @@ def branches(walk: Walk, entries: list[tuple[str | None, Expression]], flow: Flo
     return literals.merge(outputs)
 
 
-def _blame_nesting(walk: Walk, key: str, passthrough: Expression, flow: Flow) -> None:
+def _blame_nesting(walk: Walk, key: str, passthrough: Expression, flow: Inflow) -> None:
     """`{"question": RunnablePassthrough()}` is for a bare question, and would nest a dict."""
     if not _goes_to_a_prompt(walk, passthrough):
         return  # Any other step may take the dict apart again.
@@ -85,7 +85,7 @@ def _goes_to_a_prompt(walk: Walk, branch: Expression) -> bool:
     return False
 
 
-def _wrapper(walk: Walk, step: Expression, wrapped: Wrapped, flow: Flow) -> Shape:
+def _wrapper(walk: Walk, step: Expression, wrapped: Wrapped, flow: Inflow) -> Shape:
     with walk.undemanding():
         output = walk.step(wrapped.step, flow._replace(head=True))
     declared = library_instance(walk.checker.type_of(step), "Runnable")
@@ -94,7 +94,7 @@ def _wrapper(walk: Walk, step: Expression, wrapped: Wrapped, flow: Flow) -> Shap
     return summaries.declared(walk.checker, declared).output
 
 
-def _chosen(walk: Walk, step: Expression, flow: Flow) -> Shape:
+def _chosen(walk: Walk, step: Expression, flow: Inflow) -> Shape:
     """One side of `a if flag else b`, where the flag may be that `a` is not None."""
     return walk.step(step, flow) if len(members(walk.checker.type_of(step))) == 1 else ANY
 
@@ -110,8 +110,8 @@ def _is_pipe(walk: Walk, step: nodes.OpExpr) -> bool:
     return all(isinstance(each, Type) and library_instance(each, "Runnable") for each in held)
 
 
-def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] | None:
-    """The rule for a step whose type says too little."""
+def _by_syntax(walk: Walk, step: Expression) -> Callable[[Walk, Inflow], Shape] | None:
+    """How to find the output of a step whose type says too little."""
     if isinstance(step, nodes.LambdaExpr):
         return lambda walk, flow: lambda_step(walk, step, flow)
     if (entries := literals.entries(walk.checker, step)) is not None:
@@ -121,7 +121,7 @@ def _syntax_rule(walk: Walk, step: Expression) -> Callable[[Walk, Flow], Shape] 
     return None
 
 
-def _by_type(walk: Walk, step: Expression, held: Shape, flow: Flow) -> Shape:
+def _by_type(walk: Walk, step: Expression, held: Shape, flow: Inflow) -> Shape:
     if isinstance(held, Type) and (runnable := library_instance(held, "Runnable")):
         if _takes_no_config(runnable):
             problem = 'is given a config, but its "invoke" does not take one; add config=None'
@@ -157,14 +157,14 @@ def _is_no_step(held: Shape) -> bool:
     return not (vague or unknown or arguments(held, "typing.Mapping") or held.type.get("__call__"))
 
 
-def _getter(walk: Walk, step: nodes.CallExpr, flow: Flow) -> Shape:
+def _getter(walk: Walk, step: nodes.CallExpr, flow: Inflow) -> Shape:
     if any(kind != nodes.ARG_POS for kind in step.arg_kinds):
         return ANY
     found = [GETTERS[callee_name(step)](walk, step, key, flow) for key in step.args]
     return found[0] if len(found) == 1 else walk.checker.tuple_of([*map(walk.as_type, found)])
 
 
-def _item(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
+def _item(walk: Walk, step: Expression, key: Expression, flow: Inflow) -> Shape:
     if name := literals.text(walk.checker, key):
         return part(flow.shape, name) if walk.require(step, flow, Row({name: ANY})) else ANY
     if not isinstance(key, nodes.IntExpr):
@@ -173,7 +173,7 @@ def _item(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
     return _read(walk, step, walk.checker.trial(read), flow)
 
 
-def _attribute(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Shape:
+def _attribute(walk: Walk, step: Expression, key: Expression, flow: Inflow) -> Shape:
     path = literals.text(walk.checker, key)
     if path is None:
         return ANY
@@ -183,7 +183,7 @@ def _attribute(walk: Walk, step: Expression, key: Expression, flow: Flow) -> Sha
     return _read(walk, step, walk.checker.trial(read), flow)
 
 
-def _read(walk: Walk, step: Expression, trial: TrialCheck, flow: Flow) -> Shape:
+def _read(walk: Walk, step: Expression, trial: TrialCheck, flow: Inflow) -> Shape:
     walk.unfinished |= depends_on_input(flow.shape)
     for error in trial.errors:
         walk.blame(
@@ -195,7 +195,8 @@ def _read(walk: Walk, step: Expression, trial: TrialCheck, flow: Flow) -> Shape:
 
 
 GETTERS = {
-    f"{module}.{name}": rule
-    for module in ("operator", "_operator")
-    for name, rule in {"itemgetter": _item, "attrgetter": _attribute}.items()
+    "operator.itemgetter": _item,
+    "operator.attrgetter": _attribute,
+    "_operator.itemgetter": _item,
+    "_operator.attrgetter": _attribute,
 }

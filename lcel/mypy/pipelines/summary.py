@@ -46,7 +46,7 @@ SUMMARY = "lcel summary"
 OLDER_CHAINS = ("langchain.chains.base.Chain", "langchain_classic.chains.base.Chain")
 
 
-class Keywords(NamedTuple):
+class FurtherParameters(NamedTuple):
     """The further parameters of a function. With `takes_any` it has `**kwargs` too."""
 
     row: Row
@@ -74,7 +74,7 @@ class Summary(NamedTuple):
 
     needs: tuple[Shape, ...]
     output: Shape
-    keywords: Keywords | None = None
+    keywords: FurtherParameters | None = None
     unfinished: bool = False
     last_step_blamed: bool = False
     replaced: bool = False
@@ -201,7 +201,7 @@ RECORDS = {
     record.__name__: record
     for record in (
         Summary,
-        Keywords,
+        FurtherParameters,
         Demands,
         Answer,
         Input,

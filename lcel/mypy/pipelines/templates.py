@@ -36,13 +36,13 @@ def variables(template: str) -> list[str]:
 
 def built(checker: Checker, call: Call) -> Row:
     """The variables of the prompt that a constructor builds, as far as they can be read."""
-    found = Reader(checker).prompt(call)
+    found = PromptReader(checker).prompt(call)
     if filled := call.argument("partial_variables"):
         return fill(found, literals.value(checker, filled))
     return found
 
 
-def parts_of(checker: Checker, node: nodes.Node) -> "Reader | None":
+def parts_of(checker: Checker, node: nodes.Node) -> "PromptReader | None":
     """The texts and roles of a prompt, if this code makes one."""
     if not isinstance(node, nodes.CallExpr):
         return None
@@ -51,14 +51,14 @@ def parts_of(checker: Checker, node: nodes.Node) -> "Reader | None":
     call = library_call(checker, node)
     if call is None or (call.owner or call.name) not in CLASSES:
         return None
-    reader = Reader(checker)
+    reader = PromptReader(checker)
     reader.variables = reader.prompt(call)
     return reader
 
 
 def filled_by(
     checker: Checker, call: nodes.CallExpr
-) -> "tuple[Reader | None, dict[str | None, Expression]]":
+) -> "tuple[PromptReader | None, dict[str | None, Expression]]":
     """The prompt that a call runs first, if it can be seen, and the values that it is given."""
     given: dict[str | None, Expression] = {}
     if method_name(call) in FORMATTING:
@@ -71,7 +71,7 @@ def filled_by(
     return run_first(checker, call), given
 
 
-def run_first(checker: Checker, call: nodes.CallExpr) -> "Reader | None":
+def run_first(checker: Checker, call: nodes.CallExpr) -> "PromptReader | None":
     """The prompt at the head of what a call runs."""
     step = checker.resolve(receiver(call))
     while isinstance(step, nodes.OpExpr) and is_pipe(step):
@@ -107,7 +107,7 @@ def variables_of(prompt: Summary | None) -> Row:
     return UNREAD
 
 
-class Reader:
+class PromptReader:
     """Reads the variables of a prompt. On the way it keeps each template's text, and each role."""
 
     def __init__(self, checker: Checker) -> None:

@@ -29,14 +29,14 @@ from lcel.mypy.algebra.shapes import (
 )
 from lcel.mypy.pipelines import summary as summaries
 from lcel.mypy.pipelines.rows import as_type
-from lcel.mypy.pipelines.summary import Demands, Keywords, Summary
+from lcel.mypy.pipelines.summary import Demands, FurtherParameters, Summary
 from lcel.mypy.pipelines.wording import describe, explain, label
 from lcel.mypy.pipelines.wrappers import wrapped_by
 from lcel.mypy.syntax.calls import library_call
 from lcel.mypy.syntax.checker import Checker
 
 
-class Flow(NamedTuple):
+class Inflow(NamedTuple):
     """What reaches a step: a value, the name of its source, and keywords bound on the way.
 
     At the `head` of a pipeline, a later `bind` or `invoke` may add keywords.
@@ -47,38 +47,40 @@ class Flow(NamedTuple):
     keywords: Mapping[str, Shape] = {}
     head: bool = False
 
-    def plain(self) -> Flow:
+    def plain(self) -> Inflow:
         """The same value, for a step that is handed no keywords."""
-        return Flow(self.shape, self.source)
+        return Inflow(self.shape, self.source)
 
 
-START = Flow(Input(), "the input", head=True)
+THE_INPUT = Inflow(Input(), "the input", head=True)
 
 DECLARE = "declare it as Runnable[X, Y], with a TypedDict for X"
 
 
-class Problem(NamedTuple):
+class Blame(NamedTuple):
+    """A step that breaks the checker's `rule` of that name."""
+
     step: Expression
     rule: str
     message: str
 
 
-Rule: TypeAlias = Callable[["Walk", Expression, Flow], Shape]
+StepOutput: TypeAlias = Callable[["Walk", Expression, Inflow], Shape]
 
 
 class Walk:
-    """One pass over a pipeline, by `rule`, which knows the syntax of steps.
+    """One pass over a pipeline. `output_of` knows the syntax of each kind of step.
 
     In the walk of a `sample`, the input is one call's argument, so not every route will be taken.
     """
 
-    def __init__(self, checker: Checker, rule: Rule, *, sample: bool = False) -> None:
+    def __init__(self, checker: Checker, output_of: StepOutput, *, sample: bool = False) -> None:
         self.checker = checker
-        self.rule = rule
+        self.output_of = output_of
         self.sample = sample
-        self.problems: list[Problem] = []
+        self.problems: list[Blame] = []
         self.needs: Needs = Needs(self.as_type)
-        self.keywords: Keywords | None = None
+        self.keywords: FurtherParameters | None = None
         self.unfinished: bool = False
         self.last_step_blamed: bool = False
         self.demands: Demands = Demands()
@@ -86,15 +88,21 @@ class Walk:
 
     def fork(self) -> Walk:
         """A walk whose findings can be weighed before they are taken over."""
-        return Walk(self.checker, self.rule, sample=self.sample)
+        return Walk(self.checker, self.output_of, sample=self.sample)
 
     def as_type(self, shape: Shape) -> Type:
         return as_type(self.checker, shape)
 
     def summary(self, output: Shape) -> Summary:
-        needs = tuple(self.needs.found)
-        state = (self.unfinished, self.last_step_blamed)
-        return Summary(needs, output, self.keywords, *state, demands=self.demands, lost=self.lost)
+        return Summary(
+            tuple(self.needs.found),
+            output,
+            self.keywords,
+            unfinished=self.unfinished,
+            last_step_blamed=self.last_step_blamed,
+            demands=self.demands,
+            lost=self.lost,
+        )
 
     def lose(self, step: Expression, remedy: str) -> None:
         """Note that what a step needs is not known."""
@@ -112,9 +120,9 @@ class Walk:
     def blame(self, step: Expression, rule: str, message: str) -> None:
         """A step is blamed once under each rule."""
         if all((each.step, each.rule) != (step, rule) for each in self.problems):
-            self.problems.append(Problem(step, rule, message))
+            self.problems.append(Blame(step, rule, message))
 
-    def require(self, step: Expression, flow: Flow, need: Shape) -> bool:
+    def require(self, step: Expression, flow: Inflow, need: Shape) -> bool:
         """Hold a step's need against what flows into it, and say whether it is met."""
         earlier = self.needs.found[:]
         name = label(step, taking=True)
@@ -139,7 +147,7 @@ class Walk:
         self.last_step_blamed = True
         return False
 
-    def supply(self, step: Expression, flow: Flow, takes: Keywords | None) -> None:
+    def supply(self, step: Expression, flow: Inflow, takes: FurtherParameters | None) -> None:
         """Hold the keywords that were bound against those that a step takes."""
         if takes is None:
             return
@@ -163,16 +171,16 @@ class Walk:
             problem = f"also needs {listing(unset)}, which nothing gives; use bind()"
             self.blame(step, "wrong-keyword", f"{name} {problem}")
 
-    def step(self, step: Expression, flow: Flow) -> Shape:
+    def step(self, step: Expression, flow: Inflow) -> Shape:
         """The output of a step."""
         # A part of the pipeline that starts with the input has been summarised by its own hook.
         # Using that keeps a long pipe linear.
         at_start = flow.shape == Input() and not flow.keywords
         if at_start and (summary := self.stored(step)):
             return self.apply(step, flow, summary)
-        return self.rule(self, step, flow)
+        return self.output_of(self, step, flow)
 
-    def caught(self, step: Expression, flow: Flow) -> Shape:
+    def caught(self, step: Expression, flow: Inflow) -> Shape:
         """The output of a step whose errors are handled: a caller may well leave out a key."""
         inner = self.fork()
         output = inner.step(step, flow)
@@ -183,10 +191,10 @@ class Walk:
         self.unfinished |= inner.unfinished
         return output
 
-    def sequence(self, steps: Iterable[Expression], flow: Flow) -> Shape:
+    def sequence(self, steps: Iterable[Expression], flow: Inflow) -> Shape:
         """The output of the steps, run one after another."""
         for step in steps:
-            flow = Flow(self.step(step, flow), label(step))
+            flow = Inflow(self.step(step, flow), label(step))
         return flow.shape
 
     def alternatives(self, routes: Iterable[Callable[[Walk], Shape]], *, lenient: bool) -> Shape:
@@ -206,7 +214,7 @@ class Walk:
         self.unfinished = True
         return either(output for _, output in forks)
 
-    def apply(self, step: Expression, flow: Flow, summary: Summary) -> Shape:
+    def apply(self, step: Expression, flow: Inflow, summary: Summary) -> Shape:
         """The output of a step that is known by its summary."""
         fits = self.require(step, flow, Both(summary.needs))
         self.supply(step, flow, summary.keywords)
@@ -216,7 +224,7 @@ class Walk:
         self.last_step_blamed |= summary.last_step_blamed and flow.shape == Input()
         return substitute(summary.output, flow.shape if fits else ANY)
 
-    def runnable(self, step: Expression, runnable: Instance, flow: Flow) -> Shape:
+    def runnable(self, step: Expression, runnable: Instance, flow: Inflow) -> Shape:
         """The output of a Runnable that was built elsewhere."""
         if not (summary := self.stored(step)):
             summary = summaries.declared(self.checker, runnable)
@@ -233,17 +241,17 @@ class Walk:
                 return output if is_unknown(found) else found
         return output
 
-    def elsewhere(self, step: Expression, definition: Expression, flow: Flow) -> Shape:
+    def elsewhere(self, step: Expression, definition: Expression, flow: Inflow) -> Shape:
         """Walk a step's definition, and blame its use for what only this input brings about."""
         inner = self.fork()
         inner.needs = self.needs
-        output = self.rule(inner, definition, flow)
+        output = self.output_of(inner, definition, flow)
         self.unfinished |= inner.unfinished
         self.demands |= inner.demands
         if inner.problems:
             # What is wrong for any input has been reported where the step is defined.
             anyway = self.fork()
-            self.rule(anyway, definition, START._replace(shape=ANY))
+            self.output_of(anyway, definition, THE_INPUT._replace(shape=ANY))
             known = {problem.step for problem in anyway.problems}
             for culprit, rule, message in inner.problems:
                 if culprit not in known:
@@ -289,5 +297,5 @@ class Walk:
         return summary
 
     def _summarised(self, step: Expression) -> Summary:
-        walk = Walk(self.checker, self.rule)
-        return walk.summary(self.rule(walk, step, START))
+        walk = Walk(self.checker, self.output_of)
+        return walk.summary(self.output_of(walk, step, THE_INPUT))

@@ -26,7 +26,7 @@ from lcel.mypy.syntax.private import set_full_name
 from lcel.mypy.syntax.sources import is_users
 from lcel.mypy.syntax.statements import assignments, within, without_decorators
 
-Scope: TypeAlias = Mapping[str, SymbolNode | None]
+Symbols: TypeAlias = Mapping[str, SymbolNode | None]
 
 
 class Unreadable(Exception):
@@ -168,7 +168,7 @@ def _variables(node: nodes.Node) -> Iterator[tuple[str, Var]]:
     return ((name, Var(name)) for name in names)
 
 
-def _open(body: nodes.Node, scope: Scope, kind: int = nodes.LDEF) -> None:
+def _open(body: nodes.Node, scope: Symbols, kind: int = nodes.LDEF) -> None:
     """Point the names in `body` at those of an inner scope."""
     for name in get_subexpressions(body):
         if isinstance(name, NameExpr) and name.name in scope:

@@ -89,7 +89,7 @@ def test_a_run_that_has_lost_its_thread_with_its_connection_writes_no_more(postg
 
 
 def test_a_write_whose_reply_is_lost_counts_once(postgres, monkeypatch):
-    patiently = postgres_server.Server._patiently
+    patiently = postgres_server.PostgresServer._patiently
 
     def losing_each_first_reply(server, attempt):
         losses = [psycopg.OperationalError("lost")]
@@ -102,7 +102,7 @@ def test_a_write_whose_reply_is_lost_counts_once(postgres, monkeypatch):
 
         return patiently(server, lossy)
 
-    monkeypatch.setattr(postgres_server.Server, "_patiently", losing_each_first_reply)
+    monkeypatch.setattr(postgres_server.PostgresServer, "_patiently", losing_each_first_reply)
     app = line(a=says("a"), b=line(b=asks("?")).compile()).compile(postgres)
     app.invoke({"log": ["in"]}, ONE)
     postgres.prune(["one"])
