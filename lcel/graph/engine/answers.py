@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
@@ -13,6 +13,7 @@ from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import Interrupt
 from lcel.graph.model.forms import misfit
 from lcel.graph.model.superstep import Checkpoint
+from lcel.graph.storage.journal import Journal
 
 _SHORTEST_START: Final = 7
 """No word of a user's begins an id by chance for this many digits, and git cuts its ids there."""
@@ -82,10 +83,35 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
         now = thread.branched()
         before = stored.load(parent).checkpoint
         # The update may have moved some writes of finished tasks into the state.
-        notes = {**now.notes, **{id: before.notes[id] for id in before.early_results()}}
+        finished = {id: note for id, note in before.notes.items() if note.result}
+        notes = {**now.notes, **finished}
         thread.move(with_revision(now, now._replace(values=before.values, notes=notes)), "update")
     else:
         thread.journal.withdraw(ids)
+
+
+def drop_old_questions(subgraph: ThreadState) -> None:
+    """The graphs around an edited subgraph must take no answer that it no longer waits for."""
+    assert subgraph.journal is not None and subgraph.hold is not None
+    before = subgraph.journal.lineage.latest()  # A journal does not see its own writes.
+    if before is None:
+        return
+    dropped = subgraph.journal.questions(before).keys() - subgraph.checkpoint.asked().keys()
+    for depth in range(len(subgraph.path)):
+        namespace = "|".join(subgraph.path[:depth])
+        _drop_questions(Journal(subgraph.hold, namespace, subgraph.stop_if_given_up), dropped)
+
+
+def _drop_questions(journal: Journal, dropped: Container[str]) -> None:
+    latest = journal.lineage.latest()
+    if latest is None:
+        return
+    checkpoint = journal.load(latest).checkpoint
+    for task in checkpoint.pending():
+        note = checkpoint.progress_of(task)
+        left = [each for each in note.questions if each.id not in dropped]
+        if len(left) < len(note.questions):
+            journal.amend({task.id: note._replace(questions=left)})
 
 
 def _names_questions(resume: Any, waiting: Collection[str]) -> bool:

@@ -94,7 +94,7 @@ class GraphRun:
                 tasks.count_a_step()
             # With nothing beside it and no reader, a task needs no fan-out.
             is_alone = len(ready) == 1 and self.buffer is None
-            # A crash may have come between a task's result and its superstep.
+            # A crash may have come before the superstep, or an edit have dropped all that waited.
             has_finished = thread.checkpoint.notes and not thread.checkpoint.pending()
             if is_alone and not has_finished:
                 result = yield from tasks.attempt(ready[0])
@@ -216,7 +216,8 @@ class GraphRun:
         yield thread.wait(settle, thread)
         checkpoint = thread.checkpoint
         questions = tuple(checkpoint.asked().values())
-        values = checkpoint.values_so_far(self.spec.keys)
+        # If the finished tasks clash, this raises before anybody has answered in vain.
+        values = self.spec.keys.merged(checkpoint.values, checkpoint.results())
         yield at_once(self.state.emit, "updates", {INTERRUPT: questions})
         if questions:
             yield at_once(self.state.emit, "values", {**values, INTERRUPT: questions})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lcel.graph.engine.answers import addressed
-from lcel.graph.engine.finished import edited
+from lcel.graph.engine.early_writes import cleared_for, edited
 from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START, Command, Send
@@ -162,8 +162,9 @@ def _obey(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) -> No
 
     No router chooses again, as it does after `update_state`: an answer is for the tasks that wait.
     """
-    checkpoint, results = edited(thread.spec, checkpoint, result)
+    cleared = cleared_for(thread.spec.keys, checkpoint, result)
+    checkpoint, written = edited(thread.spec, cleared, result)
     planned = [task.target for task in checkpoint.tasks]
     more = [(target, None) for target in result.goto if target not in planned]
     tasks = [*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))]
-    thread.move(checkpoint._replace(tasks=tasks), "fork" if thread.is_past else "update", results)
+    thread.move(checkpoint._replace(tasks=tasks), "fork" if thread.is_past else "update", written)

@@ -247,7 +247,7 @@ class ThreadState:
             return checkpoint
         # With new ids, no answer or subgraph of the earlier attempt can reach them.
         tasks = scheduled([task.choice for task in checkpoint.tasks], self.serial)
-        return checkpoint._replace(tasks=tasks, notes={}, answers={}, calls={})
+        return checkpoint._replace(tasks=tasks, shelved=(), notes={}, answers={}, calls={})
 
     def advance(self, results: Sequence[TaskResult], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""
@@ -279,7 +279,7 @@ class ThreadState:
     # Within a superstep, where several threads may call.
 
     def record(self, notes: Mapping[str, TaskProgress]) -> None:
-        """Note how far some tasks have come, without saving it."""
+        """Put in the checkpoint how far some tasks have come. `amend` is what saves that."""
         with self._noting:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 

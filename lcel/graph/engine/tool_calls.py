@@ -73,7 +73,8 @@ class ToolCalls:
     def _assign_places(self, frame: Frame) -> None:
         """Give each call a scope and an id that it will have again when the node runs again."""
         caller = frame.caller(self._scope)
-        # It needs no past: a finished call is found again by its id, in `_recall`.
+        # A node may run a `ToolNode` more than once. The turn tells which time this is, in the
+        # terms of `turns.py`. It need not match earlier turns: `_recall` finds each result by id.
         turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), past=None)
         frame.require_clarity()
         # Servers repeat ids, and leave them out, so calls that look alike are counted.

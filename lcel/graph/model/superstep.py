@@ -58,25 +58,27 @@ class Checkpoint(NamedTuple):
     """
     revision: int = 0
     """How many edits have replaced something in `values` since the tasks were planned."""
+    shelved: Sequence[Task] = ()
+    """Tasks that an edit has dropped. If a later one brings them back, they do nothing twice."""
 
     def results(self) -> list[TaskResult]:
         """The results of the finished tasks, in the order of the tasks."""
         found = (self.progress_of(task).result for task in self.tasks)
         return [result for result in found if result is not None]
 
-    def early_results(self) -> dict[str, TaskResult]:
-        """The results that wait for other tasks, by the ids of their own.
-
-        If every task has finished and the superstep still was not taken, their writes may clash.
-        """
-        if not self.notes or not self.pending():
-            return {}
+    def early_results(self, keys: Keys) -> dict[str, TaskResult]:
+        """The results that wait for the superstep, by task id, unless they cannot be merged."""
         found = {task.id: self.progress_of(task).result for task in self.tasks}
-        return {id: result for id, result in found.items() if result is not None}
+        early = {id: result for id, result in found.items() if result is not None}
+        try:
+            keys.merged(self.values, [*early.values()])
+        except Exception:  # A run raises it. The thread must still be there to look at and mend.
+            return {}
+        return early
 
     def values_so_far(self, keys: Keys) -> Values:
         """The state as a snapshot shows it."""
-        return keys.merged(self.values, [*self.early_results().values()])
+        return keys.merged(self.values, [*self.early_results(keys).values()])
 
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.progress_of(task).result is None]
@@ -142,7 +144,7 @@ def superstep(
         joined, arrived = _joined(wiring.joins, ran, arrived)
         chosen += joined
     if wiring.deferred or arrived:
-        chosen, arrived = _held_back(wiring.deferred, chosen, arrived)
+        chosen, arrived = held_back(wiring.deferred, chosen, arrived)
     values = wiring.keys.merged(before.values, results)
     return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
 
@@ -161,7 +163,7 @@ def _joined(
     return chosen, arrived
 
 
-def _held_back(
+def held_back(
     deferred: frozenset[str], chosen: list[Choice], arrived: Arrived
 ) -> tuple[list[Choice], Arrived]:
     """A deferred node waits, as if at a join with no name, until nothing else is left to run."""

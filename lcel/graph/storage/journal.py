@@ -10,7 +10,7 @@ from typing import Any
 from lcel.graph.model.commands import Target
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.state import TaskResult, Writes
-from lcel.graph.model.superstep import Checkpoint, TaskProgress
+from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
 from lcel.graph.storage.encoding import Json, StorageError
 from lcel.graph.storage.holds import Hold, can_append_both
 from lcel.graph.storage.patches import patch
@@ -127,16 +127,20 @@ class Journal(NamespaceReader):
 
     def _plan(self, checkpoint: Checkpoint) -> Json:
         """The fields that say what runs next."""
-        tasks = [
-            [id, node, self._encoded_target(target, self.sharing.links.get(id, ())), router]
-            for id, node, target, router in checkpoint.tasks
-        ]
-        fields: Json = {"tasks": tasks, "ran": checkpoint.ran}
+        fields: Json = {"tasks": self._encoded_tasks(checkpoint.tasks), "ran": checkpoint.ran}
+        if checkpoint.shelved:
+            fields["shelved"] = self._encoded_tasks(checkpoint.shelved)
         if checkpoint.arrived:
             fields["arrived"] = sorted(checkpoint.arrived)
         if checkpoint.revision:
             fields["revision"] = checkpoint.revision
         return fields
+
+    def _encoded_tasks(self, tasks: Sequence[Task]) -> list[Json]:
+        return [
+            [id, node, self._encoded_target(target, self.sharing.links.get(id, ())), router]
+            for id, node, target, router in tasks
+        ]
 
     def _encoded_writes(self, writes: Writes, values: Values) -> list[Json]:
         encoded: list[Json] = []

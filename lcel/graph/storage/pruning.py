@@ -19,7 +19,16 @@ from lcel.graph.storage.records import Records, as_text, body_of
 _OF_ONE_TASK: Final = re.compile(r"[^:]*:\d+\.\d+")
 """The label of a subgraph that remembers nothing has its task's id."""
 
-_COPIED_FIELDS: Final = ("step", "time", "metadata", "tasks", "ran", "arrived", "revision")
+_COPIED_FIELDS: Final = (
+    "step",
+    "time",
+    "metadata",
+    "tasks",
+    "shelved",
+    "ran",
+    "arrived",
+    "revision",
+)
 
 
 class TableRow(NamedTuple):
@@ -66,7 +75,7 @@ def _folded(records: Records, position: int) -> Json:
     """The latest checkpoint, and all that has been added to it, as a first record."""
     lineage = Lineage(records)
     record = _standing_alone(records, position) | {"time": records.last_written()}
-    if record["tasks"]:
+    if record["tasks"] or "shelved" in record:
         record |= lineage.progress(position)
         record["asked"] = lineage.questions(position)
     return record

@@ -54,10 +54,7 @@ class NamespaceReader:
         # The sizes are of the last record that has the whole state, and of each patch since.
         stored, (whole, *patches) = self.lineage.stored(position)
         values = self._decoded(stored)
-        tasks = [
-            Task(id, node, self._target(target, values, ()), router)
-            for id, node, target, router in record["tasks"]
-        ]
+        tasks = self._tasks(record["tasks"], values)
         notes = {id: self._note(each, values) for id, each in progress.get("notes", {}).items()}
         later = self.lineage.following(position)
         if later and _is_a_lone_step(later) and later["parent"] == position:
@@ -75,12 +72,19 @@ class NamespaceReader:
             self._decoded(progress.get("answers", {})),
             self._decoded(progress.get("calls", {})),
             record.get("revision", 0),
+            self._tasks(record.get("shelved", ()), values),
         )
         about = record["parent"], record["metadata"], record["time"]
         return Saved(checkpoint, position, *about, stored, allowance_after(whole) - sum(patches))
 
     def _decoded(self, row: Mapping[str, Json]) -> dict[str, Any]:
         return {key: self._codec.decode(each) for key, each in row.items()}
+
+    def _tasks(self, data: Json, values: Values) -> list[Task]:
+        return [
+            Task(id, node, self._target(target, values, ()), router)
+            for id, node, target, router in data
+        ]
 
     def _target(self, data: Json, values: Values, writes: Writes) -> Target:
         target: Target = self._codec.decode(data)

@@ -246,7 +246,10 @@ class Step(NamedTuple):
 
 
 class Node(NamedTuple):
-    """It `is_sure` if the graph always has it, and has it with this step."""
+    """It `is_sure` if the graph always has it, and has it with this step.
+
+    Its `name` has a `GAP` for each part that is not known, as in `f"worker_{n}"`.
+    """
 
     name: str
     where: Where

@@ -69,6 +69,46 @@ def test_an_edit_is_not_undone_by_a_finished_task(saver, update, expected, comes
     assert summary(app.get_state(ONE).values) == expected
 
 
+@pytest.mark.parametrize(
+    ("key", "write"),
+    [
+        ("log", Overwrite(["summary"])),
+        ("messages", [RemoveMessage("__remove_all__"), AIMessage("summary")]),
+    ],
+)
+def test_what_an_edit_appends_outlasts_a_finished_task_that_replaces_the_list(saver, key, write):
+    graph = StateGraph(Desk).add_node("sum_up", lambda state: {key: write})
+    graph.add_node("wait", lambda state: interrupt("Go?") and None)
+    app = graph.add_edge(START, "sum_up").add_edge(START, "wait").compile(saver)
+    app.invoke({key: ["old"]}, ONE)
+    app.update_state(ONE, {key: ["new"]})
+    items = app.invoke(Command(resume=True), ONE)[key]
+    assert [getattr(each, "content", each) for each in items] == ["summary", "new"]
+
+
+@pytest.mark.parametrize("waiting", ["b", "bc"])
+def test_an_edit_as_a_waiting_node_goes_on_top_of_a_finished_task(saver, waiting):
+    graph = StateGraph(Desk).add_node(triage).add_edge(START, "triage")
+    for name in waiting:
+        graph.add_node(name, asks("Go?")).add_edge(START, name)
+    app = graph.compile(saver)
+    app.invoke({}, ONE)
+    for name in waiting:
+        app.update_state(ONE, {"priority": name}, as_node=name)
+        assert summary(app.get_state(ONE).values) == (name, ["draft"], ["triage"])
+    assert app.get_state(ONE).next == ()
+
+
+def test_a_thread_whose_finished_tasks_clash_can_be_read_and_stopped(saver):
+    graph = StateGraph(Desk).add_node("a", triage).add_node("b", triage).add_node("c", asks("Go?"))
+    app = graph.add_edge(START, "a").add_edge(START, "b").add_edge(START, "c").compile(saver)
+    with pytest.raises(InvalidUpdateError, match="written by both"):
+        app.invoke({"priority": "none"}, ONE)
+    assert app.get_state(ONE).values["priority"] == "none"
+    app.update_state(ONE, None, as_node=END)
+    assert app.get_state(ONE).next == ()
+
+
 def test_an_edit_that_is_taken_back_leaves_the_finished_task_whole(saver):
     def polite(answer):
         if answer != "please":
@@ -146,11 +186,11 @@ def test_a_finished_send_that_is_not_chosen_again_leaves_its_writes(saver):
     assert app.invoke(Command(resume=True), ONE)["log"] == paid == ["small", "big"]
 
 
-def test_dropping_the_task_that_waits_ends_the_superstep(saver):
+def test_what_has_finished_still_shows_when_nothing_else_waits(saver):
     app, paid = refunds(saver, lambda state, order: {"order": order})
     app.update_state(ONE, {"orders": ["small"]})
     state = app.get_state(ONE)
-    assert (state.values["log"], state.next) == (["small"], ())
+    assert (state.values["log"], state.interrupts) == (["small"], ())
     app.update_state(ONE, {"log": Overwrite(["mine"])})
     assert (app.invoke(None, ONE)["log"], paid) == (["mine"], ["small"])
 

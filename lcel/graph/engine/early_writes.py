@@ -1,0 +1,100 @@
+"""Writing to a thread in which some tasks have finished, while their superstep has not.
+
+The state does not have their writes yet, but a snapshot shows them. So an edit must go on top of
+those, and must not drop them along with their tasks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from lcel.graph.engine.revisions import with_revision
+from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.model.commands import Overwrite
+from lcel.graph.model.copies import added, is_same
+from lcel.graph.model.schemas import Values
+from lcel.graph.model.state import Keys, TaskResult
+from lcel.graph.model.superstep import Checkpoint
+
+
+class Draft(NamedTuple):
+    """A checkpoint that is not saved yet, and all that has been written to its values."""
+
+    checkpoint: Checkpoint
+    written: Sequence[TaskResult] = ()
+
+
+def cleared_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft:
+    """Make those writes of finished tasks now which would undo `update` if they came after it.
+
+    Any other write stays with its task, so that it is merged in the order of the tasks.
+    """
+    early = checkpoint.early_results(keys)
+    if not early:
+        return Draft(checkpoint)
+    return _with_writes_made(keys, Draft(checkpoint), early, _contested(keys, checkpoint, update))
+
+
+def edited(spec: GraphSpec, draft: Draft, update: TaskResult) -> Draft:
+    """`draft`, which is `cleared_for` this update, after it."""
+    before = draft.checkpoint
+    spec.check(before.values, [update])
+    after = before._replace(values=spec.keys.merged(before.values, [update]))
+    return Draft(with_revision(before, after), [*draft.written, update])
+
+
+def with_writes_of(keys: Keys, draft: Draft, task_ids: Container[str]) -> Draft:
+    """Make all the writes of some tasks now, since they will have no part in the superstep."""
+    return _with_writes_made(keys, draft, task_ids, keys)
+
+
+def _with_writes_made(
+    keys: Keys, draft: Draft, task_ids: Container[str], names: Container[str]
+) -> Draft:
+    """Move what some finished tasks have written to some keys from their results to the state."""
+    checkpoint = draft.checkpoint
+    moved = []
+    notes = dict(checkpoint.notes)
+    for id, result in checkpoint.early_results(keys).items():
+        now = [(key, value) for key, value in result.writes if key in names]
+        later = [(key, value) for key, value in result.writes if key not in names]
+        if now and id in task_ids:
+            moved.append(TaskResult(result.node, now))
+            notes[id] = notes[id]._replace(result=result._replace(writes=later))
+    if not moved:
+        return draft
+    values = keys.merged(checkpoint.values, moved)
+    return Draft(checkpoint._replace(values=values, notes=notes), [*draft.written, *moved])
+
+
+def _contested(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> set[str]:
+    """The keys in which it matters that the finished tasks write before `update` does."""
+    shown = checkpoint.values_so_far(keys)
+    meant = keys.merged(shown, [update])
+    if_first = _with_the_update_first(keys, checkpoint, update)
+    contested = set()
+    for key, value in update.writes:
+        replaces = keys[key].reducer is None or type(value) is Overwrite
+        if replaces or not _is_as_good(if_first.get(key, ...), meant[key], shown.get(key)):
+            contested.add(key)
+    return contested
+
+
+def _is_as_good(if_first: object, meant: object, shown: object) -> bool:
+    """Whether the value is the one that was meant, but for the place of what an edit appends."""
+    if is_same(if_first, meant):
+        return True
+    if not (isinstance(if_first, list) and isinstance(meant, list)):
+        return False
+    only_appends = added(shown, meant) is not None
+    # It is shorter if a finished task replaces the whole list, as with the summary of a chat.
+    return only_appends and len(if_first) == len(meant)
+
+
+def _with_the_update_first(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Values:
+    """The state if the finished tasks were to write after `update`, or nothing if they cannot."""
+    try:
+        return keys.merged(keys.merged(checkpoint.values, [update]), checkpoint.results())
+    except Exception:  # Such as for the removal of a message that one of them has written.
+        return {}
