@@ -22,6 +22,7 @@ from mypy.modulefinder import BuildSource
 
 from lcel.check import cache, libraries, settings, syntax
 from lcel.check.environment import Environment
+from lcel.check.inner_imports import InnerImports
 from lcel.check.modules import ModuleGroup
 from lcel.check.sources import STAND_IN, UNREAD, Source
 from lcel.check.syntax import Fault
@@ -205,9 +206,9 @@ def _build(job: Job, store: Path | None, scratch: Path) -> list[str]:
     for name, module in job.aliases.items():
         roots.append(BuildSource(None, name, f"from {module} import *"))
     stamps = {str(path): _stamp(source, job.crashes) for path, source in job.sources.items()}
-    freshness = settings.Freshness(options, stamps)
+    plugins = [settings.Freshness(options, stamps), InnerImports(options, job.batch)]
     # Given a folder to search, mypy does not search the current one.
-    result = build(roots, options, str(scratch), extra_plugins=[freshness])
+    result = build(roots, options, str(scratch), extra_plugins=plugins)
     result.manager.metastore.close()
     if store and not options.sqlite_cache:  # mypy fell back on files, whose errors it hides.
         raise OSError("its database cannot be opened")

@@ -69,7 +69,7 @@ class Layout:
                 folders = [_above(file, dots)]
                 yield folders[0] / "__init__.py"
             for folder in folders:
-                yield from _files_along(name.split("."), folder)
+                yield from files_along(name.split("."), folder)
 
     def _imports(self, file: Path, text: str) -> Iterator[Path]:
         """The tops of what a file imports from the project, taking the nearest of each name."""
@@ -145,7 +145,7 @@ def _above(file: Path, dots: int) -> Path:
     return file.parents[min(dots, len(file.parents)) - 1]
 
 
-def _files_along(parts: list[str], folder: Path) -> Iterator[Path]:
+def files_along(parts: list[str], folder: Path) -> Iterator[Path]:
     """The files that Python runs to import a dotted name from a folder."""
     for part in parts:
         found = importable(folder).get(part)

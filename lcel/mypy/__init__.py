@@ -63,10 +63,11 @@ class PipelinePlugin(Plugin):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._module_start = markers.ModuleStart(self.lookup_fully_qualified)
+        consulted.begin()
 
     def set_modules(self, modules: dict[str, MypyFile]) -> None:
         super().set_modules(modules)
-        consulted.begin(modules)
+        consulted.meet(modules)
 
     def report_config_data(self, ctx: ReportConfigContext) -> str | None:
         """mypy checks a module again if this is not what it was when the module was cached."""

@@ -63,6 +63,18 @@ def test_a_file_that_is_only_imported_is_followed_in_silence(project):
     assert project.check("run.py", cwd="demo").places == ["run.py:3"]
 
 
+@pytest.mark.parametrize("origin", ["app.texts", ".texts"])
+def test_a_file_that_is_only_imported_is_followed_into_what_its_functions_import(project, origin):
+    factory = f"""from lcel.llm import PromptTemplate
+def make() -> PromptTemplate:
+    from {origin} import TEXT
+    return PromptTemplate.from_template(TEXT)
+"""
+    project.write({"app/texts.py": 'TEXT = "{topic}"', "app/prompts.py": factory})
+    project.write({"run.py": "from app.prompts import make\nmake().invoke({'topc': 'x'})\n"})
+    assert project.check("run.py").places == ["run.py:2"]
+
+
 def test_scripts_of_one_name_each_get_their_own_siblings(project):
     project.write({"a/prompts.py": PROMPT, "b/prompts.py": PROMPT.replace("topic", "topc")})
     project.write({"a/main.py": caller("prompts"), "b/main.py": caller("prompts")})

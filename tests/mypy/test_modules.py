@@ -60,6 +60,45 @@ def test_with_a_warm_cache(folder, cache):
     assert found == [[], MISSING, MISSING, []]
 
 
+FILLING = """
+from lcel.llm import PromptTemplate
+from library import TEMPLATE
+
+print()
+PromptTemplate.from_template(TEMPLATE).invoke({"question": "Why?", "size": 4})
+"""
+SAVER = f"""
+from pathlib import Path
+from mypy.plugin import Plugin
+
+class Saver(Plugin):
+    def get_function_hook(self, fullname):
+        if fullname == "builtins.print" and Path("save").exists():
+            Path("library.py").write_text({LIBRARY.format(variable="topic")!r})
+
+def plugin(version):
+    return Saver
+"""
+
+
+def test_a_file_that_is_saved_during_a_run_leaves_nothing_wrong_in_the_cache(folder):
+    def check():
+        flags = checkers.mypy_flags(folder, ".cache")  # The other plugin would spoil a shared one.
+        settings = folder / "mypy.ini"
+        settings.write_text(settings.read_text().replace("lcel.mypy", "saver.py, lcel.mypy"))
+        return checkers.read_mypy(checkers.run(folder, "mypy", *flags, "app.py"))
+
+    checkers.write(folder, {"saver": SAVER, "library": LIBRARY.format(variable="size")})
+    assert check() == []
+    checkers.write(folder, {"app": FILLING})
+    (folder / "save").touch()
+    check()
+    assert "topic" in (folder / "library.py").read_text()
+    (folder / "save").unlink()
+    checkers.write(folder, {"library": LIBRARY.format(variable="size")})
+    assert check() == []
+
+
 def test_under_the_daemon(folder):
     flags = checkers.mypy_flags(folder, ".cache", unread="")  # mypy's daemon crashes on those.
     command = ["mypy.dmypy", "run", "--", *flags, "app.py"]

@@ -3,11 +3,12 @@
 mypy checks a module again if the types of its imports change, but not if only a template or the
 body of a node does. So a module's text is made a part of its interface, and a module that was read
 becomes a dependency of its reader. mypy stores both with the errors, and nothing is kept beside it.
+The daemon goes by neither, so it sees such an edit only when it next checks the reader.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from os.path import abspath
 from pathlib import Path
@@ -44,15 +45,20 @@ class _Build:
 
     def _imported_by(self, name: str, options: Options) -> set[str]:
         if name not in self._imports:
-            self._imports[name] = _imports(self._modules[name], options)
+            self._imports[name] = imports(self._modules[name], options)
         return self._imports[name]
 
 
 _build = _Build({})
 
 
-def begin(modules: Mapping[str, MypyFile]) -> None:
-    """A build starts, and these will be its modules."""
+def begin() -> None:
+    """A build starts. One process may make several, as a test or an editor's plugin does."""
+    _as_first_read.cache_clear()
+
+
+def meet(modules: Mapping[str, MypyFile]) -> None:
+    """The build has found its modules, and has compared their fingerprints with the cache's."""
     global _build
     _build = _Build(modules)
 
@@ -65,12 +71,12 @@ def fingerprint(path: str, options: Options) -> str | None:
 
 
 def read(module: MypyFile, *, reader: str, options: Options) -> bytes:
-    """The source of a module as mypy saw it. The module `reader` depends on it from now on."""
+    """The source of a module. The module `reader` depends on it from now on."""
     _build.tie(reader, module.fullname, options)
     return _source(module.path, options)
 
 
-def _imports(module: MypyFile, options: Options) -> set[str]:
+def imports(module: MypyFile, options: Options) -> set[str]:
     """mypy's cache does not list a module's imports. A name too many only costs a check."""
     names: set[str] = set()
     if is_installed(module.path):
@@ -91,8 +97,21 @@ def _packages(name: str) -> Iterator[str]:
 
 
 def _source(path: str, options: Options) -> bytes:
+    path = abspath(path)
+    path = _shadows(options).get(path, path)
+    is_the_daemon = options.fine_grained_incremental  # Its one build outlasts many edits.
+    return _on_disk(path) if is_the_daemon else _as_first_read(path)
+
+
+@cache
+def _as_first_read(path: str) -> bytes:
+    """If a file is saved during a build, errors from one text must not be cached for another."""
+    return _on_disk(path)
+
+
+def _on_disk(path: str) -> bytes:
     try:
-        return Path(_shadows(options).get(abspath(path), path)).read_bytes()
+        return Path(path).read_bytes()
     except OSError:  # A package with no `__init__.py` has a folder for its path.
         return b""
 
