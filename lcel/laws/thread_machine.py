@@ -137,9 +137,7 @@ class ThreadMachine(RuleBasedStateMachine):
         kept = self.attempt, self.results, self.answers
         self._start_afresh()
         self.results["input"] = [token]
-        self.expected = (before or Expected(agenda, INPUT))._replace(
-            agenda=agenda, stage=INPUT, input=token
-        )
+        self.expected = (before or Expected(agenda, INPUT)).with_input(agenda, token)
 
         def undo_unless_saved() -> None:
             if token not in self.saver.tokens:
@@ -190,8 +188,11 @@ class ThreadMachine(RuleBasedStateMachine):
     @rule()
     def edit(self) -> None:
         if self.expected is not None:
-            self.other_app.update_state(self.config, {"log": [token := self._token("edit")]})
-            self.expected = self.expected._replace(log=(*self.expected.log, token))
+            token = self._token("edit")
+            log = self.app.get_state(self.config).values["log"]
+            carried = self._shown_as_finished(log, self.expected)
+            self.other_app.update_state(self.config, {"log": [token]})
+            self.expected = self.expected._replace(log=(*self.expected.log, token), carried=carried)
 
     @rule(which=_CHOICES)
     def go_back(self, which: int) -> None:
@@ -200,6 +201,7 @@ class ThreadMachine(RuleBasedStateMachine):
             self.expected = self.past[id]
             self._start_afresh()
             self.results["input"] = [self.expected.input]
+            self.results |= {job: [token] for job, token in self.expected.carried.items()}
             self._run(None, Way(), {"configurable": {"thread_id": self.id, "checkpoint_id": id}})
 
     @rule()
@@ -303,9 +305,14 @@ class ThreadMachine(RuleBasedStateMachine):
             expected = expected.after([self._saved_result(job) or f"no {job}" for job in jobs])
         return expected
 
-    def _check_values(self, values: TurnState, expected: Expected) -> None:
+    def _shown_as_finished(self, log: list[str], expected: Expected) -> dict[str, str]:
+        """The tokens of the jobs whose task has finished while its superstep has not, by job."""
         jobs = expected.agenda.jobs if expected.stage == WORK else []
-        finished = [each for each in map(self._saved_result, jobs) if each in values["log"]]
+        saved = {job: self._saved_result(job) for job in jobs}
+        return {job: token for job, token in saved.items() if token and token in log}
+
+    def _check_values(self, values: TurnState, expected: Expected) -> None:
+        finished = self._shown_as_finished(values["log"], expected).values()
         agree(values["log"], [*expected.log, *finished], AS_IF_UNBROKEN)
         agree(values["turns"], expected.turns, f"{AS_IF_UNBROKEN}: the count of turns")
         if expected.stage > INPUT:

@@ -8,7 +8,7 @@ the records that a saver has taken tells what was saved, without knowing their f
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Final, NamedTuple
 
@@ -56,10 +56,17 @@ class Expected(NamedTuple):
     log: tuple[str, ...] = ()
     turns: int = 0
     input: str = ""
+    carried: Mapping[str, str] = {}
+    """The token of each job that the log showed as finished when an edit made this checkpoint."""
 
     def after(self, tokens: Sequence[str]) -> Expected:
         turns = self.turns + 1 if self.stage == INPUT else self.turns
-        return self._replace(stage=self.stage + 1, log=(*self.log, *tokens), turns=turns)
+        log = (*self.log, *tokens)
+        return self._replace(stage=self.stage + 1, log=log, turns=turns, carried={})
+
+    def with_input(self, agenda: Agenda, token: str) -> Expected:
+        log = (*self.log, *self.carried.values())
+        return self._replace(agenda=agenda, stage=INPUT, input=token, log=log, carried={})
 
     def board(self) -> list[str]:
         return ["changed" if self.agenda.changes_in_place and self.stage > BEGIN else "clean"]

@@ -25,7 +25,7 @@ class Draft(NamedTuple):
     written: Sequence[TaskResult] = ()
 
 
-def cleared_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft:
+def making_way_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft:
     """Make those writes of finished tasks now which would undo `update` if they came after it.
 
     Any other write stays with its task, so that it is merged in the order of the tasks.
@@ -33,11 +33,11 @@ def cleared_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft
     early = checkpoint.early_results(keys)
     if not early:
         return Draft(checkpoint)
-    return _with_writes_made(keys, Draft(checkpoint), early, _contested(keys, checkpoint, update))
+    return _moved_to_the_state(keys, Draft(checkpoint), early, _contested(keys, checkpoint, update))
 
 
 def edited(spec: GraphSpec, draft: Draft, update: TaskResult) -> Draft:
-    """`draft`, which is `cleared_for` this update, after it."""
+    """`draft` after `update`. No finished task of the draft may have a write that undoes it."""
     before = draft.checkpoint
     spec.check(before.values, [update])
     after = before._replace(values=spec.keys.merged(before.values, [update]))
@@ -46,10 +46,10 @@ def edited(spec: GraphSpec, draft: Draft, update: TaskResult) -> Draft:
 
 def with_writes_of(keys: Keys, draft: Draft, task_ids: Container[str]) -> Draft:
     """Make all the writes of some tasks now, since they will have no part in the superstep."""
-    return _with_writes_made(keys, draft, task_ids, keys)
+    return _moved_to_the_state(keys, draft, task_ids, names=keys.keys())
 
 
-def _with_writes_made(
+def _moved_to_the_state(
     keys: Keys, draft: Draft, task_ids: Container[str], names: Container[str]
 ) -> Draft:
     """Move what some finished tasks have written to some keys from their results to the state."""
@@ -76,13 +76,17 @@ def _contested(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> set[st
     contested = set()
     for key, value in update.writes:
         replaces = keys[key].reducer is None or type(value) is Overwrite
-        if replaces or not _is_as_good(if_first.get(key, ...), meant[key], shown.get(key)):
+        may_go_first = key in if_first and _is_as_good(if_first[key], meant[key], shown.get(key))
+        if replaces or not may_go_first:
             contested.add(key)
     return contested
 
 
 def _is_as_good(if_first: object, meant: object, shown: object) -> bool:
-    """Whether the value is the one that was meant, but for the place of what an edit appends."""
+    """Whether the value is the one that was meant, but for the place of what an edit appends.
+
+    That may stand before what finished tasks append, as it does in LangGraph.
+    """
     if is_same(if_first, meant):
         return True
     if not (isinstance(if_first, list) and isinstance(meant, list)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
 from lcel.graph.engine.answers import drop_old_questions
-from lcel.graph.engine.early_writes import Draft, cleared_for, edited, with_writes_of
+from lcel.graph.engine.early_writes import Draft, edited, making_way_for, with_writes_of
 from lcel.graph.engine.history import config_of
 from lcel.graph.engine.replanning import Replanning
 from lcel.graph.engine.spec import GraphSpec
@@ -19,7 +19,7 @@ from lcel.graph.model.superstep import TaskProgress
 def edit(
     thread: ThreadState, update: object, as_node: str | None, scope: Scope
 ) -> Program[RunnableConfig]:
-    """Add a checkpoint with `update`, as if `as_node` had written it."""
+    """Write `update` as if `as_node` had, and give the config of the checkpoint that has it."""
     try:
         yield from thread.held()
         yield thread.wait(thread.open)
@@ -48,9 +48,9 @@ def _edit_and_replan(thread: ThreadState, update: object, scope: Scope) -> Progr
     spec = thread.spec
     before = thread.branched()
     result = spec.result("update_state", update)
-    cleared = cleared_for(spec.keys, before, result)
-    draft = edited(spec, cleared, result)
-    replanning = Replanning(thread, before, cleared.checkpoint.values, draft, scope)
+    ready = making_way_for(spec.keys, before, result)
+    draft = edited(spec, ready, result)
+    replanning = Replanning(thread, before, ready.checkpoint.values, draft, scope)
     after, written = yield from replanning.replanned(result.goto)
     yield thread.wait(thread.move, after, "update", written)
 
@@ -72,12 +72,13 @@ def _finish_its_tasks(
     """Write `update` as the one result of all the tasks of `node` that wait."""
     spec = thread.spec
     result = _result_of(spec, node, update)
-    checkpoint, written = cleared_for(spec.keys, thread.branched(), result)
+    checkpoint, written = making_way_for(spec.keys, thread.branched(), result)
     result = yield from _routed(spec, result, checkpoint.values, scope)
     first, *others = (task for task in checkpoint.pending() if task.node == node)
     notes = {**checkpoint.notes, first.id: TaskProgress(result)}
     notes |= {task.id: TaskProgress(TaskResult(node)) for task in others}
     checkpoint = checkpoint._replace(notes=notes)
+    # The superstep goes on from what is saved, so any writes that have made way are saved first.
     if written or checkpoint.pending():
         yield thread.wait(thread.move, checkpoint, "update", written)
     if not checkpoint.pending():

@@ -67,15 +67,15 @@ def history(thread: ThreadState) -> Iterator[StateSnapshot]:
 def _snapshot(thread: ThreadState, saved: Saved, is_past: bool) -> StateSnapshot:
     """A past checkpoint shows as it was before its superstep; the latest, as far as it has come."""
     checkpoint = saved.checkpoint
-    pending = [] if is_past else checkpoint.pending()
+    standing = saved.as_it_was_made() if is_past else checkpoint
     tasks = tuple(_shown(thread, checkpoint, task, is_past) for task in checkpoint.tasks)
     hidden = SUBGRAPH_KEYS if thread.path else ()
     metadata = {key: value for key, value in saved.metadata.items() if key not in hidden}
     parent = None if saved.parent is None else config_of(thread, saved.parent)
     questions = tuple(question for task in tasks for question in task.interrupts)
     return StateSnapshot(
-        dict(checkpoint.values) if is_past else checkpoint.values_so_far(thread.spec.keys),
-        tuple(task.node for task in pending or checkpoint.tasks),
+        standing.values_so_far(thread.spec.keys),
+        tuple(task.node for task in standing.pending() or standing.tasks),
         config_of(thread, saved.position),
         {**metadata, "step": checkpoint.step},
         saved.created_at,

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Container, Iterable, Sequence
 
 from lcel.base.config import Scope
 from lcel.concurrency.effects import Program
@@ -18,11 +15,9 @@ from lcel.graph.model.schemas import Values, is_state_class
 from lcel.graph.model.state import TaskResult
 from lcel.graph.model.superstep import Checkpoint, Choice, Task, held_back, scheduled
 
-T = TypeVar("T")
-
 
 class Replanning:
-    """An edit has made `draft` of `before`. `unedited` has the same values, but for the edit's."""
+    """An edit has made `draft` of `before`. `unedited` is the draft's state without the edit."""
 
     def __init__(
         self, thread: ThreadState, before: Checkpoint, unedited: Values, draft: Draft, scope: Scope
@@ -39,7 +34,8 @@ class Replanning:
         before = self._before
         chosen: list[Choice] = [task.choice for task in before.tasks if task.router is None]
         chosen += [(target, None) for target in goto]
-        chosen += yield from self._choice_of_the_last_routers()
+        for node in before.ran:
+            chosen += yield from self._choice_after(node)
         arrived = before.arrived
         if before.ran:  # Otherwise the thread is stopped, and a deferred node must not start it.
             begun = {task.node for task in before.tasks if task.id in before.notes}
@@ -54,7 +50,7 @@ class Replanning:
     def _with_tasks(self, tasks: Sequence[Task]) -> Draft:
         """Shelve all other tasks. They keep their results, but their questions take no answer."""
         kept = {task.id for task in tasks}
-        known = (*self._before.tasks, *self._before.shelved)
+        known = self._before.known_tasks()
         shelved = {task.id: task for task in known if task.id not in kept}
         checkpoint, written = with_writes_of(self._thread.spec.keys, self._draft, shelved)
         notes = {id: note for id, note in checkpoint.notes.items() if id in kept or note.result}
@@ -63,43 +59,45 @@ class Replanning:
 
     # Asking the routers.
 
-    def _choice_of_the_last_routers(self) -> Program[list[Choice]]:
+    def _choice_after(self, node: str) -> Program[list[Choice]]:
+        """Where the routers of a node of the last superstep lead now."""
         before = self._before
-
-        def choose(values: Values) -> Program[list[Choice]]:
-            chosen: list[Choice] = []
-            for node in before.ran:
-                targets = yield from self._targets(TaskResult(node), values)
-                chosen += [(target, node) for target in targets]
-            return chosen
-
-        has_finished_tasks = any(note.result for note in before.notes.values())
-        if len(before.ran) <= 1 and not has_finished_tasks:  # Then only the edit is news to them.
-            return (yield from choose(self._values))
-        present = [task.choice for task in before.tasks if task.router is not None]
-        return (yield from self._as_the_edit_has_it(present, choose))
+        first = [task.target for task in before.tasks if task.router == node]
+        result = TaskResult(node, routed=first)
+        again = yield from self._targets(result, self._values)
+        have_others_written = len(before.ran) > 1 or any(
+            each.result for each in before.notes.values()
+        )
+        if have_others_written and not (yield from self._is_due_to_the_edit(result, again)):
+            # A task that two routers have chosen names only one of them.
+            planned = {task.target for task in before.tasks if isinstance(task.target, str)}
+            again = first + [each for each in again if isinstance(each, str) and each in planned]
+        return [(target, node) for target in again]
 
     def _with_finished_tasks_rerouted(self, checkpoint: Checkpoint) -> Program[Checkpoint]:
         """Where a task leads must not depend on whether it has finished before the edit."""
-        notes = dict(checkpoint.notes)
         spec = self._thread.spec
+        notes = dict(checkpoint.notes)
         for id, result in checkpoint.early_results(spec.keys).items():
-            if result.node in spec.routers:
-                choose = partial(self._targets, result)
-                routed = yield from self._as_the_edit_has_it(result.routed, choose)
-                notes[id] = notes[id]._replace(result=result._replace(routed=routed))
+            if result.node not in spec.routers:
+                continue
+            again = yield from self._targets(result, self._values)
+            if (yield from self._is_due_to_the_edit(result, again)):
+                notes[id] = notes[id]._replace(result=result._replace(routed=again))
         return checkpoint._replace(notes=notes)
 
-    def _as_the_edit_has_it(self, present: T, choose: Callable[[Values], Program[T]]) -> Program[T]:
-        """A new choice, but only if the edit is what makes the difference.
+    def _is_due_to_the_edit(self, result: TaskResult, again: Sequence[Target]) -> Program[bool]:
+        """Whether the routers have changed their choice, and would not have without the edit.
 
-        The state may by now have writes of other tasks, which the routers did not see at first.
+        The state may by now have writes of other tasks, which they did not see at first.
         """
-        again = yield from choose(self._values)
-        if is_same(again, present):
-            return present
-        anyway = yield from choose(self._unedited)
-        return present if is_same(again, anyway) else again
+        if is_same(again, result.routed):
+            return False
+        try:
+            anyway = yield from self._targets(result, self._unedited)
+        except Exception:  # The edit mends a value on which they would fail.
+            return True
+        return not is_same(again, anyway)
 
     def _targets(self, result: TaskResult, values: Values) -> Program[Sequence[Target]]:
         limit = self._scope["recursion_limit"]
@@ -112,30 +110,45 @@ class Replanning:
 
 def _with_their_old_ids(tasks: Sequence[Task], values: Values, before: Checkpoint) -> list[Task]:
     """With its old id, a task has its result, its answers, its tool calls and its subgraphs."""
-    telling = _telling_keys((before.tasks, before.values), (tasks, values))
-    unclaimed = {task.id: _identity(task, telling) for task in (*before.tasks, *before.shelved)}
+    nodes = {task.node for task in tasks}
+    telling = {node: _telling_keys(node, tasks, values, before) for node in nodes}
+    old = [task for task in before.known_tasks() if task.node in nodes]
+    unclaimed = {task.id: _identity(task, telling[task.node]) for task in old}
     renamed = []
     for task in tasks:
-        old_id = _claim(_identity(task, telling), unclaimed)
+        old_id = _claim(_identity(task, telling[task.node]), unclaimed)
         renamed.append(task._replace(id=old_id or task.id))
     return renamed
 
 
-def _telling_keys(*plans: tuple[Iterable[Task], Values]) -> Mapping[str, set[str]]:
-    """For each node, the keys in which some `Send` to it does not just repeat the state."""
-    telling: defaultdict[str, set[str]] = defaultdict(set)
-    for tasks, values in plans:
-        for task in tasks:
-            telling[task.node].update(own_part(_row_of(task) or {}, values))
-    return telling
+def _telling_keys(node: str, tasks: Sequence[Task], values: Values, before: Checkpoint) -> set[str]:
+    """The keys that tell the `Send`s to a node apart, and do not just repeat the state.
+
+    The state may have changed since the old ones were made, so they are held against each other.
+    Only if nothing else tells are they held against that state after all.
+    """
+    old = _rows_for(node, before.tasks)
+    telling = _keys_unlike(values, _rows_for(node, tasks))
+    if old:
+        telling |= _keys_unlike(old[0], old)
+    return telling or _keys_unlike(before.values, _rows_for(node, before.known_tasks()))
 
 
-def _identity(task: Task, telling: Mapping[str, set[str]]) -> object:
+def _keys_unlike(model: Values, rows: Iterable[Values]) -> set[str]:
+    return {key for row in rows for key in own_part(row, model)}
+
+
+def _rows_for(node: str, tasks: Iterable[Task]) -> list[Values]:
+    rows = (_row_of(task) for task in tasks if task.node == node)
+    return [row for row in rows if row is not None]
+
+
+def _identity(task: Task, telling: Container[str]) -> object:
     """A router's `Send` of `{**state, "item": 1}` is known by its node and `{"item": 1}`."""
     row = _row_of(task)
     if row is None:
         return task.target
-    return task.node, {key: value for key, value in row.items() if key in telling[task.node]}
+    return task.node, {key: value for key, value in row.items() if key in telling}
 
 
 def _row_of(task: Task) -> Values | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lcel.graph.engine.answers import addressed
-from lcel.graph.engine.early_writes import cleared_for, edited
+from lcel.graph.engine.early_writes import edited, making_way_for
 from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START, Command, Send
@@ -72,6 +72,10 @@ def _take_input(thread: ThreadState, input: object, defaults: Values) -> None:
     _go_back_with_the_caller(thread)
     spec = thread.spec
     values = thread.checkpoint.values
+    carried: list[TaskResult] = []
+    if thread.saved and thread.saved.carried:  # What a snapshot has shown after an edit stays.
+        carried += thread.saved.as_it_was_made().early_results(spec.keys).values()
+        values = spec.keys.merged(values, carried)
     if isinstance(input, dict):
         if thread.saved is None:
             values = {**values, **spec.state.seeds(input), **defaults}
@@ -84,7 +88,7 @@ def _take_input(thread: ThreadState, input: object, defaults: Values) -> None:
     checkpoint = Checkpoint(values, tasks, before.step, (), before.arrived)
     # A router may be slow or have effects, so the input is committed before it. Without one, the
     # next checkpoint follows at once, and one commit does for both.
-    thread.move(checkpoint, "input", may_wait=START not in spec.routers)
+    thread.move(checkpoint, "input", carried, may_wait=START not in spec.routers)
 
 
 def _go_back_with_the_caller(thread: ThreadState) -> None:
@@ -162,8 +166,8 @@ def _obey(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) -> No
 
     No router chooses again, as it does after `update_state`: an answer is for the tasks that wait.
     """
-    cleared = cleared_for(thread.spec.keys, checkpoint, result)
-    checkpoint, written = edited(thread.spec, cleared, result)
+    ready = making_way_for(thread.spec.keys, checkpoint, result)
+    checkpoint, written = edited(thread.spec, ready, result)
     planned = [task.target for task in checkpoint.tasks]
     more = [(target, None) for target in result.goto if target not in planned]
     tasks = [*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))]

@@ -18,7 +18,7 @@ from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.spec import GraphSpec
 from lcel.graph.model.commands import START
 from lcel.graph.model.state import TaskResult
-from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, scheduled, superstep
+from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress, afresh, superstep
 from lcel.graph.storage.encoding import StorageError
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.journal import Journal
@@ -242,12 +242,10 @@ class ThreadState:
 
     def branched(self) -> Checkpoint:
         """The checkpoint to carry on from. In a past one, the tasks start afresh."""
-        checkpoint = self.checkpoint._replace(step=self.checkpoint.step + 1)
-        if not self.is_past:
-            return checkpoint
-        # With new ids, no answer or subgraph of the earlier attempt can reach them.
-        tasks = scheduled([task.choice for task in checkpoint.tasks], self.serial)
-        return checkpoint._replace(tasks=tasks, shelved=(), notes={}, answers={}, calls={})
+        checkpoint = self.checkpoint
+        if self.saved and self.is_past:
+            checkpoint = afresh(self.saved.as_it_was_made(), self.serial)
+        return checkpoint._replace(step=checkpoint.step + 1)
 
     def advance(self, results: Sequence[TaskResult], source: str = "loop") -> None:
         """Take the superstep, now that all its tasks have finished."""

@@ -44,7 +44,7 @@ class Checkpoint(NamedTuple):
     step: int = -2
     """As in LangGraph, the input of a new thread is step -1."""
     ran: Sequence[str] = ()
-    """The nodes of the superstep that led here."""
+    """The nodes of the superstep that led here. An edit that stops the thread leaves none."""
     arrived: Arrived = frozenset()
     """Each join that is waiting, paired with each of its sources that has run."""
     notes: Mapping[str, TaskProgress] = {}
@@ -79,6 +79,9 @@ class Checkpoint(NamedTuple):
     def values_so_far(self, keys: Keys) -> Values:
         """The state as a snapshot shows it."""
         return keys.merged(self.values, [*self.early_results(keys).values()])
+
+    def known_tasks(self) -> list[Task]:
+        return [*self.tasks, *self.shelved]
 
     def pending(self) -> list[Task]:
         return [task for task in self.tasks if self.progress_of(task).result is None]
@@ -176,6 +179,21 @@ def held_back(
     return [(name, None) for _, name in due], arrived - due
 
 
+def afresh(checkpoint: Checkpoint, serial: int) -> Checkpoint:
+    """With new ids for the pending tasks, so that no earlier answer or subgraph reaches them."""
+    pending = {task.id for task in checkpoint.pending()}
+    tasks = [
+        task._replace(id=_task_id(serial, number)) if task.id in pending else task
+        for number, task in enumerate(checkpoint.tasks)
+    ]
+    shelved = [task for task in checkpoint.shelved if checkpoint.progress_of(task).result]
+    return checkpoint._replace(tasks=tasks, shelved=shelved)
+
+
+def _task_id(serial: int, number: int) -> str:
+    return f"{serial}.{number}"
+
+
 def scheduled(chosen: Sequence[Choice], serial: int, first: int = 0) -> list[Task]:
     """A task for each named node, once and by name, and then one for each `Send`, in order."""
     if len(chosen) > 1:
@@ -184,7 +202,7 @@ def scheduled(chosen: Sequence[Choice], serial: int, first: int = 0) -> list[Tas
     for target, router in chosen:
         if target != END:
             node = target if isinstance(target, str) else target.node
-            tasks.append(Task(f"{serial}.{first + len(tasks)}", node, target, router))
+            tasks.append(Task(_task_id(serial, first + len(tasks)), node, target, router))
     return tasks
 
 

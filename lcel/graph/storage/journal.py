@@ -75,6 +75,9 @@ class Journal(NamespaceReader):
             record["patch"] = patch(base.stored, stored)
         record |= self._plan(checkpoint)
         record |= self._progress(checkpoint.notes, checkpoint.answers, checkpoint.calls)
+        carried = [id for id, note in checkpoint.notes.items() if note.result]
+        if carried:
+            record["carried"] = carried
         if altered:
             record["altered"] = altered
         # The results of several tasks are in their notes.
@@ -84,7 +87,7 @@ class Journal(NamespaceReader):
         size = self._append(record, may_wait)
         allowance = allowance_after(size) if base is None else base.allowance - size
         about = record["parent"], metadata, record["time"]
-        return Saved(checkpoint, self.end - 1, *about, stored, allowance)
+        return Saved(checkpoint, self.end - 1, *about, stored, allowance, carried)
 
     def amend(
         self,

@@ -78,6 +78,7 @@ def _folded(records: Records, position: int) -> Json:
     if record["tasks"] or "shelved" in record:
         record |= lineage.progress(position)
         record["asked"] = lineage.questions(position)
+        record["carried"] = records[position].get("carried", [])
     return record
 
 
@@ -98,7 +99,8 @@ def _tasks(records: Records, kept: list[int], remembered: int | None) -> _Tasks:
         return {f"{records.namespace}|{id}" for id in ids}
 
     def ids_at(position: int) -> list[str]:
-        return [task[0] for task in records[position]["tasks"]]
+        record = records[position]
+        return [task[0] for task in (*record["tasks"], *record.get("shelved", ()))]
 
     lineage = Lineage(records)
     waiting = []

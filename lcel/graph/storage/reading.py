@@ -32,6 +32,13 @@ class Saved(NamedTuple):
     """Its values, encoded."""
     allowance: int
     """How many more characters of patches may follow before the values are stored whole."""
+    carried: Collection[str] = ()
+    """The tasks that had finished when an edit made this checkpoint."""
+
+    def as_it_was_made(self) -> Checkpoint:
+        """Without what its tasks have done since. A fork or a new input goes on from this."""
+        notes = {id: self.checkpoint.notes[id] for id in self.carried}
+        return self.checkpoint._replace(notes=notes, answers={}, calls={})
 
 
 class NamespaceReader:
@@ -75,7 +82,8 @@ class NamespaceReader:
             self._tasks(record.get("shelved", ()), values),
         )
         about = record["parent"], record["metadata"], record["time"]
-        return Saved(checkpoint, position, *about, stored, allowance_after(whole) - sum(patches))
+        allowance = allowance_after(whole) - sum(patches)
+        return Saved(checkpoint, position, *about, stored, allowance, record.get("carried", ()))
 
     def _decoded(self, row: Mapping[str, Json]) -> dict[str, Any]:
         return {key: self._codec.decode(each) for key, each in row.items()}

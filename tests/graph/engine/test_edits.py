@@ -99,6 +99,24 @@ def test_an_edit_as_a_waiting_node_goes_on_top_of_a_finished_task(saver, waiting
     assert app.get_state(ONE).next == ()
 
 
+@pytest.mark.parametrize("as_node", [None, "b"])
+@pytest.mark.parametrize("then", ["input", "pruned input", "fork"])
+def test_what_shows_after_an_edit_stays(saver, as_node, then):
+    graph = StateGraph(State).add_node("a", says("a")).add_node("b", asks("Go?"))
+    graph.add_node("c", asks("Go?"))
+    app = graph.add_conditional_edges(START, lambda state: ["a", "b", "c"]).compile(saver)
+    app.invoke({}, ONE)
+    edited = app.update_state(ONE, {"log": ["edit"]}, as_node=as_node)
+    shown = app.get_state(ONE).values["log"]
+    if then == "fork":
+        app.update_state(ONE, None, as_node=END)
+        assert app.get_state(edited).values["log"] == app.invoke(None, edited)["log"] == shown
+        return
+    if then == "pruned input" and hasattr(saver, "prune"):
+        saver.prune(["one"])
+    assert app.invoke({"log": ["new"]}, ONE)["log"] == [*shown, "new", "a"]
+
+
 def test_a_thread_whose_finished_tasks_clash_can_be_read_and_stopped(saver):
     graph = StateGraph(Desk).add_node("a", triage).add_node("b", triage).add_node("c", asks("Go?"))
     app = graph.add_edge(START, "a").add_edge(START, "b").add_edge(START, "c").compile(saver)

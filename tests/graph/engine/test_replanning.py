@@ -55,6 +55,10 @@ def each_item(state):
     return [Send("each", {"item": item}) for item in state["items"]]
 
 
+def each_item_with_the_state(state):
+    return [Send("each", {**state, "item": item}) for item in state["items"]]
+
+
 @pytest.mark.parametrize(
     ("on", "off", "expected"),
     [
@@ -107,19 +111,70 @@ def test_the_router_of_a_finished_task_sees_the_edit(saver):
         ([{"items": ["a"]}, {"items": ["a", "c"]}], ["a", "c"]),
         ([{"items": ["B"]}, {"items": ["a", "B"]}], ["a", "B"]),
         ([{"items": []}, {"items": ["B", "a"]}], ["a", "B"]),
+        ([{"items": ["B"]}, {"note": "seen"}], ["a", "B"]),
         ([{"item": "B"}], ["a", "B"]),
         ([{"item": "other"}], ["a", "B"]),
     ],
 )
-def test_each_item_is_done_once(saver, edits, expected):
+@pytest.mark.parametrize("router", [each_item, each_item_with_the_state])
+def test_each_item_is_done_once(saver, router, edits, expected):
     runs = []
-    app = graph_of(runs, "each").add_conditional_edges(START, each_item).compile(saver)
+    app = graph_of(runs, "each").add_conditional_edges(START, router).compile(saver)
     app.invoke({"items": ["a", "B"], "item": "a"}, ONE)
     for edit in edits:
         app.update_state(ONE, edit)
         if hasattr(saver, "prune"):
             saver.prune(["one"])
     assert to_the_end(app) == runs == expected
+
+
+def test_a_send_that_only_repeats_the_state_is_not_taken_for_one_that_was_dropped(saver):
+    def router(state):
+        return ["ASKS", Send("each", {"item": state["item"]})] if state["item"] else ["ASKS"]
+
+    runs = []
+    graph = StateGraph(Job).add_node("each", logging("each", runs))
+    graph.add_node("ASKS", logging("ASKS", runs))
+    app = graph.add_conditional_edges(START, router).compile(saver)
+    app.invoke({"item": "a"}, ONE)
+    app.update_state(ONE, {"item": ""})
+    app.update_state(ONE, {"item": "b"})
+    assert to_the_end(app) == ["a", "ASKS", "b"]
+
+
+def test_a_dropped_subgraph_goes_on_where_it_was_even_after_pruning(saver):
+    runs = []
+    inner = graph_of(runs, "quote", "ASKS").add_edge(START, "quote").add_edge("quote", "ASKS")
+    graph = StateGraph(Job).add_node("inner", inner.compile())
+    app = graph.add_conditional_edges(START, switch("inner", END)).compile(saver)
+    app.invoke({"is_on": True}, ONE)
+    app.update_state(ONE, {"is_on": False})
+    if hasattr(saver, "prune"):
+        saver.prune(["one"])
+    app.update_state(ONE, {"is_on": True})
+    assert to_the_end(app) == runs == ["quote", "ASKS"]
+
+
+def side_by_side(saver, router):
+    """The nodes "a" and "b" have run, and only the first has written the note."""
+    graph = graph_of([], "b", "on", "off", "noted", "blank")
+    graph.add_node("a", lambda state: {"note": None}).add_edge(START, "a").add_edge(START, "b")
+    graph.add_conditional_edges("a", switch("on", "off")).add_conditional_edges("b", router)
+    app = graph.compile(saver, interrupt_after=["a"])
+    app.invoke({"is_on": True, "note": "first"}, ONE)
+    return app
+
+
+def test_an_edit_for_one_router_leaves_the_choice_of_another(saver):
+    app = side_by_side(saver, lambda state: "noted" if state["note"] else "blank")
+    app.update_state(ONE, {"is_on": False})
+    assert app.get_state(ONE).next == ("noted", "off")
+
+
+def test_an_edit_may_mend_a_value_on_which_a_router_would_fail(saver):
+    app = side_by_side(saver, lambda state: "noted" if len(state["note"]) else "blank")
+    app.update_state(ONE, {"note": ""})
+    assert app.get_state(ONE).next == ("blank", "on")
 
 
 def test_an_edit_as_a_node_stands_for_all_of_its_tasks_that_wait(saver):
