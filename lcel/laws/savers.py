@@ -23,7 +23,12 @@ def threads_follow_the_model(saver: Saver, examples: int, seed: int) -> None:
     """Whatever befalls a thread, its answers, effects and state are those of a plain model."""
     failures: list[Exception] = []
     machine: Any = hypothesis.seed(seed)(partial(ThreadMachine, saver, failures))
-    settings = hypothesis.settings(SETTINGS, max_examples=examples, stateful_step_count=16)
+    settings = hypothesis.settings(
+        SETTINGS,
+        max_examples=examples,
+        stateful_step_count=16,
+        verbosity=hypothesis.Verbosity.normal,  # If quiet, it leaves the moves out of its error.
+    )
     try:
         run_state_machine_as_test(machine, settings=settings)
     except Exception as error:

@@ -263,10 +263,12 @@ class ThreadMachine(RuleBasedStateMachine):
         state = self.other_app.get_state(self.config)
         shown = output.pop("__interrupt__", ())
         agree((output, tuple(shown)), (state.values, state.interrupts), SHOWN_IS_STORED)
+        questions = self._open_questions()
         for job, tokens in self.results.items():
-            require(self._saved_result(job), f"{ONCE}, but {tokens[-1]} was not even saved.")
-        assert self.expected is not None
-        agree([each.value for each in shown], self._open_questions(), AS_IF_UNBROKEN)
+            # A job whose result was lost in a crash may now wait at a question that has changed.
+            if self._question_of(job) not in questions:
+                require(self._saved_result(job), f"{ONCE}, but {tokens[-1]} was not even saved.")
+        agree([each.value for each in shown], questions, AS_IF_UNBROKEN)
         agree(stage_of(state.next), WORK if shown else DONE, AS_IF_UNBROKEN)
 
     def _open_questions(self) -> list[str]:

@@ -38,7 +38,7 @@ def test_threads_follow_the_model():
 def test_the_machine_finds_a_planted_fault(monkeypatch, owner, name, fault, promise):
     monkeypatch.setattr(owner, name, fault)
     monkeypatch.setattr("lcel.laws.savers.SETTINGS", type(SETTINGS)(SETTINGS, phases=["generate"]))
-    with pytest.raises(LawBroken, match=promise):
+    with pytest.raises(LawBroken, match=rf"(?s)({promise}).*first_input\("):
         threads_follow_the_model(saver=InMemorySaver(), examples=200, seed=0)
 
 
