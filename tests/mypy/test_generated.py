@@ -59,7 +59,10 @@ def rejected(written, tmp_path_factory, cache):
         sources[f"spoilt{index}"] = half_written(program.correct, index)
     folder = tmp_path_factory.mktemp("generated")
     errors = checkers.mypy(folder, checkers.write(folder, sources), cache=cache)
-    return {each.module: each.message for each in reversed(errors)}  # The first in each.
+    messages = {}
+    for each in errors:
+        messages.setdefault(each.module, []).append(each.message)
+    return messages
 
 
 def test_correct_pipelines_are_accepted_and_run(written, rejected):
@@ -70,7 +73,9 @@ def test_correct_pipelines_are_accepted_and_run(written, rejected):
 
 def test_a_planted_bug_is_caught_and_raises(written, rejected):
     for index, program in enumerate(written):
-        assert rejected.get(f"broken{index}", "").endswith(RULE_CODES), program.broken
+        # For a dict of steps that no one input suits, mypy 2.0 has an error of its own too.
+        messages = rejected.get(f"broken{index}", [])
+        assert any(each.endswith(RULE_CODES) for each in messages), program.broken
         with pytest.raises((AttributeError, KeyError, TypeError)):
             exec(program.broken, {})
 
