@@ -38,8 +38,15 @@ def test_threads_follow_the_model():
 def test_the_machine_finds_a_planted_fault(monkeypatch, owner, name, fault, promise):
     monkeypatch.setattr(owner, name, fault)
     monkeypatch.setattr("lcel.laws.savers.SETTINGS", type(SETTINGS)(SETTINGS, phases=["generate"]))
-    with pytest.raises(LawBroken, match=rf"(?s)({promise}).*first_input\("):
+    with pytest.raises(LawBroken, match=promise):
         threads_follow_the_model(saver=InMemorySaver(), examples=200, seed=0)
+
+
+def test_the_error_shows_the_moves_that_led_to_it(monkeypatch):
+    # The very first history finds this fault, and has no race that could make it flaky.
+    monkeypatch.setattr(InMemorySaver, "records", lambda *_: [])
+    with pytest.raises(LawBroken, match=r"state\.first_input\("):
+        threads_follow_the_model(saver=InMemorySaver(), examples=1, seed=0)
 
 
 @pytest.mark.parametrize("kind", RIGHT)
