@@ -83,8 +83,7 @@ def withdraw(thread: ThreadState, ids: Collection[str]) -> None:
         now = thread.branched()
         before = stored.load(parent).checkpoint
         # The update may have moved some writes of finished tasks into the state.
-        finished = {id: note for id, note in before.notes.items() if note.result}
-        notes = {**now.notes, **finished}
+        notes = {**now.notes, **before.finished_notes()}
         thread.move(with_revision(now, now._replace(values=before.values, notes=notes)), "update")
     else:
         thread.journal.withdraw(ids)

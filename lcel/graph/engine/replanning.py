@@ -65,8 +65,7 @@ class Replanning:
         first = [task.target for task in before.tasks if task.router == node]
         result = TaskResult(node, routed=first)
         again = yield from self._targets(result, self._values)
-        have_tasks_finished = any(note.result for note in before.notes.values())
-        have_others_written = have_tasks_finished or len(before.ran) > 1
+        have_others_written = len(before.ran) > 1 or bool(before.finished_notes())
         if have_others_written and not (yield from self._is_due_to_the_edit(result, again)):
             # A task that two routers have chosen names only one of them.
             planned = {task.target for task in before.tasks if isinstance(task.target, str)}

@@ -68,17 +68,25 @@ class Checkpoint(NamedTuple):
 
     def early_results(self, keys: Keys) -> dict[str, TaskResult]:
         """The results that wait for the superstep, by task id, unless they cannot be merged."""
-        found = {task.id: self.progress_of(task).result for task in self.tasks}
-        early = {id: result for id, result in found.items() if result is not None}
-        try:
-            keys.merged(self.values, [*early.values()])
-        except Exception:  # A run raises it. The thread must still be there to look at and mend.
+        if self._values_with_results(keys) is None:
             return {}
-        return early
+        found = {task.id: self.progress_of(task).result for task in self.tasks}
+        return {id: result for id, result in found.items() if result is not None}
 
     def values_so_far(self, keys: Keys) -> Values:
         """The state as a snapshot shows it."""
-        return keys.merged(self.values, [*self.early_results(keys).values()])
+        values = self._values_with_results(keys)
+        return dict(self.values) if values is None else values
+
+    def _values_with_results(self, keys: Keys) -> Values | None:
+        try:
+            return keys.merged(self.values, self.results())
+        except Exception:  # A run raises it. The thread must still be there to look at and mend.
+            return None
+
+    def finished_notes(self) -> dict[str, TaskProgress]:
+        """The notes that have a result, those of shelved tasks too."""
+        return {id: note for id, note in self.notes.items() if note.result}
 
     def known_tasks(self) -> list[Task]:
         return [*self.tasks, *self.shelved]

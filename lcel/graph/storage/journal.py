@@ -75,7 +75,7 @@ class Journal(NamespaceReader):
             record["patch"] = patch(base.stored, stored)
         record |= self._plan(checkpoint)
         record |= self._progress(checkpoint.notes, checkpoint.answers, checkpoint.calls)
-        carried = [id for id, note in checkpoint.notes.items() if note.result]
+        carried = [*checkpoint.finished_notes()]
         if carried:
             record["carried"] = carried
         if altered:
