@@ -13,7 +13,7 @@ from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import END, START, InvalidUpdateError
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.state import TaskResult
-from lcel.graph.model.superstep import TaskProgress
+from lcel.graph.model.superstep import Checkpoint, TaskProgress
 
 
 def edit(
@@ -58,12 +58,16 @@ def _edit_and_replan(thread: ThreadState, update: object, scope: Scope) -> Progr
 def _edit_and_stop(thread: ThreadState, update: object) -> Program[None]:
     """Write `update` after all that has finished, and leave nothing to run."""
     spec = thread.spec
-    before = thread.branched()
-    finished = with_writes_of(spec.keys, Draft(before), before.notes)
-    after, written = edited(spec, finished, spec.result("update_state", update))
+    ready = _without_tasks(spec, thread.branched())
+    after, written = edited(spec, ready, spec.result("update_state", update))
+    yield thread.wait(thread.move, after._replace(postponed=()), "update", written)
+
+
+def _without_tasks(spec: GraphSpec, before: Checkpoint) -> Draft:
+    """Give up the superstep, but for the writes of the tasks that have finished."""
+    after, written = with_writes_of(spec.keys, Draft(before), before.notes)
     # With no last routers, a later edit cannot have them choose the same tasks again.
-    stopped = after._replace(tasks=(), shelved=(), notes={}, ran=())
-    yield thread.wait(thread.move, stopped, "update", written)
+    return Draft(after._replace(tasks=(), shelved=(), notes={}, ran=()), written)
 
 
 def _finish_its_tasks(
@@ -92,7 +96,8 @@ def _start_after(thread: ThreadState, update: object, node: str, scope: Scope) -
     result = _result_of(spec, node, update)
     result = yield from _routed(spec, result, before.values_so_far(spec.keys), scope)
     if before.early_results(spec.keys):  # They stay, though the rest of their superstep does not.
-        yield from _edit_and_stop(thread, None)
+        checkpoint, written = _without_tasks(spec, before)
+        yield thread.wait(thread.move, checkpoint, "update", written)
     # As in LangGraph, the first edit of an empty thread is step 0, as if an input had come first.
     thread.checkpoint = thread.checkpoint._replace(step=max(thread.checkpoint.step, -1))
     yield thread.wait(thread.advance, [result], "update")

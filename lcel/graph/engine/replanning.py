@@ -13,7 +13,7 @@ from lcel.graph.model.commands import InvalidUpdateError, Send, Target
 from lcel.graph.model.copies import is_same
 from lcel.graph.model.schemas import Values, is_state_class
 from lcel.graph.model.state import TaskResult
-from lcel.graph.model.superstep import Checkpoint, Choice, Task, held_back, scheduled
+from lcel.graph.model.superstep import Checkpoint, Choice, Task, now_and_later, scheduled
 
 
 class Replanning:
@@ -32,20 +32,17 @@ class Replanning:
     def replanned(self, goto: Sequence[Target]) -> Program[Draft]:
         """The draft with the tasks that run now, among them those that the edit says to `goto`."""
         before = self._before
-        chosen: list[Choice] = [task.choice for task in before.tasks if task.router is None]
+        chosen = [(target, by) for target, by in before.choices() if by not in before.ran]
         chosen += [(target, None) for target in goto]
         for node in before.ran:
             chosen += yield from self._choice_after(node)
-        arrived = before.arrived
-        if before.ran:  # Otherwise the thread is stopped, and a deferred node must not start it.
-            begun = {task.node for task in before.tasks if task.id in before.notes}
-            deferred = self._thread.spec.wiring.deferred - begun
-            chosen, arrived = held_back(deferred, chosen, arrived)
+        begun = {task.node for task in before.tasks if task.id in before.notes}
+        chosen, postponed = now_and_later(self._thread.spec.wiring.deferred - begun, chosen)
         tasks = _with_their_old_ids(scheduled(chosen, self._thread.serial), self._values, before)
         _require_no_repeat(tasks, before)
         checkpoint, written = self._with_tasks(tasks)
         checkpoint = yield from self._with_finished_tasks_rerouted(checkpoint)
-        return Draft(checkpoint._replace(arrived=arrived), written)
+        return Draft(checkpoint._replace(postponed=postponed), written)
 
     def _with_tasks(self, tasks: Sequence[Task]) -> Draft:
         """Shelve all other tasks. They keep their results, but their questions take no answer."""
@@ -62,13 +59,13 @@ class Replanning:
     def _choice_after(self, node: str) -> Program[list[Choice]]:
         """Where the routers of a node of the last superstep lead now."""
         before = self._before
-        first = [task.target for task in before.tasks if task.router == node]
+        first = [target for target, router in before.choices() if router == node]
         result = TaskResult(node, routed=first)
         again = yield from self._targets(result, self._values)
         have_others_written = len(before.ran) > 1 or bool(before.finished_notes())
         if have_others_written and not (yield from self._is_due_to_the_edit(result, again)):
             # A task that two routers have chosen names only one of them.
-            planned = {task.target for task in before.tasks if isinstance(task.target, str)}
+            planned = {target for target, _ in before.choices() if isinstance(target, str)}
             again = first + [each for each in again if isinstance(each, str) and each in planned]
         return [(target, node) for target in again]
 

@@ -85,7 +85,9 @@ def _take_input(thread: ThreadState, input: object, defaults: Values) -> None:
         thread.start = detached(input, records=False)
     tasks = scheduled([(Send(START, input), None)], thread.serial)
     before = thread.branched()
-    checkpoint = Checkpoint(values, tasks, before.step, (), before.arrived)
+    checkpoint = Checkpoint(
+        values, tasks, before.step, arrived=before.arrived, postponed=before.postponed
+    )
     # A router may be slow or have effects, so the input is committed before it. Without one, the
     # next checkpoint follows at once, and one commit does for both.
     thread.move(checkpoint, "input", carried, may_wait=START not in spec.routers)

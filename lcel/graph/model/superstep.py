@@ -60,6 +60,12 @@ class Checkpoint(NamedTuple):
     """How many edits have replaced something in `values` since the tasks were planned."""
     shelved: Sequence[Task] = ()
     """Tasks that an edit has dropped. If a later one brings them back, they do nothing twice."""
+    postponed: Sequence[Choice] = ()
+    """The deferred nodes that are chosen, and wait until nothing else is left to run."""
+
+    def choices(self) -> list[Choice]:
+        """All that is to run, now or later."""
+        return [*(task.choice for task in self.tasks), *self.postponed]
 
     def results(self) -> list[TaskResult]:
         """The results of the finished tasks, in the order of the tasks."""
@@ -154,10 +160,14 @@ def superstep(
     if wiring.joins:
         joined, arrived = _joined(wiring.joins, ran, arrived)
         chosen += joined
-    if wiring.deferred or arrived:
-        chosen, arrived = held_back(wiring.deferred, chosen, arrived)
+    for target, _ in before.postponed:  # Its router is past, so no edit asks that one again.
+        chosen.append((target, None))
+    postponed: Sequence[Choice] = ()
+    if wiring.deferred:
+        chosen, postponed = now_and_later(wiring.deferred, chosen)
     values = wiring.keys.merged(before.values, results)
-    return Checkpoint(values, scheduled(chosen, serial), before.step + 1, [*ran], arrived)
+    tasks = scheduled(chosen, serial)
+    return Checkpoint(values, tasks, before.step + 1, [*ran], arrived, postponed=postponed)
 
 
 def _joined(
@@ -174,17 +184,20 @@ def _joined(
     return chosen, arrived
 
 
-def held_back(
-    deferred: frozenset[str], chosen: list[Choice], arrived: Arrived
-) -> tuple[list[Choice], Arrived]:
-    """A deferred node waits, as if at a join with no name, until nothing else is left to run."""
-    names = {target for target, _ in chosen if isinstance(target, str)}
-    arrived |= {("", name) for name in names & deferred}
-    others = [each for each in chosen if each[0] not in (END, *deferred)]
-    if others:
-        return others, arrived
-    due = {(join, name) for join, name in arrived if not join}
-    return [(name, None) for _, name in due], arrived - due
+def now_and_later(
+    deferred: Container[str], chosen: list[Choice]
+) -> tuple[list[Choice], list[Choice]]:
+    """A deferred node waits until nothing else is left to run. A `Send` to one does not."""
+    now: list[Choice] = []
+    later: dict[Choice, None] = {}  # A set that keeps its order.
+    for target, router in chosen:
+        if isinstance(target, str) and target in deferred:
+            later[target, router] = None
+        elif target != END:
+            now.append((target, router))
+    if not now:
+        return [*later], []
+    return now, [*later]
 
 
 def afresh(checkpoint: Checkpoint, serial: int) -> Checkpoint:

@@ -135,6 +135,8 @@ class Journal(NamespaceReader):
             fields["shelved"] = self._encoded_tasks(checkpoint.shelved)
         if checkpoint.arrived:
             fields["arrived"] = sorted(checkpoint.arrived)
+        if checkpoint.postponed:
+            fields["postponed"] = checkpoint.postponed
         if checkpoint.revision:
             fields["revision"] = checkpoint.revision
         return fields

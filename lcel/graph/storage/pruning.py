@@ -27,6 +27,7 @@ _COPIED_FIELDS: Final = (
     "shelved",
     "ran",
     "arrived",
+    "postponed",
     "revision",
 )
 

@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 from lcel.graph.model.commands import Interrupt, Overwrite, Target
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.state import TaskResult, Writes
-from lcel.graph.model.superstep import Checkpoint, Task, TaskProgress
+from lcel.graph.model.superstep import Arrived, Checkpoint, Choice, Task, TaskProgress
 from lcel.graph.storage.encoding import Codec, Json
 from lcel.graph.storage.holds import Hold
 from lcel.graph.storage.lineage import Lineage
@@ -69,17 +69,19 @@ class NamespaceReader:
             task = tasks[0]
             result = TaskResult(task.node, self._wrote(later, stored))
             notes[task.id] = TaskProgress(result, notes.get(task.id, TaskProgress()).questions)
+        arrived, postponed = _waiting(record)
         checkpoint = Checkpoint(
             values,
             tasks,
             record["step"],
             record["ran"],
-            frozenset(map(tuple, record.get("arrived", ()))),
+            arrived,
             notes,
             self._decoded(progress.get("answers", {})),
             self._decoded(progress.get("calls", {})),
             record.get("revision", 0),
             self._tasks(record.get("shelved", ()), values),
+            postponed,
         )
         about = record["parent"], record["metadata"], record["time"]
         allowance = allowance_after(whole) - sum(patches)
@@ -180,6 +182,18 @@ def allowance_after(size_of_whole: int) -> int:
 
 def overwrites(values: Values, keys: Sequence[str]) -> Writes:
     return [(key, Overwrite(values[key])) for key in keys]
+
+
+def _waiting(record: Json) -> tuple[Arrived, list[Choice]]:
+    """The joins and the deferred nodes that wait."""
+    arrived = set()
+    postponed = [(node, router) for node, router in record.get("postponed", ())]
+    for join, node in record.get("arrived", ()):
+        if join:
+            arrived.add((join, node))
+        else:  # In format 1, a deferred node waits at a join with no name.
+            postponed.append((node, None))
+    return frozenset(arrived), postponed
 
 
 def _is_a_lone_step(record: Json) -> bool:

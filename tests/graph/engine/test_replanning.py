@@ -85,6 +85,48 @@ def test_a_deferred_node_does_not_start_a_stopped_thread(saver):
     assert app.get_state(ONE).next == ()
 
 
+@pytest.mark.parametrize("others", [[], ["ASKS"]])
+def test_an_edit_takes_back_the_choice_of_a_deferred_node(saver, others):
+    graph = graph_of([], "ASKS", "last")
+    graph.add_conditional_edges(START, switch([*others, "last"], others))
+    app = graph.compile(saver, interrupt_before=["last"])
+    app.invoke({"is_on": True}, ONE)
+    if hasattr(saver, "prune"):
+        saver.prune(["one"])
+    app.update_state(ONE, {"is_on": False})
+    assert to_the_end(app) == others
+
+
+@pytest.mark.parametrize("has_an_edge", [False, True])
+def test_a_deferred_node_stays_if_more_than_the_last_routers_chose_it(saver, has_an_edge):
+    graph = graph_of([], "quote", "ASKS", "last").add_edge(START, "quote")
+    graph.add_conditional_edges("quote", switch(["ASKS", "last"], ["ASKS"]))
+    if has_an_edge:
+        graph.add_edge("quote", "last")
+    else:
+        graph.add_conditional_edges(START, switch("last", END))
+    app = graph.compile(saver)
+    app.invoke({"is_on": True}, ONE)
+    app.update_state(ONE, {"is_on": False})
+    assert to_the_end(app) == ["quote", "ASKS", "last"]
+
+
+def test_a_deferred_node_of_a_stopped_run_is_not_in_the_next(saver):
+    graph = graph_of([], "ASKS", "other", "last")
+    app = graph.add_conditional_edges(START, switch(["ASKS", "last"], "other")).compile(saver)
+    app.invoke({"is_on": True}, ONE)
+    app.update_state(ONE, None, as_node=END)
+    assert app.invoke({"is_on": False}, ONE)["log"] == ["other"]
+
+
+def test_a_deferred_node_waits_through_an_edit_as_another_node(saver):
+    graph = graph_of([], "ASKS", "quote", "other", "last")
+    app = graph.add_conditional_edges(START, lambda state: ["ASKS", "quote", "last"]).compile(saver)
+    app.invoke({}, ONE)
+    app.update_state(ONE, None, as_node="other")
+    assert to_the_end(app) == ["quote", "last"]
+
+
 def test_dropping_all_that_waits_passes_no_breakpoint(saver):
     runs = []
     graph = graph_of(runs, "ASKS", "quote", "pay").add_edge("quote", "pay")

@@ -1,6 +1,7 @@
 """Threads that a release left paused. As a script, it writes them to the file that it is given."""
 
 import asyncio
+import inspect
 import operator
 import sys
 import threading
@@ -131,6 +132,12 @@ NODES = {
 }
 
 
+def deferring(checkpointer):
+    graph = StateGraph(Log).add_node("ask", lambda state: {"log": [ask("ann")]})
+    graph.add_node("last", lambda state: {"log": ["last"]}, defer=True)
+    return graph.add_edge(START, "ask").add_edge(START, "last").compile(checkpointer)
+
+
 def thread(id):
     return {"configurable": {"thread_id": id}}
 
@@ -149,6 +156,8 @@ def write(path):
         line(lambda state: None, checkpointer=saver).invoke(values, thread("values"))
         chat = line(lambda state: None, schema=MessagesState, checkpointer=saver)
         chat.invoke({"messages": ["Hi"]}, thread("chat"))
+        if "defer" in inspect.signature(StateGraph.add_node).parameters:
+            deferring(saver).invoke({}, thread("deferring"))
 
 
 if __name__ == "__main__":

@@ -72,6 +72,17 @@ def test_a_paused_thread_resumes_after_pruning(path, id):
     assert released.ran == []
 
 
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_a_deferred_node_that_was_waiting_runs(path, is_pruned):
+    if "40ed7ab" in path:
+        pytest.skip("That release had no deferred nodes.")
+    with SqliteSaver.from_conn_string(path) as saver:
+        if is_pruned:
+            saver.prune(["deferring"])
+        output = released.deferring(saver).invoke(Command(resume="yes"), thread("deferring"))
+    assert output == {"log": ["ann: yes", "last"]}
+
+
 def test_the_memories_of_a_batch_stay_with_their_inputs(path):
     config = thread("remembering batch")
     with SqliteSaver.from_conn_string(path) as saver:
