@@ -52,7 +52,7 @@ class Finishers:
         assert thread.journal is not None
         finished, self._finished = self._finished, {}
         held_back, self._held_back = self._held_back, {}
-        thread.record(finished)
+        thread.note_in_memory(finished)
         if not held_back:
             return
         checkpoint = thread.checkpoint

@@ -69,7 +69,7 @@ class _Ending:
 
     def __exit__(self, kind: object, *_: object) -> None:
         # The garbage collector may close a stream while its thread has the saver's locks.
-        if wait := self._run.end(may_wait=kind is not GeneratorExit):
+        if wait := self._run.end(may_block=kind is not GeneratorExit):
             wait.run()
 
     async def __aenter__(self) -> None:

@@ -1,7 +1,8 @@
 """Writing to a thread in which some tasks have finished, while their superstep has not.
 
 The state does not have their writes yet, but a snapshot shows them. So an edit must go on top of
-those, and must not drop them along with their tasks.
+those, and must not drop them along with their tasks. Results that clash are the exception: no
+snapshot shows them, so they go when their superstep is given up.
 """
 
 from __future__ import annotations
@@ -25,8 +26,8 @@ class Draft(NamedTuple):
     written: Sequence[TaskResult] = ()
 
 
-def making_way_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft:
-    """Make those writes of finished tasks now which would undo `update` if they came after it.
+def with_contested_writes(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Draft:
+    """Apply now each write of a finished task that would otherwise undo `update`.
 
     Any other write stays with its task, so that it is merged in the order of the tasks.
     """
@@ -37,7 +38,7 @@ def making_way_for(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Dr
 
 
 def edited(spec: GraphSpec, draft: Draft, update: TaskResult) -> Draft:
-    """`draft` after `update`. No finished task of the draft may have a write that undoes it."""
+    """`draft` after `update`. Any write that would undo it must be in the state already."""
     before = draft.checkpoint
     spec.check(before.values, [update])
     after = before._replace(values=spec.keys.merged(before.values, [update]))
@@ -46,19 +47,19 @@ def edited(spec: GraphSpec, draft: Draft, update: TaskResult) -> Draft:
 
 def with_writes_of(keys: Keys, draft: Draft, task_ids: Container[str]) -> Draft:
     """Make all the writes of some tasks now, since they will have no part in the superstep."""
-    return _moved_to_the_state(keys, draft, task_ids, names=keys.keys())
+    return _moved_to_the_state(keys, draft, task_ids, only_keys=keys)
 
 
 def _moved_to_the_state(
-    keys: Keys, draft: Draft, task_ids: Container[str], names: Container[str]
+    keys: Keys, draft: Draft, task_ids: Container[str], only_keys: Container[str]
 ) -> Draft:
     """Move what some finished tasks have written to some keys from their results to the state."""
     checkpoint = draft.checkpoint
     moved = []
     notes = dict(checkpoint.notes)
     for id, result in checkpoint.early_results(keys).items():
-        now = [(key, value) for key, value in result.writes if key in names]
-        later = [(key, value) for key, value in result.writes if key not in names]
+        now = [(key, value) for key, value in result.writes if key in only_keys]
+        later = [(key, value) for key, value in result.writes if key not in only_keys]
         if now and id in task_ids:
             moved.append(TaskResult(result.node, now))
             notes[id] = notes[id]._replace(result=result._replace(writes=later))
@@ -76,24 +77,25 @@ def _contested(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> set[st
     contested = set()
     for key, value in update.writes:
         replaces = keys[key].reducer is None or type(value) is Overwrite
-        may_go_first = key in if_first and _is_as_good(if_first[key], meant[key], shown.get(key))
-        if replaces or not may_go_first:
+        if replaces or key not in if_first:
             contested.add(key)
+        elif not is_same(if_first[key], meant[key]):
+            as_good = _appended_first(checkpoint.values.get(key), shown.get(key), meant[key])
+            if not is_same(if_first[key], as_good):
+                contested.add(key)
     return contested
 
 
-def _is_as_good(if_first: object, meant: object, shown: object) -> bool:
-    """Whether the value is the one that was meant, but for the place of what an edit appends.
+def _appended_first(stored: object, shown: object, meant: object) -> object:
+    """`meant`, but with what the edit appends before what the tasks do, if both only append.
 
-    That may stand before what finished tasks append, as it does in LangGraph.
+    LangGraph has that order.
     """
-    if is_same(if_first, meant):
-        return True
-    if not (isinstance(if_first, list) and isinstance(meant, list)):
-        return False
-    only_appends = added(shown, meant) is not None
-    # It is shorter if a finished task replaces the whole list, as with the summary of a chat.
-    return only_appends and len(if_first) == len(meant)
+    by_the_tasks = added(stored, shown)
+    by_the_edit = added(shown, meant)
+    if not isinstance(stored, list) or by_the_tasks is None or by_the_edit is None:
+        return meant
+    return [*stored, *by_the_edit, *by_the_tasks]
 
 
 def _with_the_update_first(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Values:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from lcel.base.config import RunnableConfig, Scope
 from lcel.concurrency.effects import Program
 from lcel.graph.engine.answers import drop_old_questions
-from lcel.graph.engine.early_writes import Draft, edited, making_way_for, with_writes_of
+from lcel.graph.engine.early_writes import Draft, edited, with_contested_writes, with_writes_of
 from lcel.graph.engine.history import config_of
 from lcel.graph.engine.replanning import Replanning
-from lcel.graph.engine.spec import GraphSpec
+from lcel.graph.engine.spec import GraphSpec, known
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import END, START, InvalidUpdateError
 from lcel.graph.model.schemas import Values
-from lcel.graph.model.state import TaskResult
-from lcel.graph.model.superstep import Checkpoint, TaskProgress
+from lcel.graph.model.state import EDIT, TaskResult
+from lcel.graph.model.superstep import INPUT_STEP, Checkpoint, TaskProgress
 
 
 def edit(
@@ -47,10 +47,10 @@ def _edit_and_replan(thread: ThreadState, update: object, scope: Scope) -> Progr
     """Write `update`, and let the routers choose again."""
     spec = thread.spec
     before = thread.branched()
-    result = spec.result("update_state", update)
-    ready = making_way_for(spec.keys, before, result)
-    draft = edited(spec, ready, result)
-    replanning = Replanning(thread, before, ready.checkpoint.values, draft, scope)
+    result = spec.result(EDIT, update)
+    without_edit = with_contested_writes(spec.keys, before, result)
+    with_edit = edited(spec, without_edit, result)
+    replanning = Replanning(thread, before, without_edit, with_edit, scope)
     after, written = yield from replanning.replanned(result.goto)
     yield thread.wait(thread.move, after, "update", written)
 
@@ -58,14 +58,14 @@ def _edit_and_replan(thread: ThreadState, update: object, scope: Scope) -> Progr
 def _edit_and_stop(thread: ThreadState, update: object) -> Program[None]:
     """Write `update` after all that has finished, and leave nothing to run."""
     spec = thread.spec
-    ready = _without_tasks(spec, thread.branched())
-    after, written = edited(spec, ready, spec.result("update_state", update))
+    without_edit = _without_tasks(spec, thread.branched())
+    after, written = edited(spec, without_edit, spec.result(EDIT, update))
     yield thread.wait(thread.move, after._replace(postponed=()), "update", written)
 
 
 def _without_tasks(spec: GraphSpec, before: Checkpoint) -> Draft:
     """Give up the superstep, but for the writes of the tasks that have finished."""
-    after, written = with_writes_of(spec.keys, Draft(before), before.notes)
+    after, written = with_writes_of(spec.keys, Draft(before), before.finished_notes().keys())
     # With no last routers, a later edit cannot have them choose the same tasks again.
     return Draft(after._replace(tasks=(), shelved=(), notes={}, ran=()), written)
 
@@ -76,17 +76,18 @@ def _finish_its_tasks(
     """Write `update` as the one result of all the tasks of `node` that wait."""
     spec = thread.spec
     result = _result_of(spec, node, update)
-    checkpoint, written = making_way_for(spec.keys, thread.branched(), result)
+    checkpoint, written = with_contested_writes(spec.keys, thread.branched(), result)
     result = yield from _routed(spec, result, checkpoint.values, scope)
     first, *others = (task for task in checkpoint.pending() if task.node == node)
     notes = {**checkpoint.notes, first.id: TaskProgress(result)}
     notes |= {task.id: TaskProgress(TaskResult(node)) for task in others}
     checkpoint = checkpoint._replace(notes=notes)
-    # The superstep goes on from what is saved, so any writes that have made way are saved first.
-    if written or checkpoint.pending():
+    if checkpoint.pending():
         yield thread.wait(thread.move, checkpoint, "update", written)
-    if not checkpoint.pending():
-        yield thread.wait(thread.advance, checkpoint.results(), "update")
+        return
+    if written:  # A superstep starts from what is saved.
+        yield thread.wait(thread.move, checkpoint, "update", written)
+    yield thread.wait(thread.advance, checkpoint.results(), "update")
 
 
 def _start_after(thread: ThreadState, update: object, node: str, scope: Scope) -> Program[None]:
@@ -95,17 +96,20 @@ def _start_after(thread: ThreadState, update: object, node: str, scope: Scope) -
     before = thread.branched()
     result = _result_of(spec, node, update)
     result = yield from _routed(spec, result, before.values_so_far(spec.keys), scope)
-    if before.early_results(spec.keys):  # They stay, though the rest of their superstep does not.
+    if before.early_results(spec.keys):
+        # Their writes stay. They are saved first, since a superstep starts from what is saved.
         checkpoint, written = _without_tasks(spec, before)
         yield thread.wait(thread.move, checkpoint, "update", written)
     # As in LangGraph, the first edit of an empty thread is step 0, as if an input had come first.
-    thread.checkpoint = thread.checkpoint._replace(step=max(thread.checkpoint.step, -1))
+    thread.checkpoint = thread.checkpoint._replace(step=max(thread.checkpoint.step, INPUT_STEP))
     yield thread.wait(thread.advance, [result], "update")
 
 
 def _result_of(spec: GraphSpec, node: str, update: object) -> TaskResult:
+    if node == START:
+        return spec.result(START, update)
     try:
-        spec.named("as_node", {node} - {START})  # Only to refuse an unknown node.
+        node = known("as_node", node, spec.nodes)
     except ValueError as error:
         raise InvalidUpdateError(*error.args) from None
     return spec.result(node, update)

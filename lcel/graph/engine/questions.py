@@ -25,7 +25,7 @@ class Asked:
             self._by_turn.setdefault(id[:_TURN], {})[id] = likeness(value)
 
     def at(self, turn: str) -> Mapping[str, str]:
-        """The likeness of each that had this turn, by its id."""
+        """The mark of each that had this turn, by its id."""
         return self._by_turn.get(turn[:_TURN], {})
 
 
@@ -38,11 +38,11 @@ class Question:
         self._hash_of = hash_of
 
     @cached_property
-    def _likeness(self) -> str:
+    def _mark(self) -> str:
         return likeness(self._value)
 
     def mark(self) -> str:
-        return self._likeness
+        return self._mark
 
     def earlier_at(self, line: Line, number: int) -> Mapping[str, str]:
         return self._asked.at(self._hash_of(line, number))

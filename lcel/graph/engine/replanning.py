@@ -17,35 +17,46 @@ from lcel.graph.model.superstep import Checkpoint, Choice, Task, now_and_later, 
 
 
 class Replanning:
-    """An edit has made `draft` of `before`. `unedited` is the draft's state without the edit."""
+    """An edit of the checkpoint `before` has made `with_edit`.
+
+    `without_edit` differs from `before` in having those writes of finished tasks that had to come
+    ahead of the edit.
+    """
 
     def __init__(
-        self, thread: ThreadState, before: Checkpoint, unedited: Values, draft: Draft, scope: Scope
+        self,
+        thread: ThreadState,
+        before: Checkpoint,
+        without_edit: Draft,
+        with_edit: Draft,
+        scope: Scope,
     ) -> None:
         self._thread = thread
         self._before = before
-        self._unedited = unedited
-        self._draft = draft
-        self._values = draft.checkpoint.values
+        self._draft = with_edit
+        self._values_without_edit = without_edit.checkpoint.values
+        self._values_with_edit = with_edit.checkpoint.values
         self._scope = scope
 
     def replanned(self, goto: Sequence[Target]) -> Program[Draft]:
         """The draft with the tasks that run now, among them those that the edit says to `goto`."""
         before = self._before
-        chosen = [(target, by) for target, by in before.choices() if by not in before.ran]
-        chosen += [(target, None) for target in goto]
-        for node in before.ran:
-            chosen += yield from self._choice_after(node)
+        chosen = yield from self._choices(goto)
+        # A deferred node that has begun is past its wait, and its question must stay open.
         begun = {task.node for task in before.tasks if task.id in before.notes}
         chosen, postponed = now_and_later(self._thread.spec.wiring.deferred - begun, chosen)
-        tasks = _with_their_old_ids(scheduled(chosen, self._thread.serial), self._values, before)
+        tasks = scheduled(chosen, self._thread.serial)
+        tasks = _with_their_old_ids(tasks, self._values_with_edit, before)
         _require_no_repeat(tasks, before)
         checkpoint, written = self._with_tasks(tasks)
         checkpoint = yield from self._with_finished_tasks_rerouted(checkpoint)
         return Draft(checkpoint._replace(postponed=postponed), written)
 
     def _with_tasks(self, tasks: Sequence[Task]) -> Draft:
-        """Shelve all other tasks. They keep their results, but their questions take no answer."""
+        """Shelve all other tasks.
+
+        One that has finished stays so, and its writes go into the state. A question is dropped.
+        """
         kept = {task.id for task in tasks}
         known = self._before.known_tasks()
         shelved = {task.id: task for task in known if task.id not in kept}
@@ -56,43 +67,62 @@ class Replanning:
 
     # Asking the routers.
 
-    def _choice_after(self, node: str) -> Program[list[Choice]]:
+    def _choices(self, goto: Sequence[Target]) -> Program[list[Choice]]:
+        """Only the routers of the last superstep choose again. Every other choice stands."""
+        ran = self._before.ran
+        chosen = [
+            (target, router) for target, router in self._before.choices() if router not in ran
+        ]
+        chosen += [(target, None) for target in goto]
+        for node in ran:
+            targets = yield from self._targets_after(node)
+            chosen += [(target, node) for target in targets]
+        return chosen
+
+    def _targets_after(self, node: str) -> Program[Sequence[Target]]:
         """Where the routers of a node of the last superstep lead now."""
         before = self._before
-        first = [target for target, router in before.choices() if router == node]
-        result = TaskResult(node, routed=first)
-        again = yield from self._targets(result, self._values)
+        old_targets = [target for target, router in before.choices() if router == node]
+        result = TaskResult(node, routed=old_targets)
+        new_targets = yield from self._targets(result, self._values_with_edit)
         have_others_written = len(before.ran) > 1 or bool(before.finished_notes())
-        if have_others_written and not (yield from self._is_due_to_the_edit(result, again)):
-            # A task that two routers have chosen names only one of them.
-            planned = {target for target, _ in before.choices() if isinstance(target, str)}
-            again = first + [each for each in again if isinstance(each, str) and each in planned]
-        return [(target, node) for target in again]
+        if not have_others_written:
+            return new_targets
+        is_due_to_the_edit = yield from self._is_due_to_the_edit(result, new_targets)
+        if is_due_to_the_edit:
+            return new_targets
+        # The old choice stands. It may lack a task that two routers chose, which names only one.
+        planned = {target for target, _ in before.choices() if isinstance(target, str)}
+        shared = [target for target in new_targets if isinstance(target, str) and target in planned]
+        return old_targets + shared
 
     def _with_finished_tasks_rerouted(self, checkpoint: Checkpoint) -> Program[Checkpoint]:
-        """Where a task leads must not depend on whether it has finished before the edit."""
+        """Ask the routers of finished tasks again, so that they see the edit."""
         spec = self._thread.spec
         notes = dict(checkpoint.notes)
         for id, result in checkpoint.early_results(spec.keys).items():
             if result.node not in spec.routers:
                 continue
-            again = yield from self._targets(result, self._values)
-            if (yield from self._is_due_to_the_edit(result, again)):
-                notes[id] = notes[id]._replace(result=result._replace(routed=again))
+            new_targets = yield from self._targets(result, self._values_with_edit)
+            is_due_to_the_edit = yield from self._is_due_to_the_edit(result, new_targets)
+            if is_due_to_the_edit:
+                notes[id] = notes[id]._replace(result=result._replace(routed=new_targets))
         return checkpoint._replace(notes=notes)
 
-    def _is_due_to_the_edit(self, result: TaskResult, again: Sequence[Target]) -> Program[bool]:
+    def _is_due_to_the_edit(
+        self, result: TaskResult, new_targets: Sequence[Target]
+    ) -> Program[bool]:
         """Whether the routers have changed their choice, and would not have without the edit.
 
         The state may by now have writes of other tasks, which they did not see at first.
         """
-        if is_same(again, result.routed):
+        if is_same(new_targets, result.routed):
             return False
         try:
-            anyway = yield from self._targets(result, self._unedited)
+            anyway = yield from self._targets(result, self._values_without_edit)
         except Exception:  # The edit mends a value on which they would fail.
             return True
-        return not is_same(again, anyway)
+        return not is_same(new_targets, anyway)
 
     def _targets(self, result: TaskResult, values: Values) -> Program[Sequence[Target]]:
         limit = self._scope["recursion_limit"]
@@ -117,16 +147,18 @@ def _with_their_old_ids(tasks: Sequence[Task], values: Values, before: Checkpoin
 
 
 def _telling_keys(node: str, tasks: Sequence[Task], values: Values, before: Checkpoint) -> set[str]:
-    """The keys that tell the `Send`s to a node apart, and do not just repeat the state.
-
-    The state may have changed since the old ones were made, so they are held against each other.
-    Only if nothing else tells are they held against that state after all.
-    """
-    old = _rows_for(node, before.tasks)
-    telling = _keys_unlike(values, _rows_for(node, tasks))
-    if old:
-        telling |= _keys_unlike(old[0], old)
-    return telling or _keys_unlike(before.values, _rows_for(node, before.known_tasks()))
+    """The keys that tell the `Send`s to a node apart, and do not just repeat the state."""
+    new_rows = _rows_for(node, tasks)
+    old_rows = _rows_for(node, before.tasks)
+    telling = _keys_unlike(values, new_rows)
+    if old_rows:
+        # They were made from a state that may have changed since, so compare them with each other.
+        telling |= _keys_unlike(old_rows[0], old_rows)
+    if telling:
+        return telling
+    # Say that `{"item": "a"}` is shelved, and the state's item is now "b". A new `{"item": "b"}`
+    # only repeats the state, and yet is another task.
+    return _keys_unlike(before.values, _rows_for(node, before.known_tasks()))
 
 
 def _keys_unlike(model: Values, rows: Iterable[Values]) -> set[str]:

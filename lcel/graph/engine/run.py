@@ -133,11 +133,11 @@ class GraphRun:
         self._may_have_answers = thread.is_taken_up and bool(self.state.answers)
         return tasks
 
-    def end(self, may_wait: bool = True) -> Effect[None] | None:
+    def end(self, may_block: bool = True) -> Effect[None] | None:
         """However the call has ended. It gives what there is still to wait for."""
         if self.state.is_yet_to_enter:
             return None
-        return self.state.thread.end(may_wait)
+        return self.state.thread.end(may_block)
 
     def _entered(self, frame: Frame, input: Value) -> Program[Value]:
         """Find a subgraph's thread, and give the input to begin that with."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lcel.graph.engine.answers import addressed
-from lcel.graph.engine.early_writes import edited, making_way_for
+from lcel.graph.engine.early_writes import edited, with_contested_writes
 from lcel.graph.engine.questions import Asked
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.model.commands import START, Command, Send
@@ -90,7 +90,7 @@ def _take_input(thread: ThreadState, input: object, defaults: Values) -> None:
     )
     # A router may be slow or have effects, so the input is committed before it. Without one, the
     # next checkpoint follows at once, and one commit does for both.
-    thread.move(checkpoint, "input", carried, may_wait=START not in spec.routers)
+    thread.move(checkpoint, "input", carried, may_share_a_commit=START not in spec.routers)
 
 
 def _go_back_with_the_caller(thread: ThreadState) -> None:
@@ -168,8 +168,8 @@ def _obey(thread: ThreadState, checkpoint: Checkpoint, result: TaskResult) -> No
 
     No router chooses again, as it does after `update_state`: an answer is for the tasks that wait.
     """
-    ready = making_way_for(thread.spec.keys, checkpoint, result)
-    checkpoint, written = edited(thread.spec, ready, result)
+    without_edit = with_contested_writes(thread.spec.keys, checkpoint, result)
+    checkpoint, written = edited(thread.spec, without_edit, result)
     planned = [task.target for task in checkpoint.tasks]
     more = [(target, None) for target in result.goto if target not in planned]
     tasks = [*checkpoint.tasks, *scheduled(more, thread.serial, len(planned))]

@@ -71,7 +71,7 @@ class SubgraphCall(NamedTuple):
             has_moved = bool(place.turns.get(former))
             if not is_known and not has_moved and not self._is_outdated(former, 0):
                 return earlier
-        around.keep_call(id, mark)  # The seat is new, or a known call has moved to it.
+        around.save_call(id, mark)  # The seat is new, or a known call has moved to it.
         return mark
 
     def _is_outdated(self, line: Line, number: int) -> bool:

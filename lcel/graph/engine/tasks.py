@@ -100,7 +100,7 @@ class Tasks:
 
     def _keep(self, tasks: Sequence[Task], results: Sequence[TaskResult | None]) -> None:
         finished = self._thread.checkpoint.finished
-        self._thread.record(
+        self._thread.note_in_memory(
             {task.id: finished(task, each) for task, each in zip(tasks, results) if each}
         )
 
@@ -210,13 +210,13 @@ class Tasks:
         if isinstance(stop, Paused):
             progress = thread.checkpoint.progress_of(task)
             note = progress._replace(questions=stop.questions, error=None)
-            thread.record({task.id: note})
-            yield thread.wait(thread.amend, task, note)
+            thread.note_in_memory({task.id: note})
+            yield thread.wait(thread.save_note, task, note)
             return
         if isinstance(stop, Exception):
             locate(stop, f"node {task.node!r}" if task.node != START else "")
             failed = thread.checkpoint.progress_of(task)._replace(error=repr(stop))
-            yield thread.wait(thread.amend, task, failed)
+            yield thread.wait(thread.save_note, task, failed)
         elif self._run.frame is None:
             problem = f"Node {task.node!r} gives a Command for the parent, but this is no subgraph."
             raise InvalidUpdateError(problem) from None

@@ -226,7 +226,7 @@ class ThreadState:
         source: str,
         results: Sequence[TaskResult] = (),
         altered: Sequence[str] = (),
-        may_wait: bool = False,
+        may_share_a_commit: bool = False,
     ) -> None:
         """Go to `checkpoint`, whose values are the last one's after `results`."""
         self.checkpoint = checkpoint
@@ -235,7 +235,7 @@ class ThreadState:
         if self.journal is not None:
             metadata = {**self.metadata, "source": source}
             self.saved = self.journal.save(
-                checkpoint, self.saved, results, self.touched, metadata, altered, may_wait
+                checkpoint, self.saved, results, self.touched, metadata, altered, may_share_a_commit
             )
             self.serial = self.journal.end
         self.touched.clear()
@@ -276,20 +276,20 @@ class ThreadState:
 
     # Within a superstep, where several threads may call.
 
-    def record(self, notes: Mapping[str, TaskProgress]) -> None:
-        """Put in the checkpoint how far some tasks have come. `amend` is what saves that."""
+    def note_in_memory(self, notes: Mapping[str, TaskProgress]) -> None:
+        """Put in the checkpoint how far some tasks have come. `save_note` is what saves that."""
         with self._noting:
             self.checkpoint = self.checkpoint._replace(notes={**self.checkpoint.notes, **notes})
 
-    def amend(self, task: Task, note: TaskProgress) -> None:
+    def save_note(self, task: Task, note: TaskProgress) -> None:
         """Save how far a task has come."""
         if self.journal is not None:
             self.journal.amend({task.id: note})
 
-    def keep_call(self, id: str, output: object, may_wait: bool = False) -> None:
-        """Save what a tool call has given, or what a call in a task of asyncio's is known by."""
+    def save_call(self, id: str, output: object, may_share_a_commit: bool = False) -> None:
+        """Save what a tool call has given, or the mark of a subgraph's input."""
         if self.journal is not None:
-            self.journal.amend(calls={id: output}, may_wait=may_wait)
+            self.journal.amend(calls={id: output}, may_share_a_commit=may_share_a_commit)
         with self._noting:
             self.checkpoint = self.checkpoint._replace(calls={**self.checkpoint.calls, id: output})
 
@@ -314,13 +314,13 @@ class ThreadState:
             if self.around is None:
                 self.hold.close()
 
-    def end(self, may_wait: bool = True) -> Effect[None] | None:
+    def end(self, may_block: bool = True) -> Effect[None] | None:
         """However the run has ended. It gives the wait for its last write, if it needs one."""
         self._is_over = True
         hold = self.hold
         if self.around is not None or hold is None or not hold.is_open:
             return None
-        if may_wait:
+        if may_block:
             return self.wait(hold.close)
         hold.close_soon()
         return None

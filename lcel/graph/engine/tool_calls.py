@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
 from lcel.base.config import PLACE, Scope, set_current_scope, without_run_identity
-from lcel.base.places import Place, ToolPlace
+from lcel.base.places import Place, ToolPlace, Turn
 from lcel.concurrency.cancel import Cancelled, current_token
 from lcel.concurrency.effects import Program, adrive, drive
 from lcel.concurrency.outcomes import raise_first
@@ -77,21 +77,12 @@ class ToolCalls:
         # terms of `turns.py`. It need not match earlier turns: `_recall` finds each result by id.
         turn = frame.turns.take("ToolNode", caller, partial(outline, self._calls), past=None)
         frame.require_clarity()
-        # Servers repeat ids, and leave them out, so calls that look alike are counted.
-        per_tool = Counter[str]()
-        per_call_id = Counter[object]()
-        for position, call in enumerate(self._calls):
-            name = call["name"]
-            id = call["id"]
-            identity = outline([spelled(turn.line, turn.number), name, id, per_call_id[name, id]])
-            tool_place = ToolPlace(identity[:16], f"{name}.{per_tool[name]}", position)
-            per_tool[name] += 1
-            per_call_id[name, id] += 1
+        for position, tool_place in enumerate(_places_of(self._calls, turn)):
             place = Place(caller.place.turns, (*caller.place.path, tool_place))
             self._scopes[position] = {**self._scope, PLACE: place}
             # With the arguments in its result's id, a call that a person has edited runs anew.
-            result_id = frame.run.thread.id_for(frame.task, tool_place.call, outline(call["args"]))
-            self._result_ids.append(result_id)
+            arguments = outline(self._calls[position]["args"])
+            self._result_ids.append(frame.run.thread.id_for(frame.task, tool_place.call, arguments))
 
     def _recall(self, frame: Frame) -> None:
         """Take the results of the calls that finished before a pause, an error or a crash."""
@@ -124,8 +115,8 @@ class ToolCalls:
         # The last result can share a commit with the checkpoint or the pause that it leads to.
         is_last = len(self._outputs) + len(self._stops) == len(self._calls) - 1
         ends_the_node = is_last and not self._has_failed  # After an error, a retry may sleep.
-        may_wait = ends_the_node and frame.is_saved_right_after(self._tool_node, self._scope)
-        yield thread.wait(thread.keep_call, id, output, may_wait)
+        is_followed = ends_the_node and frame.is_saved_right_after(self._tool_node, self._scope)
+        yield thread.wait(partial(thread.save_call, id, output, may_share_a_commit=is_followed))
 
     def _outcome(self) -> list[object]:
         """An error comes before a question, and that before a command for the parent."""
@@ -134,3 +125,17 @@ class ToolCalls:
         if stops:
             raise as_one(stops)
         return [self._outputs[n] for n in range(len(self._calls))]
+
+
+def _places_of(calls: Sequence[RequestedCall], turn: Turn) -> Iterator[ToolPlace]:
+    # Servers repeat ids, and leave them out, so calls that look alike are counted.
+    per_tool = Counter[str]()
+    per_id = Counter[object]()
+    for position, call in enumerate(calls):
+        name = call["name"]
+        id = call["id"]
+        digest = outline([spelled(turn.line, turn.number), name, id, per_id[name, id]])
+        # It becomes part of a subgraph's namespace, which half of the hash keeps short.
+        yield ToolPlace(call=digest[:16], tool=f"{name}.{per_tool[name]}", position=position)
+        per_tool[name] += 1
+        per_id[name, id] += 1

@@ -26,7 +26,7 @@ _FORMAT_1_GAP: Final = 32
 """Format 1 counted calls side by side in order of time, and did not record each of them."""
 
 Recall: TypeAlias = Callable[[Line, int], str | None]
-"""The likeness of the value with which an earlier run has taken a turn, if one has."""
+"""The mark of the value with which an earlier run has taken a turn, if one has."""
 
 
 class Caller(NamedTuple):
@@ -68,27 +68,34 @@ class Turns:
             return Caller(place, self._strand)
         return Caller(place, strand, seats_between(strand, self._strand))
 
-    def take(self, kind: str, caller: Caller, mark: Callable[[], str], past: Past | None) -> Turn:
-        """`mark` gives the likeness of the call's value. On a first run there is no `past`."""
-        place = caller.place
-        is_a_stray = caller.strand is not self._strand
-        by_order = place.line(kind)
+    def take(
+        self, kind: str, caller: Caller, get_mark: Callable[[], str], past: Past | None
+    ) -> Turn:
+        """On a first run there is no `past`, and mostly no need to make a mark."""
+        by_order = caller.place.line(kind)
         with self.lock:
-            if past is None and not is_a_stray:
+            if past is None and not self._is_a_stray(caller):
                 return self.next_on(by_order, caller)
-            by_value = by_order._replace(mark=mark())
+            by_value = by_order._replace(mark=get_mark())
             if past is None:
                 return self.next_on(by_value, caller)
-            was_a_stray = past.recall(by_value, next(place.free(by_value))) is not None
-            if was_a_stray:
-                return self.next_on(by_value, caller)
-            if with_this_value := next(_recalled(place, by_value, past), None):
-                return place.take(*with_this_value, caller.strand)
-            # No earlier call had this value.
-            if is_a_stray:
-                return self.next_on(by_value, caller)
-            numbers = (n for n in place.free(by_order) if not past.is_outdated(by_order, n))
-            return place.take(by_order, next(numbers), caller.strand)
+            return self._take_again(by_order, by_value, caller, past)
+
+    def _take_again(self, by_order: Line, by_value: Line, caller: Caller, past: Past) -> Turn:
+        place = caller.place
+        was_a_stray = past.recall(by_value, next(place.free(by_value))) is not None
+        if was_a_stray:
+            return self.next_on(by_value, caller)
+        if with_this_value := next(_recalled(place, by_value, past), None):
+            return place.take(*with_this_value, caller.strand)
+        # No earlier call had this value.
+        if self._is_a_stray(caller):
+            return self.next_on(by_value, caller)
+        numbers = (n for n in place.free(by_order) if not past.is_outdated(by_order, n))
+        return place.take(by_order, next(numbers), caller.strand)
+
+    def _is_a_stray(self, caller: Caller) -> bool:
+        return caller.strand is not self._strand
 
     def next_on(self, line: Line, caller: Caller) -> Turn:
         """Take a line's first free turn, and note any `confusion` with another strand's there."""

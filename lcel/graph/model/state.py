@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from lcel.graph.model.commands import START, InvalidUpdateError, Overwrite, Target, adopted
 from lcel.graph.model.copies import ATOMS
@@ -19,6 +19,9 @@ from lcel.llm.messages import BaseMessage, is_message
 Writes: TypeAlias = Sequence[tuple[str, Any]]
 Sieve: TypeAlias = Callable[[Values], Iterable[tuple[str, Any]]]
 """From an update to the writes that it stands for."""
+
+EDIT: Final = "<update_state>"
+"""The writer of an edit that is made as no node."""
 
 
 class TaskResult(NamedTuple):
@@ -129,7 +132,11 @@ def as_row(writer: str, update: Any) -> Values:
 
 
 def _called(writer: str) -> str:
-    return "The input" if writer == START else f"Node {writer!r}"
+    if writer == START:
+        return "The input"
+    if writer == EDIT:
+        return "The edit"
+    return f"Node {writer!r}"
 
 
 def choices(wrong: object, known: Iterable[object]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from lcel.graph.model.commands import END, Interrupt, Send, Target
 from lcel.graph.model.schemas import Values
@@ -13,6 +13,9 @@ Choice: TypeAlias = tuple[Target, str | None]
 """Where to go, and the node whose router said so, if it was one."""
 
 Arrived: TypeAlias = frozenset[tuple[str, str]]
+
+INPUT_STEP: Final = -1
+"""The step of a new thread's input, as in LangGraph."""
 
 
 class Task(NamedTuple):
@@ -41,8 +44,7 @@ class Checkpoint(NamedTuple):
 
     values: Values
     tasks: Sequence[Task] = ()
-    step: int = -2
-    """As in LangGraph, the input of a new thread is step -1."""
+    step: int = INPUT_STEP - 1
     ran: Sequence[str] = ()
     """The nodes of the superstep that led here. An edit that stops the thread leaves none."""
     arrived: Arrived = frozenset()

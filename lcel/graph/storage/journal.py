@@ -24,8 +24,8 @@ class Journal(NamespaceReader):
     """One run's view of one namespace of a thread. `check` raises if it may write no more.
 
     Each method encodes all that it has before it writes, so a value that cannot be stored leaves
-    the thread as it was. A record `may_wait` if the next one is sure to follow before any node or
-    router runs. A SQL saver then commits both at once.
+    the thread as it was. A record `may_share_a_commit` if the next one is sure to follow
+    before any node or router runs. A SQL saver then commits both at once.
     """
 
     def __init__(self, hold: Hold, namespace: str, check: Callable[[], None]) -> None:
@@ -55,7 +55,7 @@ class Journal(NamespaceReader):
         touched: Collection[str],
         metadata: dict[str, Any],
         altered: Sequence[str] = (),
-        may_wait: bool = False,
+        may_share_a_commit: bool = False,
     ) -> Saved:
         """Add a checkpoint. The keys that are written or `touched` are sure to be looked at."""
         writes = [write for result in results for write in result.writes]
@@ -84,7 +84,7 @@ class Journal(NamespaceReader):
         if len(results) == 1 or (results and metadata["source"] != "loop"):
             with suppress(StorageError):  # A reducer may take what could not be stored itself.
                 record["wrote"] = self._encoded_writes(writes, checkpoint.values)
-        size = self._append(record, may_wait)
+        size = self._append(record, may_share_a_commit)
         allowance = allowance_after(size) if base is None else base.allowance - size
         about = record["parent"], metadata, record["time"]
         return Saved(checkpoint, self.end - 1, *about, stored, allowance, carried)
@@ -94,10 +94,10 @@ class Journal(NamespaceReader):
         notes: Mapping[str, TaskProgress] = {},
         answers: Mapping[str, Any] = {},
         calls: Mapping[str, Any] = {},
-        may_wait: bool = False,
+        may_share_a_commit: bool = False,
     ) -> None:
         """Add to what is known of the latest checkpoint's tasks."""
-        self._append({"time": _now(), **self._progress(notes, answers, calls)}, may_wait)
+        self._append({"time": _now(), **self._progress(notes, answers, calls)}, may_share_a_commit)
 
     def withdraw(self, ids: Collection[str]) -> None:
         """Take back the answers to some questions."""
@@ -109,7 +109,7 @@ class Journal(NamespaceReader):
         if waiting is not None:
             self._hold.append(self._records, waiting, self._check)
 
-    def _append(self, record: Json, may_wait: bool = False) -> int:
+    def _append(self, record: Json, may_share_a_commit: bool = False) -> int:
         """Give the record's size, as a reader will find it."""
         body = body_of(record)
         size = len(beginning(self.end, self._hold.life)) + len(body)
@@ -122,7 +122,7 @@ class Journal(NamespaceReader):
             if is_its_child:  # A void record may have had the place that was foreseen.
                 record["parent"] = self.end - 1
                 body = body_of(record)
-        if may_wait and can_append_both(self._hold.saver):
+        if may_share_a_commit and can_append_both(self._hold.saver):
             self._waiting = body
         else:
             self._hold.append(self._records, body, self._check)

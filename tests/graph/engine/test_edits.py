@@ -117,6 +117,26 @@ def test_what_shows_after_an_edit_stays(saver, as_node, then):
     assert app.invoke({"log": ["new"]}, ONE)["log"] == [*shown, "new", "a"]
 
 
+def test_what_an_edit_appends_is_not_what_a_finished_task_takes_off_the_end(saver):
+    def push_or_pop(old, new):
+        return old[:-1] if new == "pop" else old + new
+
+    class Dialog(TypedDict):
+        stack: Annotated[list, push_or_pop]
+
+    graph = StateGraph(Dialog).add_node("leave", lambda state: {"stack": "pop"})
+    graph.add_node("wait", lambda state: interrupt("Go?") and None)
+    app = graph.add_edge(START, "leave").add_edge(START, "wait").compile(saver)
+    app.invoke({"stack": ["main", "helper"]}, ONE)
+    app.update_state(ONE, {"stack": ["edit"]})
+    assert app.invoke(Command(resume="yes"), ONE) == {"stack": ["main", "edit"]}
+
+
+def test_an_error_calls_an_edit_an_edit(saver):
+    with pytest.raises(InvalidUpdateError, match="The edit writes 'prority'.* mean 'priority'"):
+        beside_a_question(saver).update_state(ONE, {"prority": "high"})
+
+
 def test_a_thread_whose_finished_tasks_clash_can_be_read_and_stopped(saver):
     graph = StateGraph(Desk).add_node("a", triage).add_node("b", triage).add_node("c", asks("Go?"))
     app = graph.add_edge(START, "a").add_edge(START, "b").add_edge(START, "c").compile(saver)
