@@ -31,7 +31,7 @@ def test_threads_follow_the_model():
         (Shadow, "has_changed", lambda self: False, "changed in place|change in place"),
         (LendingState, "keys", dict.keys, "count of turns"),
         (InMemorySaver, "delete_thread", lambda self, id: None, "deleted thread"),
-        (ThreadState, "save_call", lambda *_: None, "never runs again"),
+        (ThreadState, "save_call", lambda *_, **__: None, "never runs again"),
         (ThreadState, "stop_if_given_up", lambda self: None, "what is stored|ends as one"),
     ],
 )

@@ -133,7 +133,7 @@ def test_what_an_edit_appends_is_not_what_a_finished_task_takes_off_the_end(save
 
 
 def test_an_error_calls_an_edit_an_edit(saver):
-    with pytest.raises(InvalidUpdateError, match="The edit writes 'prority'.* mean 'priority'"):
+    with pytest.raises(InvalidUpdateError, match=r"The edit writes 'prority'.* mean 'priority'"):
         beside_a_question(saver).update_state(ONE, {"prority": "high"})
 
 
