@@ -8,13 +8,16 @@ from typing import Any, Final
 
 # `token$`, since `max_tokens` and `tokenizer` are no secrets.
 _SECRET: Final = (
-    r"(?i)api.?key|access.?key|private.?key|secret|password|authorization|token$"
+    r"(?i)api.?key|access.?key|private.?key|secret|authorization|token$"
+    r"|password|passwd|pass.?phrase|pwd$"
     r"|authentication$|credentials?$|connection.?string"
     r"|headers$|cookies?$|^auth$"
     r"|^params$|query.?(params|string)|(extra|default).?query"  # Each names a URL's query.
 )
 # A URL from its `://` on. A quote ends it, but not an apostrophe within, as in `q=it's`.
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
+# Up to the `@`. A password may have a slash in it, but in `host:80/@ada` there is no password.
+_LOGIN: Final = r"(?<=://)(?:[^/]+@|[^/:\[]*:(?!\d+/)[^@]*@)"
 # `headers={...}` or `'headers': {...}` in a `repr`, and the same for a query.
 _HEADERS: Final = r"""((?:headers|_query)['"]?(?:=|: ))\{(?:'[^']*'|"[^"]*"|[^{}'"])*\}"""
 
@@ -36,7 +39,7 @@ def with_bare_urls(text: str) -> str:
 
 
 def _bare(url: re.Match[str]) -> str:
-    return re.sub(r"(?<=://)[^/]+@", "", url[0]).partition("?")[0]
+    return re.sub(_LOGIN, "", url[0]).partition("?")[0]
 
 
 def scrubbed(code: str) -> str:

@@ -83,7 +83,22 @@ def test_a_url_in_an_error_is_bare_in_a_span():
     assert "127.0.0.1:9/v1" in span.to_json() and "hunter" not in span.to_json()
 
 
-@pytest.mark.parametrize("key", ["authentication", "credentials", "connection_string"])
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("postgres://ada:hun/ter2@db/shop", "postgres://db/shop"),
+        ("postgres://ada:hun@ter2@db:5432/shop", "postgres://db:5432/shop"),
+        ("https://example.com:8080/@ada", "https://example.com:8080/@ada"),
+        ("https://[::1]:8080/@ada", "https://[::1]:8080/@ada"),
+    ],
+)
+def test_a_url_loses_its_login_and_nothing_else(url, shown):
+    assert repr(shown) in repr(RunnableLambda(len).bind(url=url))
+
+
+@pytest.mark.parametrize(
+    "key", ["authentication", "credentials", "connection_string", "passwd", "db_pwd", "passphrase"]
+)
 def test_what_opens_a_data_source_does_not_show(key):
     step = RunnableLambda(len).bind(extra_body={"data_sources": [{key: {"key": "hunter2"}}]})
     assert "hunter2" not in repr(step) + repr(step.to_json())
