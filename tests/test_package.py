@@ -7,7 +7,16 @@ import pytest
 
 from tests.support import ROOT, needs_an_index, run_python
 
-EXTRAS = ["pydantic", "openai", "rich", "opentelemetry", "hypothesis", "mypy", "grandalf"]
+EXTRAS = [
+    "pydantic",
+    "pydantic_core",
+    "openai",
+    "rich",
+    "opentelemetry",
+    "hypothesis",
+    "mypy",
+    "grandalf",
+]
 EXTRAS += ["psycopg", "psycopg_pool"]
 
 
@@ -35,6 +44,10 @@ def test_importing_loads_no_extra_and_no_langchain(module, unloaded):
         ("RunnableLambda(abs).get_graph().draw_ascii()", "draw"),
         ("from lcel.graph import PostgresSaver; PostgresSaver(None)", "postgres"),
         ("tool(abs)", "pydantic"),
+        (
+            "RunnableWithMessageHistory(len, lambda: InMemoryChatMessageHistory()).invoke('Hi')",
+            "pydantic",
+        ),
         ("ChatOpenAI(model='m', api_key='k')", "openai"),
     ],
 )

@@ -86,14 +86,26 @@ def _as_fragment(call: Mapping[str, Any]) -> dict[str, Any]:
 
 # Finish reasons, as various servers spell them.
 FAILED: Final = ("error", "abort", "insufficient_system_resource")
-OUT_OF_TOKENS: Final = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
-_STOPPED: Final = ("content_filter", "refusal", "safety", "recitation")
+OUT_OF_TOKENS: Final = (
+    *("length", "model_length", "model_context_window_exceeded"),
+    *("max_tokens", "max_output_tokens"),
+)
+_STOPPED: Final = (
+    *("content_filter", "refusal"),
+    *("guardrail_intervened", "content_filtered"),  # Bedrock's.
+    *("safety", "recitation", "blocklist", "prohibited_content", "spii"),  # Gemini's.
+)
 
 
 def cut_short(about: Mapping[str, Any] | None) -> str | None:
     """The reason in a reply's metadata, if it says that the model did not get to its end."""
-    for key in ("finish_reason", "stop_reason", "done_reason"):
-        reason = str((about or {}).get(key)).lower()
+    match about:
+        case None:
+            return None
+        case {"incomplete_details": {"reason": str(reason)}}:  # OpenAI's Responses API.
+            return reason
+    for key in ("finish_reason", "stop_reason", "stopReason", "done_reason"):
+        reason = str(about.get(key)).lower()
         if reason in (*FAILED, *OUT_OF_TOKENS, *_STOPPED):
             return reason
     return None

@@ -18,6 +18,7 @@ from lcel.base.config import (
     with_defaults,
     without_run_identity,
 )
+from lcel.base.extras import extra
 from lcel.base.frozen import frozen
 from lcel.base.hints import hints_of
 from lcel.base.interop import export_value, their
@@ -314,7 +315,8 @@ def as_content(result: Any) -> Any:
     """Text and content blocks as they are, and anything else as JSON."""
     if type(result) is str:
         return result
-    from pydantic_core import to_jsonable_python
+    with extra("pydantic"):
+        from pydantic_core import to_jsonable_python
 
     # Not `is_message`, since a record of the tool's own may have a `type` and a `content`.
     if isinstance(result, BaseMessage):

@@ -210,15 +210,22 @@ class _Turn:
 
 def _is_chat(reply: Any) -> bool:
     """Whether an output is messages. A list of texts would convert too, but is a parsed reply."""
+    if not isinstance(reply, list | tuple):
+        return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
+    if any(isinstance(item, BaseMessage) or _is_a_pair(item) for item in reply):
+        return True
+    return bool(reply) and all(map(_is_an_answer, reply))
 
-    def has_a_role(item: object) -> bool:
-        is_pair = isinstance(item, tuple) and len(item) == 2
-        is_dict = isinstance(item, Mapping) and "content" in item and {"role", "type"} & {*item}
-        return bool(isinstance(item, BaseMessage) or is_pair or is_dict)
 
-    if isinstance(reply, list | tuple):
-        return any(map(has_a_role, reply))
-    return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
+def _is_a_pair(item: object) -> bool:
+    return isinstance(item, tuple) and len(item) == 2
+
+
+def _is_an_answer(item: object) -> bool:
+    """A dict may be JSON that the model wrote, so it never speaks for the system or the user."""
+    if not isinstance(item, Mapping) or "content" not in item:
+        return False
+    return item.get("role", item.get("type")) in ("assistant", "ai", "tool")
 
 
 def _part(value: Value, key: str | None, side: str) -> Value:

@@ -212,6 +212,22 @@ def test_a_parse_error_says_that_the_reply_ran_out_of_tokens():
     assert re.search("length|token|truncat", str(caught.value), re.IGNORECASE)
 
 
+@pytest.mark.parametrize("mode", ["invoke", "stream"])
+@pytest.mark.parametrize("parser", [StrOutputParser(), JsonOutputParser()], ids=repr)
+@pytest.mark.parametrize(
+    "about",
+    [
+        {"stopReason": "max_tokens"},
+        {"stopReason": "guardrail_intervened"},
+        {"finish_reason": "PROHIBITED_CONTENT"},
+        {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}},
+    ],
+)
+def test_each_providers_way_to_say_that_a_reply_was_cut_off(mode, parser, about):
+    with pytest.raises(OutputParserException, match="cut off"):
+        call(parser, mode, AIMessage("12", response_metadata=about))
+
+
 def test_a_parse_error_says_that_the_model_declined():
     reply = AIMessage("", additional_kwargs={"refusal": "That is private."})
     with pytest.raises(OutputParserException) as caught:

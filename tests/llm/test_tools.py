@@ -202,6 +202,29 @@ def test_a_misspelt_optional_argument_does_not_pass_for_its_default():
         find.invoke({"limt": 1})
 
 
+@pytest.mark.parametrize(
+    ("shape", "given"),
+    [
+        (lambda kind: kind, lambda row: row),
+        (lambda kind: list[kind] | None, lambda row: [row]),
+        (lambda kind: dict[str, kind], lambda row: {"first": row}),
+    ],
+)
+def test_nor_does_a_misspelt_field_of_a_model_in_an_argument(shape, given):
+    class Query(BaseModel):
+        text: str
+        limit: int = 10
+
+    @tool
+    def find(query: shape(Query)) -> str:
+        """Find."""
+        return "found"
+
+    assert find.invoke({"query": given({"text": "tea", "mood": "calm"})}) == "found"
+    with pytest.raises(ValueError, match="'query' of find has no argument 'limt'"):
+        find.invoke({"query": given({"text": "tea", "limt": 1})})
+
+
 def test_a_decorated_tool_pickles():
     assert pickle.loads(pickle.dumps(multiply)).invoke({"a": 4}) == 8
 
