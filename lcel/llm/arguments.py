@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Annotated, Any, TypeAlias
 
@@ -25,6 +24,7 @@ from lcel.llm.hidden import (
     hidden_inside,
     optional_fields,
 )
+from lcel.llm.misspellings import refuse_slips
 from lcel.llm.schemas import description_in, unrolled
 
 with extra("pydantic"):
@@ -165,44 +165,13 @@ class Arguments:
 
     def _validated(self, row: dict[str, Any]) -> dict[str, Any]:
         valid = self.schema.model_validate(row)
-        _refuse_slips(self._name, row, valid, self.hidden)
+        refuse_slips(self._name, row, valid, self.hidden)
         values = {}
         for key, value in BaseModel.__iter__(valid):  # The model's own may give something else.
             name = key.removeprefix(_STAND_IN)
             if name in row or name not in self._with_defaults:
                 values[name] = value
         return values
-
-
-def _refuse_slips(
-    owner: str, row: Mapping[str, Any], valid: BaseModel, hidden: Collection[str] = ()
-) -> None:
-    """Other keys are ignored, as a prompt ignores them. But a slip must not pass for a default."""
-    fields = type(valid).model_fields
-    names = {key: field.alias or key for key, field in fields.items()}
-    unset = [names[key] for key in fields if key not in valid.model_fields_set]
-    unset = [key for key in unset if key not in hidden]
-    unknown = row.keys() - hidden
-    for key in unknown - {*names.values(), *valid.model_fields_set}:
-        if near := get_close_matches(str(key).lower(), unset, n=1, cutoff=0.8):
-            raise ValueError(f"{owner} has no argument {key!r}. Did you mean {near[0]!r}?")
-    if unset and unknown and not valid.model_fields_set:
-        raise ValueError(f"{owner} takes none of {sorted(unknown)}. It takes {unset}.")
-    for key, name in names.items():
-        for inner_row, inner in _models_in(row.get(name), getattr(valid, key)):
-            _refuse_slips(f"{name!r} of {owner}", inner_row, inner)
-
-
-def _models_in(given: object, valid: object) -> Iterator[tuple[Mapping[str, Any], BaseModel]]:
-    """Each model in a checked argument, with the row that it was made from."""
-    if isinstance(given, Mapping) and isinstance(valid, BaseModel):
-        yield given, valid
-    elif isinstance(given, Mapping) and isinstance(valid, Mapping):
-        for key in given.keys() & valid.keys():
-            yield from _models_in(given[key], valid[key])
-    elif isinstance(given, list) and isinstance(valid, list | tuple):
-        for pair in zip(given, valid):
-            yield from _models_in(*pair)
 
 
 _STAND_IN = "argument__"

@@ -102,7 +102,7 @@ def cut_short(about: Mapping[str, Any] | None) -> str | None:
     match about:
         case None:
             return None
-        case {"incomplete_details": {"reason": str(reason)}}:  # OpenAI's Responses API.
+        case {"incomplete_details": {"reason": str(reason)}} if reason:  # OpenAI's Responses API.
             return reason
     for key in ("finish_reason", "stop_reason", "stopReason", "done_reason"):
         reason = str(about.get(key)).lower()

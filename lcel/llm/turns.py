@@ -209,23 +209,21 @@ class _Turn:
 
 
 def _is_chat(reply: Any) -> bool:
-    """Whether an output is messages. A list of texts would convert too, but is a parsed reply."""
+    """Whether an output is messages, and not a reply that has been parsed."""
     if not isinstance(reply, list | tuple):
         return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
     if any(isinstance(item, BaseMessage) or _is_a_pair(item) for item in reply):
         return True
-    return bool(reply) and all(map(_is_an_answer, reply))
+    # Texts and dicts may be JSON that the model wrote, which must not speak for system or user.
+    try:
+        speakers = {message.type for message in map(finished, as_messages(reply))}
+    except Exception:  # They are no messages, and are stored whole as JSON.
+        return False
+    return bool(speakers) and speakers <= {"ai", "tool"}
 
 
 def _is_a_pair(item: object) -> bool:
     return isinstance(item, tuple) and len(item) == 2
-
-
-def _is_an_answer(item: object) -> bool:
-    """A dict may be JSON that the model wrote, so it never speaks for the system or the user."""
-    if not isinstance(item, Mapping) or "content" not in item:
-        return False
-    return item.get("role", item.get("type")) in ("assistant", "ai", "tool")
 
 
 def _part(value: Value, key: str | None, side: str) -> Value:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated, Literal, TypedDict
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from lcel import Runnable, RunnableLambda
 from lcel.llm import AIMessage, ChatOpenAI, HumanMessage, ToolMessage, tool
@@ -223,6 +223,33 @@ def test_nor_does_a_misspelt_field_of_a_model_in_an_argument(shape, given):
     assert find.invoke({"query": given({"text": "tea", "mood": "calm"})}) == "found"
     with pytest.raises(ValueError, match="'query' of find has no argument 'limt'"):
         find.invoke({"query": given({"text": "tea", "limt": 1})})
+
+
+class Filter(BaseModel):
+    user_id: int | None = Field(None, validation_alias="userId")
+    user_ids: list[int] = Field([], validation_alias=AliasChoices("userIds", "users"))
+    city: str = Field("Oslo", deprecated=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def without_nones(cls, row):
+        return {key: value for key, value in row.items() if value is not None}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("row", [{"userId": 1}, {"users": [1]}, {"city": None}])
+def test_no_key_that_pydantic_takes_is_a_slip(row):
+    @tool(args_schema=Filter)
+    def flat(**given) -> str:
+        """Find."""
+        return "found"
+
+    @tool
+    def nested(filter: Filter) -> str:
+        """Find."""
+        return "found"
+
+    assert flat.invoke(row) == nested.invoke({"filter": row}) == "found"
 
 
 def test_a_decorated_tool_pickles():

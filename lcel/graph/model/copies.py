@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable
 from copy import copy
 from typing import Any, Final
 
@@ -22,7 +21,8 @@ def detached(value: Any, *, records: bool, copies: dict[int, Any] | None = None)
     copies = {} if copies is None else copies
     if id(value) in copies:  # It occurs twice, or contains itself.
         return copies[id(value)]
-    is_record = records and _is_record(value)
+    is_record = hasattr(value, "__dataclass_fields__") or hasattr(type(value), "model_fields")
+    is_record = records and is_record and not isinstance(value, type)
     if not (is_record or isinstance(value, list | dict | set | deque | bytearray)):
         return value
     duplicate = copies[id(value)] = copy(value)
@@ -32,11 +32,6 @@ def detached(value: Any, *, records: bool, copies: dict[int, Any] | None = None)
         if own is not part:
             parts[key] = own
     return duplicate
-
-
-def _is_record(value: object) -> bool:
-    has_fields = hasattr(value, "__dataclass_fields__") or hasattr(type(value), "model_fields")
-    return has_fields and not isinstance(value, type)
 
 
 def _entries(container: object) -> list[tuple[Any, Any]]:
@@ -68,28 +63,6 @@ def is_same(a: object, b: object) -> bool:
         return type(a) is type(b) and (a == b) is True
     except (ValueError, RuntimeError):  # They hold arrays, whose `==` gives no plain answer.
         return False
-
-
-def has_changed_since_made(value: object, make: Callable[[], object]) -> bool:
-    """Whether `value`, which `make` has given, has been changed in place.
-
-    `make` may draw an id or read the clock, so only those parts count on which two calls agree.
-    """
-    can_change = hasattr(value, "__dict__") or not isinstance(value, Hashable)
-    return can_change and _departs(value, make(), make())
-
-
-def _departs(value: object, one: object, other: object) -> bool:
-    if is_same(one, other):
-        return not is_same(value, one)
-    own, first, second = (_parts(each) for each in (value, one, other))
-    if own.keys() != first.keys():
-        return True
-    return any(_departs(own[key], first[key], second.get(key)) for key in own)
-
-
-def _parts(value: object) -> dict[object, object]:
-    return dict(_entries(getattr(value, "__dict__", {}) if _is_record(value) else value))
 
 
 def added(old: object, new: object) -> list[Any] | None:

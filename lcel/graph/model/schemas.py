@@ -6,7 +6,6 @@ from collections import abc
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import KW_ONLY, MISSING
-from functools import partial
 from typing import (
     Annotated,
     Any,
@@ -24,7 +23,6 @@ from typing import (
 from typing_extensions import is_typeddict
 
 from lcel.base.hints import Unknown, field_hints
-from lcel.graph.model.copies import has_changed_since_made
 from lcel.runtime.functions import takes
 
 Values: TypeAlias = Mapping[str, Any]
@@ -187,11 +185,9 @@ def _has_default(field: Any) -> bool:
 def unset_fields(model: Any) -> set[str]:
     """The fields of a pydantic model that nobody has set, nor changed in place."""
     fields = getattr(type(model), "model_fields", {})
-    unset = set()
-    for name in fields.keys() - getattr(model, "model_fields_set", ()):
-        default = partial(
-            fields[name].get_default, call_default_factory=True, validated_data=vars(model)
-        )
-        if not has_changed_since_made(getattr(model, name), default):
-            unset.add(name)
-    return unset
+    return {
+        name
+        for name in fields.keys() - getattr(model, "model_fields_set", ())
+        if getattr(model, name)
+        == fields[name].get_default(call_default_factory=True, validated_data=vars(model))
+    }

@@ -5,7 +5,6 @@ import operator
 import sys
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Generic, TypedDict, TypeVar
-from uuid import UUID, uuid4
 
 import pytest
 from pydantic import BaseModel, Field
@@ -39,34 +38,6 @@ def test_a_model_as_an_update_does_not_blank_the_keys_that_it_leaves_unset():
     second = Draft(body="The moon.", problem=None)
     result = in_a_row(Draft, lambda state: first, lambda state: second).invoke({})
     assert result == {"title": "Tides", "body": "The moon.", "problem": None}
-
-
-class Origin(BaseModel):
-    id: UUID = Field(default_factory=uuid4)
-    tags: list[str] = []
-
-
-class Order(BaseModel):
-    id: UUID = Field(default_factory=uuid4)
-    origin: Origin = Field(default_factory=Origin)
-    count: int = 0
-
-
-def test_a_model_does_not_write_a_default_that_is_drawn_anew():
-    app = in_a_row(Order, lambda state: Order(count=state.count + 1), checkpointer=InMemorySaver())
-    first = Order()
-    kept = {"id": first.id, "origin": first.origin}
-    assert app.invoke(first, ONE) == {**kept, "count": 1}
-    assert app.invoke(Order(count=5), ONE) == {**kept, "count": 6}
-
-
-def test_a_model_writes_such_a_default_if_it_has_changed_in_place():
-    def tag(state):
-        update = Order()
-        update.origin.tags.append("web")
-        return update
-
-    assert in_a_row(Order, tag).invoke({})["origin"].tags == ["web"]
 
 
 def test_a_state_may_have_keys_called_type_and_content():
