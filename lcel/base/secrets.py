@@ -16,8 +16,13 @@ _SECRET: Final = (
 )
 # A URL from its `://` on. A quote ends it, but not an apostrophe within, as in `q=it's`.
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
-# Up to the `@`. A password may have a slash in it, but in `host:80/@ada` there is no password.
-_LOGIN: Final = r"(?<=://)(?:[^/]+@|[^/:\[]*:(?!\d+/)[^@]*@)"
+_LOGIN: Final = re.compile(
+    r"""(?<=://)
+    (?: [^/:?\[]* : (?!\d+/) [^@:?]* @ )?  # A password may have a slash. `host:80/@ada` has none.
+    (?: (?: (?!\?\w+=) [^/] )+ @ )?        # It may have an `@` or a `?`, but `?to=a@b` is a query.
+    """,
+    re.VERBOSE,
+)
 # `headers={...}` or `'headers': {...}` in a `repr`, and the same for a query.
 _HEADERS: Final = r"""((?:headers|_query)['"]?(?:=|: ))\{(?:'[^']*'|"[^"]*"|[^{}'"])*\}"""
 
@@ -39,7 +44,7 @@ def with_bare_urls(text: str) -> str:
 
 
 def _bare(url: re.Match[str]) -> str:
-    return re.sub(_LOGIN, "", url[0]).partition("?")[0]
+    return _LOGIN.sub("", url[0]).partition("?")[0]
 
 
 def scrubbed(code: str) -> str:

@@ -88,6 +88,10 @@ def test_a_url_in_an_error_is_bare_in_a_span():
     [
         ("postgres://ada:hun/ter2@db/shop", "postgres://db/shop"),
         ("postgres://ada:hun@ter2@db:5432/shop", "postgres://db:5432/shop"),
+        ("postgres://ada@corp:hun/ter2@db/shop", "postgres://db/shop"),
+        ("postgres://ada:hun?ter2@db/shop", "postgres://db/shop"),
+        ("http://host:8080?to=a@b.c&key=hunter2", "http://host:8080"),
+        ("http://host:{port}/v1?to=a@b.c&key=hunter2", "http://host:{port}/v1"),
         ("https://example.com:8080/@ada", "https://example.com:8080/@ada"),
         ("https://[::1]:8080/@ada", "https://[::1]:8080/@ada"),
     ],
