@@ -7,6 +7,7 @@ snapshot shows them, so they go when their superstep is given up.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from lcel.graph.model.copies import added, is_same
 from lcel.graph.model.schemas import Values
 from lcel.graph.model.state import Keys, TaskResult
 from lcel.graph.model.superstep import Checkpoint
+from lcel.graph.storage.fingerprints import likeness
 
 
 class Draft(NamedTuple):
@@ -77,25 +79,24 @@ def _contested(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> set[st
     contested = set()
     for key, value in update.writes:
         replaces = keys[key].reducer is None or type(value) is Overwrite
-        if replaces or key not in if_first:
+        may_go_first = key in if_first and _is_as_good(if_first[key], meant[key], shown.get(key))
+        if replaces or not may_go_first:
             contested.add(key)
-        elif not is_same(if_first[key], meant[key]):
-            as_good = _appended_first(checkpoint.values.get(key), shown.get(key), meant[key])
-            if not is_same(if_first[key], as_good):
-                contested.add(key)
     return contested
 
 
-def _appended_first(stored: object, shown: object, meant: object) -> object:
-    """`meant`, but with what the edit appends before what the tasks do, if both only append.
+def _is_as_good(if_first: object, meant: object, shown: object) -> bool:
+    """Whether the value is the one that was meant, but for the place of what an edit appends.
 
-    LangGraph has that order.
+    That may stand before what finished tasks append, as it does in LangGraph.
     """
-    by_the_tasks = added(stored, shown)
-    by_the_edit = added(shown, meant)
-    if not isinstance(stored, list) or by_the_tasks is None or by_the_edit is None:
-        return meant
-    return [*stored, *by_the_edit, *by_the_tasks]
+    if is_same(if_first, meant):
+        return True
+    if not (isinstance(if_first, list) and isinstance(meant, list)):
+        return False
+    only_appends = added(shown, meant) is not None
+    # It has other items if a finished task pops one, or replaces a chat by its summary.
+    return only_appends and Counter(map(likeness, if_first)) == Counter(map(likeness, meant))
 
 
 def _with_the_update_first(keys: Keys, checkpoint: Checkpoint, update: TaskResult) -> Values:

@@ -101,7 +101,10 @@ def _start_after(thread: ThreadState, update: object, node: str, scope: Scope) -
         checkpoint, written = _without_tasks(spec, before)
         yield thread.wait(thread.move, checkpoint, "update", written)
     # As in LangGraph, the first edit of an empty thread is step 0, as if an input had come first.
-    thread.checkpoint = thread.checkpoint._replace(step=max(thread.checkpoint.step, INPUT_STEP))
+    step = max(thread.checkpoint.step, INPUT_STEP)
+    # The node's routers have just chosen anew.
+    postponed = [(target, router) for target, router in before.postponed if router != node]
+    thread.checkpoint = thread.checkpoint._replace(step=step, postponed=postponed)
     yield thread.wait(thread.advance, [result], "update")
 
 

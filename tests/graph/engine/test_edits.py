@@ -132,6 +132,18 @@ def test_what_an_edit_appends_is_not_what_a_finished_task_takes_off_the_end(save
     assert app.invoke(Command(resume="yes"), ONE) == {"stack": ["main", "edit"]}
 
 
+def test_what_an_edit_appends_comes_first_in_a_list_that_had_not_begun(saver):
+    class Notes(TypedDict):
+        log: Annotated[list | None, lambda old, new: (old or []) + new]
+
+    graph = StateGraph(Notes).add_node("wait", lambda state: {"log": [interrupt("Go?")]})
+    graph.add_node("write", lambda state: {"log": ["written"]})
+    app = graph.add_edge(START, "wait").add_edge(START, "write").compile(saver)
+    app.invoke({"log": None}, ONE)
+    app.update_state(ONE, {"log": ["edit"]})
+    assert app.invoke(Command(resume="yes"), ONE) == {"log": ["edit", "yes", "written"]}
+
+
 def test_an_error_calls_an_edit_an_edit(saver):
     with pytest.raises(InvalidUpdateError, match=r"The edit writes 'prority'.* mean 'priority'"):
         beside_a_question(saver).update_state(ONE, {"prority": "high"})

@@ -85,15 +85,16 @@ def test_a_deferred_node_does_not_start_a_stopped_thread(saver):
     assert app.get_state(ONE).next == ()
 
 
+@pytest.mark.parametrize("as_node", [None, START])
 @pytest.mark.parametrize("others", [[], ["ASKS"]])
-def test_an_edit_takes_back_the_choice_of_a_deferred_node(saver, others):
+def test_an_edit_takes_back_the_choice_of_a_deferred_node(saver, others, as_node):
     graph = graph_of([], "ASKS", "last")
     graph.add_conditional_edges(START, switch([*others, "last"], others))
     app = graph.compile(saver, interrupt_before=["last"])
     app.invoke({"is_on": True}, ONE)
     if hasattr(saver, "prune"):
         saver.prune(["one"])
-    app.update_state(ONE, {"is_on": False})
+    app.update_state(ONE, {"is_on": False}, as_node)
     assert to_the_end(app) == others
 
 

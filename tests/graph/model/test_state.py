@@ -40,6 +40,15 @@ def test_a_model_as_an_update_does_not_blank_the_keys_that_it_leaves_unset():
     assert result == {"title": "Tides", "body": "The moon.", "problem": None}
 
 
+def test_a_model_brings_the_id_that_it_has_drawn():
+    class Request(BaseModel):
+        id: int = Field(default_factory=itertools.count().__next__)
+
+    app = in_a_row(Request, lambda state: None, checkpointer=InMemorySaver())
+    for request in (Request(), Request()):
+        assert app.invoke(request, ONE) == {"id": request.id}
+
+
 def test_a_state_may_have_keys_called_type_and_content():
     @dataclass
     class Post:
