@@ -1,4 +1,4 @@
-"""Where LangGraph's graphs and ours are inside each other. Neither can resume the other's pause."""
+"""Graphs inside each other that cannot hand on a pause, such as LangGraph's and ours."""
 
 from __future__ import annotations
 
@@ -48,6 +48,13 @@ def require_a_way_to_pause(run: RunState, scope: Scope) -> None:
             "and LangGraph cannot resume it. Build both with one library."
         )
     frame = run.around
+    node = scope.get("metadata", {}).get("langgraph_node")
+    if frame is None and node is not None and run.thread.saver is None:
+        raise RuntimeError(
+            f"This graph has paused with the config of the node {node!r}, but on a thread that "
+            "lacks that node's context, so the graph around it cannot wait. Call it through "
+            "lcel.ContextThreadPoolExecutor or asyncio.to_thread."
+        )
     if frame is not None and frame.run.spec.subgraph(frame.task.node) is run.spec:
         raise RuntimeError(
             f"The graph that is the node {frame.task.node!r} has paused in a thread of its own, so "

@@ -2,6 +2,7 @@
 
 import operator
 import urllib.error
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from typing import Annotated, TypedDict
 
@@ -11,7 +12,7 @@ from langchain_core.runnables import RunnableLambda as TheirLambda
 from langgraph import channels, graph, managed, types
 from langgraph.checkpoint.memory import InMemorySaver as TheirSaver
 
-from lcel import RunnableLambda, ensure_config
+from lcel import ContextThreadPoolExecutor, RunnableLambda, ensure_config
 from lcel.graph import START, InMemorySaver, RetryPolicy, StateGraph, interrupt
 from tests.graph.support import ONE, Box, in_a_row, line, says
 from tests.support import call, modes
@@ -135,3 +136,20 @@ def test_the_default_recursion_limit_of_either_library_is_not_handed_on():
     ):
         with pytest.raises(RecursionError, match="After 25"):
             step.invoke({}, {"recursion_limit": 25})
+
+
+def in_a_pool(kind):
+    inner = in_a_row(Box, lambda state: {"held": interrupt("Pay?")})
+
+    def node(state, config):
+        with kind() as pool:
+            return {"held": pool.submit(inner.invoke, state, config).result()["held"]}
+
+    return in_a_row(Box, node, pays, checkpointer=InMemorySaver())
+
+
+def test_a_pause_on_a_thread_without_the_nodes_context_is_not_passed_over():
+    with pytest.raises(RuntimeError, match="ContextThreadPoolExecutor"):
+        in_a_pool(ThreadPoolExecutor).invoke({"held": None}, ONE)
+    paused = in_a_pool(ContextThreadPoolExecutor).invoke({"held": None}, ONE)
+    assert paused["__interrupt__"][0].value == "Pay?"
