@@ -181,7 +181,8 @@ class PostgresServer:
         except ProgramLimitExceeded as error:
             raise StorageError(
                 "An id and its namespace, or a namespace and its key, are too long for an index "
-                "of Postgres. Keep the two together under 2,500 bytes."
+                "of Postgres. Keep the two together under 2,500 characters. One that is not "
+                "ASCII may count as ten."
             ) from error
         if self.retries != retries_before:
             self.locks.restore()
