@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 
 from lcel.base.chunks import agather, gather
 from lcel.base.config import Scope
@@ -25,10 +25,8 @@ def driving(run: GraphRun) -> Operations:
             return drive(run.work(value, scope))
 
     async def ainvoke(value: Value, scope: Scope, kwargs: Keywords) -> Value:
-        frame = run.state.frame
-        with nullcontext() if frame is None else frame.stragglers.running():
-            async with _Ending(run):
-                return await adrive(run.work(value, scope))
+        async with _Ending(run):
+            return await adrive(run.work(value, scope))
 
     if buffer is None:
         return from_values(invoke, ainvoke)

@@ -17,7 +17,6 @@ from lcel.graph.engine.memories import memory_for
 from lcel.graph.engine.questions import Asked, Question
 from lcel.graph.engine.runtime import Runtime
 from lcel.graph.engine.spec import GraphSpec
-from lcel.graph.engine.stragglers import Stragglers
 from lcel.graph.engine.subgraphs import SubgraphCall
 from lcel.graph.engine.thread_state import ThreadState
 from lcel.graph.engine.turns import Caller, Past, Turns, spelled
@@ -94,7 +93,6 @@ class Frame:
     cached = False
     has_a_memory = False
     """Whether it has called a subgraph that remembers the thread."""
-    has_a_stray_paused = False
     is_over = has_ended_well = False
     fatal_error: Exception | None = None
     """An error that fails the task, even if code in between has caught it."""
@@ -114,7 +112,7 @@ class Frame:
         self.tokens: dict[int, Any] = {}
         """The chunks of messages that have been streamed, by `id()`."""
 
-    # Most nodes need none of these. If two threads make one at once, both use the first.
+    # Most nodes need neither of these. If two threads make one at once, both use the first.
 
     @property
     def turns(self) -> Turns:
@@ -131,11 +129,6 @@ class Frame:
             self._parts.setdefault("handover", Handover(self.run.spec.keys, values, is_alone))
         handover: Handover = self._parts["handover"]
         return handover
-
-    @property
-    def stragglers(self) -> Stragglers:
-        stragglers: Stragglers = self._parts.setdefault("stragglers", Stragglers())
-        return stragglers
 
     def is_all_news(self, output: object) -> bool:
         """Whether `output` is sure to hold nothing of the state's, nor of a subgraph's."""
@@ -177,8 +170,6 @@ class Frame:
         """What to raise. The task pauses even if that is caught, as `asyncio.gather` can do."""
         paused = Paused(*questions)
         self.pauses.append(paused)
-        if self._strand is not None and current_strand() is not self._strand:
-            self.has_a_stray_paused = True
         return paused
 
     def _hash_of(self, line: Line, number: int) -> str:

@@ -141,9 +141,6 @@ class Tasks:
             stop = ungrouped(raised)
             if not isinstance(stop, Paused | ParentCommand | Exception):
                 raise
-            if isinstance(stop, Paused) and frame.has_a_stray_paused:
-                # In a sync call, the loop that the node has made is closed by now.
-                yield Effect(lambda: None, frame.stragglers.finished)
             frame.is_over = True  # Before the wait below, in which its stray threads may write.
             try:
                 yield from self._stopped(frame, stop)
