@@ -18,8 +18,10 @@ _SECRET: Final = (
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
 _LOGIN: Final = re.compile(
     r"""(?<=://)
-    (?: [^/:?\[]* : (?!\d+/) [^@:?]* @ )?  # A password may have a slash. `host:80/@ada` has none.
-    (?: (?: (?!\?\w+=) [^/] )+ @ )?        # It may have an `@` or a `?`, but `?to=a@b` is a query.
+    # What follows the first colon is a password, slashes and all, unless it may be a port.
+    (?: [^/:?\[]* : (?! \d+[/?,#] | \$?\{ ) (?: (?!://) [^@] )* @ )?
+    # Any other login ends before the path, and before a query such as `?to=a@b`.
+    (?: (?: (?!\?\w+=) [^/] )+ @ )?
     """,
     re.VERBOSE,
 )
