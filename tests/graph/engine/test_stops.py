@@ -12,6 +12,33 @@ from tests.support import run
 asking = in_a_row(Box, lambda state: {"held": interrupt(state["held"])})
 
 
+def test_a_gather_that_returns_exceptions_finishes_a_subgraph_beside_a_pause():
+    paid = []
+
+    async def main():
+        has_paused = asyncio.Event()
+
+        async def pay(state):
+            paid.append("once")
+            await has_paused.wait()
+
+        async def ask():
+            try:
+                return await asking.ainvoke({"held": "Sure?"})
+            finally:
+                has_paused.set()
+
+        async def node(state):
+            calls = in_a_row(Box, pay).ainvoke({"held": None}), ask()
+            return (await asyncio.gather(*calls, return_exceptions=True))[1]
+
+        app = in_a_row(Box, node, checkpointer=InMemorySaver())
+        await app.ainvoke({"held": None}, ONE)
+        return await app.ainvoke(Command(resume="yes"), ONE)
+
+    assert (run(main()), paid) == ({"held": "yes"}, ["once"])
+
+
 async def in_a_group(*coroutines):
     async with asyncio.TaskGroup() as group:
         tasks = [*map(group.create_task, coroutines)]
