@@ -14,7 +14,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import Context
 from functools import partial
-from threading import Condition, Lock, Thread, current_thread
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread, current_thread
 from typing import Final
 
 from lcel.concurrency.cancel import CancelToken, current_token
@@ -28,7 +29,8 @@ IDLE_SECONDS: Final = 60
 class _Pool:
     def __init__(self) -> None:
         self._lock = Lock()
-        self._arrived = Condition(self._lock)
+        # Each item wakes one thread. With a `Condition`, a hop to a thread is a tenth slower.
+        self._bell: SimpleQueue[None] = SimpleQueue()
         # The jobs that no thread has taken, oldest first. A queue could not give one back.
         self._waiting: OrderedDict[Future[Outcome], Callable[[], Outcome]] = OrderedDict()
         # Those and the running ones, for `finish`. Each has the token of the call that began it.
@@ -48,7 +50,7 @@ class _Pool:
                 self._idle += 1
             self._waiting[job] = partial(_work_for, current_strand(), function, *args)
             self._unfinished[job] = current_token()
-            self._arrived.notify()
+            self._bell.put(None)
         return job
 
     def withdraw(self, job: Future[Outcome]) -> bool:
@@ -65,18 +67,32 @@ class _Pool:
 
     def _do_one(self) -> bool:
         """False if no job came. It is a call of its own, so that an idle thread holds no result."""
-        with self._lock:
-            has_job = self._arrived.wait_for(lambda: self._waiting, IDLE_SECONDS)
-            self._idle -= 1
-            if not has_job:
-                return False
-            job, call = self._waiting.popitem(last=False)
+        taken = self._take()
+        if taken is None:
+            return False
+        job, call = taken
         if job.set_running_or_notify_cancel():
             job.set_result(call())
         with self._lock:
             del self._unfinished[job]
             self._idle += 1
         return True
+
+    def _take(self) -> tuple[Future[Outcome], Callable[[], Outcome]] | None:
+        """Wait for a job. The bell may ring for one that is taken or withdrawn by then."""
+        has_waited_in_vain = False
+        while True:
+            with self._lock:
+                if self._waiting:
+                    self._idle -= 1
+                    return self._waiting.popitem(last=False)
+                if has_waited_in_vain:
+                    self._idle -= 1
+                    return None
+            try:
+                self._bell.get(timeout=IDLE_SECONDS)
+            except Empty:
+                has_waited_in_vain = True
 
     def finish(self) -> None:
         """Wait for the jobs that a cancelled call has left, unless it gave them up."""
