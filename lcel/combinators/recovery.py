@@ -126,7 +126,8 @@ def retrying(
 ) -> Planning:
     """The plan of a retry. `step_for` gives the step, tagged with the attempt's number."""
     began = tick()
-    outcome = yield from trial.request(step_for(1), value, kwargs, None)
+    # Every call comes here, and `yield from` would make a generator only to type the reply.
+    outcome: Outcome = yield trial.request(step_for(1), value, kwargs, None)
     if trial.accepts(outcome):
         return outcome
     setbacks: list[Setback] = []
@@ -269,9 +270,9 @@ def falling_back(
 ) -> Planning:
     """The plan of a fallback."""
     setbacks: list[Setback] = []
-    outcome: Outcome | None = None
+    last: Outcome | None = None
     for step in steps:
-        outcome = yield from trial.request(step, value, kwargs, outcome)
+        outcome: Outcome = yield trial.request(step, value, kwargs, last)
         if trial.accepts(outcome):
             return outcome
         if type(outcome) is Failure:
@@ -279,6 +280,7 @@ def falling_back(
             if not isinstance(outcome.failure(), handled):
                 return linked([setback, *setbacks])
             setbacks.append(setback)
+        last = outcome
     return _rejected(outcome, setbacks) if type(outcome) is Success else linked(setbacks)
 
 
