@@ -87,7 +87,7 @@ def hidden_fields(model: object, known: Mapping[str, Hidden]) -> dict[str, Hidde
             hidden = BY_THE_CALLER
         if hidden is not None:
             # The value is put under the first key. The others need only be kept from the model.
-            first, *others = [*_keys(field.validation_alias), name]
+            first, *others = [*alias_keys(field.validation_alias), name]
             found |= {**dict.fromkeys(others, BY_THE_CALLER), first: hidden}
     return found
 
@@ -97,7 +97,7 @@ def optional_fields(model: object) -> set[str]:
     found: set[str] = set()
     for name, field in getattr(model, "model_fields", {}).items():
         if not field.is_required():
-            found |= {name, *_keys(field.validation_alias)}
+            found |= {name, *alias_keys(field.validation_alias)}
     return found
 
 
@@ -105,10 +105,10 @@ def _is_left_out_of_schemas(mark: object) -> bool:
     return type(mark).__name__ == "SkipJsonSchema"
 
 
-def _keys(alias: Any) -> list[str]:
+def alias_keys(alias: Any) -> list[str]:
     """The keys that pydantic reads for an alias: text, an `AliasPath` or an `AliasChoices`."""
     if hasattr(alias, "choices"):
-        return [key for choice in alias.choices for key in _keys(choice)]
+        return [key for choice in alias.choices for key in alias_keys(choice)]
     if hasattr(alias, "path"):
         return [alias.path[0]]
     return [alias] if alias else []

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from lcel.base.extras import extra
+from lcel.llm.hidden import alias_keys
 
 with extra("pydantic"):
-    from pydantic import AliasChoices, AliasPath, BaseModel
-
-if TYPE_CHECKING:
-    from pydantic.fields import FieldInfo
+    from pydantic import BaseModel
 
 
 class _Leftovers(NamedTuple):
@@ -49,24 +47,17 @@ def _leftovers(
     known = {*valid.model_fields_set, *hidden}
     defaulted = []
     for key, field in type(valid).model_fields.items():
-        spellings = _spellings(key, field)
+        spellings = alias_keys(field.validation_alias) or [key]
         known.update(spellings)
         if key not in valid.model_fields_set and spellings[0] not in hidden:
             defaulted.append(spellings[0])
     return _Leftovers([key for key in row if key not in known], defaulted)
 
 
-def _spellings(key: str, field: FieldInfo) -> list[str]:
-    """The keys that pydantic looks for. A model is told the first."""
-    alias = field.validation_alias or field.alias or key
-    choices = alias.choices if isinstance(alias, AliasChoices) else [alias]
-    return [str(each.path[0]) if isinstance(each, AliasPath) else each for each in choices]
-
-
 def _arguments(row: Mapping[str, Any], valid: BaseModel) -> Iterator[tuple[str, object, object]]:
     """Each field that is in the row: its name there, its value there, and what became of that."""
     for key, field in type(valid).model_fields.items():
-        name = _spellings(key, field)[0]
+        name, *_ = alias_keys(field.validation_alias) or [key]
         if name in row:
             yield name, row[name], vars(valid).get(key)
 
