@@ -204,22 +204,32 @@ class _Turn:
 
     def _messages(self, output: Value) -> list[BaseMessage]:
         reply = _part(output, self._chat.output_messages_key, "output")
-        replies = as_messages(reply) if _is_chat(reply) else [AIMessage(as_content(reply))]
-        return foreign.for_store(self._store, [*self._new, *map(finished, replies)])
+        replies = _as_chat(reply)
+        if replies is None:
+            replies = [AIMessage(as_content(reply))]
+        return foreign.for_store(self._store, [*self._new, *replies])
 
 
-def _is_chat(reply: Any) -> bool:
-    """Whether an output is messages, and not a reply that has been parsed."""
+def _as_chat(reply: Any) -> list[BaseMessage] | None:
+    """The messages that an output stands for, or `None` if it is a reply that has been parsed."""
+    if _is_surely_chat(reply):
+        return [*map(finished, as_messages(reply))]
     if not isinstance(reply, list | tuple):
-        return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
-    if any(isinstance(item, BaseMessage) or _is_a_pair(item) for item in reply):
-        return True
-    # Texts and dicts may be JSON that the model wrote, which must not speak for system or user.
+        return None
     try:
-        speakers = {message.type for message in map(finished, as_messages(reply))}
+        messages = [*map(finished, as_messages(reply))]
     except Exception:  # They are no messages, and are stored whole as JSON.
-        return False
-    return bool(speakers) and speakers <= {"ai", "tool"}
+        return None
+    # Texts and dicts may be JSON that the model wrote, which must not speak for system or user.
+    speakers = {message.type for message in messages}
+    return messages if messages and speakers <= {"ai", "tool"} else None
+
+
+def _is_surely_chat(reply: object) -> bool:
+    """Whether it has a form that no parser of JSON gives."""
+    if isinstance(reply, list | tuple):
+        return any(isinstance(item, BaseMessage) or _is_a_pair(item) for item in reply)
+    return isinstance(reply, BaseMessage) or hasattr(reply, "to_messages")
 
 
 def _is_a_pair(item: object) -> bool:
