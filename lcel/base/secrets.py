@@ -16,15 +16,12 @@ _SECRET: Final = (
 )
 # A URL from its `://` on. A quote ends it, but not an apostrophe within, as in `q=it's`.
 _URL: Final = r"""://(?:[^\s'"]|'(?=\w))*"""
-_LOGIN: Final = re.compile(
-    r"""(?<=://)
+_LOGIN: Final = r"""(?x) (?<=://)
     # What follows the first colon is a password, slashes and all, unless it may be a port.
     (?: [^/:?\[]* : (?! \d+[/?,#] | \$?\{ ) (?: (?!://) [^@] )* @ )?
     # Any other login ends before the path, and before a query such as `?to=a@b`.
     (?: (?: (?!\?\w+=) [^/] )+ @ )?
-    """,
-    re.VERBOSE,
-)
+"""
 # `headers={...}` or `'headers': {...}` in a `repr`, and the same for a query.
 _HEADERS: Final = r"""((?:headers|_query)['"]?(?:=|: ))\{(?:'[^']*'|"[^"]*"|[^{}'"])*\}"""
 
@@ -46,7 +43,7 @@ def with_bare_urls(text: str) -> str:
 
 
 def _bare(url: re.Match[str]) -> str:
-    return _LOGIN.sub("", url[0]).partition("?")[0]
+    return re.sub(_LOGIN, "", url[0]).partition("?")[0]
 
 
 def scrubbed(code: str) -> str:
